@@ -1,0 +1,3 @@
+from causalinv.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,40 @@
+"""The ``causalinv`` command. Each subcommand is imported only when it runs."""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from causalinv import __version__
+from causalinv.errors import InputError
+from causalinv.output.summary import printable
+
+_COMMANDS = {
+    "simulate": ("causalinv.cli.simulate:simulate", "Draw data from a model's environments."),
+    "discover": ("causalinv.cli.discover:discover", "Find the causes of a target by invariance (ICP)."),
+    "fit": ("causalinv.cli.fit:fit", "Fit and compare predictors that should hold in new environments."),
+    "verify": ("theory_checks.commands.verify:verify", "Check the thesis's claims, or a model of your own."),
+    "figures": ("theory_checks.commands.figures:figures", "Regenerate the figures."),
+    "colored-mnist": ("theory_checks.commands.colored_mnist:colored_mnist", "Train on Colored MNIST."),
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status: 2 for bad input, 130 after Ctrl-C."""
+    app = App(
+        name="causalinv",
+        help="Causal discovery by invariance.",
+        version=__version__,
+        result_action="return_value",
+        default_parameter=Parameter(negative=()),
+    )
+    for order, (name, (function, purpose)) in enumerate(_COMMANDS.items()):
+        app.command(function, name=name, help=purpose, sort_key=order)
+    try:
+        return app(arguments, exit_on_error=False, print_error=False) or 0
+    except (InputError, CycloptsError) as error:
+        print(f"causalinv: {printable(' '.join(str(error).splitlines()))}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("causalinv: stopped.", file=sys.stderr)
+        return 130

@@ -1,0 +1,1 @@
+"""The commands that check the theory, one file each."""
