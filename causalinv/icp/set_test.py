@@ -1,0 +1,37 @@
+"""What a test of invariance gives a search."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from causalinv.arrays import Floats
+
+
+class SetFit(NamedTuple):
+    """One set of predictors, fitted on all environments together and tested.
+
+    Attributes
+    ----------
+    pvalue
+        For the hypothesis that the set is invariant.
+    risk
+        The fit's mean loss: squared error, or deviance for a GLM.
+    coef, stderr
+        One entry per column of the set, or None if the model has no single coefficient per column.
+        A coefficient that the data cannot determine has an infinite standard error.
+    """
+
+    pvalue: float
+    risk: float
+    coef: Floats | None = None
+    stderr: Floats | None = None
+
+
+class SetTest(Protocol):
+    """A test bound to one table. It can be pickled, so that joblib's workers can run it."""
+
+    @property
+    def description(self) -> str:
+        """A phrase for summaries, such as "the robust test on a logistic model"."""
+
+    def __call__(self, columns: Sequence[int]) -> SetFit:
+        """Test the set of the table's columns at these positions, which may be empty."""
