@@ -27,7 +27,7 @@ class Table:
     moments
         Over the predictors' columns and, last, the target.
     variables
-        Each predictor's positions among the columns: one, or one per level but the first if it is categorical.
+        Each predictor's positions among the columns: one, or, if categorical, one per level but the first.
     target_levels
         The target's sorted distinct values, or None if there are many or they are not known.
     target_is_label
