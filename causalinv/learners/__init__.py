@@ -1,0 +1,1 @@
+"""Linear predictors that learn from environments, and their comparison."""

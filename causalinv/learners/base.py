@@ -1,0 +1,88 @@
+"""The scikit-learn side of the linear learners."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from causalinv.arrays import Floats
+from causalinv.estimator import EnvironmentEstimator
+from causalinv.learners.cross_entropy import softmax
+from causalinv.learners.linear_fit import LinearFit
+from causalinv.output.summary import Summary
+from causalinv.tables import Table
+
+
+class LinearLearner(EnvironmentEstimator):
+    """An estimator whose `solve` returns a linear predictor.
+
+    Attributes
+    ----------
+    coef_, intercept_
+        The predictor, in the units of `columns_`.
+    risks_
+        The training risk in each of `environments_`.
+    result_
+        The solver's `LinearFit`.
+    """
+
+    _without_environments = "it is the same as ERM"
+
+    def solve(self, table: Table) -> LinearFit:
+        """Run the method on a Table, leaving this estimator as it is."""
+        raise NotImplementedError
+
+    def summary(self) -> Summary:
+        """The fit in words and tables, which prints as text and renders as HTML."""
+        check_is_fitted(self)
+        return self.result_.summary()
+
+    def _fit(self, table: Table) -> None:
+        self._keep(self.solve(table))
+
+    def _keep(self, result: LinearFit) -> None:
+        self.result_ = result
+        self.coef_, self.intercept_, self.risks_ = result.coef, result.intercept, result.risks
+        for name, value in result.details.items():
+            setattr(self, f"{name}_", value)
+
+    def _scores(self, X: Any) -> Floats:
+        predictors = self._encode(X)
+        return self.result_.scores(predictors)
+
+
+class LinearRegressor(RegressorMixin, LinearLearner):
+    """A linear learner under squared loss."""
+
+    def predict(self, X: Any) -> Floats:
+        """Predict the target for each row of X."""
+        return self._scores(X)
+
+
+class LinearClassifier(ClassifierMixin, LinearLearner):
+    """A linear learner under cross-entropy, for two or more classes.
+
+    Attributes
+    ----------
+    classes_
+        The sorted classes.
+    """
+
+    def decision_function(self, X: Any) -> Floats:
+        """The log-odds of the second of two classes, shape (n,), or else the logits, shape (n, C)."""
+        logits = self._scores(X)
+        return logits[:, 1] if len(self.classes_) == 2 else logits
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probability of each of `classes_`, shape (n, C)."""
+        return softmax(self._scores(X).T)[0].T
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The likeliest class for each row of X."""
+        likeliest = self._scores(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def _keep(self, result: LinearFit) -> None:
+        super()._keep(result)
+        self.classes_ = np.array(result.classes)

@@ -1,0 +1,29 @@
+"""Empirical risk minimisation: the baseline that ignores environments."""
+
+from causalinv.learners.base import LinearClassifier, LinearRegressor
+from causalinv.learners.cross_entropy import CrossEntropyRisks
+from causalinv.learners.linear_fit import LinearFit
+from causalinv.learners.solvers.erm import solve_erm
+from causalinv.learners.squared import SquaredRisks
+from causalinv.tables import Table
+
+
+class ERM(LinearRegressor):
+    """Least squares on all rows: minimise Σ_e (n_e/N)·R_e(v).
+
+    Environments serve only to report `risks_`. A population's environments weigh the same.
+    """
+
+    _without_environments = None
+
+    def solve(self, table: Table) -> LinearFit:
+        return solve_erm(SquaredRisks(table))
+
+
+class ERMClassifier(LinearClassifier):
+    """Unpenalised logistic regression on all rows: minimise Σ_e (n_e/N)·R_e(W) under cross-entropy."""
+
+    _without_environments = None
+
+    def solve(self, table: Table) -> LinearFit:
+        return solve_erm(CrossEntropyRisks(table))

@@ -1,0 +1,38 @@
+"""Newton's method, for the small smooth problems that the learners pose."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from causalinv.arrays import Floats
+
+_MAX_STEPS = 200
+_SHORTEST_STEP = 1e-10
+
+
+def newton(
+    objective: Callable[[Floats], tuple[float, Floats]], hessian: Callable[[Floats], Floats], start: Floats
+) -> tuple[Floats, bool]:
+    """Find a local minimum of `objective`, which returns a value and a gradient, and say if it converged."""
+    point = start
+    value, gradient = objective(point)
+    for _ in range(_MAX_STEPS):
+        step = _descent_step(hessian(point), gradient)
+        promised = -gradient @ step
+        if promised <= 1e-12 * abs(value) + 1e-24:
+            return point + step, True
+        length = 1.0
+        while not (trial := objective(point + length * step))[0] <= value - 1e-4 * length * promised:
+            length /= 2
+            if length < _SHORTEST_STEP:
+                # Round-off hides any further gain.
+                return point, bool(promised <= 1e-8 * (1 + abs(value)))
+        point, (value, gradient) = point + length * step, trial
+    return point, False
+
+
+def _descent_step(hessian: Floats, gradient: Floats) -> Floats:
+    """Newton's step, with negative curvature reflected so that it always leads downhill."""
+    curvatures, axes = np.linalg.eigh(hessian)
+    curvatures = np.abs(curvatures)
+    return -axes @ (gradient @ axes / np.maximum(curvatures, 1e-15 * curvatures.max() + 1e-300))

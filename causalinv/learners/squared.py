@@ -1,0 +1,80 @@
+"""Squared risks, which are quadratics in the Moments."""
+
+from typing import Any
+
+import numpy as np
+
+from causalinv.arrays import Floats
+from causalinv.errors import InputError, quote, quote_all
+from causalinv.learners.risks import Risks
+from causalinv.learners.whitening import RANK_TOLERANCE
+from causalinv.moments import Moments
+from causalinv.tables import Table
+
+
+class SquaredRisks(Risks):
+    """R_e(v) = v'G_e·v − 2·b_e'v + c_e, on the design (1, z) and the target in standard units.
+
+    Attributes
+    ----------
+    means, covariances
+        Of (z, y) in each environment, shapes (K, r + 1) and (K, r + 1, r + 1).
+    grams, crosses, target_squares
+        G_e = E[(1, z)(1, z)'], b_e = E[(1, z)·y] and c_e = E[y²].
+    target_mean, target_sd
+        What standardised the target.
+    """
+
+    def __init__(self, table: Table) -> None:
+        _check_target_is_numeric(table)
+        super().__init__(table)
+        moments, pooled = table.moments, table.moments.pooled
+        self.target_mean = pooled.means[0, -1]
+        self.target_sd = float(np.sqrt(pooled.covariances[0, -1, -1])) or 1.0
+        self.unit = self.target_sd**2
+        self.size = 1 + self.whitening.rank
+
+        transform = np.zeros((len(moments.columns), self.size))
+        transform[:-1, :-1] = self.whitening.basis
+        transform[-1, -1] = 1 / self.target_sd
+        self.means = (moments.means - pooled.means) @ transform
+        self.covariances = transform.T @ moments.covariances @ transform
+
+        with_one = np.column_stack([np.ones(len(self.means)), self.means])
+        second = with_one[:, :, None] * with_one[:, None, :]
+        second[:, 1:, 1:] += self.covariances
+        self.grams = np.ascontiguousarray(second[:, :-1, :-1])
+        self.crosses, self.target_squares = second[:, :-1, -1].copy(), second[:, -1, -1].copy()
+
+    def evaluate(self, weights: Floats) -> tuple[Floats, Floats]:
+        halves = self.grams @ weights - self.crosses
+        return (halves - self.crosses) @ weights + self.target_squares, 2 * halves
+
+    def hessian(self, weights: Floats, mixture: Floats) -> Floats:
+        return 2 * np.tensordot(mixture, self.grams, 1)
+
+    def minimise(self, mixture: Floats | None = None, start: Floats | None = None) -> Floats:
+        if mixture is None:
+            return self.shares @ self.crosses  # The pooled Gram matrix is the identity.
+        gram = np.tensordot(mixture, self.grams, 1)
+        return np.linalg.lstsq(gram, mixture @ self.crosses, rcond=RANK_TOLERANCE)[0]
+
+    def _predictor(self, weights: Floats) -> dict[str, Any]:
+        coef, intercept = self.whitening.unwhiten(weights * self.target_sd)
+        return {"coef": coef, "intercept": intercept + self.target_mean}
+
+
+def mean_squared_errors(moments: Moments, coef: Floats, intercept: Floats | float) -> Floats:
+    """Each environment's risk for a linear predictor of the last column of `moments` from the others."""
+    residual = np.append(-coef, 1)
+    variances = np.maximum(moments.covariances @ residual @ residual, 0)
+    return variances + (moments.means @ residual - intercept) ** 2
+
+
+def _check_target_is_numeric(table: Table) -> None:
+    levels = table.target_levels or ()
+    if table.target_is_label and levels != (False, True):
+        raise InputError(
+            f"The target {quote(table.target)} holds labels ({quote_all(levels, 4)}), and a regression needs "
+            "numbers. Use a classifier, such as ERMClassifier or IRMClassifier."
+        )

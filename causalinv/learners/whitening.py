@@ -1,0 +1,56 @@
+"""Coordinates in which a fit does not depend on the columns' units, and collinear columns do no harm."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from causalinv.arrays import Floats
+from causalinv.moments import Moments
+
+# A direction with less than this share of the largest standardised variance is round-off.
+RANK_TOLERANCE = 1e-12
+
+
+@dataclass(frozen=True)
+class Whitening:
+    """The map from d predictors x to the design (1, z), where z = (x − mean) @ basis.
+
+    Over all rows, z has mean 0 and identity covariance. It has r ≤ d entries, because constant and collinear
+    directions are left out. Among equivalent coefficients, `unwhiten` gives the shortest in standard units.
+    """
+
+    mean: Floats
+    basis: Floats
+
+    @classmethod
+    def of(cls, moments: Moments) -> "Whitening":
+        """Whiten every column of `moments` but the last, which is the target."""
+        covariance = moments.pooled.covariances[0, :-1, :-1]
+        return cls(moments.pooled.means[0, :-1], whitening_basis(covariance))
+
+    @property
+    def rank(self) -> int:
+        return self.basis.shape[1]
+
+    def design(self, predictors: Floats) -> Floats:
+        """The rows (1, z), shape (n, 1 + r)."""
+        design = np.ones((len(predictors), 1 + self.rank), order="F")
+        design[:, 1:] = (predictors - self.mean) @ self.basis
+        return design
+
+    def unwhiten(self, weights: Floats) -> tuple[Floats, Floats]:
+        """Coefficients and intercepts on x, from weights on (1, z) of shape (1 + r,) or (1 + r, m)."""
+        coef = self.basis @ weights[1:]
+        return coef, weights[0] - self.mean @ coef
+
+
+def whitening_basis(covariance: Floats) -> Floats:
+    """A d × r matrix B with B'ΣB = I, where r is the rank of the correlation matrix."""
+    sds = np.sqrt(np.diag(covariance))
+    scales = np.divide(1, sds, out=np.zeros_like(sds), where=sds > 0)
+    variances, axes = np.linalg.eigh(covariance * scales * scales[:, None])
+    kept = variances > RANK_TOLERANCE * variances.max(initial=0)
+    axes = axes[:, kept]
+    # Turning back towards the columns removes the eigenvectors' arbitrary signs and order.
+    turn = axes.T if kept.all() else np.linalg.qr(axes.T[:, sds > 0])[0]
+    return scales[:, None] * (axes / np.sqrt(variances[kept])) @ turn
