@@ -1,0 +1,92 @@
+"""Which test of invariance a table and the user's options call for."""
+
+from collections.abc import Callable
+from numbers import Real
+from typing import Any
+
+from causalinv.errors import InputError, check_choice, quote
+from causalinv.icp.set_test import SetTest
+from causalinv.tables.table import Table
+
+TESTS = ("robust", "classic", "mean", "ks")
+FAMILIES = ("auto", "continuous", "binary", "multiclass", "count")
+
+# Whole numbers are counts if they start at zero, are small on average and have a long upper tail.
+_LARGEST_MEAN_COUNT = 20
+_TAIL_OVER_MEAN = 2.5
+
+
+def choose_test(
+    table: Table, test: str | Callable[..., float] = "robust", family: str = "auto", model: Any = None
+) -> SetTest:
+    """Bind a test to `table`. Only the chosen test's module is imported."""
+    if not callable(test):
+        check_choice("test", test, TESTS)
+    family = recognise_family(table, family)
+    if callable(test):
+        if model is not None:
+            raise InputError("Your own test fits its own model, so it cannot be combined with `model`.")
+        from causalinv.icp.own_test import OwnTest
+
+        return OwnTest(table, test, family)
+    if model is not None:
+        from causalinv.icp.nonlinear_test import NonlinearTest
+
+        return NonlinearTest(table, test, family, model)
+    if family != "continuous":
+        from causalinv.icp.glm_test import GlmTest
+
+        return GlmTest(table, test, family)
+    if test == "mean":
+        from causalinv.icp.mean_test import MeanTest
+
+        return MeanTest(table)
+    if test == "ks":
+        from causalinv.icp.ks_test import KsTest
+
+        return KsTest(table)
+    from causalinv.icp.linear import LinearTest
+
+    return LinearTest(table, test)
+
+
+def recognise_family(table: Table, family: str = "auto") -> str:
+    """Name the kind of target, or check the kind that the user named.
+
+    Two distinct values are binary, and more labels are multiclass. Whole numbers are counts if the least
+    is 0, the mean is at most 20 and the largest is at least 2.5 means. All else is continuous.
+    """
+    check_choice("family", family, FAMILIES)
+    levels = table.target_levels or ()
+    if family == "auto":
+        if len(levels) == 2:
+            family = "binary"
+        elif table.target_is_label:
+            family = "multiclass"
+        else:
+            family = "count" if _looks_like_counts(table) else "continuous"
+    _check_family(table, family)
+    return family
+
+
+def _looks_like_counts(table: Table) -> bool:
+    levels = [float(level) for level in table.target_levels or () if isinstance(level, Real)]
+    if len(levels) < 3 or levels[0] != 0 or not all(level.is_integer() for level in levels):
+        return False
+    mean = table.moments.pooled.means[0, -1]
+    return bool(mean <= _LARGEST_MEAN_COUNT and levels[-1] >= _TAIL_OVER_MEAN * mean)
+
+
+def _check_family(table: Table, family: str) -> None:
+    target, levels = quote(table.target), table.target_levels
+    if family in ("continuous", "count"):
+        if table.target_is_label and (levels is None or len(levels) > 2):
+            raise InputError(f"The target {target} holds labels, so its family is multiclass, not {family}.")
+        return
+    table.require_rows(f"A {family} target", 'family="continuous"')
+    if levels is None:
+        raise InputError(f"The target {target} has too many distinct values to be {family}.")
+    if len(levels) < 2:
+        raise InputError(f"The target {target} has one value only, so it cannot be {family}.")
+    if family == "binary" and len(levels) > 2:
+        raise InputError(f"A binary target has 2 distinct values, but {target} has {len(levels)}.")
