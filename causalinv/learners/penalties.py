@@ -1,0 +1,171 @@
+"""The squared-loss risks of linear predictors, and the three invariance penalties of the thesis.
+
+Every function returns one value per environment, in the last axis. Predictors and representations may
+carry leading batch axes, which broadcast, so that a whole landscape is one call.
+"""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from causalinv.arrays import Floats
+from causalinv.errors import InputError, quote
+from causalinv.moments import Moments
+
+_SINGULAR = 1e-13
+
+
+@dataclass(frozen=True, eq=False)
+class SquaredRisks:
+    """The risks R_e(v) = E[(v'X − Y)²] = v'Σ_e v − 2v'c_e + E[Y²] of m environments.
+
+    Attributes
+    ----------
+    second_moments
+        Σ_e = E[XX'], shape (m, d, d).
+    cross_moments
+        c_e = E[XY], shape (m, d).
+    target_moments
+        E[Y²], shape (m,).
+    predictors, environments
+        Names for the d predictors and the m environments, where they have any.
+    """
+
+    second_moments: Floats
+    cross_moments: Floats
+    target_moments: Floats
+    predictors: tuple[str, ...] = ()
+    environments: tuple[Hashable, ...] = ()
+
+    def __post_init__(self) -> None:
+        for name in ("second_moments", "cross_moments", "target_moments"):
+            object.__setattr__(self, name, finite_array(name, getattr(self, name)))
+        shapes = self.second_moments.shape, self.cross_moments.shape, self.target_moments.shape
+        if len(shapes[1]) != 2 or (shapes[0], shapes[2]) != (shapes[1] + shapes[1][1:], shapes[1][:1]):
+            raise InputError(f"The moments need shapes (m, d, d), (m, d) and (m,), but have {shapes}.")
+
+    @classmethod
+    def from_moments(
+        cls,
+        moments: Moments,
+        target: str,
+        predictors: Sequence[str] | None = None,
+        *,
+        intercept: bool = False,
+    ) -> "SquaredRisks":
+        """The risks of predicting `target` from `predictors`, by default all the other columns.
+
+        As in the thesis there is no intercept, unless `intercept` appends a constant predictor "1".
+        """
+        names = [name for name in moments.columns if name != target] if predictors is None else [*predictors]
+        if target in names:
+            raise InputError(f"The target {quote(target)} cannot be one of its own predictors.")
+        chosen = moments.select([*names, target])
+        products = chosen.second_moments
+        if intercept:
+            products = np.insert(products, -1, chosen.means, axis=1)
+            products = np.insert(products, -1, np.insert(chosen.means, -1, 1.0, axis=1), axis=2)
+            names.append("1")
+        blocks = products[:, :-1, :-1], products[:, :-1, -1], products[:, -1, -1]
+        return cls(*blocks, tuple(names), moments.environments)
+
+    @property
+    def dimension(self) -> int:
+        """The number of predictors, d."""
+        return self.cross_moments.shape[1]
+
+    def values(self, v: ArrayLike) -> Floats:
+        """R_e(v), shape (..., m)."""
+        v = weights_array("v", v, self.dimension)
+        halves = self.gradients(v) / 2 - self.cross_moments
+        return np.matmul(halves, v[..., None])[..., 0] + self.target_moments
+
+    def gradients(self, v: ArrayLike) -> Floats:
+        """∇R_e(v) = 2(Σ_e v − c_e), shape (..., m, d)."""
+        v = weights_array("v", v, self.dimension)
+        return 2 * (np.tensordot(v, self.second_moments, (-1, -1)) - self.cross_moments)
+
+    def hessians(self, v: ArrayLike) -> Floats:
+        """∇²R_e(v) = 2Σ_e, shape (..., m, d, d)."""
+        return np.broadcast_to(2 * self.second_moments, np.shape(v)[:-1] + self.second_moments.shape)
+
+
+def d_dist(risks: SquaredRisks, phi: ArrayLike, w: ArrayLike, *, ridge: float = 0.0) -> Floats:
+    """The distance penalty ‖w − (ΦΣ_eΦ' + ridge·I)⁻¹Φc_e‖² of equation (3.3).
+
+    Where the matrix is singular an environment has many best classifiers, and the nearest to `w` counts.
+
+    Parameters
+    ----------
+    risks
+        The environments.
+    phi
+        The representation Φ, shape (..., p, d).
+    w
+        The classifier on top of it, shape (..., p).
+    ridge
+        The regularisation of each environment's least squares, per row.
+    """
+    if not 0 <= ridge < np.inf:
+        raise InputError(f"ridge must be a finite number of at least 0, not {quote(ridge)}.")
+    phi, w = _representation(risks, phi, w)
+    stacked = phi[..., None, :, :]
+    grams = stacked @ risks.second_moments @ stacked.mT + ridge * np.eye(w.shape[-1])
+    violations = _violations(risks, phi, w) + ridge * w[..., None, :]
+    return np.square(_shortest_solution(grams, violations)).sum(axis=-1)
+
+
+def d_lin(risks: SquaredRisks, phi: ArrayLike, w: ArrayLike) -> Floats:
+    """The normal-equations penalty ‖ΦΣ_eΦ'w − Φc_e‖² of equation (3.4). Arguments are as for `d_dist`."""
+    return np.square(_violations(risks, *_representation(risks, phi, w))).sum(axis=-1)
+
+
+def irmv1_penalty(risks: SquaredRisks, v: ArrayLike) -> Floats:
+    """The IRMv1 penalty (d/dw R_e(w·v) at w = 1)² = (v'∇R_e(v))², for predictors `v` of shape (..., d)."""
+    v = weights_array("v", v, risks.dimension)
+    return np.square(np.matmul(risks.gradients(v), v[..., None])[..., 0])
+
+
+def finite_array(name: str, values: ArrayLike) -> Floats:
+    """The argument `name` as an array of finite floats."""
+    try:
+        array = np.asarray(values, dtype=float)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{name} must be a rectangular array of real numbers.") from None
+    if not np.isfinite(array).all():
+        raise InputError(f"{name} has a missing or infinite value.")
+    return array
+
+
+def weights_array(name: str, values: ArrayLike, width: int) -> Floats:
+    """The argument `name` as finite floats, `width` of them in the last axis."""
+    array = finite_array(name, values)
+    if array.shape[-1:] != (width,):
+        raise InputError(f"{name} needs {width} entries in its last axis, but has shape {array.shape}.")
+    return array
+
+
+def _representation(risks: SquaredRisks, phi: ArrayLike, w: ArrayLike) -> tuple[Floats, Floats]:
+    phi = np.atleast_2d(weights_array("phi", phi, risks.dimension))
+    return phi, weights_array("w", np.atleast_1d(w), phi.shape[-2])
+
+
+def _violations(risks: SquaredRisks, phi: Floats, w: Floats) -> Floats:
+    v = np.matmul(w[..., None, :], phi)[..., 0, :]
+    return risks.gradients(v) @ phi.mT / 2
+
+
+def _shortest_solution(grams: Floats, targets: Floats) -> Floats:
+    # At a unit diagonal a small feature is not mistaken for a missing one, which would hide D_dist's pole.
+    diagonal = np.diagonal(grams, axis1=-2, axis2=-1)
+    scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, 1))[..., None]
+    values, vectors = np.linalg.eigh(scale * grams * scale.mT)
+    vectors *= scale
+    is_null = values <= _SINGULAR * values[..., -1:]
+    solution = vectors @ (vectors.mT @ targets[..., None] / np.where(is_null, np.inf, values)[..., None])
+    if is_null.any():
+        null_space = vectors * is_null[..., None, :]
+        solution -= null_space @ (np.linalg.pinv(null_space) @ solution)
+    return solution[..., 0]
