@@ -1,0 +1,179 @@
+"""Models with their environments and target, from TOML files or by name."""
+
+import os
+import tomllib
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from causalinv.errors import InputError, check_choice, quote, quote_all, unknown
+from causalinv.moments import Moments
+from causalinv.sem.environments import RowCounts, as_environments, population, sample
+from causalinv.sem.limits import MAX_ENVIRONMENTS, MAX_FILE_BYTES, MAX_MODEL_SIZE, check_limit
+from causalinv.sem.mechanism import blaming
+from causalinv.sem.model import SEM
+from causalinv.sem.sampling import RandomState
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+EXAMPLES = ("example-2.1", "example-2.4", "chain", "xor", "slides")
+
+_TOP_KEYS: dict[str, type] = {
+    "target": str,
+    "description": str,
+    "hidden": list,
+    "parameters": dict,
+    "equations": dict,
+    "environments": dict,
+    "scramble": dict,
+}
+_SCRAMBLE_KEYS: dict[str, type] = {"variables": list, "matrix": list, "names": list}
+_KIND_NAMES = {str: "text in quotes", list: "a list", dict: "a table"}
+_INTERVENTIONS = {"do": SEM.do, "scale": SEM.scale, "shift": SEM.shift}
+
+
+@dataclass(frozen=True)
+class Model:
+    """A structural equation model, the environments in which it is seen, and the variable to predict.
+
+    Attributes
+    ----------
+    sem
+        The model before any intervention.
+    environments
+        Intervened models by label.
+    target
+        The variable to predict, if there is one.
+    description
+        What the model is.
+    """
+
+    sem: SEM
+    environments: Mapping[Any, SEM]
+    target: str | None = None
+    description: str = ""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "environments", as_environments(self.environments))
+        if self.target in self.sem.hidden:
+            raise InputError(f"The target {quote(self.target)} is hidden.")
+        if self.target is not None and self.target not in self.sem.nodes:
+            raise unknown("target", self.target, self.sem.observed)
+
+    def sample(self, n: RowCounts, random_state: RandomState = None) -> "pd.DataFrame":
+        """Draw `n` rows from each environment."""
+        return sample(self.environments, n, random_state)
+
+    def population(self) -> Moments:
+        """The environments' exact moments."""
+        return population(self.environments)
+
+
+def example(name: str) -> Model:
+    """A model from Arjovsky's thesis or the slides on it: "example-2.1", "example-2.4", "chain", "xor", "slides"."""
+    check_choice("example", name, EXAMPLES)
+    return _from_toml(files(__package__).joinpath("examples", f"{name}.toml").read_text("utf-8"))
+
+
+def load_model(source: str | os.PathLike[str]) -> Model:
+    """Read a TOML model file, or take the example of that name if there is no such file."""
+    path, shown = Path(source), quote(source, 200)
+    try:
+        if str(source) in EXAMPLES and not path.is_file():
+            return example(str(source))
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+    except FileNotFoundError:
+        raise InputError(f"There is no model file {shown}. The examples are {quote_all(EXAMPLES)}.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {shown}: {error.strerror}.") from None
+    with blaming(shown):
+        if len(content) > MAX_FILE_BYTES:
+            raise InputError(f"it has more than {MAX_FILE_BYTES:,} bytes, which is the limit.")
+        try:
+            return _from_toml(content.decode("utf-8-sig"))
+        except UnicodeDecodeError:
+            raise InputError("it is not UTF-8 text, as TOML must be. Save it with that encoding.") from None
+
+
+def _from_toml(text: str) -> Model:
+    try:
+        document = _checked_table(tomllib.loads(text), _TOP_KEYS)
+    except RecursionError:
+        raise InputError("its lists or tables are nested too deeply.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f'it is not valid TOML: {error}. A line reads like Y = "X + Normal(0, 1)".'
+        ) from None
+    if not document.get("equations"):
+        raise InputError('it needs a table [equations], with lines like X = "Normal(0, 1)".')
+    _refuse_misplaced_keys(document)
+    base = SEM(document["equations"], document.get("parameters"), _names(document.get("hidden", [])))
+    if "scramble" in document:
+        with blaming("[scramble]"):
+            base = _scrambled(base, _checked_table(document["scramble"], _SCRAMBLE_KEYS))
+    changes = document.get("environments") or {"observational": {}}
+    check_limit("it", len(changes), "environments", MAX_ENVIRONMENTS)
+    check_limit("it", len(changes) * len(base.nodes), "environments × variables", MAX_MODEL_SIZE)
+    environments: dict[Hashable, SEM] = {}
+    for label, table in changes.items():
+        with blaming(f"environment {quote(label)}"):
+            environments[label] = _environment(base, table)
+    return Model(base, environments, document.get("target"), document.get("description", ""))
+
+
+def _checked_table(table: dict[str, Any], kinds: Mapping[str, type]) -> dict[str, Any]:
+    checked: dict[str, Any] = {}
+    for written, value in table.items():
+        key = written.casefold()
+        check_choice("key", key, kinds)
+        if key in checked:
+            raise InputError(f"{quote(key)} is given twice.")
+        checked[key] = [value] if kinds[key] is list and isinstance(value, str) else value
+        if not isinstance(checked[key], kinds[key]):
+            raise InputError(f"{quote(key)} must be {_KIND_NAMES[kinds[key]]}, not {quote(value)}.")
+    return checked
+
+
+def _refuse_misplaced_keys(document: dict[str, Any]) -> None:
+    """TOML gives a line below a header to that table, where target = "Y" would pass for an equation."""
+    variables = document["equations"]
+    tables = [variables, document.get("parameters", {}), *document.get("environments", {}).values()]
+    for table in (table for table in tables if isinstance(table, dict)):
+        names_a_variable = isinstance(table.get("target"), str) and table["target"] in variables
+        if (names_a_variable and "target" not in document) or isinstance(table.get("hidden"), list):
+            key = "target" if names_a_variable else "hidden"
+            raise InputError(f"the line '{key} = …' must come before the first [table].")
+
+
+def _environment(base: SEM, table: Any) -> SEM:
+    if not isinstance(table, dict):
+        raise InputError("it must be a table, as in [environments.a].")
+    parameters = {name: value for name, value in table.items() if name in base.parameters}
+    variables = {name: value for name, value in table.items() if name not in parameters}
+    for name in variables.keys() - base.nodes:
+        raise unknown("variable or parameter", name, [*base.nodes, *base.parameters])
+    actions = {name: value for name, value in variables.items() if isinstance(value, dict)}
+    model = base.intervene({name: variables[name] for name in variables if name not in actions}, parameters)
+    for kind in (kind for action in actions.values() for kind in action):
+        check_choice("intervention", kind, _INTERVENTIONS)
+    for kind, intervene in _INTERVENTIONS.items():
+        if amounts := {name: action[kind] for name, action in actions.items() if kind in action}:
+            model = intervene(model, amounts)
+    return model
+
+
+def _scrambled(base: SEM, table: dict[str, Any]) -> SEM:
+    if "matrix" not in table or "variables" not in table:
+        raise InputError("it needs 'variables' and 'matrix'.")
+    names = _names(table["names"]) if "names" in table else None
+    return base.scramble(table["matrix"], _names(table["variables"]), names)
+
+
+def _names(values: list[Any]) -> list[str]:
+    if not all(isinstance(value, str) for value in values):
+        raise InputError(f"{quote(values)} must list names in quotes.")
+    return values
