@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from causalinv.sem import random_environments as random_environments
     from causalinv.sem import random_sem as random_sem
     from causalinv.sem import sample as sample
+    from causalinv.tables.bins import bin_environments as bin_environments
 
 __getattr__, __all__ = lazy_names(
     __name__,
@@ -36,5 +37,6 @@ __getattr__, __all__ = lazy_names(
             "random_sem",
             "sample",
         ],
+        "tables.bins": ["bin_environments"],
     },
 )

@@ -1,7 +1,8 @@
 """Counts, means and centred scatter matrices by environment: all that a linear method needs."""
 
-from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+import os
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -35,6 +36,8 @@ class Moments:
         Σ (z − mean)(z − mean)' over each environment's rows, shape (K, p, p).
     is_population
         Whether these are a model's exact moments, free of sampling error.
+    levels
+        Each categorical variable's sorted levels. All but the first have a 0/1 column ``variable=level``.
     """
 
     columns: tuple[str, ...]
@@ -43,6 +46,7 @@ class Moments:
     means: Floats
     scatters: Floats
     is_population: bool = False
+    levels: Mapping[str, tuple[Hashable, ...]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         order = label_order(self.environments)
@@ -54,8 +58,11 @@ class Moments:
             object.__setattr__(self, name, array)
 
     @classmethod
-    def from_frame(cls, frame: Any, environment: str) -> "Moments":
-        """Summarise every column of a data frame, by the labels in its column `environment`."""
+    def from_frame(cls, frame: Any, environment: str | None = None) -> "Moments":
+        """Summarise every column of a pandas, polars or Dask frame, by the labels in its column `environment`.
+
+        A list or dict with one frame per environment needs no such column.
+        """
         from causalinv.tables import frame_moments
 
         return frame_moments(frame, environment)
@@ -77,6 +84,19 @@ class Moments:
         labels = tuple(environments[e] for e in present)
         return cls(tuple(columns), labels, counts[present].astype(float), means, scatters)
 
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Moments":
+        """Read a file that `save` wrote. It is checked, and nothing in it is executed."""
+        from causalinv.moments_file import read_moments
+
+        return read_moments(path)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a versioned JSON file that keeps every digit. A label that JSON lacks is saved as text."""
+        from causalinv.moments_file import write_moments
+
+        write_moments(self, path)
+
     @property
     def covariances(self) -> Floats:
         """Scatter per row, shape (K, p, p)."""
@@ -92,7 +112,9 @@ class Moments:
         """All rows as one environment."""
         mean, scatter = _pool(self.counts, self.means, self.scatters.sum(axis=0))
         counts = self.counts.sum(keepdims=True)
-        return Moments(self.columns, ("pooled",), counts, mean[None], scatter[None], self.is_population)
+        return replace(
+            self, environments=("pooled",), counts=counts, means=mean[None], scatters=scatter[None]
+        )
 
     def positions(self, columns: Iterable[str]) -> list[int]:
         """Where the named columns are."""
@@ -102,18 +124,25 @@ class Moments:
         """Keep the named columns, in that order."""
         kept = self.positions(columns)
         scatters = self.scatters[:, kept][:, :, kept]
-        return replace(self, columns=tuple(columns), means=self.means[:, kept], scatters=scatters)
+        return self._over(columns, self.means[:, kept], scatters)
+
+    def combined(self, weights: Floats, columns: Sequence[str], offsets: Floats | float = 0.0) -> "Moments":
+        """The Moments of new columns z·weights + offsets, where z is a row of these."""
+        return self._over(columns, self.means @ weights + offsets, weights.T @ self.scatters @ weights)
 
     def keep_environments(self, environments: Sequence[Hashable]) -> "Moments":
         """Keep the environments with these labels."""
         kept = _find("environment", environments, self.environments)
         labels = tuple(self.environments[e] for e in kept)
         arrays = self.counts[kept], self.means[kept], self.scatters[kept]
-        return Moments(self.columns, labels, *arrays, self.is_population)
+        return Moments(self.columns, labels, *arrays, self.is_population, self.levels)
 
     def __add__(self, other: "Moments") -> "Moments":
         if not isinstance(other, Moments):
             return NotImplemented
+        if self.levels != other.levels and self.levels.keys() == other.levels.keys():
+            levels = {name: in_order({*own, *other.levels[name]}) for name, own in self.levels.items()}
+            return self._with_levels(levels) + other._with_levels(levels)
         self._check_mergeable(other)
         other = other.select(self.columns)
         labels = tuple(dict.fromkeys(self.environments + other.environments))
@@ -128,7 +157,7 @@ class Moments:
             scatters[slots] += part.scatters + between
             means[slots] += share[:, None] * gaps
             counts[slots] += part.counts
-        return Moments(self.columns, labels, counts, means, scatters, self.is_population)
+        return Moments(self.columns, labels, counts, means, scatters, self.is_population, self.levels)
 
     def __radd__(self, other: object) -> "Moments":
         # sum() starts from 0.
@@ -140,8 +169,33 @@ class Moments:
             f"Moments({size}; columns {quote_all(self.columns)}; environments {quote_all(self.environments)})"
         )
 
+    def _over(self, columns: Sequence[str], means: Floats, scatters: Floats) -> "Moments":
+        # A categorical variable lasts as long as all of its columns do.
+        levels = {
+            name: own for name, own in self.levels.items() if set(level_columns(name, own)) <= set(columns)
+        }
+        return replace(self, columns=tuple(columns), means=means, scatters=scatters, levels=levels)
+
+    def _with_levels(self, levels: Mapping[str, tuple[Hashable, ...]]) -> "Moments":
+        """The same rows, coded with more levels, which may bring a new first level."""
+        added = [column for name, own in levels.items() for column in level_columns(name, own)]
+        columns = list(dict.fromkeys([*self.columns, *added]))
+        weights, offsets = np.eye(len(self.columns), len(columns)), np.zeros(len(columns))
+        for name, own in self.levels.items():
+            if own[0] != levels[name][0]:
+                # The former first level is 1 wherever the others are all 0.
+                former = columns.index(f"{name}={own[0]}")
+                weights[self.positions(level_columns(name, own)), former] = -1
+                offsets[former] = 1
+        coded = self.combined(weights, columns, offsets)
+        # Rounding must not make a level vary in an environment that lacks it.
+        is_absent = (offsets == 1) & (coded.means * coded.counts[:, None] < 0.5)
+        scatters = coded.scatters * ~is_absent[:, :, None] * ~is_absent[:, None, :]
+        return replace(coded, means=coded.means * ~is_absent, scatters=scatters, levels=levels)
+
     def _check_mergeable(self, other: "Moments") -> None:
-        if unshared := sorted(set(self.columns) ^ set(other.columns)):
+        unshared = sorted(self.levels.keys() ^ other.levels.keys())
+        if unshared := unshared or sorted(set(self.columns) ^ set(other.columns)):
             raise InputError(
                 f"Moments merge only over the same columns; one side lacks {quote_all(unshared)}."
             )
@@ -160,6 +214,17 @@ def label_order(labels: Sequence[Hashable]) -> list[int]:
         return not is_number, label if is_number else str(label), type(label).__name__
 
     return sorted(range(len(labels)), key=key)
+
+
+def in_order(labels: Iterable[Hashable]) -> tuple[Hashable, ...]:
+    """Labels of any types, sorted."""
+    found = list(labels)
+    return tuple(found[position] for position in label_order(found))
+
+
+def level_columns(variable: str, levels: Sequence[Hashable]) -> list[str]:
+    """The names of a categorical variable's columns."""
+    return [f"{variable}={level}" for level in levels[1:]]
 
 
 def _find(kind: str, wanted: Iterable[Hashable], known: Sequence[Hashable]) -> list[int]:

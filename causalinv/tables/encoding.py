@@ -1,0 +1,72 @@
+"""How variables become numeric columns: a number as it is, a category as one 0/1 column per further level."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from causalinv.arrays import Floats
+from causalinv.errors import InputError, quote, quote_all
+from causalinv.moments import level_columns
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """Variables in order, and the sorted levels of those that are categorical."""
+
+    names: tuple[str, ...]
+    levels: Mapping[str, tuple[Hashable, ...]]
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The numeric columns' names. A level's is ``variable=level``."""
+        return tuple(column for name in self.names for column in self._columns_of(name))
+
+    @property
+    def variables(self) -> dict[str, tuple[int, ...]]:
+        """Each variable's positions among the columns."""
+        positions = count()
+        return {name: tuple(next(positions) for _ in self._columns_of(name)) for name in self.names}
+
+    def encode(self, X: Any) -> Floats:
+        """Check new predictors and return them as these columns.
+
+        A frame is matched by column name and an array by position.
+        """
+        from causalinv.tables.new_data import encode
+
+        return encode(X, self)
+
+    def expand(self, values: Floats) -> Floats:
+        """Replace each categorical variable, given as positions in its levels, by its columns.
+
+        Any further columns, such as a target, stay as they are.
+        """
+        if not self.levels:
+            return values
+        expanded = np.empty((len(values), len(self.columns) + values.shape[1] - len(self.names)))
+        for source, (name, positions) in enumerate(self.variables.items()):
+            column = values[:, source, None]
+            is_category = name in self.levels
+            expanded[:, positions] = column == np.arange(1, len(positions) + 1) if is_category else column
+        expanded[:, len(self.columns) :] = values[:, len(self.names) :]
+        return expanded
+
+    def _columns_of(self, name: str) -> list[str]:
+        return level_columns(name, self.levels[name]) if name in self.levels else [name]
+
+
+def check_names(predictors: Sequence[str], target: str) -> None:
+    """Refuse a predictor that is named twice, or named like the target."""
+    if target in predictors:
+        raise InputError(f"The target {quote(target)} is also among the predictors. Leave it out of them.")
+    check_distinct(predictors)
+
+
+def check_distinct(names: Iterable[str]) -> None:
+    """Refuse column names that occur more than once."""
+    if repeated := [name for name, times in Counter(names).items() if times > 1]:
+        raise InputError(f"More than one column is named {quote_all(repeated)}. Give each its own name.")
