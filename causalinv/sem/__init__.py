@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from causalinv.sem.exact import exact_moments as exact_moments
     from causalinv.sem.model import SEM as SEM
     from causalinv.sem.model_file import EXAMPLES as EXAMPLES
+    from causalinv.sem.model_file import Featurizer as Featurizer
     from causalinv.sem.model_file import Model as Model
     from causalinv.sem.model_file import example as example
     from causalinv.sem.model_file import load_model as load_model
@@ -27,7 +28,7 @@ __getattr__, __all__ = lazy_names(
         "environments": ["population", "sample", "sample_arrays"],
         "exact": ["ExactMoments", "exact_moments"],
         "model": ["SEM"],
-        "model_file": ["EXAMPLES", "Model", "example", "load_model"],
+        "model_file": ["EXAMPLES", "Featurizer", "Model", "example", "load_model"],
         "random_models": ["random_environments", "random_sem"],
         "validity": ["Validity"],
     },

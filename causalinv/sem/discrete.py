@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from causalinv.errors import InputError, quote
 from causalinv.sem.expressions import Constant, Expression, Noise, Number, PythonCall
-from causalinv.sem.functions import as_exact
+from causalinv.sem.functions import as_exact, as_rational
 from causalinv.sem.limits import MAX_OUTCOMES
 from causalinv.sem.mechanism import blaming, equation_of
 from causalinv.sem.model import SEM
@@ -49,7 +49,7 @@ def outcomes_of(expression: Expression, values: Mapping[str, Number]) -> Outcome
         remaining: dict[Expression, Fraction] = defaultdict(Fraction)
         for partial, mass in pending.items():
             if isinstance(partial, Constant):
-                value = _plain(partial.value)
+                value = as_rational(partial.value)
                 law[value] = law.get(value, 0) + mass
             else:
                 for successor, chance in _fix_one_draw(partial):
@@ -109,11 +109,6 @@ def _ancestry(model: SEM, nodes: Sequence[str]) -> list[str]:
         if node in needed:
             needed.update(model.parents(node))
     return [node for node in model.order if node in needed]
-
-
-def _plain(value: Number) -> Number:
-    exact = Fraction(as_exact(value if isinstance(value, int | Fraction) else float(value)))
-    return int(exact) if exact.denominator == 1 else exact
 
 
 def _check_size(outcomes: int) -> None:

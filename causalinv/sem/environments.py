@@ -70,8 +70,7 @@ def sample(
     import pandas as pd
 
     models = as_environments(environments)
-    if LABEL_COLUMN in (nodes := _columns(models, include_hidden)):
-        raise InputError(f"A variable cannot be named {quote(LABEL_COLUMN)}: that column holds the labels.")
+    nodes = table_columns(models, include_hidden)
     values, codes = sample_arrays(models, n, random_state, include_hidden=include_hidden)
     frame = pd.DataFrame(values, columns=list(nodes), copy=False)
     frame[LABEL_COLUMN] = pd.Series(list(models)).array.take(codes)
@@ -133,6 +132,13 @@ def _float_moments(model: SEM, nodes: Sequence[str]) -> tuple[Floats, Floats]:
     if not (np.isfinite(covariance).all() and np.isfinite(kept[:, 0]).all()):
         raise InputError("the moments are too large for floating point.")
     return kept[:, 0], covariance
+
+
+def table_columns(models: Mapping[Hashable, SEM], include_hidden: bool) -> tuple[str, ...]:
+    """The columns of a sample that come before its labels."""
+    if LABEL_COLUMN in (nodes := _columns(models, include_hidden)):
+        raise InputError(f"A variable cannot be named {quote(LABEL_COLUMN)}: that column holds the labels.")
+    return nodes
 
 
 def _columns(models: Mapping[Hashable, SEM], include_hidden: bool) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import sympy
 
 from causalinv.sem.expressions import Number
+from causalinv.sem.functions import as_rational
 from causalinv.sem.mechanism import Mechanism, blaming, equation_of
 from causalinv.sem.model import SEM
 
@@ -29,12 +30,14 @@ def exact_mechanism(model: SEM, node: str) -> Mechanism:
     return Mechanism.build(model.mechanism(node).source, model.parameters, exact=True)
 
 
-def exact_moments(model: SEM, nodes: Sequence[str] | None = None) -> ExactMoments:
+def exact_moments(model: SEM, nodes: Sequence[str] | None = None, *, rational: bool = False) -> ExactMoments:
     """The moments of a linear model's observed variables, or of `nodes`, without rounding.
 
     They are symbolic where parameters are, as in ``model.with_parameters(beta=sympy.Symbol("beta"))``.
+    With `rational`, an irrational weight or noise moment is first rounded to a float's precision.
     """
     model.require_linear("Working out moments")
+    number = as_rational if rational else _expanded
     nodes = model.observed if nodes is None else tuple(nodes)
     for node in nodes:
         model.mechanism(node)
@@ -43,8 +46,8 @@ def exact_moments(model: SEM, nodes: Sequence[str] | None = None) -> ExactMoment
     for node in model.order:
         with blaming(equation_of(node)):
             mechanism = exact_mechanism(model, node)
-            mean, variance = mechanism.additive_moments(exact=True)
-        weights = [(parent, mechanism.weights.get(parent, 0)) for parent in model.parents(node)]
+            mean, variance = map(number, mechanism.additive_moments(exact=True))
+        weights = [(parent, number(mechanism.weights.get(parent, 0))) for parent in model.parents(node)]
         means[node] = _expanded(mean + sum(weight * means[parent] for parent, weight in weights))
         row = {}
         for earlier, known in covariances.items():

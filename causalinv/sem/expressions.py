@@ -103,7 +103,7 @@ class Noise(Expression):
 
 @dataclass(frozen=True)
 class PythonCall(Expression):
-    """The user's callable, given `arguments` by `keywords`, and ``rng`` or ``n`` if they are in `supplied`."""
+    """The user's callable, given `arguments` by `keywords`, and ``rng`` or ``n`` if in `supplied`."""
 
     function: Callable[..., Any]
     keywords: tuple[str, ...]

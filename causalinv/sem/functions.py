@@ -5,6 +5,7 @@ import operator
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import reduce
+from numbers import Rational
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -108,6 +109,12 @@ def has_symbols(value: object) -> bool:
 def as_exact(value: Number) -> Number:
     """A float as the decimal that it prints as, so that 0.1 is 1/10. Other numbers are exact already."""
     return Fraction(repr(float(value))) if isinstance(value, float) else value
+
+
+def as_rational(value: Number) -> int | Fraction:
+    """A constant as an int or a fraction. Only an irrational one is rounded."""
+    exact = value if isinstance(value, Rational) else as_exact(as_float(value))
+    return int(exact) if exact.denominator == 1 else Fraction(exact.numerator, exact.denominator)
 
 
 def as_float(value: Number) -> float:

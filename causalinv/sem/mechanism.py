@@ -4,7 +4,6 @@ import inspect
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from functools import cached_property
 from itertools import chain
 from numbers import Rational, Real
@@ -25,7 +24,7 @@ from causalinv.sem.expressions import (
     PythonCall,
     Sum,
 )
-from causalinv.sem.functions import as_exact, as_float, has_symbols, is_symbolic
+from causalinv.sem.functions import as_exact, as_float, as_rational, has_symbols, is_symbolic
 from causalinv.sem.noise import Normal, ScipyNoise, as_scipy_noise
 from causalinv.sem.parser import check_depth, parse
 from causalinv.sem.simplify import Simplifier, Terms, terms_of
@@ -137,7 +136,7 @@ def as_number(value: Any) -> Number:
         raise InputError(f"expected a number, but found {quote(value)}.")
     as_float(value)
     if isinstance(value, Rational):
-        return int(value) if value.denominator == 1 else Fraction(value.numerator, value.denominator)
+        return as_rational(value)
     return value if is_symbolic(value) else float(value)
 
 

@@ -117,7 +117,7 @@ class SEM:
 
     @property
     def is_linear(self) -> bool:
-        """Whether each variable is a weighted sum of its parents and of noise that does not depend on them."""
+        """Whether each variable is a weighted sum of its parents and of noise independent of them."""
         return not any(mechanism.others for mechanism in self._mechanisms.values())
 
     @property
@@ -174,7 +174,7 @@ class SEM:
         return self.intervene({}, {**(values or {}), **named})
 
     def intervene(self, equations: Mapping[str, Any], parameters: Mapping[str, Any]) -> "SEM":
-        """Replace equations and set parameters in one step, so that only the result must be free of cycles."""
+        """Replace equations and set parameters in one step, so that only the result must be acyclic."""
         for name in parameters:
             if name not in self._parameters:
                 raise unknown("parameter", name, self._parameters)
@@ -190,10 +190,13 @@ class SEM:
 
     def scramble(self, matrix: ArrayLike, nodes: Sequence[str], names: Sequence[str] | None = None) -> "SEM":
         """Hide `nodes`, and observe names[i] = Σ_j matrix[i, j] · nodes[j] instead: by default s0, s1, …."""
-        mixtures = mixing_equations(matrix, nodes, names)
-        if taken := [name for name in mixtures if name in self._mechanisms]:
-            raise InputError(f"The model already has {quote_all(taken)}; give the mixtures other names.")
-        return self._derive(mixtures, self._parameters, (*self.hidden, *nodes))
+        return self.extend(mixing_equations(matrix, nodes, names), hide=nodes)
+
+    def extend(self, equations: Mapping[str, Any], hide: Iterable[str] = ()) -> "SEM":
+        """Add variables, such as nonlinear measurements of others, and hide those in `hide`."""
+        if taken := [name for name in equations if name in self._mechanisms]:
+            raise InputError(f"The model already has {quote_all(taken)}; give the new variables other names.")
+        return self._derive(equations, self._parameters, (*self.hidden, *hide))
 
     def validity(self, intervened: "SEM", target: str) -> "Validity":
         """Whether `intervened` is a valid intervention on this model for predicting `target`, and why not."""

@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -29,10 +29,31 @@ _TOP_KEYS: dict[str, type] = {
     "equations": dict,
     "environments": dict,
     "scramble": dict,
+    "featurizer": dict,
 }
 _SCRAMBLE_KEYS: dict[str, type] = {"variables": list, "matrix": list, "names": list}
+_FEATURIZER_KEYS: dict[str, type] = {"features": list, "parameters": list, "w": list}
 _KIND_NAMES = {str: "text in quotes", list: "a list", dict: "a table"}
 _INTERVENTIONS = {"do": SEM.do, "scale": SEM.scale, "shift": SEM.shift}
+
+
+@dataclass(frozen=True)
+class Featurizer:
+    """A representation Φ for the theory checks to examine.
+
+    Attributes
+    ----------
+    features
+        An equation over the predictors for each coordinate of Φ.
+    parameters
+        The names in those equations that are free to vary.
+    w
+        The linear classifier on top. By default, all ones.
+    """
+
+    features: Sequence[str]
+    parameters: Sequence[str] = ()
+    w: Sequence[Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -49,12 +70,15 @@ class Model:
         The variable to predict, if there is one.
     description
         What the model is.
+    featurizer
+        A representation for the theory checks to examine, if there is one.
     """
 
     sem: SEM
     environments: Mapping[Any, SEM]
     target: str | None = None
     description: str = ""
+    featurizer: Featurizer | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "environments", as_environments(self.environments))
@@ -73,7 +97,7 @@ class Model:
 
 
 def example(name: str) -> Model:
-    """A model from Arjovsky's thesis or the slides on it: "example-2.1", "example-2.4", "chain", "xor", "slides"."""
+    """A model from the literature: "example-2.1", "example-2.4", "chain", "xor" or "slides"."""
     check_choice("example", name, EXAMPLES)
     return _from_toml(files(__package__).joinpath("examples", f"{name}.toml").read_text("utf-8"))
 
@@ -122,7 +146,9 @@ def _from_toml(text: str) -> Model:
     for label, table in changes.items():
         with blaming(f"environment {quote(label)}"):
             environments[label] = _environment(base, table)
-    return Model(base, environments, document.get("target"), document.get("description", ""))
+    with blaming("[featurizer]"):
+        featurizer = _featurizer(document["featurizer"]) if "featurizer" in document else None
+    return Model(base, environments, document.get("target"), document.get("description", ""), featurizer)
 
 
 def _checked_table(table: dict[str, Any], kinds: Mapping[str, type]) -> dict[str, Any]:
@@ -171,6 +197,13 @@ def _scrambled(base: SEM, table: dict[str, Any]) -> SEM:
         raise InputError("it needs 'variables' and 'matrix'.")
     names = _names(table["names"]) if "names" in table else None
     return base.scramble(table["matrix"], _names(table["variables"]), names)
+
+
+def _featurizer(table: dict[str, Any]) -> Featurizer:
+    table = _checked_table(table, _FEATURIZER_KEYS)
+    if not table.get("features"):
+        raise InputError("it needs 'features'.")
+    return Featurizer(_names(table["features"]), _names(table.get("parameters", [])), table.get("w"))
 
 
 def _names(values: list[Any]) -> list[str]:

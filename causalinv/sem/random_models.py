@@ -31,7 +31,7 @@ def random_sem(
     nodes
         The number of variables.
     mean_degree
-        The expected number of parents plus children of a variable. From ``nodes − 1`` on, the DAG is complete.
+        The expected number of parents plus children of a variable. At ``nodes − 1`` the DAG is complete.
     weights
         The range of the weights' sizes. Signs are random.
     sd
