@@ -8,9 +8,26 @@ __version__ = "0.1.0.dev0"
 
 if TYPE_CHECKING:
     from causalinv.errors import InputError as InputError
+    from causalinv.learners.adaptation import DomainAdaptation as DomainAdaptation
+    from causalinv.learners.adaptation import DomainAdaptationClassifier as DomainAdaptationClassifier
+    from causalinv.learners.anchor import AnchorRegression as AnchorRegression
+    from causalinv.learners.comparing import coefficient_path as coefficient_path
+    from causalinv.learners.comparing import compare as compare
+    from causalinv.learners.comparing import compare_on_model as compare_on_model
+    from causalinv.learners.dantzig import CausalDantzig as CausalDantzig
     from causalinv.learners.erm import ERM as ERM
     from causalinv.learners.erm import ERMClassifier as ERMClassifier
+    from causalinv.learners.kl import KLRegression as KLRegression
+    from causalinv.learners.robust import RobustClassifier as RobustClassifier
+    from causalinv.learners.robust import RobustRegression as RobustRegression
+    from causalinv.learners.vrex import VREx as VREx
+    from causalinv.learners.vrex import VRExClassifier as VRExClassifier
+    from causalinv.learners.wasserstein import WassersteinRegression as WassersteinRegression
+    from causalinv.learners.within_id import WithinIDRegression as WithinIDRegression
     from causalinv.moments import Moments as Moments
+    from causalinv.report.learner_plots import plot_coefficient_path as plot_coefficient_path
+    from causalinv.report.learner_plots import plot_comparison as plot_comparison
+    from causalinv.report.learner_plots import plot_risk_against_strength as plot_risk_against_strength
     from causalinv.sem import SEM as SEM
     from causalinv.sem import Model as Model
     from causalinv.sem import example as example
@@ -26,6 +43,16 @@ __getattr__, __all__ = lazy_names(
     {
         "errors": ["InputError"],
         "learners.erm": ["ERM", "ERMClassifier"],
+        "learners.adaptation": ["DomainAdaptation", "DomainAdaptationClassifier"],
+        "learners.anchor": ["AnchorRegression"],
+        "learners.comparing": ["coefficient_path", "compare", "compare_on_model"],
+        "learners.dantzig": ["CausalDantzig"],
+        "learners.kl": ["KLRegression"],
+        "learners.robust": ["RobustClassifier", "RobustRegression"],
+        "learners.vrex": ["VREx", "VRExClassifier"],
+        "learners.wasserstein": ["WassersteinRegression"],
+        "learners.within_id": ["WithinIDRegression"],
+        "report.learner_plots": ["plot_coefficient_path", "plot_comparison", "plot_risk_against_strength"],
         "moments": ["Moments"],
         "sem": [
             "SEM",

@@ -1,13 +1,13 @@
 """The scikit-learn base of every estimator that learns from environments."""
 
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
+from sklearn.exceptions import DataConversionWarning
+from sklearn.utils.validation import check_is_fitted
 
 from causalinv.arrays import Floats
 from causalinv.errors import InputError, NoEnvironmentsWarning
@@ -23,7 +23,7 @@ class EnvironmentEstimator(BaseEstimator):
     n_features_in_
         The number of predictors. A categorical one counts once.
     feature_names_in_
-        Their names, unless they came as an array.
+        Their names, unless these are an array's x0, x1, ….
     columns_
         The names of the numeric columns that they became: one per level but the first, if categorical.
     environments_
@@ -41,16 +41,18 @@ class EnvironmentEstimator(BaseEstimator):
         Parameters
         ----------
         X
-            The predictors: an array, or a data frame, whose columns may be categorical.
+            The predictors: an array, a data frame, or a list or dict with one per environment. Columns of
+            text or of a category dtype are categorical.
         y
-            The target.
+            The target's values, or the name of its column in X.
         environments
-            Each row's site, batch or experiment. Without it, all rows are one environment.
+            Each row's site, batch or experiment, or the name of their column in X. Without it, all rows are
+            one environment.
         """
         table = self._as_table(X, y, environments)
-        if environments is None:
-            self._warn_of_no_environments()
-        return self._fit_and_describe(table, has_names=_is_frame(X))
+        self._warn_of_one_environment(table)
+        self._fit(table)
+        return self._describe(table)
 
     def fit_moments(self, moments: Moments, target: str, predictors: Sequence[str] | None = None) -> Self:
         """Fit to the Moments of a sample or of a population.
@@ -70,76 +72,56 @@ class EnvironmentEstimator(BaseEstimator):
 
     def fit_table(self, table: Table) -> Self:
         """Fit to a Table, such as one read from files."""
-        return self._fit_and_describe(table, has_names=True)
+        self._warn_of_one_environment(table)
+        self._fit(table)
+        return self._describe(table)
 
     def _fit(self, table: Table) -> None:
         """Check the parameters, and set the attributes that are learnt from `table`."""
         raise NotImplementedError
 
     def _as_table(self, X: Any, y: Any, environments: Any) -> Table:
-        if y is None:
-            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        if not _is_frame(X):
-            X = self._as_numbers(X)
-        if _is_frame(y) and len(y.columns) == 1:
-            y = y[y.columns[0]]
-        elif not hasattr(y, "name"):
-            with _as_input_error():
-                y = column_or_1d(y, warn=True)
-        return as_table(X, y, environments)
+        table = as_table(X, y, environments)
+        if not table.variables:
+            shape = (int(table.moments.counts.sum()), 0)
+            raise InputError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
+        if isinstance(y, np.ndarray) and y.ndim == 2:
+            message = "A column-vector y was passed when a 1d array was expected. It was flattened."
+            warnings.warn(message, DataConversionWarning, stacklevel=3)
+        return table
 
-    def _as_numbers(self, X: Any) -> Floats:
-        if type(X) is np.ndarray and X.dtype == float and X.ndim == 2 and X.size:
-            return X
-        with _as_input_error():
-            return check_array(X, dtype=float, ensure_all_finite=False, estimator=self)
-
-    def _warn_of_no_environments(self) -> None:
-        if self._without_environments is not None:
+    def _warn_of_one_environment(self, table: Table) -> None:
+        if self._without_environments is not None and len(table.moments.environments) < 2:
             message = (
-                f"{type(self).__name__} was given no environments, so {self._without_environments}. "
-                "Pass fit(X, y, environments=labels)."
+                f"{type(self).__name__} was not given two or more environments, so "
+                f"{self._without_environments}. Pass fit(X, y, environments=labels)."
             )
             warnings.warn(message, NoEnvironmentsWarning, stacklevel=3)
 
-    def _fit_and_describe(self, table: Table, has_names: bool) -> Self:
-        self._fit(table)
-        self.n_features_in_ = len(table.variables)
+    def _describe(self, table: Table) -> Self:
+        """Record what was fitted."""
+        self._encoding = table.encoding
+        names = self._encoding.names
+        self.n_features_in_ = len(names)
         self.columns_ = list(table.moments.columns[:-1])
         self.environments_ = list(table.moments.environments)
-        if has_names:
-            self.feature_names_in_ = np.array(list(table.variables), dtype=object)
-        else:
+        if all(name == f"x{position}" for position, name in enumerate(names)):
             vars(self).pop("feature_names_in_", None)
+        else:
+            self.feature_names_in_ = np.array(names, dtype=object)
         return self
 
     def _encode(self, X: Any) -> Floats:
         """New rows as numbers, in the order of `columns_`."""
         check_is_fitted(self)
-        if _is_frame(X) and hasattr(self, "feature_names_in_"):
-            X = X[list(self.feature_names_in_)]
-        with _as_input_error():
-            X = check_array(X, dtype=float, estimator=self)
-        if X.shape[1] != self.n_features_in_:
+        if isinstance(X, np.ndarray) and X.ndim == 2 and X.shape[1] != self.n_features_in_:
             raise InputError(
                 f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input."
             )
-        return X
+        return self._encoding.encode(X)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
-
-
-def _is_frame(data: Any) -> bool:
-    return hasattr(data, "columns")
-
-
-@contextmanager
-def _as_input_error() -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise InputError(str(error)) from None

@@ -1,6 +1,7 @@
 """Cross-entropy risks of a linear classifier, which need the rows."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from causalinv.arrays import Floats, Ints
 from causalinv.errors import InputError, quote
 from causalinv.learners.newton import newton
-from causalinv.learners.risks import Risks
+from causalinv.learners.risks import Risks, by_environment
 from causalinv.tables import Table
 
 # Keeps the weights finite when a hyperplane separates the classes, and is too small to matter otherwise.
@@ -45,11 +46,7 @@ class CrossEntropyRisks(Risks):
         self.contrasts = _contrasts(len(self.classes))
         self.shape = (1 + self.whitening.rank, len(self.classes) - 1)
         self.size = self.shape[0] * self.shape[1]
-        values, codes = table.rows()
-        order = np.argsort(codes, kind="stable")
-        self.blocks = [
-            self._block(values[rows]) for rows in np.split(order, np.cumsum(self.counts[:-1]).astype(int))
-        ]
+        self.blocks = [self._block(values) for values in by_environment(table.rows(), len(self.counts))]
 
     def logits(self, block: Block, weights: Floats) -> Floats:
         """Shape (C, n)."""
@@ -68,7 +65,8 @@ class CrossEntropyRisks(Risks):
 
     def hessian(self, weights: Floats, mixture: Floats) -> Floats:
         hessian = np.zeros(self.shape * 2)
-        for block, scale in zip(self.blocks, mixture / self.counts, strict=True):
+        for e in np.flatnonzero(mixture):
+            block, scale = self.blocks[e], mixture[e] / self.counts[e]
             probabilities = softmax(self.logits(block, weights))[0]
             expected = self.contrasts @ probabilities
             for a, b in zip(*np.triu_indices(self.shape[1]), strict=True):
@@ -89,8 +87,21 @@ class CrossEntropyRisks(Risks):
         start = np.zeros(self.size) if start is None else start
         return newton(objective, lambda weights: self.hessian(weights, shares), start)[0]
 
+    def constant_risks(self) -> Floats:
+        shares = np.array([block.indicators.mean(axis=1) for block in self.blocks])
+        return -np.sum(shares * np.log(np.where(shares > 0, shares, 1)), axis=1)
+
+    def lowest_risks(self) -> Floats:
+        lowest = np.empty(len(self.blocks))
+        for e, block in enumerate(self.blocks):
+            alone = copy(self)
+            alone.blocks, alone.counts, alone.shares = [block], self.counts[e : e + 1], np.ones(1)
+            lowest[e] = alone.values(alone.minimise())[0]
+        return lowest
+
     def _block(self, values: Floats) -> Block:
-        indicators = class_positions(self.table, values[:, -1]) == np.arange(len(self.classes))[:, None]
+        positions = class_positions(values[:, -1], self.classes, self.table.target_is_label)
+        indicators = positions == np.arange(len(self.classes))[:, None]
         return Block(self.whitening.design(values[:, :-1]), indicators.astype(float))
 
     def _predictor(self, weights: Floats) -> dict[str, Any]:
@@ -120,11 +131,9 @@ def classes_of(table: Table) -> tuple[Hashable, ...]:
     return levels
 
 
-def class_positions(table: Table, target: Floats) -> Ints:
-    """Where each value of the table's target column is among its classes."""
-    if table.target_is_label:
-        return target.astype(np.int64)
-    return np.searchsorted(np.array(table.target_levels), target)
+def class_positions(target: Floats, classes: Sequence[Hashable], is_label: bool) -> Ints:
+    """Where each value of a table's target column is among its classes."""
+    return target.astype(np.int64) if is_label else np.searchsorted(np.array(classes), target)
 
 
 def _contrasts(count: int) -> Floats:

@@ -64,6 +64,14 @@ class LinearFit:
         """The coefficients and then the intercept, one row per output."""
         return np.column_stack([np.atleast_2d(self.coef), np.atleast_1d(self.intercept)])
 
+    @property
+    def term_names(self) -> list[str]:
+        """A name for each entry of `terms`, row after row."""
+        names = [*self.columns, "(intercept)"]
+        if len(self.outputs) == 1:
+            return names
+        return [f"{name} [{output}]" for output in self.outputs for name in names]
+
     def scores(self, predictors: Floats) -> Floats:
         """A regression's predictions, shape (n,), or a classifier's logits, shape (n, C)."""
         scores = predictors @ self.coef.T + self.intercept

@@ -31,6 +31,12 @@ def newton(
     return point, False
 
 
+def rising(penalty: float) -> list[float]:
+    """Strengths that climb tenfold from about 1 to `penalty`, so that each solution starts the next."""
+    steps = int(np.log10(max(penalty, 1)))
+    return [penalty / 10**step for step in range(steps, -1, -1)]
+
+
 def _descent_step(hessian: Floats, gradient: Floats) -> Floats:
     """Newton's step, with negative curvature reflected so that it always leads downhill."""
     curvatures, axes = np.linalg.eigh(hessian)

@@ -1,7 +1,7 @@
 """What the squared and the cross-entropy risks share, so that one solver can serve both."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from causalinv.arrays import Floats
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.whitening import Whitening
 from causalinv.output.summary import Section
-from causalinv.tables import Table
+from causalinv.tables import Rows, Table
 
 
 class Risks(ABC):
@@ -48,6 +48,14 @@ class Risks(ABC):
         """The weights that minimise Σ mixture_e·R_e; by default, the risk over all rows."""
 
     @abstractmethod
+    def constant_risks(self) -> Floats:
+        """The risk of each environment's own best constant: the target's variance or entropy there."""
+
+    @abstractmethod
+    def lowest_risks(self) -> Floats:
+        """The risk of each environment's own best predictor."""
+
+    @abstractmethod
     def _predictor(self, weights: Floats) -> dict[str, Any]:
         """The fields of a LinearFit that say what it predicts."""
 
@@ -63,9 +71,13 @@ class Risks(ABC):
         details: Mapping[str, Any] | None = None,
         notes: Sequence[str] = (),
         sections: Sequence[Section] = (),
+        converged: bool | None = None,
     ) -> LinearFit:
-        """Report `weights` in the columns' own units."""
+        """Report `weights` in the columns' own units. An iterative method says whether it `converged`."""
         moments = self.table.moments
+        if converged is not None:
+            details = {**(details or {}), "converged": bool(converged)}
+            notes = notes if converged else [*notes, "The optimiser stopped before it converged."]
         return LinearFit(
             method=method,
             target=self.table.target,
@@ -88,3 +100,10 @@ class Risks(ABC):
             f"The {width} columns have rank {rank}, as {cause}. Many coefficients predict these rows alike; "
             "these are the smallest in standard units."
         ]
+
+
+def by_environment(rows: Rows, count: int) -> Iterator[Floats]:
+    """The values of each of `count` environments in turn."""
+    order = np.argsort(rows.codes.astype(np.min_scalar_type(count)), kind="stable")
+    for members in np.split(order, np.cumsum(np.bincount(rows.codes, minlength=count))[:-1]):
+        yield rows.values[members]

@@ -23,6 +23,8 @@ class SquaredRisks(Risks):
         G_e = E[(1, z)(1, z)'], b_e = E[(1, z)·y] and c_e = E[y²].
     target_mean, target_sd
         What standardised the target.
+    transform
+        The matrix from the centred columns (x, y) to (z, y).
     """
 
     def __init__(self, table: Table) -> None:
@@ -34,7 +36,7 @@ class SquaredRisks(Risks):
         self.unit = self.target_sd**2
         self.size = 1 + self.whitening.rank
 
-        transform = np.zeros((len(moments.columns), self.size))
+        self.transform = transform = np.zeros((len(moments.columns), self.size))
         transform[:-1, :-1] = self.whitening.basis
         transform[-1, -1] = 1 / self.target_sd
         self.means = (moments.means - pooled.means) @ transform
@@ -58,6 +60,13 @@ class SquaredRisks(Risks):
             return self.shares @ self.crosses  # The pooled Gram matrix is the identity.
         gram = np.tensordot(mixture, self.grams, 1)
         return np.linalg.lstsq(gram, mixture @ self.crosses, rcond=RANK_TOLERANCE)[0]
+
+    def constant_risks(self) -> Floats:
+        return self.covariances[:, -1, -1]
+
+    def lowest_risks(self) -> Floats:
+        inverses = np.linalg.pinv(self.grams, rcond=RANK_TOLERANCE, hermitian=True)
+        return self.target_squares - np.einsum("ei,eij,ej->e", self.crosses, inverses, self.crosses)
 
     def _predictor(self, weights: Floats) -> dict[str, Any]:
         coef, intercept = self.whitening.unwhiten(weights * self.target_sd)

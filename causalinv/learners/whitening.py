@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from causalinv.arrays import Floats
+from causalinv.arrays import Bools, Floats
 from causalinv.moments import Moments
 
 # A direction with less than this share of the largest standardised variance is round-off.
 RANK_TOLERANCE = 1e-12
+# Likewise for a share of a whitened variance, which carries the round-off of whitening too.
+SHARE_TOLERANCE = 1e-10
 
 
 @dataclass(frozen=True)
@@ -21,16 +23,22 @@ class Whitening:
 
     mean: Floats
     basis: Floats
+    covariance: Floats
 
     @classmethod
     def of(cls, moments: Moments) -> "Whitening":
         """Whiten every column of `moments` but the last, which is the target."""
         covariance = moments.pooled.covariances[0, :-1, :-1]
-        return cls(moments.pooled.means[0, :-1], whitening_basis(covariance))
+        return cls(moments.pooled.means[0, :-1], whitening_basis(covariance), covariance)
 
     @property
     def rank(self) -> int:
         return self.basis.shape[1]
+
+    @property
+    def is_redundant(self) -> Bools:
+        """Which columns are constant, or a combination of others."""
+        return np.sum(self.covariance @ self.basis * self.basis, axis=1) < 1 - 1e-4
 
     def design(self, predictors: Floats) -> Floats:
         """The rows (1, z), shape (n, 1 + r)."""
@@ -46,7 +54,7 @@ class Whitening:
 
 def whitening_basis(covariance: Floats) -> Floats:
     """A d × r matrix B with B'ΣB = I, where r is the rank of the correlation matrix."""
-    sds = np.sqrt(np.diag(covariance))
+    sds = np.sqrt(np.maximum(np.diag(covariance), 0))
     scales = np.divide(1, sds, out=np.zeros_like(sds), where=sds > 0)
     variances, axes = np.linalg.eigh(covariance * scales * scales[:, None])
     kept = variances > RANK_TOLERANCE * variances.max(initial=0)

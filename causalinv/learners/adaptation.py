@@ -1,0 +1,87 @@
+"""Marginal and class-conditional domain adaptation."""
+
+from typing import Any, ClassVar, Self
+
+from causalinv.errors import InputError
+from causalinv.learners.base import LinearClassifier, LinearLearner, LinearRegressor
+from causalinv.learners.cross_entropy import CrossEntropyRisks
+from causalinv.learners.linear_fit import LinearFit
+from causalinv.learners.solvers.adaptation import solve_conditional, solve_marginal
+from causalinv.learners.squared import SquaredRisks
+from causalinv.tables import Table
+
+
+class _Adaptation(LinearLearner):
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"unlabelled": True}
+    _risks: ClassVar[type[SquaredRisks | CrossEntropyRisks]]
+
+    def __init__(self, penalty: float = 100.0, conditional: bool = False) -> None:
+        self.penalty = penalty
+        self.conditional = conditional
+
+    def fit(self, X: Any, y: Any, *, environments: Any = None, unlabelled: Any = None) -> Self:
+        """Fit to rows.
+
+        Parameters
+        ----------
+        X, y, environments
+            As for every learner.
+        unlabelled
+            Predictors from one more environment, whose target is unknown. For marginal adaptation only.
+        """
+        if unlabelled is None:
+            return super().fit(X, y, environments=environments)
+        if self.conditional:
+            raise InputError(
+                "Conditional adaptation needs every row's target, so it cannot use unlabelled rows."
+            )
+        table = self._as_table(X, y, environments)
+        predictors = table.encoding.encode(unlabelled)
+        if not len(predictors):
+            raise InputError("unlabelled has no rows.")
+        self._keep(solve_marginal(self._risks(table), self.penalty, unlabelled=predictors))
+        return self._describe(table)
+
+    def solve(self, table: Table) -> LinearFit:
+        solver = solve_conditional if self.conditional else solve_marginal
+        return solver(self._risks(table), self.penalty)
+
+
+class DomainAdaptation(LinearRegressor, _Adaptation):
+    """Seek a prediction with one distribution in all environments (Arjovsky 2019, section 2.7).
+
+    It minimises R(v) + penalty·Σ_e (n_e/N)·[(m_e − m̄)² + (s_e − s̄)²], where m_e and s_e are the prediction's
+    mean and standard deviation in environment e. The bracket is the squared 2-Wasserstein distance between
+    Gaussians. The problem is not convex, and the fit is the best of five starts.
+
+    Parameters
+    ----------
+    penalty
+        The weight of the mismatch. At 0 this is ERM.
+    conditional
+        Whether to match the distribution given the target instead. Then m_e is the line that regresses the
+        prediction on the target, and s_e the spread about it.
+
+    Attributes
+    ----------
+    mismatch_
+        The sum that `penalty` multiplies.
+    converged_
+        Whether the optimiser converged.
+    """
+
+    _risks = SquaredRisks
+
+
+class DomainAdaptationClassifier(LinearClassifier, _Adaptation):
+    """`DomainAdaptation` under cross-entropy, which matches the mean and the spread of the logits.
+
+    Parameters
+    ----------
+    penalty
+        The weight of the mismatch. At 0 this is ERM.
+    conditional
+        Whether to match them within each class instead, which lets the classes' shares differ.
+    """
+
+    _risks = CrossEntropyRisks

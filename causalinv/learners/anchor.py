@@ -1,0 +1,83 @@
+"""Anchor regression."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from causalinv.learners.base import LinearRegressor
+from causalinv.learners.linear_fit import LinearFit
+from causalinv.learners.side_data import anchor_columns
+from causalinv.learners.solvers.anchor import solve_anchor
+from causalinv.learners.squared import SquaredRisks
+from causalinv.moments import Moments
+from causalinv.tables import Table
+
+
+class AnchorRegression(LinearRegressor):
+    """Minimise |(I − P)r|² + γ·|P·r|², where r are the residuals and P projects onto the centred anchors.
+
+    The anchors are the environments' labels and any numeric `anchors`. The predictor has the least worst-case
+    risk under shifts of up to √γ times those that the anchors cause.
+
+    Parameters
+    ----------
+    gamma
+        From 0 to ``float("inf")``. At 0 the anchors are partialled out, 1 is least squares, and infinity is
+        two-stage least squares, with any directions that the anchors do not move fitted by least squares.
+    """
+
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"anchors": True}
+
+    def __init__(self, gamma: float = 5.0) -> None:
+        self.gamma = gamma
+
+    def fit(self, X: Any, y: Any, *, environments: Any = None, anchors: Any = None) -> Self:
+        """Fit to rows.
+
+        Parameters
+        ----------
+        X, y, environments
+            As for every learner.
+        anchors
+            Further anchors, as a column or a table with one row per row of X. Predicting does not need them.
+        """
+        if anchors is None:
+            return super().fit(X, y, environments=environments)
+        table = self._as_table(X, y, environments)
+        values, codes = table.rows()
+        joint = np.column_stack([anchor_columns(anchors, X, table), values])
+        names = [str(position) for position in range(joint.shape[1])]
+        return self._fit_anchored(table, Moments.from_rows(joint, codes, names, table.moments.environments))
+
+    def fit_moments(
+        self,
+        moments: Moments,
+        target: str,
+        predictors: Sequence[str] | None = None,
+        *,
+        anchors: Sequence[str] = (),
+    ) -> Self:
+        """Fit to the Moments of a sample or of a population.
+
+        Parameters
+        ----------
+        moments, target, predictors
+            As for every learner.
+        anchors
+            The names of the columns that are further anchors. By default they are not predictors.
+        """
+        anchors = [anchors] if isinstance(anchors, str) else list(anchors)
+        if not anchors:
+            return super().fit_moments(moments, target, predictors)
+        if predictors is None:
+            predictors = [name for name in moments.columns if name not in (target, *anchors)]
+        table = Table.from_moments(moments, target, predictors)
+        return self._fit_anchored(table, moments.select([*anchors, *table.moments.columns]))
+
+    def solve(self, table: Table) -> LinearFit:
+        return solve_anchor(SquaredRisks(table), self.gamma)
+
+    def _fit_anchored(self, table: Table, anchored: Moments) -> Self:
+        self._keep(solve_anchor(SquaredRisks(table), self.gamma, anchored=anchored))
+        return self._describe(table)

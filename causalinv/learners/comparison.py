@@ -1,0 +1,155 @@
+"""Several methods' coefficients and risks, side by side."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from causalinv.arrays import Floats
+from causalinv.learners.linear_fit import LinearFit
+from causalinv.output.summary import Grid, Section, Summary, format_cell
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# A summary lists at most this many environments: those where some method does worst.
+_SHOWN_ENVIRONMENTS = 20
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Comparison:
+    """What each method learnt, and how well it predicts in environments that it was not fitted on.
+
+    Attributes
+    ----------
+    fits
+        Each method's `LinearFit` to all training environments.
+    environments
+        The labels of the environments that were held out or unseen.
+    losses
+        The risk of each method (columns) in each of them (rows). NaN where a method could not be fitted.
+    error_rates
+        Likewise, the share of rows that a classifier gets wrong. None for regressions.
+    protocol
+        How the risks were found, in words.
+    notes
+        Anything else that a reader should know.
+    """
+
+    fits: Mapping[str, LinearFit]
+    environments: Sequence[Hashable]
+    losses: Floats
+    error_rates: Floats | None = None
+    protocol: str
+    notes: Sequence[str] = ()
+
+    @property
+    def loss(self) -> str:
+        """The name of the loss."""
+        return self._first.loss
+
+    @property
+    def coefficients(self) -> "pd.DataFrame":
+        """A row per column and intercept, and a column per method."""
+        import pandas as pd
+
+        return pd.DataFrame(
+            {name: fit.terms.ravel() for name, fit in self.fits.items()}, self._first.term_names
+        )
+
+    @property
+    def risks(self) -> "pd.DataFrame":
+        """A row per held-out or unseen environment, and a column per method."""
+        import pandas as pd
+
+        index = pd.Index(self.environments, name="environment", tupleize_cols=False)
+        return pd.DataFrame(self.losses, index, list(self.fits))
+
+    @property
+    def worst_risks(self) -> "pd.Series":
+        """Each method's largest risk."""
+        return self.risks.max(skipna=False)
+
+    def summary(self) -> Summary:
+        """The comparison in words and tables, which prints as text and renders as HTML."""
+        terms = np.column_stack([fit.terms.ravel() for fit in self.fits.values()])
+        coefficients = self._grid("column", self._first.term_names, terms)
+        training = np.column_stack([fit.risks for fit in self.fits.values()])
+        heading = f"Coefficients for predicting {self._first.target}"
+        is_binary = len(self._first.classes or ()) == 2
+        sections = [
+            Section(f"{heading} ({self._first.outputs[0]})" if is_binary else heading, [coefficients])
+        ]
+        if len(self.environments):
+            blocks = [self.protocol, self._risk_grid(self.environments, self.losses), *self._verdict()]
+            sections.append(Section(f"Risk in new environments ({self.loss})", blocks))
+        if len(self.environments) and self.error_rates is not None:
+            rates = self._risk_grid(self.environments, self.error_rates)
+            sections.append(Section("Error rate in new environments", [rates]))
+        sections.append(
+            Section(f"Training risk ({self.loss})", [self._risk_grid(self._first.environments, training)])
+        )
+        if len(self.fits) == 1:
+            sections += self._first.sections
+        if notes := [*self.notes, *self._method_notes()]:
+            sections.append(Section("Notes", notes))
+        return Summary(sections)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The comparison as plain values, for JSON."""
+        methods = {}
+        for position, (name, fit) in enumerate(self.fits.items()):
+            risks = self.losses[:, position]
+            methods[name] = fit.to_dict() | {
+                "risks": dict(zip(self.environments, risks.tolist(), strict=True)),
+                "worst_risk": float(risks.max()) if len(risks) else None,
+            }
+            if self.error_rates is not None:
+                rates = self.error_rates[:, position].tolist()
+                methods[name]["error_rates"] = dict(zip(self.environments, rates, strict=True))
+        first = self._first
+        about = {
+            "target": first.target,
+            "loss": first.loss,
+            "classes": first.classes,
+            "protocol": self.protocol,
+        }
+        return about | {"methods": methods, "notes": list(self.notes)}
+
+    def __repr__(self) -> str:
+        return repr(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
+
+    @property
+    def _first(self) -> LinearFit:
+        return next(iter(self.fits.values()))
+
+    def _grid(self, corner: str, names: Sequence[Hashable], values: Floats) -> Grid:
+        return Grid(
+            [corner, *self.fits], [(str(name), *row) for name, row in zip(names, values, strict=True)]
+        )
+
+    def _risk_grid(self, environments: Sequence[Hashable], risks: Floats) -> Grid:
+        shown = np.sort(np.argsort(-np.nan_to_num(risks).max(axis=1), kind="stable")[:_SHOWN_ENVIRONMENTS])
+        corner = "environment" if len(shown) == len(risks) else f"worst {len(shown)} of {len(risks):,}"
+        names = [*(environments[e] for e in shown), "(mean)", "(worst)"]
+        return self._grid(corner, names, np.vstack([risks[shown], risks.mean(axis=0), risks.max(axis=0)]))
+
+    def _verdict(self) -> list[str]:
+        worst = self.losses.max(axis=0)
+        if np.isfinite(worst).sum() < 2:
+            return []
+        lowest = np.nanmin(worst)
+        best = [name for name, risk in zip(self.fits, worst, strict=True) if risk <= lowest * (1 + 1e-4)]
+        return [f"The lowest worst-case risk is {format_cell(lowest)}, from {', '.join(best)}."]
+
+    def _method_notes(self) -> Iterator[str]:
+        """Each distinct note once, after the methods that it concerns."""
+        methods_of: dict[str, list[str]] = {}
+        for name, fit in self.fits.items():
+            for note in fit.notes:
+                methods_of.setdefault(note, []).append(name)
+        return (f"{', '.join(names)}: {note}" for note, names in methods_of.items())

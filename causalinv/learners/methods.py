@@ -1,0 +1,110 @@
+"""The learners by name, as in "anchor" or "anchor:gamma=20", loaded without scikit-learn."""
+
+from collections.abc import Callable, Iterable, Mapping
+from importlib import import_module
+from inspect import signature
+from typing import Any, Literal, NamedTuple
+
+from causalinv.errors import InputError, check_choice, quote, quote_all
+from causalinv.learners.cross_entropy import CrossEntropyRisks
+from causalinv.learners.linear_fit import LinearFit
+from causalinv.learners.squared import SquaredRisks
+from causalinv.tables import Table
+
+Solver = Callable[[Table], LinearFit]
+Loss = Literal["auto", "squared", "cross-entropy"]
+
+
+class _Method(NamedTuple):
+    module: str
+    function: str
+    classifies: bool
+
+
+METHODS = {
+    "erm": _Method("erm", "solve_erm", True),
+    "irm": _Method("irm", "solve_irm", True),
+    "irmv1": _Method("irmv1", "solve_irmv1", True),
+    "robust": _Method("robust", "solve_robust", True),
+    "vrex": _Method("vrex", "solve_vrex", True),
+    "anchor": _Method("anchor", "solve_anchor", False),
+    "dantzig": _Method("dantzig", "solve_dantzig", False),
+    "wasserstein": _Method("wasserstein", "solve_wasserstein", False),
+    "kl": _Method("kl", "solve_kl", False),
+    "marginal": _Method("adaptation", "solve_marginal", True),
+    "conditional": _Method("adaptation", "solve_conditional", True),
+    "within-id": _Method("within_id", "solve_within_id", False),
+}
+_DEFAULTS = ("erm", "irm", "irmv1", "robust", "vrex", "anchor", "dantzig")
+
+
+def choose_solvers(methods: Any, table: Table, loss: Loss = "auto") -> dict[str, Solver]:
+    """Label and load `methods`: None, "all", or names and estimators in a list or in a mapping by label."""
+    check_choice("loss", loss, ("auto", "squared", "cross-entropy"))
+    classify = _has_classes(table) if loss == "auto" else loss == "cross-entropy"
+    return {
+        label: _named_solver(method, classify) if isinstance(method, str) else _estimator_solver(method)
+        for label, method in _labelled(methods, classify).items()
+    }
+
+
+def _has_classes(table: Table) -> bool:
+    levels = table.target_levels or ()
+    return table.has_rows and (table.target_is_label or set(levels) in ({0, 1}, {-1, 1}))
+
+
+def _labelled(methods: Any, classify: bool) -> dict[str, Any]:
+    if isinstance(methods, Mapping):
+        labelled = {str(label): method for label, method in methods.items()}
+    else:
+        usable = [name for name, method in METHODS.items() if method.classifies or not classify]
+        if methods is None:
+            methods = [name for name in usable if name in _DEFAULTS]
+        labelled = {}
+        for method in (
+            methods if isinstance(methods, Iterable) and not isinstance(methods, str) else [methods]
+        ):
+            # Environments are rarely IDs, so that method runs only by name.
+            for each in [name for name in usable if name != "within-id"] if method == "all" else [method]:
+                labelled[each if isinstance(each, str) else " ".join(repr(each).split())] = each
+    if not labelled:
+        raise InputError("There is no method to fit. Name at least one.")
+    return labelled
+
+
+def _named_solver(text: str, classify: bool) -> Solver:
+    name, _, settings = text.partition(":")
+    name = name.strip().lower()
+    check_choice("method", name, METHODS)
+    method = METHODS[name]
+    if classify and not method.classifies:
+        raise InputError(
+            f"The method {quote(name)} only regresses, and the target holds classes. To regress on a "
+            "target of two numbers, set the loss to 'squared'."
+        )
+    solve = getattr(import_module(f"causalinv.learners.solvers.{method.module}"), method.function)
+    known = [p.name for p in signature(solve).parameters.values() if p.kind is p.POSITIONAL_OR_KEYWORD][1:]
+    options = dict(_option(setting, name, known) for setting in settings.split(",") if setting)
+    return lambda table: solve((CrossEntropyRisks if classify else SquaredRisks)(table), **options)
+
+
+def _option(setting: str, method: str, known: list[str]) -> tuple[str, Any]:
+    name, equals, text = (part.strip() for part in setting.partition("="))
+    if not (equals and name in known):
+        takes = f"takes {quote_all(known)}, as in {method}:{known[0]}=VALUE" if known else "takes none"
+        raise InputError(f"Unknown setting {quote(setting)}: {method} {takes}.")
+    for convert in (int, float):
+        try:
+            return name, convert(text)
+        except ValueError:
+            continue
+    return name, text
+
+
+def _estimator_solver(estimator: Any) -> Solver:
+    if isinstance(estimator, type) or not hasattr(estimator, "solve"):
+        raise InputError(
+            f"{quote(estimator)} is not one of causalinv's linear learners. Give a name, such as 'irm', "
+            "or an estimator, such as IRM()."
+        )
+    return estimator.solve

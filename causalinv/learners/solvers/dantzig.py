@@ -1,0 +1,176 @@
+"""The causal Dantzig estimator: coefficients under which E[x·residual] is the same in every environment.
+
+With the design (1, z), each environment gives the conditions b_e − G_e·v = (0, c), for one unknown c that
+holds the confounding. They are weighed by about G_e⁻¹, and solved in the limited-information way, which,
+unlike least squares on the conditions, does not drift towards ERM as environments are added.
+"""
+
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from causalinv.arrays import Bools, Floats
+from causalinv.errors import InputError, quote
+from causalinv.learners.linear_fit import LinearFit
+from causalinv.learners.risks import by_environment
+from causalinv.learners.squared import SquaredRisks
+from causalinv.learners.whitening import SHARE_TOLERANCE, Whitening, whitening_basis
+from causalinv.output.summary import Grid, Section
+from causalinv.tables import Rows
+
+# Keeps the weights finite where a column is constant in an environment.
+_WEIGHT_RIDGE = 1e-3
+# The level of the tests that decide "not identified" and "model rejected".
+_VERDICT_LEVEL = 0.01
+
+
+def solve_dantzig(risks: SquaredRisks, alpha: float = 0.05) -> LinearFit:
+    """Estimate the causal coefficients under hidden confounding, with intervals of coverage 1 − alpha."""
+    from scipy.special import ndtri
+
+    if not (isinstance(alpha, Real) and 0 < float(alpha) < 1):
+        raise InputError(f"alpha must lie between 0 and 1, not {quote(alpha)}.")
+    conditions = _Conditions(risks)
+    weights, bread, unmoved = conditions.solve()
+    noise = _noise(risks, weights)
+
+    to_coef = risks.whitening.basis * risks.target_sd
+    influences = to_coef @ bread[1:] @ conditions.instruments
+    variances = np.einsum("e,eij,eij->i", 1 / risks.counts, influences @ noise, influences)
+    stderr = np.where(_depends_on(risks.whitening, unmoved), np.inf, np.sqrt(np.maximum(variances, 0)))
+    coef, reach = to_coef @ weights[1:], ndtri(1 - alpha / 2) * stderr
+    pvalue = conditions.pvalue(weights, noise)
+    details = {
+        "stderr": stderr,
+        "conf_int": np.column_stack([coef - reach, coef + reach]),
+        "identified": bool(np.isfinite(stderr).all()),
+        "pvalue": pvalue,
+        "model_rejected": pvalue < _VERDICT_LEVEL,
+    }
+    rows = zip(
+        risks.table.moments.columns[:-1], coef, stderr, *np.transpose(details["conf_int"]), strict=True
+    )
+    grid = Grid(["column", "coefficient", "standard error", "low", "high"], [*rows])
+    section = Section(f"{100 * (1 - alpha):g}% confidence intervals", [grid])
+    return risks.fit(
+        "Causal Dantzig", weights, details=details, notes=_notes(risks, details), sections=[section]
+    )
+
+
+class _Conditions:
+    """The conditions as matrices on u = (−v, 1), with the best c taken out: they hold when gaps_e·u = 0."""
+
+    def __init__(self, risks: SquaredRisks) -> None:
+        self.risks = risks
+        self.products = np.concatenate([risks.grams, risks.crosses[:, :, None]], axis=2)
+        metrics = risks.shares[:, None, None] * np.linalg.inv(
+            risks.grams + _WEIGHT_RIDGE * np.eye(risks.size)
+        )
+        self.gaps = _without_confounding(self.products, metrics)
+        weighted = self.gaps.mT @ metrics
+        self.form, self.instruments = (weighted @ self.gaps).sum(axis=0), weighted[:, :-1]
+        self.freedom = risks.size * (len(risks.counts) - 1)
+
+    def solve(self) -> tuple[Floats, Floats, Floats]:
+        """The weights, the inverse of the conditions' slope, and the directions that they leave open."""
+        strengths, axes = np.linalg.eigh(self.form[:-1, :-1])
+        is_moved = strengths > self._noise_floor()
+        is_moved[-1] = True  # The mean residual always fixes one direction: the intercept's.
+        moved, unmoved = axes[:, is_moved], axes[:, ~is_moved]
+
+        # Minimise the conditions over the risk, which a step from ERM raises by its squared length.
+        pooled = self.risks.minimise()
+        span = np.column_stack([np.vstack([-moved, np.zeros(moved.shape[1])]), np.append(-pooled, 1)])
+        form, floor = span.T @ self.form @ span, self.risks.shares @ self.risks.values(pooled)
+        units = np.append(np.ones(moved.shape[1]), np.sqrt(max(floor, 1e-14)))
+        lowest = max(np.linalg.eigvalsh(form / units / units[:, None])[0], 0)
+        inverse = np.linalg.pinv(form[:-1, :-1] - lowest * np.eye(moved.shape[1]), hermitian=True)
+        return pooled - moved @ inverse @ form[:-1, -1], moved @ inverse @ moved.T, unmoved
+
+    def pvalue(self, weights: Floats, noise: Floats) -> float:
+        """Test that the conditions can all hold, by Hansen's J."""
+        from scipy.special import chdtrc
+
+        residual, risks = np.append(-weights, 1), self.risks
+        if risks.table.moments.is_population:
+            return float(residual @ self.form @ residual < SHARE_TOLERANCE)
+        # Noise is measured about the conditions' own value, which keeps small environments from rejecting.
+        misses = self.gaps @ residual
+        spreads = noise + misses[:, :, None] * misses[:, None, :] + 1e-12 * np.eye(risks.size)
+        metrics = risks.counts[:, None, None] * np.linalg.pinv(spreads, hermitian=True)
+        gaps = _without_confounding(self.products, metrics)
+        form = (gaps.mT @ metrics @ gaps).sum(axis=0)
+        basis = whitening_basis(form[:-1, :-1])
+        statistic = residual @ form @ residual - np.sum((form[:-1] @ residual @ basis) ** 2)
+        freedom = self.freedom + 1 - risks.size
+        return float(chdtrc(freedom, max(statistic, 0))) if freedom > 0 else 1.0
+
+    def _noise_floor(self) -> float:
+        """The strength that sampling alone would give a direction which no environment moves."""
+        from scipy.special import chdtri
+
+        if self.risks.table.moments.is_population or not self.freedom:
+            return SHARE_TOLERANCE
+        # A variance is twice as noisy as a covariance.
+        return 2 * chdtri(self.freedom, _VERDICT_LEVEL) / self.risks.counts.sum()
+
+
+def _without_confounding(products: Floats, metrics: Floats) -> Floats:
+    """Subtract from each environment's E[z·(1, z, y)'] their weighted average, which estimates c."""
+    total = metrics[:, 1:, 1:].sum(axis=0)
+    gaps = products.copy()
+    gaps[:, 1:] -= np.linalg.solve(total, (metrics[:, 1:] @ products).sum(axis=0))
+    return gaps
+
+
+def _noise(risks: SquaredRisks, weights: Floats) -> Floats:
+    """Each environment's covariance of (1, z)·residual: from the rows, or else as if they were Gaussian."""
+    if risks.table.moments.is_population:
+        return np.zeros_like(risks.grams)
+    values, gradients = risks.evaluate(weights)
+    products = -gradients / 2
+    squares = products[:, :, None] * products[:, None, :]
+    if risks.table.has_rows:
+        target = risks.target_mean, risks.target_sd
+        summarise = partial(_sum_squared_products, risks.whitening, target, weights, len(values))
+        return risks.table.sum_over_rows(summarise) / risks.counts[:, None, None] - squares
+    of_means = risks.grams[:, 0] * products[:, :1]
+    return values[:, None, None] * risks.grams + squares - 2 * of_means[:, :, None] * of_means[:, None, :]
+
+
+def _sum_squared_products(
+    whitening: Whitening, target: tuple[float, float], weights: Floats, count: int, rows: Rows
+) -> Floats:
+    totals = np.zeros((count, len(weights), len(weights)))
+    for total, values in zip(totals, by_environment(rows, count), strict=True):
+        design = whitening.design(values[:, :-1])
+        design *= ((values[:, -1] - target[0]) / target[1] - design @ weights)[:, None]
+        total += design.T @ design
+    return totals
+
+
+def _depends_on(whitening: Whitening, directions: Floats) -> Bools:
+    """Which coefficients change along `directions`, or along those that whitening dropped."""
+    lengths = np.linalg.norm(whitening.basis, axis=1)
+    return (
+        np.linalg.norm(whitening.basis @ directions[1:], axis=1) > 1e-6 * lengths
+    ) | whitening.is_redundant
+
+
+def _notes(risks: SquaredRisks, details: dict[str, Any]) -> list[str]:
+    notes = []
+    if not details["identified"]:
+        notes.append(
+            "Not identified: the environments do not move every direction of the predictors. The others "
+            "are fitted by least squares, and a coefficient that depends on them has no finite interval."
+        )
+    if details["model_rejected"]:
+        notes.append(
+            f"Model rejected (p = {details['pvalue']:.2g}): the environments do more than shift the "
+            "predictors, so these coefficients and intervals need not be causal."
+        )
+    if not (risks.table.has_rows or risks.table.moments.is_population):
+        notes.append("Moments hold no rows, so the intervals take each environment to be Gaussian.")
+    return notes

@@ -1,0 +1,36 @@
+"""The best predictor against any small movement of the predictors: a ridge fit that sets its own penalty."""
+
+import numpy as np
+
+from causalinv.arrays import Floats
+from causalinv.learners.linear_fit import LinearFit
+from causalinv.learners.parameters import check_number
+from causalinv.learners.squared import SquaredRisks
+
+
+def solve_wasserstein(risks: SquaredRisks, radius: float = 0.1) -> LinearFit:
+    """Minimise √R(v) + radius·|v|, with v the coefficients of the standardised columns."""
+    radius = check_number("radius", radius)
+    sds = np.sqrt(np.diag(risks.whitening.covariance))
+    _, lengths, axes = np.linalg.svd(sds[:, None] * risks.whitening.basis, full_matrices=False)
+    pooled = risks.minimise()
+    slopes, floor = axes @ pooled[1:], max(risks.shares @ risks.values(pooled), 0)
+
+    def shrink(ridge: float) -> tuple[Floats, float, float]:
+        """A ridge fit's slopes, its root mean squared error, and its length."""
+        shrunk = slopes / (1 + ridge * lengths**2)
+        return shrunk, np.sqrt(floor + np.sum((slopes - shrunk) ** 2)), np.linalg.norm(lengths * shrunk)
+
+    # At the optimum, ridge·length = radius·error, and the ratio of the two sides rises with the ridge.
+    low, high = -60.0, 60.0
+    while high - low > 1e-12:
+        middle = (low + high) / 2
+        shrunk, error, length = shrink(np.exp(middle))
+        low, high = (middle, high) if np.exp(middle) * length < radius * error else (low, middle)
+
+    notes = []
+    if high == 60:
+        shrunk[:] = 0
+        notes.append("At this radius no predictor beats the constant.")
+    details = {"worst_risk": (error + radius * length) ** 2 * risks.unit}
+    return risks.fit("Wasserstein-robust", np.append(0, shrunk @ axes), details=details, notes=notes)

@@ -1,0 +1,48 @@
+"""Risk extrapolation."""
+
+from causalinv.learners.base import LinearClassifier, LinearRegressor
+from causalinv.learners.cross_entropy import CrossEntropyRisks
+from causalinv.learners.linear_fit import LinearFit
+from causalinv.learners.solvers.vrex import solve_vrex
+from causalinv.learners.squared import SquaredRisks
+from causalinv.tables import Table
+
+
+class VREx(LinearRegressor):
+    """Seek equal risks: minimise R̄ + penalty·Σ_e (n_e/N)·(R_e − R̄)², where R̄ is the risk over all rows.
+
+    Risks are measured as shares of the target's variance. The problem is not convex, and the fit follows
+    ERM's solution as the penalty rises.
+
+    Parameters
+    ----------
+    penalty
+        The weight of the risks' variance. At 0 this is ERM.
+
+    Attributes
+    ----------
+    converged_
+        Whether the optimiser converged.
+    """
+
+    def __init__(self, penalty: float = 100.0) -> None:
+        self.penalty = penalty
+
+    def solve(self, table: Table) -> LinearFit:
+        return solve_vrex(SquaredRisks(table), self.penalty)
+
+
+class VRExClassifier(LinearClassifier):
+    """`VREx` under cross-entropy.
+
+    Parameters
+    ----------
+    penalty
+        The weight of the risks' variance. At 0 this is ERM.
+    """
+
+    def __init__(self, penalty: float = 100.0) -> None:
+        self.penalty = penalty
+
+    def solve(self, table: Table) -> LinearFit:
+        return solve_vrex(CrossEntropyRisks(table), self.penalty)

@@ -1,0 +1,47 @@
+"""The penalty on variance within an ID."""
+
+from typing import Any, ClassVar, Self
+
+from causalinv.learners.base import LinearRegressor
+from causalinv.learners.linear_fit import LinearFit
+from causalinv.learners.side_data import id_codes
+from causalinv.learners.solvers.within_id import solve_within_id
+from causalinv.learners.squared import SquaredRisks
+from causalinv.tables import Table
+
+
+class WithinIDRegression(LinearRegressor):
+    """Minimise R(v) + penalty·Var(v'x | ID), for rows of one ID that share their causes (Arjovsky 2019, 3.4).
+
+    The variance is pooled over the IDs that have several rows, so single rows do not dilute it.
+
+    Parameters
+    ----------
+    penalty
+        From 0, which is ERM, to ``float("inf")``, which forbids any variance within an ID.
+    """
+
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"ids": True}
+    _without_environments = "without ids it is the same as ERM"
+
+    def __init__(self, penalty: float = 100.0) -> None:
+        self.penalty = penalty
+
+    def fit(self, X: Any, y: Any, *, environments: Any = None, ids: Any = None) -> Self:
+        """Fit to rows.
+
+        Parameters
+        ----------
+        X, y, environments
+            As for every learner.
+        ids
+            Each row's ID, which may be missing. Otherwise, and from Moments, the environments are the IDs.
+        """
+        if ids is None:
+            return super().fit(X, y, environments=environments)
+        table = self._as_table(X, y, environments)
+        self._keep(solve_within_id(SquaredRisks(table), self.penalty, ids=id_codes(ids, X, table)))
+        return self._describe(table)
+
+    def solve(self, table: Table) -> LinearFit:
+        return solve_within_id(SquaredRisks(table), self.penalty)
