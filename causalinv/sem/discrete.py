@@ -63,10 +63,8 @@ def _fix_one_draw(expression: Expression) -> Iterator[tuple[Expression, Fraction
     if any(isinstance(node, PythonCall) for node in expression.walk()):
         raise InputError("the exact distribution of a callable is not known. Write the equation as text.")
     draws = (node for node in expression.walk() if isinstance(node, Noise))
-    noise = next(draw for draw in draws if all(isinstance(part, Constant) for part in draw.arguments))
-    law = noise.family.outcomes(
-        *(as_exact(part.value) for part in noise.arguments if isinstance(part, Constant))
-    )
+    noise = next(draw for draw in draws if draw.is_constant_call())
+    law = noise.family.outcomes(*map(as_exact, noise.constants()))
     if law is None:
         raise InputError(
             f"the model is not discrete, since {quote(to_text(noise))} has infinitely many values."

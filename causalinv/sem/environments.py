@@ -8,11 +8,11 @@ import numpy as np
 from causalinv.arrays import Floats, Ints
 from causalinv.errors import InputError, quote, quote_all
 from causalinv.moments import Moments
-from causalinv.sem.functions import as_float
 from causalinv.sem.limits import MAX_CELLS, MAX_ENVIRONMENTS, check_limit
 from causalinv.sem.mechanism import blaming, equation_of
 from causalinv.sem.model import SEM
-from causalinv.sem.sampling import RandomState, allocate, as_seed, check_count
+from causalinv.sem.sampling import allocate, check_count
+from causalinv.sem.streams import RandomState, as_seed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -122,8 +122,8 @@ def _float_moments(model: SEM, nodes: Sequence[str]) -> tuple[Floats, Floats]:
     for node, i in position.items():
         mechanism = model.mechanism(node)
         with blaming(equation_of(node)):
-            mean, variance = map(as_float, mechanism.additive_moments())
-        weights = np.array(list(mechanism.weights.values()), dtype=float)
+            mean, variance = mechanism.float_moments
+        weights = np.array(list(mechanism.floats.weights.values()))
         rows[i, : i + 1] = weights @ rows[[position[parent] for parent in mechanism.weights], : i + 1]
         rows[i, 0] += mean
         rows[i, i + 1] = np.sqrt(variance)

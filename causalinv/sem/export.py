@@ -21,7 +21,7 @@ from causalinv.sem.environments import (
     sample_arrays,
     table_columns,
 )
-from causalinv.sem.sampling import RandomState
+from causalinv.sem.streams import RandomState
 
 _FORMATS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
 _FORMULA = re.compile(r"\s*(?![-+][0-9]*\.?[0-9]+\Z)[-+=@]")

@@ -56,6 +56,13 @@ class Expression:
         """The variables and parameters that occur, in order of first mention."""
         return tuple(dict.fromkeys(node.name for node in self.walk() if isinstance(node, Name)))
 
+    def constants(self) -> list[Number]:
+        """The values of those arguments that are constants."""
+        return [argument.value for argument in self.arguments if isinstance(argument, Constant)]
+
+    def is_constant_call(self) -> bool:
+        return all(isinstance(argument, Constant) for argument in self.arguments)
+
     def random_parts(self) -> list["Expression"]:
         return [
             node

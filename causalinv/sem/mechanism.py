@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from numbers import Rational, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +28,14 @@ from causalinv.sem.functions import as_exact, as_float, as_rational, has_symbols
 from causalinv.sem.noise import Normal, ScipyNoise, as_scipy_noise
 from causalinv.sem.parser import check_depth, parse
 from causalinv.sem.simplify import Simplifier, Terms, terms_of
+
+
+class LinearFloats(NamedTuple):
+    """A mechanism's linear part, ready for sampling. Each noise comes with its arguments and its weight."""
+
+    intercept: float
+    weights: dict[str, float]
+    noises: list[tuple[Noise, list[float], float]]
 
 
 @dataclass(frozen=True)
@@ -57,7 +65,7 @@ class Mechanism:
         for term, weight in terms.items():
             if isinstance(term, Name):
                 weights[term.name] = weight
-            elif isinstance(term, Noise) and all(isinstance(part, Constant) for part in term.arguments):
+            elif isinstance(term, Noise) and term.is_constant_call():
                 noises[term] = weight
             else:
                 others[term] = weight
@@ -77,6 +85,20 @@ class Mechanism:
         sums = (node.weights for node in self.simplified.walk() if isinstance(node, Sum))
         return any(map(has_symbols, chain(constants, *sums)))
 
+    @cached_property
+    def floats(self) -> LinearFloats:
+        noises = [
+            (noise, list(map(float, noise.constants())), float(weight))
+            for noise, weight in self.noises.items()
+        ]
+        weights = {parent: float(weight) for parent, weight in self.weights.items()}
+        return LinearFloats(float(self.intercept), weights, noises)
+
+    @cached_property
+    def float_moments(self) -> tuple[float, float]:
+        mean, variance = self.additive_moments()
+        return as_float(mean), as_float(variance)
+
     def additive_moments(self, *, exact: bool = False) -> tuple[Number, Number]:
         """The mean and the variance of the intercept and noises together."""
         mean, variance, simplify = self.intercept, 0, Simplifier(exact=exact)
@@ -85,7 +107,7 @@ class Mechanism:
             if centre is None or spread is None:
                 raise InputError(f"its {noise.family.name} noise has no finite variance.")
             mean += weight * terms_of(simplify(centre)).get(ONE, 0)
-            variance += weight**2 * terms_of(simplify(spread)).get(ONE, 0)
+            variance += weight * weight * terms_of(simplify(spread)).get(ONE, 0)
         return mean, variance
 
 

@@ -25,7 +25,8 @@ from causalinv.sem.mechanism import (
     scale_noise,
 )
 from causalinv.sem.printing import to_text
-from causalinv.sem.sampling import RandomState, allocate, as_seed, check_count, run_equations
+from causalinv.sem.sampling import allocate, check_count, run_equations
+from causalinv.sem.streams import RandomState, as_seed
 
 if TYPE_CHECKING:
     import networkx as nx

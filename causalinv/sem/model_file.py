@@ -14,7 +14,7 @@ from causalinv.sem.environments import RowCounts, as_environments, population, s
 from causalinv.sem.limits import MAX_ENVIRONMENTS, MAX_FILE_BYTES, MAX_MODEL_SIZE, check_limit
 from causalinv.sem.mechanism import blaming
 from causalinv.sem.model import SEM
-from causalinv.sem.sampling import RandomState
+from causalinv.sem.streams import RandomState
 
 if TYPE_CHECKING:
     import pandas as pd

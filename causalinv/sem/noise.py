@@ -247,9 +247,9 @@ def as_scipy_noise(value: Any) -> ScipyNoise | None:
 
 def rescale(out: Floats, location: Any, scale: Any) -> Floats:
     """Turn `out` into location + scale · out, without the passes that would change nothing."""
-    if np.ndim(scale) or scale != 1:
+    if isinstance(scale, np.ndarray) or scale != 1:
         out *= scale
-    if np.ndim(location) or location != 0:
+    if isinstance(location, np.ndarray) or location != 0:
         out += location
     return out
 

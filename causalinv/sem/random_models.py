@@ -9,7 +9,8 @@ from causalinv.sem.expressions import Name, Noise, Sum
 from causalinv.sem.limits import MAX_ENVIRONMENTS, MAX_VARIABLES, check_limit
 from causalinv.sem.matrices import with_noise
 from causalinv.sem.model import SEM
-from causalinv.sem.sampling import RandomState, as_generator, check_count
+from causalinv.sem.sampling import check_count
+from causalinv.sem.streams import RandomState, as_generator
 
 Range = float | tuple[float, float]
 KINDS = ("shift", "scale", "shift+scale", "do")

@@ -53,9 +53,8 @@ class Simplifier:
         return as_exact(value) if self.exact else value
 
     def _call(self, call: Call) -> Expression:
-        values = [argument.value for argument in call.arguments if isinstance(argument, Constant)]
-        if len(values) == len(call.arguments):
-            return Constant(self._apply(call.function, *values))
+        if call.is_constant_call():
+            return Constant(self._apply(call.function, *call.constants()))
         match call.function, call.arguments:
             case ("*", (Constant(factor), term)) | ("*", (term, Constant(factor))):
                 return _combine([(term, factor)])
@@ -92,7 +91,6 @@ def _noise(noise: Noise) -> Expression:
     if noise.family.is_location_scale and noise.arguments[0] != ZERO:
         centre, spread = noise.arguments
         return _combine([(centre, 1), (_noise(replace(noise, arguments=(ZERO, spread))), 1)])
-    values = [argument.value for argument in noise.arguments if isinstance(argument, Constant)]
-    if len(values) == len(noise.arguments) and not any(map(has_symbols, values)):
+    if noise.is_constant_call() and not any(map(has_symbols, values := noise.constants())):
         noise.family.check(*(np.float64(as_float(value)) for value in values))
     return noise

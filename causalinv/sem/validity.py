@@ -9,11 +9,11 @@ import numpy as np
 
 from causalinv.errors import InputError, quote, quote_all
 from causalinv.sem.discrete import joint_distribution, outcomes_of
+from causalinv.sem.evaluation import Evaluator
 from causalinv.sem.expressions import Call, Expression, Noise, Sum
 from causalinv.sem.functions import COMPARISONS, has_symbols
 from causalinv.sem.model import SEM
 from causalinv.sem.printing import to_text
-from causalinv.sem.sampling import Evaluator
 from causalinv.sem.simplify import Simplifier, terms_of
 
 _BOUNDED = {"sin", "cos", "tanh", "sigmoid", "sign", "xor", *COMPARISONS}
