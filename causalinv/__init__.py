@@ -17,6 +17,11 @@ if TYPE_CHECKING:
     from causalinv.learners.dantzig import CausalDantzig as CausalDantzig
     from causalinv.learners.erm import ERM as ERM
     from causalinv.learners.erm import ERMClassifier as ERMClassifier
+    from causalinv.learners.irm import IRM as IRM
+    from causalinv.learners.irm import IRMClassifier as IRMClassifier
+    from causalinv.learners.irm import NoInvarianceWarning as NoInvarianceWarning
+    from causalinv.learners.irmv1 import IRMv1 as IRMv1
+    from causalinv.learners.irmv1 import IRMv1Classifier as IRMv1Classifier
     from causalinv.learners.kl import KLRegression as KLRegression
     from causalinv.learners.robust import RobustClassifier as RobustClassifier
     from causalinv.learners.robust import RobustRegression as RobustRegression
@@ -37,6 +42,7 @@ if TYPE_CHECKING:
     from causalinv.sem import random_sem as random_sem
     from causalinv.sem import sample as sample
     from causalinv.tables.bins import bin_environments as bin_environments
+    from causalinv.tables.files.reader import read_table as read_table
 
 __getattr__, __all__ = lazy_names(
     __name__,
@@ -47,6 +53,8 @@ __getattr__, __all__ = lazy_names(
         "learners.anchor": ["AnchorRegression"],
         "learners.comparing": ["coefficient_path", "compare", "compare_on_model"],
         "learners.dantzig": ["CausalDantzig"],
+        "learners.irm": ["IRM", "IRMClassifier", "NoInvarianceWarning"],
+        "learners.irmv1": ["IRMv1", "IRMv1Classifier"],
         "learners.kl": ["KLRegression"],
         "learners.robust": ["RobustClassifier", "RobustRegression"],
         "learners.vrex": ["VREx", "VRExClassifier"],
@@ -65,5 +73,6 @@ __getattr__, __all__ = lazy_names(
             "sample",
         ],
         "tables.bins": ["bin_environments"],
+        "tables.files.reader": ["read_table"],
     },
 )

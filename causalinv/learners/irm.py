@@ -1,0 +1,87 @@
+"""Invariant risk minimisation."""
+
+import warnings
+
+from causalinv.errors import CausalinvWarning
+from causalinv.learners.base import LinearClassifier, LinearLearner, LinearRegressor
+from causalinv.learners.cross_entropy import CrossEntropyRisks
+from causalinv.learners.linear_fit import LinearFit
+from causalinv.learners.solvers.irm import solve_irm
+from causalinv.learners.squared import SquaredRisks
+from causalinv.tables import Table
+
+
+class NoInvarianceWarning(CausalinvWarning):
+    """IRM found no invariant predictor that beats a constant."""
+
+
+class _ByRank(LinearLearner):
+    def __init__(self, rank: int | None = None, alpha: float = 0.001) -> None:
+        self.rank = rank
+        self.alpha = alpha
+
+    def _keep(self, result: LinearFit) -> None:
+        super()._keep(result)
+        if result.details["verdict"] in ("constant", "rejected") and self.rank != 0:
+            warnings.warn(result.notes[0], NoInvarianceWarning, stacklevel=5)
+
+
+class IRM(_ByRank, LinearRegressor):
+    """The best predictor w·Φx for which one w is optimal on Φx in every environment.
+
+    With R_e(v) the risk of the shared predictor and R*_e(Φ) that of environment e's own best fit on Φ and an
+    intercept, invariance is measured by
+
+        J = Σ_e n_e·log(R_e(v) / R*_e(Φ)),
+
+    which is χ² with (K − 1)(rank + 1) degrees of freedom where Φ is invariant. From the highest rank down,
+    the fit minimises Σ_e n_e·log R_e(v) + λ·J from several starts, and raises λ until J is accepted and has
+    stopped falling. It takes the first rank with a solution that beats a constant, and of that rank's
+    solutions the one with the lowest worst risk. This is problem (IRM) of Arjovsky's thesis (2019), whose
+    Theorem 3.8 is the reason to prefer a high rank.
+
+    Parameters
+    ----------
+    rank
+        The rank of Φ, not counting the intercept. By default, the highest that the data accept.
+    alpha
+        The chance of rejecting an invariant Φ. Exact moments have a tolerance in its place.
+
+    Attributes
+    ----------
+    verdict_
+        "invariant"; "constant", if nothing that predicts is invariant but the constant is; "rejected", if
+        not even that is, in which case the fit is a compromise; or "untested", with one environment.
+    rank_, phi_, w_
+        Φ has shape (rank, d), and ``coef_ = w_ @ phi_``. Its features are uncorrelated, with unit variance.
+    identified_
+        Whether the search found one solution alone. The search is local, so this is evidence and not proof.
+    rivals_
+        The other solutions of the same rank, each a dict of "coef", "intercept" and "risks".
+    statistic_, threshold_, pvalue_
+        J, the largest J that is accepted, and J's p-value. Exact moments give J per row, and no p-value.
+    penalty_, converged_
+        The last λ, and whether Newton's method converged there.
+    """
+
+    def solve(self, table: Table) -> LinearFit:
+        return solve_irm(SquaredRisks(table), self.rank, self.alpha)
+
+
+class IRMClassifier(_ByRank, LinearClassifier):
+    """`IRM` under cross-entropy, with the same attributes.
+
+    J is the score statistic for 2·Σ_e n_e·(R_e(v) − R*_e(Φ)). If a hyperplane separates the classes in every
+    environment, cross-entropy cannot tell one separating predictor from another, and Φ is first sought under
+    squared loss.
+
+    Parameters
+    ----------
+    rank
+        The rank of Φ, not counting the intercept. By default, the highest that the data accept.
+    alpha
+        The chance of rejecting an invariant Φ.
+    """
+
+    def solve(self, table: Table) -> LinearFit:
+        return solve_irm(CrossEntropyRisks(table), self.rank, self.alpha)

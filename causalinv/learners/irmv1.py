@@ -1,0 +1,75 @@
+"""The penalised form of invariant risk minimisation."""
+
+from collections.abc import Hashable, Sequence
+
+from causalinv.learners.base import LinearClassifier, LinearLearner, LinearRegressor
+from causalinv.learners.cross_entropy import CrossEntropyRisks
+from causalinv.learners.linear_fit import LinearFit
+from causalinv.learners.solvers.irmv1 import solve_irmv1
+from causalinv.learners.squared import SquaredRisks
+from causalinv.tables import Table
+
+
+class _Penalised(LinearLearner):
+    def __init__(
+        self,
+        penalty: float | str | Sequence[float] = "auto",
+        form: str = "scalar",
+        held_out: Sequence[Hashable] | None = None,
+        batch_size: int | None = None,
+        random_state: int = 0,
+    ) -> None:
+        self.penalty = penalty
+        self.form = form
+        self.held_out = held_out
+        self.batch_size = batch_size
+        self.random_state = random_state
+
+
+class IRMv1(_Penalised, LinearRegressor):
+    """Minimise Σ_e (n_e/N)·[R_e(f) + λ·(d/dw R_e(w·f) at w = 1)²] over linear predictors f.
+
+    This is (IRMv1) of Arjovsky's thesis (2019). The target is standardised first, so λ has no units. The
+    problem is not convex, and the fit follows ERM's solution as λ rises. `IRM` is more accurate.
+
+    Parameters
+    ----------
+    penalty
+        λ, or a list from which to choose the λ with the lowest worst risk in held-out environments. "auto"
+        chooses from 0, 0.1, 1, …, 1e6.
+    form
+        "scalar" is the dummy w = 1 of equation (3.6). "matrix" is (3.5), with a square Φ on the whitened
+        predictors and the intercept, w all ones, and the squared norm of the gradient in w.
+    held_out
+        The environments on which to choose λ. By default each is held out in turn. The final fit uses all.
+    batch_size
+        If given, fit by Adam on minibatches of this many rows per environment, with the penalty estimated
+        without bias as the product of two batches' derivatives.
+    random_state
+        The seed of the minibatches.
+
+    Attributes
+    ----------
+    penalty_, converged_
+        The λ of the fit, and whether Newton's method converged. Adam runs a fixed schedule, and gives None.
+    path_penalties_, path_coefs_
+        Every λ that was solved, in rising order, and the coefficients at each, on all the rows.
+    held_out_risks_
+        The worst held-out risk at each λ of the path, or None if there was no choice to make.
+    """
+
+    def solve(self, table: Table) -> LinearFit:
+        return solve_irmv1(SquaredRisks(table), **self.get_params())
+
+
+class IRMv1Classifier(_Penalised, LinearClassifier):
+    """`IRMv1` under cross-entropy, with the same attributes. The dummy w multiplies all the logits.
+
+    Parameters
+    ----------
+    penalty, form, held_out, batch_size, random_state
+        As for `IRMv1`.
+    """
+
+    def solve(self, table: Table) -> LinearFit:
+        return solve_irmv1(CrossEntropyRisks(table), **self.get_params())

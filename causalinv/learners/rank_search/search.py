@@ -1,0 +1,157 @@
+"""Find the invariant representations of one rank, and the highest rank that has any."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import chdtri, digamma
+
+from causalinv.arrays import Floats, Ints
+from causalinv.learners.rank_search.descent import Objective, Points
+from causalinv.learners.rank_search.paths import Ends, Reference, follow
+from causalinv.learners.rank_search.quadratics import Loss
+from causalinv.learners.rank_search.starts import directions_to_discard, first_guesses
+
+# The path from the pooled fit begins at λ = 1. The others begin higher, or they would all slide back to it.
+_FIRST_PENALTY = 16.0
+_MOST_STARTS, _FEWEST_STARTS = 12, 3
+# Past this multiple of its threshold, J is rejected without a further pass over the rows.
+_LARGEST_INFLATION = 10.0
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The search at one rank.
+
+    Attributes
+    ----------
+    accepted
+        The paths that reached an invariant predictor better than a constant, lowest worst risk first.
+    closest
+        The path with the most gain over a constant for its J, and `closeness` that ratio.
+    """
+
+    objective: Objective
+    reference: Reference
+    ends: Ends
+    accepted: Ints
+    closest: int
+    closeness: float
+
+    @property
+    def chosen(self) -> int:
+        return int(self.accepted[0]) if len(self.accepted) else self.closest
+
+    @property
+    def point(self) -> Points:
+        return self.ends.points[[self.chosen]]
+
+    @property
+    def rank(self) -> int:
+        return self.objective.loss.columns - self.ends.points.kernels.shape[2]
+
+    @property
+    def is_invariant(self) -> bool:
+        return bool(self.point.statistic[0] <= self.reference.threshold)
+
+
+@dataclass(frozen=True)
+class Search:
+    """The search on one loss at level `alpha`.
+
+    `robust_statistic` gives a version of J that holds when the noise's size depends on the features.
+    """
+
+    loss: Loss
+    alpha: float
+    robust_statistic: Callable[[Points], float] | None = None
+
+    def highest_rank(self, most_discarded: int) -> Outcome:
+        """The highest rank with an accepted predictor; else the constant, if invariant; else the closest."""
+        outcomes = [self.at_rank(self.loss.columns)]
+        if outcomes[0].is_invariant:
+            return outcomes[0] if len(outcomes[0].accepted) else self._constant_or(outcomes)
+        rejected, found = 0, None
+        # Part of an invariant representation is invariant too, so ranks can be skipped and then bisected.
+        while rejected < most_discarded:
+            longest = (
+                max(rejected + 1, rejected * 5 // 4)
+                if found is None
+                else (rejected + most_discarded + 1) // 2
+            )
+            discarded = min(longest, most_discarded)
+            outcomes.append(self.at_rank(self.loss.columns - discarded))
+            if len(outcomes[-1].accepted):
+                found, most_discarded = outcomes[-1], discarded - 1
+            else:
+                rejected = discarded
+        return found or self._constant_or(outcomes)
+
+    def at_rank(self, rank: int) -> Outcome:
+        """Search among the representations that keep the intercept and `rank` directions."""
+        objective = Objective(self.loss, self._effective_counts(rank + 1))
+        freedom = (len(self.loss.counts) - 1) * (rank + 1) * self.loss.outputs
+        outcome = self._run(objective, Reference(freedom, self.alpha), rank)
+        statistic, threshold = outcome.point.statistic[0], outcome.reference.threshold
+        if self.robust_statistic is not None and threshold < statistic < _LARGEST_INFLATION * threshold:
+            robust = self.robust_statistic(outcome.point)
+            if robust < min(threshold, statistic / 1.2):
+                return self._run(objective, Reference(freedom, self.alpha, statistic / robust), rank)
+        return outcome
+
+    def _constant_or(self, outcomes: list[Outcome]) -> Outcome:
+        constant, closest = self.at_rank(0), max(outcomes, key=lambda outcome: outcome.closeness)
+        return constant if constant.is_invariant or not closest.closeness else closest
+
+    def _run(self, objective: Objective, reference: Reference, rank: int) -> Outcome:
+        discarded = self.loss.columns - rank
+        if rank and discarded:
+            kernels = self._starts(objective, discarded)
+            penalties = np.append(1.0, np.full(len(kernels) - 1, _FIRST_PENALTY))
+            ends = follow(objective, kernels, penalties, reference)
+        else:
+            kernel = np.eye(1 + self.loss.columns)[None, :, 1 : 1 + discarded]
+            points = objective.fit_on(kernel, objective.fit_on(kernel)[1])[1]
+            ends = Ends(points, np.zeros(1), np.ones(1, dtype=bool))
+
+        points = ends.points
+        gains = objective.constant.deviance[0] - points.deviance
+        # Trading J's slack for risk buys a little gain from nothing, so a searched Φ must show more.
+        slack = 2 * np.log(objective.counts.sum()) if discarded else 0.0
+        predicts = gains > chdtri(max(self.loss.size - self.loss.outputs, 1), self.alpha) + slack
+        accepted = np.flatnonzero(predicts & (points.statistic <= reference.threshold))
+        accepted = accepted[np.argsort(points.risks[accepted].max(axis=1), kind="stable")]
+        closeness = predicts * gains / np.maximum(points.statistic / reference.threshold, 1)
+        return Outcome(objective, reference, ends, accepted, int(closeness.argmax()), closeness.max())
+
+    def _starts(self, objective: Objective, discarded: int) -> Floats:
+        """The pooled fit's kernel, the most promising others, and those least like the ones before."""
+        kernels = self._bases[:, :, :discarded]
+        affordable = 2e7 / (self.loss.size**2 * (len(self.loss.counts) + discarded**2) * 10)
+        count = int(np.clip(affordable, _FEWEST_STARTS, _MOST_STARTS))
+        points = objective.at(self.loss.at_zero[np.zeros(len(kernels), dtype=int)], kernels)
+        promise = points.deviance + _FIRST_PENALTY * points.statistic
+        overlaps = np.sum((kernels.mT[:, None] @ kernels) ** 2, axis=(2, 3))
+        chosen = [0]
+        for turn in range(count - 1):
+            novelty = discarded - overlaps[chosen].max(axis=0)
+            if novelty.max() < 1e-6:
+                break
+            chosen.append(
+                novelty.argmax() if turn % 3 == 2 else np.where(novelty < 1e-6, np.inf, promise).argmin()
+            )
+        return kernels[chosen]
+
+    @cached_property
+    def _bases(self) -> Floats:
+        return directions_to_discard(self.loss, first_guesses(self.loss))
+
+    def _effective_counts(self, features: int) -> Floats:
+        """The weights that give each environment's term of J the mean of its χ², however few its rows."""
+        counts = self.loss.counts
+        if not self.loss.is_scale_free:
+            return counts
+        small = np.minimum(counts, 1e6)
+        exact = features / (digamma(small / 2) - digamma((small - features) / 2))
+        return self.loss.outputs * (exact + counts - small)
