@@ -13,6 +13,7 @@ _COMMANDS = {
     "simulate": ("causalinv.cli.simulate:simulate", "Draw data from a model's environments."),
     "discover": ("causalinv.cli.discover:discover", "Find the causes of a target by invariance (ICP)."),
     "fit": ("causalinv.cli.fit:fit", "Fit and compare predictors that should hold in new environments."),
+    "summarise": ("causalinv.cli.summarise:summarise", "Save Moments, to share in place of rows."),
     "verify": ("theory_checks.commands.verify:verify", "Check the thesis's claims, or a model of your own."),
     "figures": ("theory_checks.commands.figures:figures", "Regenerate the figures."),
     "colored-mnist": ("theory_checks.commands.colored_mnist:colored_mnist", "Train on Colored MNIST."),

@@ -1,41 +1,48 @@
 """The options that say where a command's data are."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 from cyclopts import Parameter
+
+from causalinv.errors import InputError, quote
+from causalinv.tables.files.options import ReadOptions
 
 if TYPE_CHECKING:
     from causalinv.tables import Table
 
 
-@Parameter(name="*")
 @dataclass(frozen=True)
-class DataOptions:
-    """Where the data are.
+class _Files:
+    """A base of its own puts the files before the options, where they can be positional.
 
     Parameters
     ----------
     data
-        The table to read.
-    target
-        The column to explain.
-    environment
-        The column that says which site, batch or experiment a row is from.
-    predictors
-        The columns that may explain the target. By default, all others.
+        CSV, TSV, Excel or Parquet files, or saved Moments: one table, or one file or sheet per environment.
     """
 
     data: list[Path]
-    _: KW_ONLY
-    target: str
-    environment: str
-    predictors: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None
 
-    def read(self) -> "Table":
-        import pandas as pd
 
-        from causalinv.tables import frame_table
+@Parameter(name="*", group="Data", consume_multiple=True, show_default=False)
+@dataclass(frozen=True)
+class DataOptions(ReadOptions, _Files):
+    """Where the data are, and how to read them."""
 
-        return frame_table(pd.read_csv(self.data[0]), self.target, self.environment, self.predictors)
+    def read(self, *, needs_environments: bool = True) -> "Table":
+        """Read the files."""
+        from causalinv.tables.files.reader import read_files
+
+        return read_files(self.data, self, needs_environments=needs_environments)
+
+    def check_output(self, path: Path | None) -> None:
+        """Refuse, before any work is done, an output that would destroy an input or cannot be written."""
+        if path is None or not path.exists():
+            return
+        if path.is_dir():
+            raise InputError(f"{quote(path, 200)} is a folder. Name a file to write.")
+        for source in self.data:
+            if source.exists() and (path.samefile(source) or source.resolve() in path.resolve().parents):
+                raise InputError(f"Writing {quote(path, 200)} would overwrite the data. Choose another name.")

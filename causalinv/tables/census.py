@@ -159,7 +159,7 @@ class Census:
             f"Fill them in, or leave out the incomplete rows ({self.dropped.total():,} of "
             f"{(self.dropped + self.kept).total():,}) with --drop-missing (in Python, dropna)."
             if self.kept
-            else "No row is complete, so leave out the emptiest columns with --ignore."
+            else "No row is complete. Fill the emptiest columns in, or leave them out with --ignore."
         )
         return InputError(
             f"Values are missing (empty or NaN): {_list_counts(counts)}. The first is in {self.first_gap}. {advice}"

@@ -54,7 +54,7 @@ def is_dask(data: Any) -> bool:
 
 def data_sets(X: Any) -> dict[Hashable, Any]:
     """The data sets by environment label if X is a list or dict of them, and else nothing."""
-    if not isinstance(X, Mapping | list | tuple) or not X:
+    if not isinstance(X, Mapping | list | tuple) or hasattr(X, "toarray") or not X:
         return {}
     first = next(iter(X.values() if isinstance(X, Mapping) else X))
     if isinstance(first, list):

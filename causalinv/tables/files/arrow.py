@@ -1,0 +1,124 @@
+"""What Apache Arrow reads: Parquet, and the regular rows of large text files."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from causalinv.errors import InputError, quote
+from causalinv.tables.block import Labels
+from causalinv.tables.files import cells
+from causalinv.tables.files.header import Header
+from causalinv.tables.files.options import ReadOptions
+from causalinv.tables.files.sheet import Piece, Sheet
+
+BATCH_CELLS = 1 << 21
+
+_TYPES = {"number": pa.float64(), "label": pa.dictionary(pa.int32(), pa.string()), "empty": pa.null()}
+
+
+def parse_text(
+    text: str, delimiter: str, mark: str, width: int, kinds: Mapping[int, str], first_number: int
+) -> Piece | None:
+    """Parse rows of `width` cells whose columns are of the given kinds, or return None if they are not."""
+    from pyarrow import csv
+
+    types = {str(position): _TYPES[kind] for position, kind in kinds.items()}
+    try:
+        table = csv.read_csv(
+            pa.py_buffer(text.encode()),
+            csv.ReadOptions(column_names=[str(position) for position in range(width)]),
+            csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False, newlines_in_values='"' in text),
+            csv.ConvertOptions(
+                column_types=types, include_columns=list(types), null_values=cells.MISSING, decimal_point=mark
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    columns = {p: _column(table[str(p)].combine_chunks()) for p, kind in kinds.items() if kind != "empty"}
+    return Piece(columns, np.arange(first_number, first_number + table.num_rows))
+
+
+@dataclass(kw_only=True)
+class ParquetSheet(Sheet):
+    """A Parquet file, or a folder of them as Dask and Spark write it."""
+
+    path: Path
+    stored_names: list[str]
+
+    @classmethod
+    def open(cls, path: Path, label: str, options: ReadOptions) -> "ParquetSheet":
+        name = quote(path.name, 200)
+        try:
+            schema = _dataset(path).schema if path.is_dir() else _file(path).schema_arrow
+        except (OSError, pa.ArrowException) as error:
+            raise InputError(f"Cannot read {name} as Parquet: {error}") from None
+        if not schema.names:
+            raise InputError(f"{name} holds no Parquet data. To read the files in a folder, name them all.")
+        if options.skip_rows:
+            raise InputError(f"--skip-rows is for text files and workbooks, and {name} is Parquet.")
+        header = Header.of(schema.names, options, name)
+        for position in header.used:
+            if pa.types.is_nested(schema.types[position]):
+                raise InputError(
+                    f"Column {quote(schema.names[position])} of {name} holds {schema.types[position]}, "
+                    "which is neither numbers nor labels. Leave it out with --ignore."
+                )
+        return cls(name, label, header, options, path=path, stored_names=schema.names)
+
+    def pieces(self) -> Iterator[Piece]:
+        names = {position: self.stored_names[position] for position in self.header.used}
+        request = {"columns": list(names.values()), "batch_size": max(BATCH_CELLS // len(names), 1)}
+        number = 1
+        try:
+            if self.path.is_dir():
+                folder = _dataset(self.path)
+                count = folder.count_rows()
+                batches = folder.to_batches(**request, batch_readahead=1, fragment_readahead=1)
+            else:
+                file = _file(self.path)
+                count, batches = file.metadata.num_rows, file.iter_batches(**request)
+            for batch in batches:
+                columns = {position: _column(batch[name]) for position, name in names.items()}
+                yield Piece(
+                    columns, np.arange(number, number + batch.num_rows), batch.num_rows / max(count, 1)
+                )
+                number += batch.num_rows
+        except (OSError, pa.ArrowException) as error:
+            raise InputError(f"Cannot read {self.name} as Parquet: {error}") from None
+
+
+def _file(path: Path) -> Any:
+    from pyarrow import parquet
+
+    return parquet.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20)
+
+
+def _dataset(path: Path) -> Any:
+    from pyarrow import dataset
+
+    return dataset.dataset(path, format="parquet", partitioning="hive")
+
+
+def _column(array: Any) -> Any:
+    kind = array.type
+    if pa.types.is_decimal(kind):
+        return _numbers(array.cast(pa.float64()))
+    if pa.types.is_floating(kind) or pa.types.is_integer(kind):
+        return _numbers(array)
+    encoded = array if pa.types.is_dictionary(kind) else array.dictionary_encode()
+    codes = np.nan_to_num(_numbers(encoded.indices), nan=-1).astype(np.int64)
+    # Only the cells that occur may decide what the column is.
+    is_used = np.bincount(codes + 1, minlength=len(encoded.dictionary) + 1)[1:] > 0
+    found = encoded.dictionary.to_pylist()
+    return Labels(codes, found).renamed(
+        [cell if used else None for cell, used in zip(found, is_used, strict=True)]
+    )
+
+
+def _numbers(array: Any) -> Any:
+    # to_numpy imports pandas, so it is kept for the arrays that need NaN filled in.
+    return array.to_numpy(zero_copy_only=False) if array.null_count else np.from_dlpack(array)

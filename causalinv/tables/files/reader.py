@@ -1,0 +1,200 @@
+"""Files to a Table: held in memory if they are small, and else streamed."""
+
+import os
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from functools import reduce
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from causalinv.errors import InputError, check_choice, quote, quote_all
+from causalinv.moments import Moments
+from causalinv.tables.block import Block
+from causalinv.tables.building import Tally, chunked_table, held_table
+from causalinv.tables.census import RowFilter
+from causalinv.tables.derived import moments_table, variable_names
+from causalinv.tables.files.blocks import FileBlocks, stamp
+from causalinv.tables.files.cells import as_label, as_text
+from causalinv.tables.files.delimited import OPENERS, DelimitedSheet
+from causalinv.tables.files.header import Header
+from causalinv.tables.files.options import ReadOptions
+from causalinv.tables.files.sheet import Sheet
+from causalinv.tables.table import Table, add
+
+# A table of up to this many cells (160 MB) stays in memory, so that further passes cost nothing.
+HELD_CELLS = 20_000_000
+
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_PARQUET = (".parquet", ".pq", ".parq")
+
+PathLike = str | os.PathLike[str]
+
+
+def read_table(files: PathLike | Sequence[PathLike], **options: Any) -> Table:
+    """Read files as the command line does, streaming them if they are large.
+
+    Parameters
+    ----------
+    files
+        One or more CSV, TSV, Excel or Parquet files, or files of saved Moments.
+    **options
+        `target`, `environment` and the other options of `ReadOptions`.
+
+    Returns
+    -------
+    Table
+        For an estimator's ``fit_table``.
+    """
+    paths = [Path(files)] if isinstance(files, str | os.PathLike) else [Path(file) for file in files]
+    return read_files(paths, ReadOptions(**{name: _as_typed(name, value) for name, value in options.items()}))
+
+
+def read_files(paths: Sequence[Path], options: ReadOptions, *, needs_environments: bool = True) -> Table:
+    """See `read_table`. One table with no environment column is refused if it `needs_environments`."""
+    stamps = _check_paths(paths)
+    if options.decimal is not None:
+        check_choice("decimal mark", options.decimal, ("point", "comma"))
+    if any(path.suffix.lower() == ".json" for path in paths):
+        return _saved_table(paths, options)
+    if options.bins is not None and options.environment is None:
+        raise InputError("--bins needs --environment, the column to cut.")
+    sheets, notes = _open(paths, options)
+    if needs_environments and options.environment is None and len(sheets) == 1:
+        raise InputError(
+            "Name the column that holds the environments with --environment, or give one file or sheet for each. "
+            f"The columns are {quote_all(filter(None, sheets[0].header.names))}."
+        )
+    blocks = FileBlocks(sheets, stamps)
+    if options.bins is not None:
+        blocks.cut_into_bins(options.bins)
+    row_filter = RowFilter(_kept(options, blocks.bins.names if blocks.bins else ()), options.drop_missing)
+    table = _one_pass(blocks, row_filter, notes)
+    if options.predictors is None:
+        _check_not_environment(table)
+    return table
+
+
+def _as_typed(name: str, value: Any) -> Any:
+    """A list option as the command line would give it."""
+    is_list = name in ("predictors", "ignore", "categorical", "keep_environments", "skip_rows", "sheet")
+    if not is_list or value is None:
+        return value
+    return [str(item) for item in ([value] if isinstance(value, str | int) else value)]
+
+
+def _check_paths(paths: Sequence[Path]) -> dict[Path, tuple[int, int]]:
+    if not paths:
+        raise InputError("Name at least one file.")
+    stamps = {path.resolve(): stamp(path) for path in paths}
+    for path, times in Counter(path.resolve() for path in paths).items():
+        if not path.is_file() and not path.is_dir():
+            raise InputError(
+                "The data must be in a file, not a pipe, because they may be read more than once."
+            )
+        if times > 1:
+            raise InputError(f"{quote(path.name, 200)} is named twice, which would count its rows twice.")
+    return stamps
+
+
+def _open(paths: Sequence[Path], options: ReadOptions) -> tuple[list[Sheet], list[str]]:
+    sheets: list[Sheet] = []
+    notes: list[str] = []
+    for path, label in zip(paths, _file_labels(paths), strict=True):
+        if path.suffix.lower() in _WORKBOOKS:
+            from causalinv.tables.files.workbook import open_workbook
+
+            found, left_out = open_workbook(path, label, options)
+            is_nested = len(found) > 1 and len(paths) > 1
+            sheets += [
+                replace(sheet, label=f"{label}/{sheet.label}") if is_nested else sheet for sheet in found
+            ]
+            notes += left_out
+        elif path.suffix.lower() in _PARQUET or path.is_dir():
+            from causalinv.tables.files.arrow import ParquetSheet
+
+            sheets.append(ParquetSheet.open(path, label, options))
+        else:
+            sheets.append(DelimitedSheet.open(path, label, options))
+    if options.sheet and not any(path.suffix.lower() in _WORKBOOKS for path in paths):
+        raise InputError("--sheet is for workbooks, and none is given.")
+    return sheets, notes
+
+
+def _file_labels(paths: Sequence[Path]) -> list[str]:
+    """The files' names, with as much of their paths as tells them apart."""
+    stems = [as_text(Path(path.stem).stem if path.suffix.lower() in OPENERS else path.stem) for path in paths]
+    folders = [as_text(path.resolve().parent.name) for path in paths]
+    longer = [f"{folder}/{stem}" for folder, stem in zip(folders, stems, strict=True)]
+    choices = stems, folders, longer, [str(path) for path in paths]
+    return next(labels for labels in choices if len(set(labels)) == len(paths))
+
+
+def _kept(options: ReadOptions, bin_names: Sequence[str]) -> list[Hashable] | None:
+    if options.keep_environments is None:
+        return None
+    by_number: dict[Hashable, Hashable] = dict(enumerate(bin_names, start=1))
+    labels = [as_label(as_text(label)) for label in options.keep_environments]
+    return [by_number.get(label, label) for label in labels]
+
+
+def _one_pass(blocks: FileBlocks, row_filter: RowFilter, notes: Sequence[str]) -> Table:
+    stream = iter(blocks)
+    held: list[Block] = []
+    cells = 0
+    for block in stream:
+        held.append(block)
+        if (cells := cells + block.values.size) > HELD_CELLS:
+            # Each held block is let go as soon as it is counted.
+            earlier = (held.pop(0) for _ in range(len(held)))
+            tally = reduce(add, (Tally.take(block, row_filter) for block in chain(earlier, stream)))
+            return chunked_table(blocks, tally, row_filter, notes)
+    return held_table(held, row_filter, notes)
+
+
+def _check_not_environment(table: Table) -> None:
+    for name, levels in table.levels.items():
+        columns = list(table.variables[name])
+        if (
+            len(levels) == len(table.moments.environments)
+            and not table.moments.scatters[:, columns, columns].any()
+        ):
+            raise InputError(
+                f"Column {quote(name)} only says which environment a row is from. Make it the --environment, "
+                "or leave it out with --ignore. If it is a real variable, name it with the others in --predictors."
+            )
+
+
+def _saved_table(paths: Sequence[Path], options: ReadOptions) -> Table:
+    if others := [path.name for path in paths if path.suffix.lower() != ".json"]:
+        raise InputError(
+            f"Saved Moments cannot be mixed with the rows of {quote_all(others)}. Save those too."
+        )
+    for name in ("categorical", "bins", "skip_rows", "merge_labels"):
+        if getattr(options, name):
+            raise InputError(f"--{name.replace('_', '-')} needs the rows, and Moments do not hold them.")
+    parts = [Moments.load(path) for path in paths]
+    moments = parts[0]
+    for position, (path, part) in enumerate(zip(paths[1:], parts[1:], strict=True), start=1):
+        if any(
+            np.array_equal(part.scatters, earlier.scatters) and np.array_equal(part.means, earlier.means)
+            for earlier in parts[:position]
+        ):
+            raise InputError(
+                f"{quote(path.name, 200)} is a copy of an earlier file, whose rows would count twice."
+            )
+        try:
+            moments = moments + part
+        except InputError as error:
+            raise InputError(f"Cannot merge {quote(path.name, 200)}: {error}") from None
+    names = variable_names(moments)
+    header = Header.of(names, replace(options, environment=None), "the saved Moments")
+    *predictors, target = (names[position] for position in header.variables.values())
+    table = moments_table(moments, target, predictors)
+    if options.keep_environments is None:
+        return table
+    by_text = {str(label): label for label in moments.environments}
+    return table.derive(environments=[by_text.get(label, label) for label in options.keep_environments])

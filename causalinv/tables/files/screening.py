@@ -1,0 +1,79 @@
+"""Rows and columns that hold numbers and yet are not data: totals, IDs and row numbers."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from causalinv.arrays import Floats, Ints
+from causalinv.errors import InputError, quote
+from causalinv.tables.block import Block, Labels, Place
+
+_TOTAL = re.compile(
+    r"(.{1,60} )?(sub-?)?totals?:?|total .{1,20}|(sum|summe|gesamt|overall|mean|average|avg|median):?",
+    re.IGNORECASE,
+)
+_ID_NAME = re.compile(r"(?i:(.*[\W_])?id|id[\W_].*|index|row)|.*[a-z]I[dD]")
+
+
+def check_labelled_totals(labels: Labels, column: str, place: Place) -> None:
+    """Refuse a rare label such as Total or Mean."""
+    for code, level in enumerate(labels.levels):
+        if isinstance(level, str) and _TOTAL.fullmatch(level.strip()):
+            rows = np.flatnonzero(labels.codes == code)
+            if 0 < len(rows) <= max(1, min(len(labels.levels), len(labels.codes) // 20)):
+                raise InputError(
+                    f"{quote(level)} in {place(rows[0])} looks like a row of totals. Leave it out with "
+                    f"--skip-rows {quote(level.strip())}. If it is data, use --categorical {quote(column)}."
+                )
+
+
+def without_summed_row(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Pass on one table's blocks, and refuse a last row that is the sum of those above it."""
+    sums, count, last = np.zeros(()), 0, None
+    for block in blocks:
+        with np.errstate(all="ignore"):
+            added = np.ones(len(block.values)) @ block.values
+            sums = sums + (added if np.isfinite(added).all() else np.nansum(block.values, axis=0))
+        count, last = count + len(block.values), block
+        yield block
+    if last is None or count < 6:
+        return
+    row = last.values[-1]
+    is_telling = np.array([name not in last.levels for name in last.names]) & (np.abs(row) > 0)
+    with np.errstate(all="ignore"):
+        # Totals are often rounded.
+        is_sum = is_telling & (np.abs(sums - 2 * row) < 0.005 * np.abs(row))
+    if is_sum.sum() >= 2 and 3 * is_sum.sum() > 2 * is_telling.sum():
+        raise InputError(
+            f"The last row, {last.place(-1)}, holds the totals of the rows above it. "
+            f"Leave it out with --skip-rows {last.place.rows[-1]}."
+        )
+
+
+def check_identifiers(block: Block) -> None:
+    """Refuse a predictor that numbers the rows or their subjects."""
+    for position, name in enumerate(block.names[:-1]):
+        if name not in block.levels and _is_identifier(
+            name, block.values[:, position], block.environments.codes
+        ):
+            raise InputError(
+                f"Column {quote(name)} of {block.place.source} looks like an ID or a row number. Leave it out "
+                f"with --ignore {quote(name)}. If it is a real variable, name it with the others in --predictors."
+            )
+
+
+def _is_identifier(name: str, values: Floats, codes: Ints) -> bool:
+    is_filled = np.isfinite(values)
+    values, codes = values[is_filled], codes[is_filled]
+    if len(values) < 2 or (values != np.rint(values)).any():
+        return False
+    distinct = len(np.unique(values))
+    if _ID_NAME.fullmatch(name) and distinct > 2:
+        return True
+    # Measured whole numbers this close together would have repeated: the chance of not is below e⁻¹⁴.
+    if distinct == len(values) and distinct**2 > 28 * (np.ptp(values) + 1):
+        return True
+    order = np.argsort(codes, kind="stable")
+    steps = np.diff(values[order])[np.diff(codes[order]) == 0]
+    return len(steps) >= 8 and bool((steps > 0).all() or (steps < 0).all())
