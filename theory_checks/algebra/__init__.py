@@ -1,0 +1,1 @@
+"""Exact and numerical algebra that the checks share. Nothing here knows about causality."""

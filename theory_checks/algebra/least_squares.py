@@ -1,0 +1,46 @@
+"""Levenberg and Marquardt's method, from many starts at once."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from causalinv.arrays import Floats
+
+# Maps points (n, ...) to their summed squares (n,), J'J (n, k, k) and J'·residuals (n, k).
+Linearise = Callable[[Floats], tuple[Floats, Floats, Floats]]
+
+
+def minimise(
+    linearise: Linearise, starts: Floats, move: Callable[[Floats, Floats], Floats] = np.add, steps: int = 60
+) -> tuple[Floats, Floats]:
+    """Descend from every start, and return the points reached and the lengths of their residuals.
+
+    A start stops when its residuals vanish or no longer fall. `move` applies steps to points.
+    """
+    points = starts.copy()
+    costs, normals, gradients = linearise(points)
+    damping = np.full(len(points), 0.1)
+    active = np.arange(len(points))
+    identity = np.eye(gradients.shape[1])
+    for _ in range(steps):
+        size = np.trace(normals[active], axis1=1, axis2=2) / len(identity) + 1e-100
+        damped = normals[active] + (damping[active] * size)[:, None, None] * identity
+        trials = move(points[active], -np.linalg.solve(damped, gradients[active, :, None])[..., 0])
+        trial_costs, trial_normals, trial_gradients = linearise(trials)
+        is_better = trial_costs < costs[active]
+        has_stalled = np.where(is_better, trial_costs > 0.995 * costs[active], costs[active] < 1e-28)
+        has_stalled &= ~is_better | (damping[active] < 0.05)
+        moved = active[is_better]
+        points[moved], costs[moved] = trials[is_better], trial_costs[is_better]
+        normals[moved], gradients[moved] = trial_normals[is_better], trial_gradients[is_better]
+        damping[active] = np.maximum(damping[active] * np.where(is_better, 0.2, 6), 1e-14)
+        active = active[~has_stalled & (damping[active] < 1e4) & (costs[active] > 1e-33)]
+        if not len(active):
+            break
+    return points, np.sqrt(costs)
+
+
+def normal_equations(residuals: Floats, jacobians: Floats) -> tuple[Floats, Floats, Floats]:
+    """What `minimise` needs, from residuals of shape (n, m) and their Jacobians (n, m, k)."""
+    gradients = (residuals[:, None, :] @ jacobians)[:, 0]
+    return np.square(residuals).sum(axis=1), jacobians.mT @ jacobians, gradients

@@ -1,0 +1,109 @@
+"""Exact linear algebra on NumPy arrays of Python integers and fractions."""
+
+import math
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Rationals = NDArray[Any]
+
+# Below 2²³, a sum of 64 products is still an exact float, so elimination can use BLAS.
+PRIME = 8_388_593
+_BLOCK = 64
+
+
+def fractions(values: Any) -> Rationals:
+    """Integers or floats as fractions of exactly the same value."""
+    return np.frompyfunc(Fraction, 1, 1)(np.asarray(values).astype(object))
+
+
+def nearest_fractions(values: Any, largest_denominator: int) -> Rationals:
+    """Round each number to a fraction with a small denominator."""
+    return np.frompyfunc(lambda value: value.limit_denominator(largest_denominator), 1, 1)(fractions(values))
+
+
+def common_denominator(values: Rationals) -> tuple[Rationals, int]:
+    """Integers, and the one denominator that turns them into `values`."""
+    denominator = math.lcm(*(value.denominator for value in values.flat))
+    scale = np.frompyfunc(lambda value: value.numerator * (denominator // value.denominator), 1, 1)
+    return scale(values), denominator
+
+
+def whole_rows(values: Rationals) -> Rationals:
+    """Multiply each ``values[i]`` by what makes it integer."""
+    return np.array([common_denominator(row)[0] for row in values], dtype=object).reshape(values.shape)
+
+
+def echelon(matrix: Rationals) -> tuple[Rationals, list[int]]:
+    """The non-zero rows of the reduced row echelon form, and the columns of their leading ones."""
+    rows, previous = whole_rows(matrix), 1
+    pivots: list[int] = []
+    for column in range(rows.shape[1]):
+        rank = len(pivots)
+        if not len(below := np.flatnonzero(rows[rank:, column])):
+            continue
+        rows[[rank, rank + below[0]]] = rows[[rank + below[0], rank]]
+        lead = rows[rank].copy()
+        # Bareiss's division is exact, and keeps the integers as small as the minors.
+        rows = (rows * lead[column] - np.outer(rows[:, column], lead)) // previous
+        rows[rank], previous = lead, lead[column]
+        pivots.append(column)
+    return rows[: len(pivots)] * Fraction(1, previous), pivots
+
+
+def rank(matrix: Rationals) -> int:
+    """The exact rank."""
+    lower_bound = rank_modulo_prime((whole_rows(matrix) % PRIME).astype(float))
+    return lower_bound if lower_bound == min(matrix.shape) else len(echelon(matrix)[1])
+
+
+def independent_rows(matrix: Rationals) -> list[int]:
+    """The positions of the first rows that span all the others."""
+    return list(range(len(matrix))) if rank(matrix) == len(matrix) else echelon(matrix.T)[1]
+
+
+def nonzero_solution(matrix: Rationals, target: Rationals) -> Rationals | None:
+    """Some x ≠ 0 with ``matrix @ x == target``, or None if there is none."""
+    width = matrix.shape[1]
+    rows, pivots = echelon(np.column_stack([matrix, target]))
+    if width in pivots:
+        return None
+    x = fractions(np.zeros(width, dtype=int))
+    x[pivots] = rows[:, width]
+    if not x.any() and len(pivots) < width:
+        free = min(set(range(width)) - set(pivots))
+        x[pivots], x[free] = -rows[:, free], Fraction(1)
+    return x if x.any() else None
+
+
+def rank_modulo_prime(rows: NDArray[np.float64]) -> int:
+    """The rank modulo `PRIME` of a matrix of residues. The rank over the rationals is at least this."""
+    found = 0
+    while rows.size:
+        head, pivots = _echelon_modulo_prime(rows[:_BLOCK].copy())
+        rest = np.delete(rows[_BLOCK:], pivots, axis=1)
+        rest -= rows[_BLOCK:, pivots] @ np.delete(head, pivots, axis=1)
+        rows = _reduce(rest)
+        found += len(pivots)
+    return found
+
+
+def _echelon_modulo_prime(rows: NDArray[np.float64]) -> tuple[NDArray[np.float64], list[int]]:
+    kept, pivots = [], []
+    for position, row in enumerate(rows):
+        # The other rows are left unreduced until their turn: 64 updates cannot overflow them.
+        if not len(nonzero := np.flatnonzero(_reduce(row))):
+            continue
+        lead = _reduce(row * pow(int(row[nonzero[0]]), -1, PRIME))
+        rows -= np.outer(_reduce(rows[:, nonzero[0]].copy()), lead)
+        rows[position] = lead
+        kept.append(position)
+        pivots.append(int(nonzero[0]))
+    return _reduce(rows[kept]), pivots
+
+
+def _reduce(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    values -= PRIME * np.rint(values / PRIME)
+    return values

@@ -1,0 +1,115 @@
+"""From a point where G(x) loses rank in floating point, to a witness that holds for exact moments."""
+
+import math
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+
+import numpy as np
+import scipy.linalg
+
+from causalinv.arrays import Floats
+from theory_checks.algebra import rational
+from theory_checks.algebra.deadline import Deadline
+from theory_checks.algebra.rational import Rationals
+from theory_checks.moment_input import AffineMaps
+from theory_checks.position.result import Finding
+
+_DENOMINATORS = (1, 10, 1000, 100_000)
+_MOST_DIGITS = 280
+_MOST_UNKNOWNS = 500
+
+
+def exact_witness(x: Rationals) -> Finding:
+    """The finding for a rational x at which the rank is known to be too low."""
+    method = "The witness was confirmed in exact arithmetic."
+    return Finding("fails", method, x.astype(float), tuple(x))
+
+
+class Confirmation:
+    """Tries to prove a witness near `x`: by rounding it, or else by refining it far beyond round-off."""
+
+    def __init__(
+        self, maps: AffineMaps, degree: int, backward_errors: Callable[[Floats], Floats], deadline: Deadline
+    ) -> None:
+        self._maps, self._degree = maps, degree
+        self._backward_errors, self._deadline = backward_errors, deadline
+
+    def by_rounding(self, x: Floats) -> Finding | None:
+        """Round x, or else the kernel of G(x), to simple fractions."""
+        return self._round(x, self._kernel(x)[0], _DENOMINATORS)
+
+    def by_refining(self, x: Floats) -> Finding | None:
+        """Run Newton's method on G(x)·U = 0 with exact residuals, to more digits than the input could fake."""
+        assert self._maps.exact is not None
+        bits = max(max(abs(cell.numerator), cell.denominator).bit_length() for cell in self._maps.exact.flat)
+        digits = 60 + 3 * math.ceil(bits * math.log10(2))
+        if len(x) + (len(x) - self._degree) * self._degree > _MOST_UNKNOWNS:
+            return None
+        for point, kernel, error in self._newton(x):
+            if error <= 10.0 ** -min(digits, _MOST_DIGITS):
+                rounded = self._round(point, kernel, (10 ** (min(digits, _MOST_DIGITS) // 2 - 6),))
+                method = f"The witness was refined until G(x) lost rank to {digits} digits."
+                approximate = Finding("fails", method, point.astype(float))
+                return rounded or (approximate if digits <= _MOST_DIGITS else None)
+        return None
+
+    def _round(self, x: Rationals, kernel: Rationals, denominators: tuple[int, ...]) -> Finding | None:
+        integers, floor = self._maps.integers, len(x) - self._degree
+        for denominator in denominators:
+            for point in (x, x / np.abs(x).max()):
+                self._deadline.check()
+                point = rational.nearest_fractions(point, denominator)
+                if point.any() and self._backward_errors(point.astype(float)[None])[0] < 1e-9:
+                    whole = rational.common_denominator(np.append(point, 1))[0]
+                    if rational.rank(integers @ whole) <= floor:
+                        return exact_witness(point)
+        for denominator in denominators:
+            self._deadline.check()
+            whole = rational.whole_rows(rational.nearest_fractions(kernel.T, denominator))
+            equations = (whole @ integers).reshape(-1, len(x) + 1)
+            residues = (equations % rational.PRIME).astype(float)
+            if rational.rank_modulo_prime(residues) > len(x):
+                continue
+            if (solution := rational.nonzero_solution(equations[:, :-1], -equations[:, -1])) is not None:
+                return exact_witness(solution)
+        return None
+
+    def _kernel(self, x: Floats) -> tuple[Floats, list[int]]:
+        """A basis of G(x)'s weakest r directions that is the identity in r rows, and the other rows."""
+        balanced = self._maps.balanced
+        g = self._unit_blocks() @ np.append(x, 1) @ balanced.whitener
+        basis = balanced.whitener @ np.linalg.eigh(g.T @ g)[1][:, : self._degree]
+        order = scipy.linalg.qr(basis.T, pivoting=True, mode="r")[1]
+        kernel = basis @ np.linalg.inv(basis[order[: self._degree]])
+        kernel[order[: self._degree]] = np.eye(self._degree)
+        return kernel, order[self._degree :].tolist()
+
+    def _unit_blocks(self) -> Floats:
+        return (self._maps.integers / self._largest()[:, None, None]).astype(float)
+
+    def _largest(self) -> Rationals:
+        return np.abs(self._maps.integers).max(axis=(1, 2))
+
+    def _newton(self, start: Floats) -> Iterator[tuple[Rationals, Rationals, float]]:
+        """Iterates and their relative residuals, for as long as each step gains a few digits."""
+        floats, (kernel, free) = self._unit_blocks(), self._kernel(start)
+        along_x = (kernel.T @ floats[:, :, :-1]).reshape(-1, len(start))
+        along_kernel = np.kron((floats @ np.append(start, 1))[:, free], np.eye(self._degree))
+        jacobian = np.hstack([along_x, along_kernel])
+        units = np.append(np.full(len(start), np.abs(start).max()), np.ones(along_kernel.shape[1]))
+        inverse = units[:, None] * np.linalg.pinv(jacobian * units, rcond=1e-11)
+        size = np.abs(jacobian * units).max(initial=1e-300)
+        x, basis, previous = rational.fractions(start), rational.fractions(kernel), np.inf
+        while True:
+            self._deadline.check()
+            whole_x, x_denominator = rational.common_denominator(np.append(x, Fraction(1)))
+            whole_basis, basis_denominator = rational.common_denominator(basis)
+            denominators = self._largest()[:, None] * x_denominator * basis_denominator
+            residuals = (self._maps.integers @ whole_x @ whole_basis / denominators).astype(float)
+            error = np.abs(residuals).max() / size
+            if not error <= previous / 100:
+                return
+            yield x, basis, error
+            step, previous = rational.fractions(inverse @ residuals.ravel()), error
+            x = x - step[: len(x)]
+            basis[free] -= step[len(x) :].reshape(len(free), self._degree)

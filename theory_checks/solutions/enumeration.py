@@ -1,0 +1,89 @@
+"""Every real solution of Theorem 3.3's equations under the squared loss, where they are ellipsoids."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from causalinv.arrays import Floats
+from causalinv.errors import InputError
+from theory_checks.algebra.deadline import Deadline, OutOfTime
+from theory_checks.moment_input import AffineMaps
+from theory_checks.solutions.homotopy import solve_quadrics
+from theory_checks.solutions.result import Solutions
+from theory_checks.solutions.search import classify, descend, random_starts
+
+LARGEST_DIMENSION = 12
+_LARGEST_EXACT_DIMENSION = 4
+_STARTS = 200
+
+
+def invariant_predictors(second_moments: Any, cross_moments: Any, *, budget: float = 30.0) -> Solutions:
+    """Find the real v with v'(Σ_e v − c_e) = 0 in every environment (Theorem 3.3, squared loss).
+
+    Exact moments are solved exactly up to d = 4. Otherwise a homotopy follows 2^d paths, up to d = 12.
+    With fewer than d independent environments the solutions usually form a continuum, which is reported.
+
+    Parameters
+    ----------
+    second_moments
+        Σ_e = E[XX'], shape (m, d, d). What counts as exact is as for `general_position`.
+    cross_moments
+        c_e = E[XY], shape (m, d).
+    budget
+        Seconds of processor time, after which the result says that it may be incomplete.
+    """
+    deadline = Deadline(budget)
+    maps = AffineMaps.read(second_moments, cross_moments, "cross_moments")
+    if maps.dimension > LARGEST_DIMENSION:
+        raise InputError(f"Solutions are listed up to {LARGEST_DIMENSION} dimensions, not {maps.dimension}.")
+    if maps.exact is not None and len(maps.integers) >= maps.dimension <= _LARGEST_EXACT_DIMENSION:
+        with suppress(OutOfTime):
+            if solutions := solve_exactly(maps, deadline.share(0.5)):
+                return solutions
+    return solve_numerically(maps, deadline)
+
+
+def solve_exactly(maps: AffineMaps, deadline: Deadline) -> Solutions | None:
+    """By a Gröbner basis. None if the complex solutions are infinitely many."""
+    import sympy
+
+    from theory_checks.algebra.real_roots import real_roots
+
+    ring, *v = sympy.ring(sympy.symbols(f"v:{maps.dimension}"), sympy.QQ)
+    equations = [
+        sum(left * right * block[i, j] for i, left in enumerate(v) for j, right in enumerate([*v, ring.one]))
+        for block in maps.integers
+    ]
+    if (roots := real_roots(equations, ring.symbols, deadline)) is None:
+        return None
+    points, exact = np.array([root.point for root in roots]), tuple(root.exact for root in roots)
+    return Solutions(points, exact, points[:0], True, "They were found exactly, by a Gröbner basis.")
+
+
+def solve_numerically(maps: AffineMaps, deadline: Deadline) -> Solutions:
+    """By descent from the ends of a homotopy, where there are enough equations, and from random starts."""
+    rng, blocks = np.random.default_rng(0), maps.balanced.mixtures
+    if not len(blocks):
+        blocks = maps.balanced.blocks
+    forms = np.pad(blocks, ((0, 0), (0, 1), (0, 0)))
+    forms = (forms + forms.mT) / 2
+
+    def system(y: Floats) -> tuple[Floats, Floats]:
+        z = np.column_stack([y, np.ones(len(y))])
+        halves = np.tensordot(z, forms, (1, 2))
+        return (halves @ z[:, :, None])[..., 0], 2 * halves[:, :, :-1]
+
+    starts, is_complete = random_starts(rng, _STARTS, maps.dimension), False
+    method = f"They were found numerically, from {_STARTS} starts."
+    if len(forms) >= maps.dimension:
+        with suppress(OutOfTime):
+            ends, is_complete = solve_quadrics(forms, rng, deadline)
+            is_real = np.abs(ends.imag).max(axis=1) < (1e-6 if is_complete else 0.1) * (
+                1 + np.abs(ends).max(1)
+            )
+            starts = np.vstack([starts, ends[is_real].real])
+            method = f"They were found numerically, by a homotopy along {2**maps.dimension:,} paths"
+            method += "." if is_complete else ", some of which ended at multiple or non-isolated roots."
+    isolated, samples = map(maps.balanced.original, classify(system, descend(system, starts), rng))
+    return Solutions(isolated, (None,) * len(isolated), samples, is_complete and not len(samples), method)
