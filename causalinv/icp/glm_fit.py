@@ -1,0 +1,207 @@
+"""Logistic, multinomial and Poisson regression on any subset of a table's columns."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import xlogy
+
+from causalinv.arrays import Floats, Ints
+from causalinv.compiling import compiled
+from causalinv.errors import InputError, quote
+from causalinv.icp.score_kernels import grams, rank_floor, scores, sweep
+from causalinv.icp.sorted_rows import sort_rows, with_intercept
+from causalinv.tables.table import Table
+
+MAX_CLASSES = 30
+_MAX_STEPS = 100
+# The start and the stopping rule are those of R's InvariantCausalPrediction, so `classic` has its digits.
+_FIRST_LOG_ODDS = math.log(3) + 4 / 3
+_CONVERGED = 1e-6
+
+
+class GlmFit(NamedTuple):
+    """Weights on the standardised design, their information matrix, the fitted means and the deviance."""
+
+    weights: Floats
+    information: Floats
+    means: Floats
+    deviance: float
+
+
+class Glm:
+    """A GLM with its canonical link, ready to be fitted on many subsets.
+
+    Attributes
+    ----------
+    rows
+        The table's rows.
+    outcomes
+        Shape (outputs, rows): the counts, or an indicator of each class but the first.
+    """
+
+    def __init__(self, table: Table, family: str) -> None:
+        self.is_count = family == "count"
+        self.rows = sort_rows(table.rows(), table.moments)
+        self.outcomes = _outcomes(self.rows.target, table.target, self.is_count)
+        counts = self.outcomes
+        self._least_loss = float(np.sum(counts - xlogy(counts, counts))) if self.is_count else 0.0
+        shares = self.outcomes.mean(axis=1)
+        self._intercepts = np.log(shares if self.is_count else shares / (1 - shares.sum()))
+        self._first_step: Floats | None = None
+        if family == "binary":
+            system = np.vstack([self.rows.design, (2 * self.outcomes - 1) * _FIRST_LOG_ODDS])
+            self._first_step = system @ system.T
+
+    def fit(self, columns: Sequence[int]) -> GlmFit:
+        """Maximise the likelihood. Under separation, stop once the deviance no longer falls."""
+        chosen = with_intercept(columns)
+        outputs, rows = self.outcomes.shape
+        if self._first_step is None:
+            start = np.zeros(len(chosen) * outputs)
+            start[:outputs] = self._intercepts
+        else:
+            kept = np.array([*chosen, -1])
+            start = _solve(self._first_step[kept[:, None], kept], float(rows))
+        problem = self.rows.design, chosen, self.outcomes, self.is_count
+        return GlmFit(*_newton(*problem, start, self._least_loss))
+
+
+def _outcomes(target: Floats, name: str, is_count: bool) -> Floats:
+    if is_count:
+        if (wrong := target[(target < 0) | (target != np.round(target))]).size:
+            raise InputError(f"Counts are whole and not negative, but {quote(name)} holds {wrong.min():g}.")
+        if not target.any():
+            raise InputError(f"The target {quote(name)} is always 0, so there is no rate to explain.")
+        return target[None].copy()
+    classes = np.unique(target)
+    if len(classes) > MAX_CLASSES:
+        raise InputError(
+            f"The target {quote(name)} has {len(classes):,} classes, and the limit is {MAX_CLASSES}. "
+            "Merge the rare ones."
+        )
+    return (target == classes[1:, None]).astype(float)
+
+
+@compiled
+def _solve(system: Floats, rows: float) -> Floats:
+    """Solve [A, b] for A⁻¹b in place, with 0 for each weight that A leaves free."""
+    size = len(system) - 1
+    kept = sweep(system, 0, size, rank_floor(system, size, rows))
+    solution = np.zeros(size)
+    for j in range(size):
+        if kept[j]:
+            solution[j] = system[j, size]
+    return solution
+
+
+@compiled
+def _newton(
+    design: Floats, chosen: Ints, outcomes: Floats, is_count: bool, weights: Floats, least_loss: float
+) -> tuple[Floats, Floats, Floats, float]:
+    outputs, rows = outcomes.shape
+    size = len(weights)
+    means, residuals = np.empty((outputs, rows)), np.empty((outputs, rows))
+    system = np.zeros((size + 1, size + 1))
+    bounds = np.zeros(2, np.int64)
+    bounds[1] = rows
+    trial = np.empty(size)
+    loss = _predict(design, chosen, weights, outcomes, is_count, means)
+    for _ in range(_MAX_STEPS):
+        for a in range(outputs):
+            for i in range(rows):
+                residuals[a, i] = outcomes[a, i] - means[a, i]
+        gradient = scores(design, chosen, residuals, bounds)[0]
+        information = grams(design, chosen, means, means, 0.0 if is_count else -1.0, bounds)[0]
+        for j in range(size):
+            system[j, size] = system[size, j] = gradient[j]
+            for other in range(size):
+                system[j, other] = information[j, other]
+        step = _solve(system, float(rows))
+        length, previous = 1.0, loss
+        while True:
+            for j in range(size):
+                trial[j] = weights[j] + length * step[j]
+            loss = _predict(design, chosen, trial, outcomes, is_count, means)
+            if loss <= previous + 1e-11 * (abs(previous) + rows) or length < 1e-12:
+                break
+            length /= 2
+        weights, trial = trial, weights
+        if abs(previous - loss) < _CONVERGED * (loss - least_loss + 0.05):
+            break
+    return weights, information, means, 2 * max(loss - least_loss, 0.0)
+
+
+@compiled
+def _predict(
+    design: Floats, chosen: Ints, weights: Floats, outcomes: Floats, is_count: bool, means: Floats
+) -> float:
+    """Fill `means`, and return the negative log-likelihood, up to a constant."""
+    outputs, rows = outcomes.shape
+    loss = 0.0
+    for a in range(outputs):
+        linear = means[a]
+        linear.fill(weights[a])
+        for j in range(1, len(chosen)):
+            x, weight = design[chosen[j]], weights[j * outputs + a]
+            for i in range(rows):
+                linear[i] += weight * x[i]
+        for i in range(rows):
+            loss -= outcomes[a, i] * linear[i]
+    if is_count:
+        for i in range(rows):
+            means[0, i] = math.exp(means[0, i])
+            loss += means[0, i]
+        return loss
+    return loss + (_sigmoid(means[0]) if outputs == 1 else _softmax(means))
+
+
+@compiled
+def _sigmoid(values: Floats) -> float:
+    """Turn log odds into probabilities in place, and return Σ log(1 + odds)."""
+    total = 0.0
+    for start in range(0, len(values), 512):
+        block = values[start : start + 512]
+        # Each factor is at most 2, so one logarithm serves a whole block.
+        product = 1.0
+        for i in range(len(block)):
+            small = _decay(abs(block[i]))
+            total += block[i] if block[i] > 0 else 0.0
+            product *= 1 + small
+            block[i] = (1.0 if block[i] > 0 else small) / (1 + small)
+        total += math.log(product)
+    return total
+
+
+@compiled
+def _decay(x: float) -> float:
+    """exp(−x) for x ≥ 0, to within 1e-15, as arithmetic that the compiler can vectorise, unlike libm's."""
+    z = (x if x < 40.0 else 40.0) / 16
+    square = z * z
+    # Padé's approximant of order 7 to exp(−z).
+    even = 17297280 + square * (1995840 + square * (25200 + square * 56))
+    odd = z * (8648640 + square * (277200 + square * (1512 + square)))
+    value = (even - odd) / (even + odd)
+    for _ in range(4):
+        value *= value
+    return value
+
+
+@compiled
+def _softmax(values: Floats) -> float:
+    """Turn log odds against the first class into probabilities in place, and return Σ log(1 + Σ odds)."""
+    outputs, rows = values.shape
+    total = 0.0
+    for i in range(rows):
+        top = 0.0
+        for a in range(outputs):
+            top = max(top, values[a, i])
+        norm = math.exp(-top)
+        for a in range(outputs):
+            values[a, i] = math.exp(values[a, i] - top)
+            norm += values[a, i]
+        for a in range(outputs):
+            values[a, i] /= norm
+        total += top + math.log(norm)
+    return total

@@ -1,0 +1,145 @@
+"""Tests of invariance for binary, multiclass and count targets."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import stdtr
+
+from causalinv.arrays import Floats, Ints
+from causalinv.compiling import compiled
+from causalinv.errors import InputError, quote
+from causalinv.icp.glm_fit import Glm, GlmFit
+from causalinv.icp.score_kernels import disagreement, grams, scores
+from causalinv.icp.scores import chi_squared_tail, standard_errors
+from causalinv.icp.set_test import SetFit
+from causalinv.icp.sorted_rows import with_intercept
+from causalinv.icp.units import pooled_scales
+from causalinv.tables.table import Table
+
+_MODELS = {"binary": "logistic", "multiclass": "multinomial logistic", "count": "log-linear count"}
+# A deviance this small means that one rule gives the target in all environments, as under separation.
+_SEPARATED = 1e-3
+
+
+class GlmTest:
+    """Test that one GLM holds in every environment.
+
+    ``robust`` and ``mean`` are one score test. With r = y − μ from the pooled fit, environment e has the
+    score Σ xr, whose covariance is taken as Σ xx'(v + r²)/2, for v the model's variance. The model alone
+    would be fooled by one surprising outcome, and the residuals alone by a small environment with none.
+    The p-value is twice the smaller of those for the intercepts and for the slopes.
+
+    ``classic`` is Welch's test on r, for each environment against the rest.
+    """
+
+    def __init__(self, table: Table, name: str, family: str) -> None:
+        if name == "ks":
+            raise InputError(
+                f"The ks test needs a continuous target, and {quote(table.target)} is {family}. "
+                'Use test="robust".'
+            )
+        self.name, self.family = name, family
+        self._glm = Glm(table, family)
+        self._scales = pooled_scales(table.moments)
+
+    @property
+    def description(self) -> str:
+        return f"the {self.name} test on a {_MODELS[self.family]} model"
+
+    def __call__(self, columns: Sequence[int]) -> SetFit:
+        fit = self._glm.fit(columns)
+        chosen, rows = with_intercept(columns), self._glm.rows
+        residuals = self._glm.outcomes - fit.means
+        count = len(rows.target)
+        spreads = self._spreads(chosen, fit, residuals) if self._glm.is_count else None
+        if fit.deviance < _SEPARATED:
+            pvalue = 1.0
+        elif self.name == "classic":
+            pvalue = _welch(residuals, rows.bounds)
+        else:
+            pvalue = self._score_test(chosen, fit, residuals, spreads)
+        if self.family == "multiclass":
+            return SetFit(pvalue, fit.deviance / count)
+        errors = standard_errors(fit.information, float(count), None if spreads is None else spreads.sum(0))
+        scales = self._scales[chosen[1:] - 1]
+        return SetFit(pvalue, fit.deviance / count, fit.weights[1:] / scales, errors[1:] / scales)
+
+    def residuals(self, columns: Sequence[int]) -> Floats:
+        """y − μ, shape (outputs, rows), in the table's order. A multiclass target has an output per class."""
+        residuals = self._glm.outcomes - self._glm.fit(columns).means
+        return self._glm.rows.unsort(_with_first_class(residuals))
+
+    def _score_test(self, chosen: Ints, fit: GlmFit, residuals: Floats, spreads: Floats | None) -> float:
+        design, _, bounds, _ = self._glm.rows
+        slopes = grams(design, chosen, fit.means, fit.means, 0.0 if self._glm.is_count else -1.0, bounds)
+        if spreads is None:
+            spreads = (slopes + grams(design, chosen, np.zeros_like(residuals), residuals, 1.0, bounds)) / 2
+        totals = scores(design, chosen, residuals, bounds)
+        whole, of_slopes = disagreement(slopes, spreads, totals, len(residuals), float(bounds[-1]))
+        pvalues = [chi_squared_tail(*part) for part in (whole - of_slopes, of_slopes) if part[1] > 0]
+        return min(1.0, len(pvalues) * min(pvalues)) if pvalues else 1.0
+
+    def _spreads(self, chosen: Ints, fit: GlmFit, residuals: Floats) -> Floats:
+        """The scores' covariances for counts, which may be overdispersed, and more so in some environments."""
+        design, _, bounds, _ = self._glm.rows
+        squares = residuals[0] ** 2
+        variances = _count_variances(fit.means[0], squares)
+        excess = np.add.reduceat(squares, bounds[:-1]) / np.add.reduceat(variances, bounds[:-1])
+        variances *= np.repeat(np.maximum(excess, 1.0), np.diff(bounds))
+        return grams(design, chosen, variances[None], residuals, 1.0, bounds) / 2
+
+
+def _count_variances(means: Floats, squares: Floats) -> Floats:
+    """Fit v = aμ + bμ², with a, b ≥ 0, which covers quasi-Poisson and negative binomial counts."""
+    means = np.maximum(means, 1e-12)
+    # These weights keep one count where almost none is expected from deciding the fit.
+    weights = means / (1 + means)
+    weights /= weights.sum()
+    ratios, centre = squares / means, weights @ means
+    level, gaps = weights @ ratios, means - centre
+    trend = weights @ (gaps * ratios) / (weights @ gaps**2 + 1e-12 * centre**2)
+    trend = np.clip(trend, 0.0, level / centre)
+    return np.maximum(means * (level + trend * gaps), 1e-300)
+
+
+def _with_first_class(residuals: Floats) -> Floats:
+    return residuals if len(residuals) == 1 else np.vstack([-residuals.sum(axis=0), residuals])
+
+
+def _welch(residuals: Floats, bounds: Ints) -> float:
+    """Each environment's mean residual against the rest's, with R's factor of K − 1, for every class."""
+    residuals = _with_first_class(residuals)
+    smallest = 2 * stdtr(*_welch_statistics(residuals, bounds)).min()
+    return min(1.0, float(smallest) * len(residuals) * max(len(bounds) - 2, 1))
+
+
+@compiled
+def _welch_statistics(residuals: Floats, bounds: Ints) -> tuple[Floats, Floats]:
+    """The degrees of freedom and −|t|, by output and environment. An environment of one row has t = 0."""
+    count = len(bounds) - 1
+    freedom, statistics = np.ones((len(residuals), count)), np.zeros((len(residuals), count))
+    for a in range(len(residuals)):
+        total, total_square = _sums(residuals[a])
+        for e in range(count):
+            rows = bounds[e + 1] - bounds[e]
+            others = bounds[-1] - rows
+            if min(rows, others) < 2:
+                continue
+            own, own_square = _sums(residuals[a, bounds[e] : bounds[e + 1]])
+            mean, rest = own / rows, (total - own) / others
+            # Constant residuals would give 0 / 0.
+            error = max(own_square / rows - mean**2, 1e-24) / (rows - 1)
+            rest_error = max((total_square - own_square) / others - rest**2, 1e-24) / (others - 1)
+            freedom[a, e] = (error + rest_error) ** 2 / (error**2 / (rows - 1) + rest_error**2 / (others - 1))
+            statistics[a, e] = -abs(mean - rest) / math.sqrt(error + rest_error)
+    return freedom, statistics
+
+
+@compiled
+def _sums(values: Floats) -> tuple[float, float]:
+    total = square = 0.0
+    for i in range(len(values)):
+        total += values[i]
+        square += values[i] * values[i]
+    return total, square

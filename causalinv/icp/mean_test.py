@@ -1,0 +1,105 @@
+"""The test that only the target's conditional mean is invariant, whatever happens to its noise."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from causalinv.arrays import Floats, Ints
+from causalinv.icp.linear import LinearTest
+from causalinv.icp.score_kernels import disagreement, grams, scores
+from causalinv.icp.scores import chi_squared_tail, standard_errors
+from causalinv.icp.set_test import SetFit
+from causalinv.icp.sorted_rows import SortedRows, sort_rows, with_intercept
+from causalinv.icp.units import pooled_scales
+from causalinv.moments import Moments
+from causalinv.tables.table import MemoryTable, Rows, Table
+
+# The numbers that one pass over the rows may gather.
+_CELLS_PER_PASS = 1 << 23
+
+
+class MeanTest:
+    """Hansen's test that the moment conditions E_e[xr] = 0 hold in every environment e at once.
+
+    With x = (1, X_S), r the pooled residuals, s² their variance and γ half their excess kurtosis,
+
+        G_e = Σ xx'    g_e = Σ xr    Ω_e = Σ r²xx' + (2γs²/n_e)·G_e
+        J = min over δ of Σ (g_e − G_e·δ)'Ω_e⁺(g_e − G_e·δ)
+
+    is χ² on Σ rank G_e − rank ΣG_e degrees of freedom. Standard errors allow for unequal variances.
+    """
+
+    name, family, description = "mean", "continuous", "the mean test"
+
+    def __init__(self, table: Table) -> None:
+        table.require_rows("The mean test", 'test="classic"')
+        self._table, self._pooled = table, LinearTest(table, "classic")
+        self._held = sort_rows(table.rows(), table.moments) if isinstance(table, MemoryTable) else None
+        moments = table.moments
+        self._scales = pooled_scales(moments)
+        offsets = (moments.means - moments.pooled.means) / self._scales
+        means = np.column_stack([np.ones(len(offsets)), offsets[:, :-1]])
+        self._grams = moments.counts[:, None, None] * means[:, :, None] * means[:, None, :]
+        self._grams[:, 1:, 1:] += (moments.scatters / np.outer(self._scales, self._scales))[:, :-1, :-1]
+
+    def __call__(self, columns: Sequence[int]) -> SetFit:
+        return self.many([columns])[0]
+
+    def many(self, sets: Sequence[Sequence[int]]) -> list[SetFit]:
+        """Test several sets, with as few passes over the rows as memory allows."""
+        widest = max(map(len, sets), default=0) + 2
+        step = max(_CELLS_PER_PASS // (len(self._grams) * widest**2), 1)
+        return [fit for start in range(0, len(sets), step) for fit in self._pass(sets[start : start + step])]
+
+    def _pass(self, sets: Sequence[Sequence[int]]) -> list[SetFit]:
+        pooled = self._pooled.many(sets)
+        fits = [
+            (with_intercept(columns), np.asarray(fit.coef) * self._scales[list(columns)] / self._scales[-1])
+            for columns, fit in zip(sets, pooled, strict=True)
+        ]
+        moments = self._table.moments
+        if self._held is None:
+            sums = self._table.sum_over_rows(partial(_chunk_sums, moments, fits))
+        else:
+            sums = _sums(moments, self._scales[-1], fits, self._held)
+        parts = np.split(sums, np.cumsum([1 + len(chosen) * (len(chosen) + 1) for chosen, _ in fits])[:-1], 1)
+        return [
+            self._judge(chosen, fit, part) for (chosen, _), fit, part in zip(fits, pooled, parts, strict=True)
+        ]
+
+    def _judge(self, chosen: Ints, fit: SetFit, sums: Floats) -> SetFit:
+        size, counts = len(chosen), self._table.moments.counts
+        rows = float(counts.sum())
+        fourths, totals, spreads = np.split(sums, [1, 1 + size], axis=1)
+        spreads = spreads.reshape(-1, size, size)
+        slopes = np.ascontiguousarray(self._grams[:, chosen[:, None], chosen])
+        rss, information = spreads[:, 0, 0].sum(), slopes.sum(axis=0)
+        errors = standard_errors(information, rows, spreads.sum(axis=0))
+        pvalue = 1.0  # of an exact fit
+        if fit.risk:
+            rank = size if np.isfinite(errors).all() else np.linalg.matrix_rank(information, rtol=1e-10)
+            variance = rss / max(rows - rank, 1)
+            excess = max(rows * fourths.sum() / rss**2 - 3, 0.0)
+            spreads = spreads / variance + (excess / counts)[:, None, None] * slopes
+            pvalue = chi_squared_tail(*disagreement(slopes, spreads, totals / np.sqrt(variance), 1, rows)[0])
+        units = self._scales[-1] / self._scales[chosen[1:] - 1]
+        return fit._replace(pvalue=pvalue, stderr=errors[1:] * units)
+
+
+def _chunk_sums(moments: Moments, fits: list[tuple[Ints, Floats]], rows: Rows) -> Floats:
+    return _sums(moments, pooled_scales(moments)[-1], fits, sort_rows(rows, moments))
+
+
+def _sums(moments: Moments, unit: float, fits: list[tuple[Ints, Floats]], rows: SortedRows) -> Floats:
+    """Σ r⁴, Σ xr and Σ r²xx' for each fit, side by side, with a row per environment."""
+    design, target, bounds, _ = rows
+    standardised = (target - moments.pooled.means[0, -1]) / unit
+    zeros, intercept = np.zeros((1, len(target))), with_intercept([])
+    parts = []
+    for chosen, weights in fits:
+        residuals = (standardised - weights @ design[chosen[1:]])[None]
+        parts.append(grams(design, intercept, zeros, residuals**2, 1.0, bounds)[:, 0])
+        parts.append(scores(design, chosen, residuals, bounds))
+        parts.append(grams(design, chosen, zeros, residuals, 1.0, bounds).reshape(len(bounds) - 1, -1))
+    return np.hstack(parts)

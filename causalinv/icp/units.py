@@ -1,0 +1,20 @@
+"""The scales and sample sizes that tests and diagnoses work in."""
+
+import numpy as np
+
+from causalinv.arrays import Floats
+from causalinv.moments import Moments
+
+# Exact moments count as a sample so large that it shows any departure above 1e-4 standard deviations.
+_POPULATION_ROWS = 1e9
+
+
+def pooled_scales(moments: Moments) -> Floats:
+    """Each column's pooled standard deviation. A constant one's scale is large enough to hide its round-off."""
+    sds, sizes = np.sqrt(np.diagonal(moments.pooled.covariances[0])), np.abs(moments.pooled.means[0])
+    return np.where(sds > 4 * np.finfo(float).eps * sizes, sds, np.maximum(sizes, 1.0))
+
+
+def sample_sizes(moments: Moments) -> Floats:
+    """Rows per environment."""
+    return moments.counts * (_POPULATION_ROWS if moments.is_population else 1.0)
