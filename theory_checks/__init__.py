@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from theory_checks.decomposition import check_predictor as check_predictor
     from theory_checks.decomposition import check_representation as check_representation
     from theory_checks.decomposition import decompose as decompose
+    from theory_checks.model_checks import check_model as check_model
     from theory_checks.position.decision import general_position as general_position
     from theory_checks.position.result import environments_needed as environments_needed
     from theory_checks.risks import LogisticRisks as LogisticRisks
@@ -19,6 +20,7 @@ __getattr__, __all__ = lazy_names(
     __name__,
     {
         "decomposition": ["check_predictor", "check_representation", "decompose"],
+        "model_checks": ["check_model"],
         "position.decision": ["general_position"],
         "position.result": ["environments_needed"],
         "risks": ["LogisticRisks", "SquaredRisks"],

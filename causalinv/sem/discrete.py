@@ -1,7 +1,7 @@
 """The exact joint distribution of a model whose noises have finitely many values."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 
 from causalinv.errors import InputError, quote
@@ -15,13 +15,19 @@ from causalinv.sem.printing import to_text
 from causalinv.sem.simplify import Simplifier
 
 Joint = dict[tuple[Number, ...], Fraction]
+Watch = Callable[[], None]
 
 
-def joint_distribution(model: SEM, nodes: Sequence[str] | None = None) -> Joint:
+def _carry_on() -> None:
+    pass
+
+
+def joint_distribution(model: SEM, nodes: Sequence[str] | None = None, *, watch: Watch = _carry_on) -> Joint:
     """The probability of each possible row of the observed variables, or of `nodes`, as a fraction.
 
     Rows are sorted, and those of probability zero are left out. An irrational value, such as
-    ``sigmoid(1)``, is rounded to a float's precision.
+    ``sigmoid(1)``, is rounded to a float's precision. `watch` is called at every step, and may raise
+    to stop the work.
     """
     model.require_numbers()
     wanted = model.observed if nodes is None else tuple(nodes)
@@ -31,14 +37,14 @@ def joint_distribution(model: SEM, nodes: Sequence[str] | None = None) -> Joint:
     joint: Joint = {(): Fraction(1)}
     for step, node in enumerate(order):
         with blaming(equation_of(node)):
-            joint = _extend(joint, held, model.mechanism(node).simplified)
+            joint = _extend(joint, held, model.mechanism(node).simplified, watch)
         # Summing a variable out once nothing needs it keeps a long hidden chain small.
         needed = tuple(name for name in (*held, node) if name in wanted or last_use[name] > step)
         joint, held = _marginal(joint, (*held, node), needed), needed
     return dict(sorted(_marginal(joint, held, wanted).items()))
 
 
-def outcomes_of(expression: Expression, values: Mapping[str, Number]) -> Outcomes:
+def outcomes_of(expression: Expression, values: Mapping[str, Number], watch: Watch = _carry_on) -> Outcomes:
     """The law of a simplified expression, given the values of the variables in it."""
     given = Simplifier({name: Constant(value) for name, value in values.items()})(expression)
     law: Outcomes = {}
@@ -48,6 +54,7 @@ def outcomes_of(expression: Expression, values: Mapping[str, Number]) -> Outcome
         _check_size(len(pending) + len(law))
         remaining: dict[Expression, Fraction] = defaultdict(Fraction)
         for partial, mass in pending.items():
+            watch()
             if isinstance(partial, Constant):
                 value = as_rational(partial.value)
                 law[value] = law.get(value, 0) + mass
@@ -76,15 +83,16 @@ def _fix_one_draw(expression: Expression) -> Iterator[tuple[Expression, Fraction
     return ((Simplifier()(fix(expression, value)), chance) for value, chance in law.items() if chance)
 
 
-def _extend(joint: Joint, held: tuple[str, ...], equation: Expression) -> Joint:
+def _extend(joint: Joint, held: tuple[str, ...], equation: Expression, watch: Watch) -> Joint:
     parents = equation.names()
     places = [held.index(parent) for parent in parents]
     laws: dict[tuple[Number, ...], Outcomes] = {}
     extended: Joint = {}
     for row, mass in joint.items():
+        watch()
         given = tuple(row[place] for place in places)
         if given not in laws:
-            laws[given] = outcomes_of(equation, dict(zip(parents, given, strict=True)))
+            laws[given] = outcomes_of(equation, dict(zip(parents, given, strict=True)), watch)
         extended |= {(*row, value): mass * chance for value, chance in laws[given].items()}
         _check_size(len(extended))
     return extended

@@ -4,6 +4,7 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
+from itertools import count
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from causalinv.sem.simplify import Simplifier, terms_of
 _BOUNDED = {"sin", "cos", "tanh", "sigmoid", "sign", "xor", *COMPARISONS}
 _NO_LARGER = {"abs", "relu", "floor", "min", "max", "if"}
 _PROBE_ROWS = 256
+_MAX_STEPS = 20_000
 
 
 @dataclass(frozen=True)
@@ -126,13 +128,20 @@ def _are_equal(old: Expression, new: Expression, model: SEM) -> bool | None:
 
 def _agree_on_every_outcome(before: Expression, after: Expression, model: SEM) -> bool | None:
     parents = (before + after).names()
+    steps = count()
+
+    def watch() -> None:
+        if next(steps) > _MAX_STEPS:
+            raise InputError("There are too many outcomes to compare.")
 
     def mean(equation: Expression, row: tuple[object, ...]) -> object:
-        law = outcomes_of(equation, dict(zip(parents, row, strict=True)))
+        law = outcomes_of(equation, dict(zip(parents, row, strict=True)), watch)
         return sum(value * chance for value, chance in law.items())
 
     try:
-        return all(mean(before, row) == mean(after, row) for row in joint_distribution(model, parents))
+        return all(
+            mean(before, row) == mean(after, row) for row in joint_distribution(model, parents, watch=watch)
+        )
     except InputError:
         return None
 

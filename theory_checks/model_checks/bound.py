@@ -1,0 +1,188 @@
+"""Theorem 3.2: approximate invariance and low training error bound the error in every environment."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from itertools import combinations
+from typing import Any
+
+from causalinv.errors import InputError, check_choice, quote, unknown
+from causalinv.output.summary import Grid, Section
+from causalinv.sem import Model, joint_distribution
+from causalinv.sem.functions import as_rational
+from theory_checks.algebra.deadline import Deadline
+from theory_checks.model_checks.exact_inputs import (
+    Laws,
+    checked_laws,
+    conditionals,
+    feature_values,
+    mean_of,
+    merged,
+    parse_features,
+    target_of,
+)
+from theory_checks.model_checks.findings import BUDGET, Finding, hypotheses_grid, show_vector, within_budget
+
+Loss = Callable[[Any, Any], Any]
+_LOSSES: dict[str, Loss] = {
+    "zero-one": lambda guess, y: int(guess != y),
+    "squared": lambda guess, y: (guess - y) ** 2,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorBound(Finding):
+    """Risk ≤ δ_ERR + C·δ_INV, with each term as small as the environments allow.
+
+    Attributes
+    ----------
+    delta_inv
+        The largest total variation (half the L1 distance) between two environments' P(Y | Φ = h).
+    delta_err
+        The largest expected loss given Φ = h in the training environment.
+    loss_bound
+        C.
+    bound
+        δ_ERR + C·δ_INV.
+    risks
+        The true risk in each environment.
+    holds
+        Whether no risk exceeds the bound.
+    hypotheses, hypotheses_hold
+        What the theorem needs, and whether all of it holds.
+    train, loss, features
+        The training environment, the loss's name, and the equations of Φ if there are any.
+    """
+
+    heading = "Bound on the test error (Theorem 3.2)"
+
+    delta_inv: Fraction
+    delta_err: Fraction
+    loss_bound: Fraction
+    bound: Fraction
+    risks: dict[Hashable, Fraction]
+    holds: bool
+    hypotheses: dict[str, bool]
+    hypotheses_hold: bool
+    train: Hashable
+    loss: str
+    features: tuple[str, ...] = ()
+
+    def section(self) -> Section:
+        return Section(
+            self.heading + f" for Φ = {show_vector(self.features)}" * bool(self.features), self.blocks()
+        )
+
+    def blocks(self) -> list[str | Grid]:
+        setting = f"the {self.loss} loss, training in environment {self.train}"
+        verdict = f"The bound {'holds' if self.holds else 'fails'} for {setting}."
+        verdict += " It says nothing, since no loss exceeds it." * (
+            self.holds and self.bound >= self.loss_bound > 0
+        )
+        terms = [self.delta_err, self.loss_bound, self.delta_inv, self.bound, max(self.risks.values())]
+        broken = [] if self.hypotheses_hold else [hypotheses_grid(self.hypotheses)]
+        return [verdict, Grid(["δ_ERR", "C", "δ_INV", "δ_ERR + C·δ_INV", "Worst risk"], [terms]), *broken]
+
+
+@within_budget
+def error_bound(
+    laws: Laws,
+    *,
+    train: Hashable = None,
+    classifier: Mapping[Any, Any] | None = None,
+    loss: str | Loss = "zero-one",
+    loss_bound: Any = None,
+    budget: float = BUDGET,
+) -> ErrorBound:
+    """Work out Theorem 3.2's bound and the true risks, exactly.
+
+    Parameters
+    ----------
+    laws
+        For each environment, the probability of each pair (h, y) of a representation and a target value.
+    train
+        The training environment. By default the first.
+    classifier
+        The prediction for each h. By default the best in training, and the best constant for an unseen h.
+    loss
+        "zero-one", "squared", or a function of the prediction and y.
+    loss_bound
+        C. By default the largest loss that can occur.
+    budget
+        Seconds of processor time.
+    """
+    laws, deadline = checked_laws(laws), Deadline(budget)
+    train = next(iter(laws)) if train is None else train
+    if train not in laws:
+        raise unknown("environment", train, laws)
+    if not callable(loss):
+        check_choice("loss", loss, _LOSSES)
+    measure = loss if callable(loss) else _LOSSES[loss]
+    given = {label: conditionals(law) for label, law in laws.items()}
+    codes, labels = (
+        list(dict.fromkeys(pair[side] for law in laws.values() for pair in law)) for side in (0, 1)
+    )
+
+    def expected_loss(guess: Any, law: Mapping[Any, Fraction]) -> Fraction:
+        deadline.check()
+        return sum((as_rational(measure(guess, y)) * mass for y, mass in law.items()), Fraction(0))
+
+    def best_guess(law: Mapping[Any, Fraction]) -> Any:
+        return mean_of(law) if loss == "squared" else min(labels, key=lambda guess: expected_loss(guess, law))
+
+    if classifier is None:
+        overall = merged((y, mass) for (_, y), mass in laws[train].items())
+        classifier = {h: best_guess(given[train].get(h, overall)) for h in codes}
+    for h in (h for h in codes if h not in classifier):
+        raise InputError(f"The classifier has no prediction for {quote(h)}.")
+    losses = {
+        expected_loss(guess, {y: Fraction(1)}) for guess in {classifier[h] for h in codes} for y in labels
+    }
+    largest = max(losses) if loss_bound is None else Fraction(as_rational(loss_bound))
+    delta_inv = _largest_distance(list(given.values()), deadline)
+    delta_err = max(expected_loss(classifier[h], law) for h, law in given[train].items())
+    risks = {
+        label: sum((expected_loss(classifier[h], {y: mass}) for (h, y), mass in law.items()), Fraction(0))
+        for label, law in laws.items()
+    }
+    hypotheses = {
+        "The loss lies between 0 and C": min(losses) >= 0 and max(losses) <= largest,
+        "Every value of Φ occurs in training": len(given[train]) == len(codes),
+    }
+    bound, name = delta_err + largest * delta_inv, "given" if callable(loss) else loss
+    holds = max(risks.values()) <= bound
+    return ErrorBound(
+        delta_inv, delta_err, largest, bound, risks, holds, hypotheses, all(hypotheses.values()), train, name
+    )
+
+
+@within_budget
+def model_error_bound(
+    model: Model, features: Sequence[str], *, budget: float = BUDGET, **options: Any
+) -> ErrorBound:
+    """`error_bound` on a discrete model's environments, for the Φ whose equations are `features`."""
+    target, deadline = target_of(model), Deadline(budget)
+    texts = (features,) if isinstance(features, str) else tuple(features)
+    parsed = parse_features(model.sem, target, texts)
+    inputs = list(dict.fromkeys(name for feature in parsed for name in feature.parents))
+
+    def code(x: Sequence[Any]) -> tuple[Any, ...]:
+        deadline.check()
+        return feature_values(parsed, dict(zip(inputs, x, strict=True)))
+
+    joints = {
+        e: joint_distribution(sem, [*inputs, target], watch=deadline.check)
+        for e, sem in model.environments.items()
+    }
+    laws = {e: merged(((code(x), y), mass) for (*x, y), mass in joint.items()) for e, joint in joints.items()}
+    return replace(error_bound(laws, budget=deadline.remaining, **options), features=texts)
+
+
+def _largest_distance(given: list[dict[Any, dict[Any, Fraction]]], deadline: Deadline) -> Fraction:
+    largest = Fraction(0)
+    for first, second in combinations(given, 2):
+        deadline.check()
+        for h in first.keys() & second.keys():
+            excess = (max(mass - second[h].get(y, 0), Fraction(0)) for y, mass in first[h].items())
+            largest = max(largest, sum(excess, Fraction(0)))
+    return largest

@@ -1,0 +1,128 @@
+"""Theorem A.1: invariance, causality and the best worst-case risk, over all interventions off the target."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from causalinv.errors import InputError, quote_all
+from causalinv.output.summary import Grid, Section
+from causalinv.sem import SEM
+from theory_checks.algebra.deadline import Deadline
+from theory_checks.model_checks.exact_inputs import parse_features, predictors_of
+from theory_checks.model_checks.findings import (
+    BUDGET,
+    Finding,
+    hypotheses_grid,
+    show_number,
+    show_vector,
+    within_budget,
+)
+from theory_checks.model_checks.probes import DiscreteProbes, LinearProbes, Probes
+
+
+@dataclass(frozen=True, eq=False)
+class CausalityConditions(Finding):
+    """The three conditions that Theorem A.1 calls equivalent, each worked out by itself for squared loss.
+
+    Attributes
+    ----------
+    features
+        The equations of Φ.
+    invariant
+        A: one classifier w on Φ is best under every intervention.
+    causal
+        B: w∘Φ is E[Y | parents], and Φ ignores every other variable.
+    minimax
+        C: w∘Φ has the lowest possible worst-case risk, wherever w was trained with full support.
+    agree
+        Whether the three are all true or all false.
+    worst_risk, best_worst_risk
+        The worst-case risk of w∘Φ (of the first w that breaks C, if one does), and the lowest possible.
+    hypotheses
+        What the equivalence needs, and whether each holds.
+    """
+
+    heading = "Invariance, causality and worst-case risk (Theorem A.1)"
+
+    features: tuple[str, ...]
+    invariant: bool
+    causal: bool
+    minimax: bool
+    agree: bool
+    worst_risk: Any
+    best_worst_risk: Any
+    hypotheses: dict[str, bool]
+
+    def section(self) -> Section:
+        return Section(f"{self.heading} for Φ = {show_vector(self.features)}", self.blocks())
+
+    def blocks(self) -> list[str | Grid]:
+        verdict = (
+            f"All three conditions {'hold' if self.causal else 'fail'}."
+            if self.agree
+            else "The conditions disagree."
+        )
+        risks = (
+            f"worst risk {show_number(self.worst_risk)}, best possible {show_number(self.best_worst_risk)}"
+        )
+        rows = [
+            ["A: Φ elicits a predictor that is invariant under every intervention", self.invariant],
+            ["B: it is E[Y | parents], and Φ ignores the other variables", self.causal],
+            [f"C: it is minimax ({risks})", self.minimax],
+        ]
+        broken = [] if all(self.hypotheses.values()) else [hypotheses_grid(self.hypotheses)]
+        return [verdict, Grid(["Condition", "Holds"], rows), *broken]
+
+
+@within_budget
+def causality_conditions(
+    sem: SEM,
+    target: str,
+    features: Sequence[str] | None = None,
+    *,
+    predictor: str | None = None,
+    budget: float = BUDGET,
+) -> CausalityConditions:
+    """Check Theorem A.1's conditions exactly, for a target that is linear or a model that is discrete.
+
+    Two kinds of intervention decide all three: holding every predictor fixed, and letting a variable that is
+    no parent copy the target.
+
+    Parameters
+    ----------
+    sem, target
+        The model, and the variable to predict, whose parents must be observed.
+    features
+        The equations of Φ, on which w is trained. By default the target's parents.
+    predictor
+        Instead of `features`, one equation that is the whole predictor, so that w is the identity.
+    budget
+        Seconds of processor time.
+    """
+    if features is not None and predictor is not None:
+        raise InputError("Give either features or a predictor, not both.")
+    sem.require_numbers()
+    if hidden := [parent for parent in sem.parents(target) if parent in sem.hidden]:
+        raise InputError(
+            f"Theorem A.1 needs every parent of the target observed, but {quote_all(hidden)} is hidden."
+        )
+    given = predictor if predictor is not None else sem.parents(target) if features is None else features
+    texts = (given,) if isinstance(given, str) else tuple(given)
+    parsed, deadline = parse_features(sem, target, texts), Deadline(budget)
+    is_linear = not any(mechanism.others for mechanism in (sem.mechanism(target), *parsed))
+    probes: Probes = (LinearProbes if is_linear else DiscreteProbes)(
+        sem, target, predictors_of(sem, target), parsed, deadline
+    )
+
+    w = probes.train(None) if predictor is None else probes.identity()
+    invariant = all(probes.is_best(w, environment) for environment in (*probes.held, *probes.leaks))
+    causal = probes.is_conditional_mean(w) and probes.ignores_non_parents()
+    worst = probes.worst_risk(w)
+    for leak in probes.leaks if predictor is None else ():
+        if worst == probes.best_worst_risk and not probes.is_best(w, leak):
+            worst = probes.worst_risk(probes.train(leak))
+    minimax = worst == probes.best_worst_risk
+    agree = invariant == causal == minimax
+    return CausalityConditions(
+        texts, invariant, causal, minimax, agree, worst, probes.best_worst_risk, probes.hypotheses()
+    )

@@ -1,0 +1,125 @@
+"""What the checkers take from a model: its target, features, exact moments and exact laws."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from causalinv.errors import InputError, quote, quote_all
+from causalinv.sem import SEM, Model, exact_moments, joint_distribution
+from causalinv.sem.discrete import outcomes_of
+from causalinv.sem.expressions import Name
+from causalinv.sem.functions import as_rational
+from causalinv.sem.mechanism import Mechanism, as_expression, blaming
+from theory_checks.algebra.deadline import Deadline
+from theory_checks.algebra.rational import Rationals, fractions, nonzero_solution
+
+# The probability of each pair of an input and a target value.
+Law = Mapping[tuple[Any, Any], Any]
+Laws = Mapping[Any, Law]
+
+MAX_EXACT_VARIABLES = 60
+
+
+def target_of(model: Model) -> str:
+    if model.target is None:
+        raise InputError('The model has no target. Put a line such as target = "Y" at the top of its file.')
+    return model.target
+
+
+def predictors_of(sem: SEM, target: str) -> tuple[str, ...]:
+    sem.mechanism(target)
+    if predictors := tuple(node for node in sem.observed if node != target):
+        return predictors
+    raise InputError("The model has no observed variable but the target.")
+
+
+def parse_features(
+    sem: SEM, target: str, features: Sequence[str], free: Sequence[str] = ()
+) -> list[Mechanism]:
+    """Read equations over the predictors, the model's parameters and the `free` names."""
+    constants = {name: value for name, value in sem.parameters.items() if name not in free}
+    allowed, parsed = {*predictors_of(sem, target), *free}, []
+    for text in [features] if isinstance(features, str) else features:
+        with blaming(f"the feature {quote(text)}"):
+            source = Name(text) if text in sem.nodes else as_expression(text, {*sem.nodes, *constants, *free})
+            feature = Mechanism.build(source, constants)
+            if barred := [name for name in feature.parents if name not in allowed]:
+                raise InputError(f"it may use only predictors, not {quote_all(barred)}.")
+            if feature.simplified.random_parts():
+                raise InputError("it must have no noise.")
+        parsed.append(feature)
+    return parsed
+
+
+def feature_values(features: Sequence[Mechanism], inputs: Mapping[str, Any]) -> tuple[Any, ...]:
+    """Φ(x), exactly."""
+    return tuple(value for feature in features for value in outcomes_of(feature.simplified, inputs))
+
+
+def second_moments(sem: SEM, nodes: Sequence[str], deadline: Deadline) -> Rationals:
+    """E[zz'] for z = (1, nodes), in fractions, of a linear or a discrete model."""
+    deadline.check()
+    sem.require_numbers()
+    if not sem.is_linear:
+        with blaming("a model that is not linear"):
+            joint = joint_distribution(sem, nodes, watch=deadline.check)
+        total = fractions(np.zeros((len(nodes) + 1,) * 2, dtype=int))
+        for row, mass in joint.items():
+            deadline.check()
+            total += mass * np.outer(z := np.array([1, *row], dtype=object), z)
+        return total
+    if len(sem.nodes) > MAX_EXACT_VARIABLES:
+        raise InputError(
+            f"Exact moments are limited to {MAX_EXACT_VARIABLES} variables, not {len(sem.nodes):,}."
+        )
+    moments = exact_moments(sem, nodes, rational=True)
+    mean = fractions(np.array([1, *map(as_rational, moments.mean)], dtype=object))
+    matrix = np.outer(mean, mean)
+    matrix[1:, 1:] += np.frompyfunc(as_rational, 1, 1)(np.array(moments.covariance))
+    return matrix
+
+
+def least_squares(gram: Rationals, cross: Rationals) -> Rationals:
+    """A solution of the normal equations gram · v = cross, which always have one."""
+    solution = nonzero_solution(gram, cross) if cross.any() else None
+    return cross * 0 if solution is None else solution
+
+
+def checked_laws(laws: Laws) -> dict[Hashable, dict[tuple[Any, Any], Fraction]]:
+    """Laws in fractions, without their impossible outcomes."""
+    if not isinstance(laws, Mapping) or not laws:
+        raise InputError("Give the laws as {label: {(x, y): probability}}.")
+    checked = {}
+    for label, law in laws.items():
+        masses = {pair: Fraction(as_rational(mass)) for pair, mass in law.items() if mass != 0}
+        total = sum(masses.values())
+        if abs(total - 1) > 1e-9 or min(masses.values()) < 0:
+            raise InputError(
+                f"The probabilities of environment {quote(label)} must be positive and sum to 1."
+            )
+        checked[label] = {pair: mass / total for pair, mass in masses.items()}
+    return checked
+
+
+def conditionals(law: Law) -> dict[Any, dict[Any, Fraction]]:
+    """P(y | x) for each x that occurs."""
+    grouped: dict[Any, dict[Any, Fraction]] = defaultdict(dict)
+    for (x, y), mass in law.items():
+        grouped[x][y] = mass
+    totals = {x: sum(masses.values()) for x, masses in grouped.items()}
+    return {x: {y: mass / totals[x] for y, mass in masses.items()} for x, masses in grouped.items()}
+
+
+def merged(outcomes: Iterable[tuple[Any, Fraction]]) -> dict[Any, Fraction]:
+    """Add up the probabilities of equal outcomes."""
+    law: dict[Any, Fraction] = defaultdict(Fraction)
+    for outcome, mass in outcomes:
+        law[outcome] += mass
+    return dict(law)
+
+
+def mean_of(law: Mapping[Any, Fraction]) -> Fraction:
+    return sum((value * mass for value, mass in law.items()), Fraction(0))

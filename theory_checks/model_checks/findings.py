@@ -1,0 +1,96 @@
+"""What every checker returns, and the wording that they share."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, is_dataclass
+from fractions import Fraction
+from functools import wraps
+from typing import Any, ClassVar, ParamSpec, TypeVar
+
+from causalinv.errors import InputError
+from causalinv.output.summary import Grid, Section, Summary, format_cell
+from theory_checks.algebra.deadline import OutOfTime
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+# Seconds of processor time for one checker.
+BUDGET = 10.0
+MOST_ROWS = 16
+
+
+class UndecidedError(InputError):
+    """The budget ended before a checker had anything to say."""
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """The result of one checker."""
+
+    heading: ClassVar[str]
+
+    def blocks(self) -> list[str | Grid]:
+        """The result in paragraphs and tables, the verdict first."""
+        raise NotImplementedError
+
+    def section(self) -> Section:
+        return Section(self.heading, self.blocks())
+
+    def summary(self) -> Summary:
+        """The result in words and tables."""
+        return Summary([self.section()])
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as plain values. Fractions become floats."""
+        return plain(self)
+
+
+def within_budget(checker: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Turn the end of a checker's budget into an `UndecidedError`."""
+
+    @wraps(checker)
+    def run(*arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
+        try:
+            return checker(*arguments, **named)
+        except OutOfTime:
+            raise UndecidedError("Undecided: the exact computation did not fit in the budget.") from None
+
+    return run
+
+
+def plain(value: Any) -> Any:
+    if is_dataclass(value):
+        return {field.name: plain(getattr(value, field.name)) for field in fields(value) if field.repr}
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return float(value) if isinstance(value, Fraction) else value
+
+
+def hypotheses_grid(hypotheses: Mapping[str, bool]) -> Grid:
+    return Grid(["Hypothesis", "Holds"], list(hypotheses.items()))
+
+
+def show_number(value: Any) -> str:
+    """A short fraction as it is, and any other number rounded."""
+    return "∞" if value == math.inf else str(value) if _is_short(value) else format_cell(value)
+
+
+def show_vector(values: Sequence[Any]) -> str:
+    return f"({', '.join(map(str if all(map(_is_short, values)) else format_cell, values))})"
+
+
+def show_set(names: Iterable[Any]) -> str:
+    items = [str(name) for name in names]
+    return "{" + ", ".join(items if len(items) <= 12 else [*items[:10], f"… {len(items) - 10:,} more"]) + "}"
+
+
+def first_rows(header: list[str], rows: list[list[Any]]) -> list[str | Grid]:
+    """A table of at most `MOST_ROWS` rows, and a count of the others."""
+    others = [f"{len(rows) - MOST_ROWS:,} more are not shown."] * (len(rows) > MOST_ROWS)
+    return [Grid(header, rows[:MOST_ROWS]), *others]
+
+
+def _is_short(value: Any) -> bool:
+    return isinstance(value, int | Fraction) and value.denominator < 1000 and abs(value) < 10_000

@@ -1,0 +1,65 @@
+"""Definition 3.6: whether each environment is a valid intervention."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from causalinv.output.summary import Grid
+from causalinv.sem import Model, Validity
+from theory_checks.algebra.deadline import Deadline
+from theory_checks.model_checks.exact_inputs import target_of
+from theory_checks.model_checks.findings import (
+    BUDGET,
+    MOST_ROWS,
+    Finding,
+    first_rows,
+    show_set,
+    within_budget,
+)
+
+_WORDS = {True: "yes", False: "no", None: "undecided"}
+
+
+@dataclass(frozen=True, eq=False)
+class EnvironmentValidity(Finding):
+    """Which environments keep E[target | parents], with a finite variance about it.
+
+    Attributes
+    ----------
+    validity
+        Each environment's verdict and reasons.
+    intervened
+        The variables whose equations each environment changes.
+    all_valid
+        Whether every environment was shown to be valid.
+    """
+
+    heading = "Valid interventions (Definition 3.6)"
+
+    validity: dict[Hashable, Validity]
+    intervened: dict[Hashable, tuple[str, ...]]
+    all_valid: bool
+
+    def blocks(self) -> list[str | Grid]:
+        flawed = [f"Environment {label}: {found}" for label, found in self.validity.items() if not found]
+        rows = [
+            [str(e), show_set(self.intervened[e]), _WORDS[found.valid]] for e, found in self.validity.items()
+        ]
+        verdict = flawed[:MOST_ROWS] or ["Every environment is a valid intervention."]
+        return [*verdict, *first_rows(["Environment", "Intervenes on", "Valid"], rows)]
+
+
+@within_budget
+def check_environments(model: Model, *, budget: float = BUDGET) -> EnvironmentValidity:
+    """Check each of a model's environments against Definition 3.6, for its target."""
+    target, base, deadline = target_of(model), model.sem, Deadline(budget)
+    validity, intervened = {}, {}
+    for label, sem in model.environments.items():
+        deadline.check()
+        validity[label] = base.validity(sem, target)
+        shared = set(base.nodes)
+        intervened[label] = tuple(
+            node
+            for node in sem.nodes
+            if node not in shared or sem.mechanism(node).simplified != base.mechanism(node).simplified
+        )
+    return EnvironmentValidity(validity, intervened, all(validity.values()))

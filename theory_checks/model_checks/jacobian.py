@@ -1,0 +1,276 @@
+"""Assumption A.3, nonlinear general position, for a featurizer with free parameters."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import combinations, product
+from math import prod
+from typing import Any
+
+import sympy
+
+from causalinv.errors import InputError, quote_all
+from causalinv.output.summary import Grid
+from causalinv.sem import SEM, Model
+from causalinv.sem.expressions import Constant
+from causalinv.sem.mechanism import as_number, blaming
+from theory_checks.algebra.deadline import Deadline, OutOfTime
+from theory_checks.algebra.real_roots import real_roots
+from theory_checks.model_checks.exact_inputs import parse_features, predictors_of, target_of
+from theory_checks.model_checks.findings import BUDGET, Finding, show_vector, within_budget
+from theory_checks.model_checks.polynomials import (
+    Polynomial,
+    as_polynomial,
+    determinant,
+    expectation,
+    largest_minors,
+    moments_of,
+    multiply,
+)
+
+Point = tuple[Any, ...]
+# The best linear classifier in one environment, by Cramer's rule: numerators over a determinant.
+Classifier = tuple[list[Polynomial], Polynomial]
+
+_MOST_FEATURES = 4
+_MOST_PARAMETERS = 6
+_SLICE_VALUES = (0, 1, -1, 2)
+
+
+@dataclass(frozen=True, eq=False)
+class JacobianCondition(Finding):
+    """F(θ) stacks E[ΦΦ']⁻¹·E[ΦY] − w over the environments, wherever those inverses exist.
+
+    Attributes
+    ----------
+    features, parameters, w
+        The featurizer's p equations, its q free names θ, and the fixed classifier.
+    verdict
+        The whole assumption: "holds", "fails" or "undecided".
+    rank_condition, witness
+        Whether ∇F has full rank at every real θ, and a θ where it has not.
+    is_overdetermined
+        Whether p·m > q, as Theorem A.4 needs.
+    features_have_full_rank
+        Whether ∇ₓΦ has full rank at every x and θ, which the assumption takes for granted.
+    solutions
+        Every θ with F(θ) = 0, or None if they could not be listed.
+    invariant_points
+        Every θ at which the environments share some best w, not only this one; or None.
+    """
+
+    heading = "Nonlinear general position (Assumption A.3, Theorem A.4)"
+
+    features: tuple[str, ...]
+    parameters: tuple[str, ...]
+    w: Point
+    verdict: str
+    rank_condition: str
+    witness: Point | None
+    is_overdetermined: bool
+    features_have_full_rank: str
+    solutions: list[Point] | None
+    invariant_points: list[Point] | None
+
+    def blocks(self) -> list[str | Grid]:
+        verdict = {"undecided": "is undecided"}.get(self.verdict, self.verdict)
+        subject = "Φ = {}, θ = {} and w = {}".format(
+            *map(show_vector, (self.features, self.parameters, self.w))
+        )
+        rank = self.rank_condition + (f" at θ = {show_vector(self.witness)}" if self.witness else "")
+        rows = [
+            ["∇F has full rank at every θ", rank],
+            ["∇ₓΦ has full rank everywhere", self.features_have_full_rank],
+            ["More equations than parameters", "yes" if self.is_overdetermined else "no"],
+            ["θ that are invariant with this w", _listed(self.solutions)],
+            ["θ that are invariant with some w", _listed(self.invariant_points)],
+        ]
+        blocks: list[str | Grid] = [
+            f"The assumption {verdict} for {subject}.",
+            Grid(["Question", "Answer"], rows),
+        ]
+        if self.solutions is not None and len(self.invariant_points or ()) > len(self.solutions):
+            blocks.append(
+                "The assumption fixes w, so it does not rule out the θ that are invariant with another."
+            )
+        return blocks
+
+
+@within_budget
+def jacobian_condition(
+    model: Model,
+    features: Sequence[str],
+    parameters: Sequence[str],
+    w: Sequence[Any] | None = None,
+    *,
+    budget: float = BUDGET,
+) -> JacobianCondition:
+    """Decide Assumption A.3 exactly, for features that are polynomials in the predictors and the parameters.
+
+    Parameters
+    ----------
+    model
+        Linear if the features are linear in the predictors; otherwise linear and Gaussian, or discrete.
+    features
+        The equations of Φ, such as ``["X1 + t * X2"]``.
+    parameters
+        The names in them that are free, such as ``["t"]``.
+    w
+        The fixed linear classifier. By default, all ones.
+    budget
+        Seconds of processor time. A question that does not fit is "undecided".
+    """
+    target, deadline = target_of(model), Deadline(budget)
+    texts, free = (tuple([names] if isinstance(names, str) else names) for names in (features, parameters))
+    with blaming("w"):
+        weights = (1,) * len(texts) if w is None else tuple(map(as_number, w))
+    _check_sizes(model, texts, free, weights)
+    parsed = parse_features(model.sem, target, texts, free)
+    used = [name for name in predictors_of(model.sem, target) if any(name in f.parents for f in parsed)]
+    names = [*free, *used, target]
+    whole, theta = (
+        sympy.ring([f"u{i}" for i in range(count)], sympy.QQ)[0] for count in (len(names), len(free))
+    )
+    phi = [as_polynomial(feature.simplified, whole, names, deadline) for feature in parsed]
+    fixed = [as_polynomial(Constant(weight), theta, (), deadline) for weight in weights]
+    classifiers = [
+        _best_classifier(sem, phi, names[len(free) :], theta, deadline) for sem in model.environments.values()
+    ]
+    poles = list(dict.fromkeys(denominator for _, denominator in classifiers))
+    if not all(poles):
+        raise InputError("The features are linearly dependent in some environment, so F is nowhere defined.")
+
+    def solve(
+        equations: Callable[[Deadline], list[Polynomial]], avoid: list[Polynomial], share: float
+    ) -> tuple[list[Point], bool]:
+        try:
+            part = deadline.share(share)
+            return _real_points(equations(part), avoid, part)
+        except OutOfTime:
+            return [], False
+
+    at_w = solve(
+        lambda _: [n - weight * d for tops, d in classifiers for n, weight in zip(tops, fixed, strict=True)],
+        poles,
+        0.3,
+    )
+    deficient = solve(lambda part: largest_minors(_jacobian(classifiers, part), part), poles, 0.6)
+    at_any = solve(lambda part: _disagreements(classifiers, part), poles, 0.6)
+    slopes = [[feature.diff(x) for x in whole.gens[len(free) : -1]] or [whole.zero] for feature in phi]
+    flat = solve(lambda part: largest_minors(slopes, part), [], 1)
+
+    is_overdetermined, rank_condition = len(phi) * len(classifiers) > len(free), _none_exist(*deficient)
+    # The assumption's second part: isolated solutions of an overdetermined system number at most one.
+    unique = (
+        "holds" if not is_overdetermined else _none_exist(at_w[0][1:], at_w[1]) if at_w[1] else "undecided"
+    )
+    verdict = next(word for word in ("fails", "undecided", "holds") if word in (rank_condition, unique))
+    solutions, invariant = (points if is_complete else None for points, is_complete in (at_w, at_any))
+    witness = next(iter(deficient[0]), None)
+    return JacobianCondition(
+        texts,
+        free,
+        weights,
+        verdict,
+        rank_condition,
+        witness,
+        is_overdetermined,
+        _none_exist(*flat),
+        solutions,
+        invariant,
+    )
+
+
+def _check_sizes(model: Model, features: Sequence[str], parameters: Sequence[str], w: Sequence[Any]) -> None:
+    if not 0 < len(features) <= _MOST_FEATURES or not 0 < len(parameters) <= _MOST_PARAMETERS:
+        found = f"{len(features)} and {len(parameters)}"
+        raise InputError(
+            f"A featurizer needs 1 to {_MOST_FEATURES} features "
+            f"and 1 to {_MOST_PARAMETERS} free parameters, not {found}."
+        )
+    if len(w) != len(features):
+        raise InputError(f"w needs a number for each of {len(features)} features, but has {len(w)}.")
+    if taken := [name for i, name in enumerate(parameters) if name in (*model.sem.nodes, *parameters[:i])]:
+        raise InputError(f"The featurizer's parameter {quote_all(taken)} needs a name of its own.")
+
+
+def _best_classifier(
+    sem: SEM, phi: list[Polynomial], nodes: list[str], theta: Any, deadline: Deadline
+) -> Classifier:
+    degree = max((sum(powers[theta.ngens :]) for feature in phi for powers in feature), default=0)
+    moment = moments_of(sem, nodes, 2 * degree, deadline)
+    columns = [*phi, phi[0].ring.gens[-1]]
+    *gram, cross = ([expectation(multiply(a, b, deadline), moment, theta) for a in phi] for b in columns)
+    numerators = [determinant([*gram[:i], cross, *gram[i + 1 :]], deadline) for i in range(len(phi))]
+    return numerators, determinant(gram, deadline)
+
+
+def _jacobian(classifiers: list[Classifier], deadline: Deadline) -> list[list[Polynomial]]:
+    """∇F with each row times its squared denominator, which leaves the rank as it is."""
+    return [
+        [multiply(n.diff(t), d, deadline) - multiply(n, d.diff(t), deadline) for t in d.ring.gens]
+        for numerators, d in classifiers
+        for n in numerators
+    ]
+
+
+def _disagreements(classifiers: list[Classifier], deadline: Deadline) -> list[Polynomial]:
+    first, bottom = classifiers[0]
+    return [
+        multiply(n, bottom, deadline) - multiply(reference, d, deadline)
+        for numerators, d in classifiers
+        for n, reference in zip(numerators, first, strict=True)
+    ]
+
+
+def _real_points(
+    equations: list[Polynomial], poles: list[Polynomial], deadline: Deadline
+) -> tuple[list[Point], bool]:
+    """Common real zeros that are no poles, and whether they are all. Planes cut an infinite set down."""
+    gens = equations[0].ring.gens
+    for count in range(len(gens) + 1):
+        for fixed, values in product(combinations(gens, count), product(_SLICE_VALUES, repeat=count)):
+            planes = [generator - value for generator, value in zip(fixed, values, strict=True)]
+            points = _finite_points(equations + planes, poles, deadline)
+            if points or (points is not None and not count):
+                return points, not count
+    return [], False
+
+
+def _finite_points(
+    equations: list[Polynomial], poles: list[Polynomial], deadline: Deadline
+) -> list[Point] | None:
+    ring = equations[0].ring
+    roots = real_roots([dict(equation) for equation in equations], ring.symbols, deadline)
+    if roots is not None and (not poles or all(root.exact for root in roots)):
+        points = [root.exact or tuple(root.point.tolist()) for root in roots]
+        return sorted(point for point in points if all(_value(pole, point) for pole in poles))
+    if not poles:
+        return None
+    # One more unknown u with u · Π poles = 1 removes the poles exactly.
+    barrier = ring.one
+    for pole in poles:
+        barrier = multiply(barrier, pole, deadline)
+    lifted = [{(*powers, 0): value for powers, value in equation.items()} for equation in equations]
+    lifted.append({(*powers, 1): value for powers, value in barrier.items()} | {(0,) * (ring.ngens + 1): -1})
+    roots = real_roots(lifted, [*ring.symbols, sympy.Symbol("inverse")], deadline)
+    return (
+        None if roots is None else sorted((root.exact or tuple(root.point.tolist()))[:-1] for root in roots)
+    )
+
+
+def _value(polynomial: Polynomial, point: Point) -> Any:
+    return sum(
+        Fraction(int(c.numerator), int(c.denominator)) * prod(map(pow, point, powers))
+        for powers, c in polynomial.items()
+    )
+
+
+def _none_exist(points: list[Point], is_complete: bool) -> str:
+    return "fails" if points else "holds" if is_complete else "undecided"
+
+
+def _listed(points: list[Point] | None) -> str:
+    return (
+        "not a finite set, or undecided" if points is None else ", ".join(map(show_vector, points)) or "none"
+    )

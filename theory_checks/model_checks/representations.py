@@ -1,0 +1,268 @@
+"""Theorem 3.9: every invariant representation of a discrete input, by enumeration."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any
+
+from causalinv.errors import InputError
+from causalinv.output.summary import Grid
+from causalinv.sem import Model, joint_distribution
+from theory_checks.algebra.deadline import Deadline, OutOfTime
+from theory_checks.model_checks.exact_inputs import (
+    Law,
+    Laws,
+    checked_laws,
+    conditionals,
+    mean_of,
+    merged,
+    predictors_of,
+    target_of,
+)
+from theory_checks.model_checks.findings import (
+    BUDGET,
+    Finding,
+    first_rows,
+    hypotheses_grid,
+    show_set,
+    show_vector,
+    within_budget,
+)
+
+_MOST_INPUTS = 16
+_MOST_REPRESENTATIONS = 50_000
+_WORDS = {True: "yes", False: "no", None: "undecided"}
+
+
+@dataclass(frozen=True)
+class Representation:
+    """A Φ with the same E[Y | Φ] in every environment.
+
+    Attributes
+    ----------
+    blocks
+        The groups of inputs that Φ maps to one value.
+    risk
+        The mean squared error of E[Y | Φ], averaged over the environments.
+    is_causal
+        Whether Φ is a function G(H) of the cause alone.
+    """
+
+    blocks: tuple[tuple[Any, ...], ...]
+    risk: Fraction
+    is_causal: bool
+
+
+@dataclass(frozen=True, eq=False)
+class InvariantRepresentations(Finding):
+    """Theorem 3.9's conclusions on one problem. Each is None if the budget ended before it was decided.
+
+    Attributes
+    ----------
+    representations, best
+        The invariant representations, lowest risk first, and those that tie for it.
+    is_complete
+        Whether all were enumerated.
+    discards_effects
+        Whether every invariant Φ is G(H).
+    best_recovers_cause
+        Whether every best Φ is G(H) with G invertible, as the theorem is printed.
+    best_keeps_prediction
+        Whether every best Φ predicts E[Y | H].
+    hypotheses, hypotheses_hold
+        The theorem's hypotheses, and whether all hold. It also needs generic probabilities.
+    names
+        The input's coordinates, if they have names.
+    """
+
+    heading = "Invariant representations (Theorem 3.9)"
+
+    representations: list[Representation]
+    best: list[Representation]
+    is_complete: bool
+    discards_effects: bool | None
+    best_recovers_cause: bool | None
+    best_keeps_prediction: bool | None
+    hypotheses: dict[str, bool]
+    hypotheses_hold: bool
+    names: tuple[str, ...] = ()
+
+    def blocks(self) -> list[str | Grid]:
+        count = f"{len(self.representations):,}"
+        verdict = (
+            f"There are {count} invariant representations."
+            if self.is_complete
+            else f"Undecided: the search stopped after {count} invariant representations."
+        )
+        if self.hypotheses_hold and self.discards_effects is False:
+            verdict += (
+                " Some use the effect although the hypotheses hold: these probabilities are not generic."
+            )
+        conclusions = [
+            ["Every invariant Φ is a function of the cause H alone", _WORDS[self.discards_effects]],
+            ["The best predicts E[Y | H]", _WORDS[self.best_keeps_prediction]],
+            ["The best recovers all of H", _WORDS[self.best_recovers_cause]],
+        ]
+        rows = [[" ".join(map(_show_block, r.blocks)), r.risk, r.is_causal] for r in self.representations]
+        header = [
+            f"Inputs {show_vector(self.names) if self.names else 'x'} that Φ groups",
+            "Risk",
+            "Of H alone",
+        ]
+        listing = first_rows(header, rows) if rows else []
+        return [
+            verdict,
+            Grid(["Conclusion", "Holds"], conclusions),
+            hypotheses_grid(self.hypotheses),
+            *listing,
+        ]
+
+
+def invariant_representations(
+    laws: Laws, cause: Callable[[Any], Hashable], *, budget: float = BUDGET
+) -> InvariantRepresentations:
+    """Enumerate every Φ, up to relabelling, with the same E[Y | Φ] in all environments where it is defined.
+
+    Parameters
+    ----------
+    laws
+        For each environment, the probability of each pair (x, y). Up to 16 values of x are covered.
+    cause
+        Gives the cause H of an input x.
+    budget
+        Seconds of processor time.
+    """
+    checked, deadline = list(checked_laws(laws).values()), Deadline(budget)
+    inputs = list(dict.fromkeys(x for law in checked for x, _ in law))
+    if len(inputs) > _MOST_INPUTS:
+        raise InputError(
+            f"Enumeration is limited to {_MOST_INPUTS} distinct inputs, but there are {len(inputs):,}."
+        )
+    by_cause = [merged(((cause(x), y), mass) for (x, y), mass in law.items()) for law in checked]
+    found, is_complete = _enumerate(checked, inputs, cause, deadline)
+    best = [candidate for candidate in found if candidate.risk == found[0].risk]
+
+    pooled = merged(item for law in checked for item in law.items())
+    causal_means = {
+        h: mean_of(law) for h, law in conditionals(merged(i for law in by_cause for i in law.items())).items()
+    }
+
+    def predicts_as_cause(block: tuple[Any, ...]) -> bool:
+        [law] = conditionals(merged(((0, y), mass) for (x, y), mass in pooled.items() if x in block)).values()
+        return {causal_means[cause(x)] for x in block} == {mean_of(law)}
+
+    discards = all(candidate.is_causal for candidate in found)
+    recovers = bool(best) and all(r.is_causal and len(r.blocks) == len(causal_means) for r in best)
+    keeps = bool(best) and all(map(predicts_as_cause, {block for r in best for block in r.blocks}))
+    verdicts = (discards, recovers, keeps) if is_complete else (None if discards else False, None, None)
+    hypotheses = _hypotheses(checked, by_cause, cause)
+    return InvariantRepresentations(found, best, is_complete, *verdicts, hypotheses, all(hypotheses.values()))
+
+
+@within_budget
+def model_representations(model: Model, *, budget: float = BUDGET) -> InvariantRepresentations:
+    """`invariant_representations` of a discrete model's predictors. The cause H is the target's parents."""
+    target, deadline = target_of(model), Deadline(budget)
+    predictors, parents = predictors_of(model.sem, target), model.sem.parents(target)
+    laws, causes, count = {}, set(), len(predictors)
+    for label, sem in model.environments.items():
+        joint = joint_distribution(sem, [*predictors, *parents, target], watch=deadline.check)
+        laws[label] = merged(((row[:count], row[-1]), mass) for row, mass in joint.items())
+        causes |= {(row[:count], row[count:-1]) for row in joint}
+    if len(cause_of := dict(causes)) < len(causes):
+        raise InputError(
+            "Theorem 3.9 needs predictors that determine the target's parents, and these do not."
+        )
+    return replace(
+        invariant_representations(laws, cause_of.__getitem__, budget=deadline.remaining), names=predictors
+    )
+
+
+def _enumerate(
+    laws: Sequence[Law], inputs: Sequence[Any], cause: Callable[[Any], Hashable], deadline: Deadline
+) -> tuple[list[Representation], bool]:
+    """Φ is invariant exactly when each of its blocks is, so find the blocks first. A block is a bit mask."""
+    square = sum(y * y * mass for law in laws for (_, y), mass in law.items())
+    found: list[Representation] = []
+    try:
+        explained = dict(_invariant_blocks(laws, inputs, deadline))
+        members = {mask: tuple(x for i, x in enumerate(inputs) if mask >> i & 1) for mask in explained}
+        causes = {mask: set(map(cause, block)) for mask, block in members.items()}
+        starting_at: dict[int, list[int]] = {}
+        for mask in explained:
+            starting_at.setdefault(mask & -mask, []).append(mask)
+        for masks in _partitions(2 ** len(inputs) - 1, starting_at, deadline):
+            if len(found) == _MOST_REPRESENTATIONS:
+                raise OutOfTime
+            risk = (square - sum(explained[mask] for mask in masks)) / len(laws)
+            is_causal = sum(len(causes[mask]) for mask in masks) == len(
+                set().union(*map(causes.__getitem__, masks))
+            )
+            found.append(Representation(tuple(members[mask] for mask in masks), risk, is_causal))
+    except OutOfTime:
+        is_complete = False
+    else:
+        is_complete = True
+    return sorted(found, key=lambda candidate: (candidate.risk, -len(candidate.blocks))), is_complete
+
+
+def _invariant_blocks(
+    laws: Sequence[Law], inputs: Sequence[Any], deadline: Deadline
+) -> Iterator[tuple[int, Fraction]]:
+    """Each set of inputs with one mean of Y in all environments, and the share of E[Y²] that it explains."""
+    totals = [[(Fraction(0), Fraction(0))] * len(laws)]
+    for x in inputs:
+        rows = [[(mass, y * mass) for (other, y), mass in law.items() if other == x] for law in laws]
+        own = [(sum(mass for mass, _ in row), sum(moment for _, moment in row)) for row in rows]
+        for without in totals[:]:
+            deadline.check()
+            totals.append([(a + c, b + d) for (a, b), (c, d) in zip(without, own, strict=True)])
+            if len(means := {moment / mass for mass, moment in totals[-1] if mass}) == 1:
+                yield len(totals) - 1, means.pop() ** 2 * sum(mass for mass, _ in totals[-1])
+
+
+def _partitions(
+    rest: int, starting_at: dict[int, list[int]], deadline: Deadline
+) -> Iterator[tuple[int, ...]]:
+    deadline.check()
+    if not rest:
+        yield ()
+    for mask in starting_at.get(rest & -rest, ()):
+        if mask & rest == mask:
+            yield from ((mask, *others) for others in _partitions(rest ^ mask, starting_at, deadline))
+
+
+def _hypotheses(
+    laws: Sequence[Law], by_cause: Sequence[Law], cause: Callable[[Any], Hashable]
+) -> dict[str, bool]:
+    labels = [conditionals(law) for law in by_cause]
+    flips = {min(law.get(0, 0), law.get(1, 0)) for given in labels for law in given.values()}
+    effects = [conditionals({((cause(x), y), x): mass for (x, y), mass in law.items()}) for law in laws]
+    return {
+        "The target is 0 or 1": {y for law in laws for _, y in law} <= {0, 1},
+        "H takes the same values, with the same P(Y | H), in every environment": all(
+            given == labels[0] for given in labels
+        ),
+        "Y is Ψ(H) flipped with one probability, which is not 0, 1/2 or 1": len(flips) == 1
+        and 0 < min(flips) < 0.5,
+        "The rest of the input is one bit Z: Y, flipped with one probability": all(
+            map(_is_noisy_copy, effects)
+        ),
+        "That probability differs between environments": any(given != effects[0] for given in effects),
+    }
+
+
+def _is_noisy_copy(effects: dict[Any, dict[Any, Fraction]]) -> bool:
+    """Whether each H leaves two inputs, whose chances swap with Y and are the same pair for every H."""
+    chances = set()
+    for h in {h for h, _ in effects}:
+        low, high = effects.get((h, 0), {}), effects.get((h, 1), {})
+        inputs = low.keys() | high.keys()
+        if len(inputs) != 2 or (low and high and any(low.get(x, 0) + high.get(x, 0) != 1 for x in inputs)):
+            return False
+        chances.add(max((low or high).values()))
+    return len(chances) == 1
+
+
+def _show_block(block: tuple[Any, ...]) -> str:
+    return show_set(show_vector(x) if isinstance(x, tuple) else x for x in block)
