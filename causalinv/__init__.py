@@ -8,6 +8,8 @@ __version__ = "0.1.0.dev0"
 
 if TYPE_CHECKING:
     from causalinv.errors import InputError as InputError
+    from causalinv.icp.discovery import invariance_pvalue as invariance_pvalue
+    from causalinv.icp.estimator import ICP as ICP
     from causalinv.learners.adaptation import DomainAdaptation as DomainAdaptation
     from causalinv.learners.adaptation import DomainAdaptationClassifier as DomainAdaptationClassifier
     from causalinv.learners.anchor import AnchorRegression as AnchorRegression
@@ -48,6 +50,8 @@ __getattr__, __all__ = lazy_names(
     __name__,
     {
         "errors": ["InputError"],
+        "icp.discovery": ["invariance_pvalue"],
+        "icp.estimator": ["ICP"],
         "learners.erm": ["ERM", "ERMClassifier"],
         "learners.adaptation": ["DomainAdaptation", "DomainAdaptationClassifier"],
         "learners.anchor": ["AnchorRegression"],

@@ -1,0 +1,1 @@
+"""Invariant causal prediction: tests of invariance, searches over sets, and what to make of the result."""

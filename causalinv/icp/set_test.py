@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from causalinv.arrays import Floats
+import numpy as np
+
+from causalinv.arrays import Bools, Floats
 
 
 class SetFit(NamedTuple):
@@ -26,6 +28,15 @@ class SetFit(NamedTuple):
     stderr: Floats | None = None
 
 
+class SetFits(NamedTuple):
+    """Many `SetFit`s as arrays, a row each. `coef` and `stderr` span all columns: 0 outside a set, NaN if None."""
+
+    pvalues: Floats
+    risks: Floats
+    coef: Floats
+    stderr: Floats
+
+
 class SetTest(Protocol):
     """A test bound to one table. It can be pickled, so that joblib's workers can run it."""
 
@@ -35,3 +46,11 @@ class SetTest(Protocol):
 
     def __call__(self, columns: Sequence[int]) -> SetFit:
         """Test the set of the table's columns at these positions, which may be empty."""
+
+
+def membership(sets: Sequence[Sequence[int]], width: int) -> Bools:
+    """Mark each set's positions in a row of its own."""
+    members = np.zeros((len(sets), width), dtype=bool)
+    for row, positions in zip(members, sets, strict=True):
+        row[list(positions)] = True
+    return members

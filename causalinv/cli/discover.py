@@ -1,0 +1,83 @@
+"""``causalinv discover``."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Literal
+
+from causalinv.cli.data_options import DataOptions
+
+
+def discover(
+    data: DataOptions,
+    *,
+    alpha: float = 0.05,
+    test: Literal["robust", "classic", "mean", "ks"] = "robust",
+    family: Literal["auto", "continuous", "binary", "multiclass", "count"] = "auto",
+    search: Literal["auto", "exhaustive", "pruned"] = "auto",
+    budget: int | None = None,
+    max_size: int | None = None,
+    preselect: int | None = None,
+    jobs: int | None = None,
+    json: bool = False,
+    report: Path | None = None,
+) -> None:
+    """Find the direct causes of a target by invariant causal prediction (ICP).
+
+    A set of predictors is accepted if it explains the target in the same way in every environment. The
+    causes are the predictors that all accepted sets share.
+
+    Example: causalinv discover data.csv --target Y --environment site
+
+    Parameters
+    ----------
+    alpha
+        The chance of reporting any false cause.
+    test
+        robust compares intercepts, slopes and variances, and allows for heavy tails. mean lets the
+        environments change the target's noise. classic and ks reproduce the R package.
+    family
+        The kind of target. auto tells from its values.
+    search
+        exhaustive tests every set. pruned finds the same causes by branch and bound. auto is exhaustive
+        while that takes seconds.
+    budget
+        About how many branches the pruned search may examine before it answers "undecided".
+    max_size
+        Test only sets of at most this many predictors.
+    preselect
+        Search only among this many predictors, chosen by forward selection. It can cause false findings.
+    jobs
+        How many cores a long search uses. By default, all.
+    json
+        Print the result as JSON.
+    report
+        Also write a self-contained HTML page here.
+    """
+    from causalinv.icp import discovery
+    from causalinv.icp.diagnosis import diagnose
+    from causalinv.output.files import to_json
+    from causalinv.output.summary import Summary
+
+    data.check_output(report)
+    found = discovery.discover(
+        data.read(),
+        alpha=alpha,
+        test=test,
+        family=family,
+        search=search,
+        budget=discovery.DEFAULT_BUDGET if budget is None else budget,
+        max_size=max_size,
+        preselect=preselect,
+        n_jobs=jobs,
+    )
+    diagnosis = diagnose(found)
+    if json:
+        print(to_json(found.to_dict() | {"diagnosis": diagnosis.to_dict()}))
+    else:
+        print(Summary([*found.summary().sections, *diagnosis.summary().sections]))
+    if report is not None:
+        from causalinv.report import write_report
+
+        command = shlex.join(["causalinv", *sys.argv[1:]])
+        write_report(report, table=found.table, discovery=found, command=command)

@@ -1,0 +1,147 @@
+"""Invariant causal prediction as a scikit-learn estimator."""
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from causalinv.errors import InputError
+from causalinv.estimator import EnvironmentEstimator
+from causalinv.icp.discovery import DEFAULT_BUDGET, discover
+from causalinv.icp.result import Discovery
+from causalinv.output.summary import Summary
+from causalinv.tables import Table
+
+if TYPE_CHECKING:
+    from causalinv.icp.diagnosis import Diagnosis
+
+
+class ICP(EnvironmentEstimator):
+    """Invariant causal prediction (Peters, Bühlmann and Meinshausen, 2016).
+
+    A set S of predictors is accepted if a test does not reject that Y given X_S is the same in every
+    environment. The causes are the intersection of the accepted sets. If the direct causes of Y are such a
+    set, then with probability at least 1 − `alpha` every reported cause is one of them.
+
+    Parameters
+    ----------
+    alpha
+        The level of each test, and so the chance of reporting any false cause.
+    test
+        "robust" compares intercepts, slopes and variances, and allows for heavy tails. "mean" lets the
+        environments change the target's noise. "classic" and "ks" reproduce the R package. Or a function
+        of (X, y, environments) that returns a p-value.
+    family
+        The kind of target: "continuous", "binary", "multiclass" or "count". "auto" tells from its values.
+    model
+        A scikit-learn regressor or classifier to use in place of the linear model.
+    search
+        "exhaustive" tests all 2^d sets. "pruned" finds the same causes by branch and bound, and gives
+        safe bounds for the p-values and intervals. "auto" is exhaustive while that takes seconds.
+    budget
+        About how many branches the pruned search may examine. Variables still open go in `undecided_`.
+    max_size
+        Test only sets of at most this many predictors.
+    preselect
+        Search only among this many predictors, chosen by forward selection. It can cause false findings.
+    candidates
+        Test only these sets, each a list of predictors' names.
+    n_jobs
+        Workers for joblib. By default, long searches use all cores.
+
+    Attributes
+    ----------
+    causes_, undecided_
+        Lists of names.
+    model_rejected_
+        Whether no set is accepted.
+    pvalues_
+        By variable, for the hypothesis that it is not a direct cause.
+    conf_int_
+        By column, the `low` and `high` end of an interval for its causal coefficient.
+    accepted_sets_
+        A table of up to 1,000 accepted sets, the smallest first.
+    discovery_
+        All of the above and more, or None after a fit without environments.
+    """
+
+    _without_environments = "it names no cause"
+
+    def __init__(
+        self,
+        alpha: float = 0.05,
+        test: str | Callable[..., float] = "robust",
+        *,
+        family: str = "auto",
+        model: Any = None,
+        search: str = "auto",
+        budget: int = DEFAULT_BUDGET,
+        max_size: int | None = None,
+        preselect: int | None = None,
+        candidates: Iterable[Iterable[str]] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.alpha = alpha
+        self.test = test
+        self.family = family
+        self.model = model
+        self.search = search
+        self.budget = budget
+        self.max_size = max_size
+        self.preselect = preselect
+        self.candidates = candidates
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, *, environments: Any = None) -> Self:
+        """Search the columns of X for the causes of y. `environments` gives each row's label."""
+        table = self._as_table(X, y, environments)
+        if environments is not None or len(table.moments.environments) > 1:
+            return self.fit_table(table)
+        self._warn_of_one_environment(table)
+        self._find_nothing(table)
+        return self._describe(table)
+
+    def fit_table(self, table: Table) -> Self:
+        """Fit to a Table, such as one read from files."""
+        self._fit(table)
+        return self._describe(table)
+
+    def summary(self) -> Summary:
+        """The result in plain words, with the diagnosis if the model is rejected or the result is fragile."""
+        return Summary([*self._found().summary().sections, *self.diagnose().summary().sections])
+
+    def diagnose(self) -> "Diagnosis":
+        """Which environments depart from the best sets, and a ranking that carries no guarantee."""
+        from causalinv.icp.diagnosis import diagnose
+
+        return diagnose(self._found())
+
+    def _fit(self, table: Table) -> None:
+        found = discover(table, **self.get_params(deep=False))
+        self.discovery_: Discovery | None = found
+        self.causes_, self.undecided_, self.model_rejected_ = (
+            found.causes,
+            found.undecided,
+            found.model_rejected,
+        )
+        self.pvalues_, self.conf_int_, self.accepted_sets_ = (
+            found.pvalues,
+            found.conf_int,
+            found.accepted_sets,
+        )
+
+    def _find_nothing(self, table: Table) -> None:
+        self.discovery_, self.causes_, self.undecided_, self.model_rejected_ = None, [], [], False
+        self.pvalues_ = pd.Series(1.0, index=list(table.variables), name="pvalue")
+        self.conf_int_ = pd.DataFrame(
+            {"low": -np.inf, "high": np.inf}, index=list(table.moments.columns[:-1])
+        )
+        self.accepted_sets_ = pd.DataFrame(columns=["set", "size", "pvalue", "risk"])
+
+    def _found(self) -> Discovery:
+        check_is_fitted(self)
+        if self.discovery_ is None:
+            raise InputError("ICP was fitted without environments, so it tested nothing and names no cause.")
+        return self.discovery_

@@ -1,0 +1,127 @@
+"""The linear tests, bound to a table."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from causalinv.arrays import Bools, Floats
+from causalinv.icp.linear import kernels
+from causalinv.icp.linear.elimination import LEVERAGE, NORM, POOLED, SCATTERS, new_workspace
+from causalinv.icp.linear.parts import PART_SIZE
+from causalinv.icp.linear.tail_weight import FourthPowers
+from causalinv.icp.set_test import SetFit, SetFits, membership
+from causalinv.tables.table import Table
+
+# Exact moments are tested as a sample so large that it shows any departure above 1e-4 standard deviations.
+_POPULATION_ROWS = 1e9
+
+
+class LinearTest:
+    """The `robust` or the `classic` test of least-squares residuals.
+
+    Attributes
+    ----------
+    counts
+        Rows per environment.
+    scales
+        Each column's pooled standard deviation, the target's first. All that follows is in these units,
+        and in this order.
+    means
+        Each environment's mean less the pooled one, shape (p, K).
+    layers
+        The matrices that `elimination` describes, shape (p, p, layers).
+    """
+
+    def __init__(self, table: Table, name: str) -> None:
+        moments = table.moments
+        self.table, self.name, self.is_robust = table, name, name == "robust"
+        self.needs_rows = self.is_robust and not moments.is_population
+        if self.needs_rows:
+            table.require_rows(
+                "The robust test", 'test="classic" (--test classic), which needs Moments alone'
+            )
+        self.counts = moments.counts * (_POPULATION_ROWS if moments.is_population else 1.0)
+
+        pooled = moments.pooled
+        spread = np.sqrt(np.diagonal(pooled.covariances[0]))
+        # A column that varies only in its last bits is constant. An infinite scale makes it exactly zero.
+        is_constant = spread <= 4 * np.finfo(float).eps * np.abs(pooled.means[0])
+        order = np.roll(np.arange(len(spread)), 1)
+        self.scales = np.where(is_constant, np.inf, spread)[order]
+        offsets = moments.means - moments.means[0]
+        offsets -= self.counts @ offsets / self.counts.sum()
+        self.means = np.ascontiguousarray((offsets[:, order] / self.scales).T)
+
+        scatters = moments.covariances[:, order][:, :, order] / self.scales / self.scales[:, None]
+        scatters = np.moveaxis(scatters, 0, -1) * self.counts
+        within = scatters.sum(axis=-1, keepdims=True)
+        own_regressions = [within, scatters] if self.is_robust else []
+        self.layers = np.dstack([np.zeros((len(order), len(order), SCATTERS)), scatters, *own_regressions])
+        self.layers = np.ascontiguousarray(self.layers)
+        self.layers[:, :, POOLED] = within[:, :, 0] + (self.means * self.counts) @ self.means.T
+        self.layers[:, :, NORM] = np.eye(len(order))
+
+    @property
+    def description(self) -> str:
+        return f"the {self.name} test on a linear model"
+
+    @property
+    def units(self) -> Floats:
+        """What turns each predictor's standardised coefficient into the user's units."""
+        finite = np.where(np.isinf(self.scales), 1.0, self.scales)
+        return finite[0] / finite[1:]
+
+    def __call__(self, columns: Sequence[int]) -> SetFit:
+        return self.many([columns])[0]
+
+    def many(self, sets: Sequence[Sequence[int]]) -> list[SetFit]:
+        """Test several sets of columns, in at most one pass over the rows."""
+        fits = self.fit_sets(membership(sets, len(self.scales) - 1))
+        return [
+            SetFit(float(pvalue), float(risk), coef[list(columns)], stderr[list(columns)])
+            for columns, pvalue, risk, coef, stderr in zip(sets, *fits, strict=True)
+        ]
+
+    def fit_sets(self, members: Bools) -> SetFits:
+        """Test the sets of columns that the rows of `members` mark."""
+        parts, rss, coef, stderr = self.regress(members)
+        kurtosis = np.zeros(len(members))
+        if self.needs_rows and rss.any():
+            fourth = self._fourth_powers(np.column_stack([-coef, np.ones(len(coef))]))
+            np.divide(self.counts.sum() * fourth, rss**2, out=kurtosis, where=rss > 0)
+        pvalues = np.empty(len(members))
+        kernels.pvalues(parts, kurtosis, pvalues)
+        variance = self.table.moments.pooled.covariances[0, -1, -1]
+        return SetFits(pvalues, rss / self.counts.sum() * variance, coef * self.units, stderr * self.units)
+
+    def regress(self, members: Bools) -> tuple[Floats, Floats, Floats, Floats]:
+        """From Moments alone and in standard units: each set's parts, Σr², coefficients and standard errors."""
+        width = 1 + int(members.sum(axis=1).max(initial=0))
+        work = new_workspace(self.counts, width, self.layers.shape[-1])
+        results = self.new_parts(len(members)), np.empty(len(members)), *np.zeros((2, *members.shape))
+        scratch = np.zeros(width, dtype=np.int64)
+        kernels.fit_sets(work, self.layers, self.means, np.ascontiguousarray(members), scratch, *results)
+        return results
+
+    def new_parts(self, sets: int) -> Floats:
+        """Room for the statistics of so many sets."""
+        return np.zeros((sets, 3 if self.is_robust else 2 * len(self.counts), PART_SIZE))
+
+    @cached_property
+    def bounding_layers(self) -> Floats:
+        """`layers`, with the one that bounds every set's kurtosis filled in. That takes a pass over the rows."""
+        layers = self.layers.copy()
+        if self.needs_rows:
+            layers[:, :, LEVERAGE] = np.roll(self._fourth_powers.leverage_scatter, 1, axis=(0, 1))
+        return layers
+
+    def fourth_powers(self, centres: Floats, layer: int) -> FourthPowers:
+        """For rows less their environment's `centres`, whose scatter is `layer`. The target comes last."""
+        scatter = np.roll(self.layers[:, :, layer], -1, axis=(0, 1))
+        return FourthPowers(self.table, centres, np.roll(self.scales, -1), scatter)
+
+    @cached_property
+    def _fourth_powers(self) -> FourthPowers:
+        moments = self.table.moments
+        return self.fourth_powers(np.broadcast_to(moments.pooled.means, moments.means.shape), POOLED)

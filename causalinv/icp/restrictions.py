@@ -1,0 +1,51 @@
+"""The ways in which a user may narrow the search, none of which is on by default."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, combinations
+from math import comb
+
+import numpy as np
+
+from causalinv.errors import InputError, quote, unknown
+from causalinv.tables.table import Table
+
+
+def subsets(variables: int, max_size: int) -> tuple[Iterator[Sequence[int]], int]:
+    """All sets of at most `max_size` variables, and how many there are."""
+    sizes = range(min(max_size, variables) + 1)
+    sets = chain.from_iterable(combinations(range(variables), size) for size in sizes)
+    return sets, sum(comb(variables, size) for size in sizes)
+
+
+def named_sets(
+    candidates: Iterable[Iterable[str]], names: Sequence[str], max_size: int
+) -> list[Sequence[int]]:
+    """The user's own sets, once each, as positions in `names`."""
+    position_of = {name: position for position, name in enumerate(names)}
+    sets: dict[Sequence[int], None] = {}
+    for candidate in candidates if isinstance(candidates, Iterable) else [candidates]:
+        if isinstance(candidate, str) or not isinstance(candidate, Iterable):
+            raise InputError(f"Each candidate is a list of predictors' names, not {quote(candidate)}.")
+        members = set(candidate)
+        if strangers := members - position_of.keys():
+            raise unknown("predictor", min(strangers, key=str), names)
+        if len(members) <= max_size:
+            sets[tuple(sorted(position_of[name] for name in members))] = None
+    if not sets:
+        raise InputError("There is no candidate set to test.")
+    return list(sets)
+
+
+def most_predictive(table: Table, count: int) -> list[str]:
+    """The first `count` predictors that forward selection by pooled least squares takes, in the table's order."""
+    from causalinv.icp.linear import LinearTest
+
+    least_squares, names = LinearTest(table, "classic"), list(table.variables)
+    columns = np.zeros((len(names), len(table.moments.columns) - 1), dtype=bool)
+    for row, positions in zip(columns, table.variables.values(), strict=True):
+        row[list(positions)] = True
+    chosen = np.zeros(len(names), dtype=bool)
+    for _ in range(min(count, len(names))):
+        rss = least_squares.regress(columns | columns[chosen].any(axis=0))[1]
+        chosen[np.where(chosen, np.inf, rss).argmin()] = True
+    return [name for name, is_chosen in zip(names, chosen, strict=True) if is_chosen]
