@@ -1,0 +1,187 @@
+"""What the neural regressor and classifier share: the options, the checks and the fit."""
+
+import copy
+import warnings
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+from torch import Tensor, nn
+
+from causalinv.errors import InputError, NoEnvironmentsWarning, check_choice, quote
+from causalinv.learners.parameters import check_number
+from causalinv.neural.rows import check_aligned, label_codes, split_by_environment, without_tensor
+from causalinv.neural.training import METHODS, Batch, Schedule, descend, outputs_of, seeded
+from causalinv.output.progress import progress
+
+
+class NeuralLearner(BaseEstimator):
+    """Trains a copy of a torch module by Adam on Σₑ (nₑ/N)·Rₑ + λ·P + l2·|θ|².
+
+    For "irmv1", P = Σₑ (nₑ/N)·(d/dw Rₑ(w·f) at w = 1)². For "vrex", P is the variance of the risks Rₑ.
+
+    Parameters
+    ----------
+    module
+        Maps a batch of rows, of any shape, to outputs. Training starts from a copy of its weights.
+    method
+        "irmv1" or "vrex".
+    penalty
+        λ. With 0 this is ERM.
+    steps
+        The number of updates.
+    warmup
+        The share of the steps, at the start, in which λ is at most 1, so that features form first.
+    learning_rate
+        Adam's.
+    l2
+        The weight of the squared norm of all trainable parameters.
+    batch_size
+        The rows from each environment in a step, with the penalty in its unbiased form. None uses all rows.
+    device
+        Where to train, such as "cpu", "cuda" or "mps". "auto" takes an accelerator if there is one.
+    random_state
+        Seeds the minibatches and the module's own randomness, such as dropout.
+
+    Attributes
+    ----------
+    module_
+        The trained copy.
+    history_
+        A data frame of the risk, the penalty and its weight at each step.
+    environments_
+        The sorted labels of the environments.
+    """
+
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"environments": True}
+
+    def __init__(
+        self,
+        module: nn.Module,
+        *,
+        method: str = "irmv1",
+        penalty: float = 100.0,
+        steps: int = 2000,
+        warmup: float = 0.25,
+        learning_rate: float = 1e-3,
+        l2: float = 0.0,
+        batch_size: int | None = None,
+        device: str | torch.device = "cpu",
+        random_state: Any = None,
+    ) -> None:
+        self.module = module
+        self.method = method
+        self.penalty = penalty
+        self.steps = steps
+        self.warmup = warmup
+        self.learning_rate = learning_rate
+        self.l2 = l2
+        self.batch_size = batch_size
+        self.device = device
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, *, environments: Any = None) -> Self:
+        """Fit to rows.
+
+        Parameters
+        ----------
+        X
+            Numbers, as an array, tensor or data frame whose first axis is the rows.
+        y
+            The target's values.
+        environments
+            Each row's site, batch or experiment. Without it there is no penalty.
+        """
+        self.__dict__.pop("module_", None)
+        device = _find_device(self.device)
+        module = _trainable_copy(self.module).to(device)
+        check_aligned(X, y, environments)
+        inputs = self._inputs(X, module, reset=True)
+        labels = np.zeros(len(inputs), dtype=int) if environments is None else environments
+        codes, self.environments_ = label_codes(labels, "environments", len(inputs))
+        with seeded(int(check_random_state(self.random_state).randint(2**31 - 1)), device):
+            targets, loss = self._targets(without_tensor(y), len(inputs), _count_outputs(module, inputs))
+            batches = split_by_environment(Batch(inputs, targets), codes, self.environments_)
+            schedule = self._schedule(loss)
+            history = []
+            with progress("Training", self.steps) as advance:
+                for step in descend(module, batches, schedule):
+                    history.append(step)
+                    advance(1)
+        self.module_, self.history_ = module.eval(), pd.DataFrame(history).rename_axis("step")
+        return self
+
+    def _targets(self, y: Any, count: int, outputs: int) -> tuple[Tensor, str]:
+        """Check y against the numbers of rows and outputs, and return it as a tensor with its loss."""
+        raise NotImplementedError
+
+    def _schedule(self, loss: str) -> Schedule:
+        check_choice("method", self.method, METHODS)
+        if check_number("warmup", self.warmup) >= 1:
+            raise InputError(f"warmup is a share of the steps and must be below 1, not {self.warmup}.")
+        if check_number("learning_rate", self.learning_rate) == 0:
+            raise InputError("learning_rate must be above 0.")
+        steps, penalty = _check_count("steps", self.steps, 1), check_number("penalty", self.penalty)
+        if penalty and len(self.environments_) < 2:
+            message = "Without two or more environments this is ERM. Pass fit(X, y, environments=labels)."
+            warnings.warn(message, NoEnvironmentsWarning, stacklevel=3)
+            penalty = 0.0
+        return Schedule(
+            loss=loss,
+            steps=steps,
+            learning_rate=self.learning_rate,
+            l2=check_number("l2", self.l2),
+            method=self.method,
+            penalty_weight=penalty,
+            warmup_steps=int(self.warmup * steps),
+            batch_size=None if self.batch_size is None else _check_count("batch_size", self.batch_size, 2),
+        )
+
+    def _inputs(self, X: Any, module: nn.Module, *, reset: bool) -> Tensor:
+        try:
+            array = validate_data(self, without_tensor(X), reset=reset, allow_nd=True)
+        except ValueError as error:
+            raise InputError(f"Cannot use X: {str(error).splitlines()[0]}") from None
+        inputs = torch.from_numpy(np.array(array, order="C"))
+        embeds = any(isinstance(layer, nn.Embedding | nn.EmbeddingBag) for layer in module.modules())
+        are_positions = embeds and not inputs.is_floating_point()
+        return inputs.to(torch.long if are_positions else next(module.parameters()).dtype)
+
+    def _outputs(self, X: Any) -> Tensor:
+        check_is_fitted(self, "module_")
+        inputs = self._inputs(X, self.module_, reset=False)
+        return outputs_of(self.module_, inputs).reshape(len(inputs), -1).double()
+
+
+def _check_count(name: str, value: Any, least: int) -> int:
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
+        raise InputError(f"{name} must be a whole number, {least} or more, not {quote(value)}.")
+    return int(value)
+
+
+def _find_device(name: str | torch.device) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    try:
+        return torch.zeros(1, device=name).device
+    except (RuntimeError, AssertionError, TypeError, ImportError) as error:
+        raise InputError(f"Cannot train on the device {quote(name)}: {str(error).splitlines()[0]}") from None
+
+
+def _trainable_copy(module: Any) -> nn.Module:
+    if not isinstance(module, nn.Module) or not any(weight.requires_grad for weight in module.parameters()):
+        raise InputError("module must be an instance of torch.nn.Module with parameters to train.")
+    return copy.deepcopy(module)
+
+
+def _count_outputs(module: nn.Module, inputs: Tensor) -> int:
+    """Try the module on two rows, which also gives its lazy layers their shapes."""
+    try:
+        return outputs_of(module, inputs[[0, -1]]).numel() // 2
+    except (RuntimeError, IndexError) as error:
+        raise InputError(f"The module cannot take X, of shape {tuple(inputs.shape)}: {error}") from error

@@ -1,0 +1,53 @@
+"""Users' targets and environments, checked against the inputs and split into one batch each."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import NDArray
+
+from causalinv.arrays import Ints
+from causalinv.errors import InputError, quote
+from causalinv.neural.training import Batch
+from causalinv.tables.columns import as_labels
+from causalinv.tables.containers import as_vector
+
+
+def without_tensor(data: Any) -> Any:
+    """A tensor as an array, and anything else as it is."""
+    return data.detach().cpu().numpy() if isinstance(data, torch.Tensor) else data
+
+
+def check_aligned(*data: Any) -> None:
+    """Refuse pandas objects whose rows may not match."""
+    indexes = [item.index for item in data if isinstance(item, pd.Series | pd.DataFrame)]
+    if any(len(index) == len(indexes[0]) and not index.equals(indexes[0]) for index in indexes):
+        raise InputError("X, y and environments have different pandas indexes. Align them, or pass arrays.")
+
+
+def label_codes(column: Any, role: str, count: int) -> tuple[Ints, list[Any]]:
+    """Return each row's position among the sorted distinct labels, and those labels."""
+    codes, levels, _ = as_labels(as_vector(without_tensor(column), role), role)
+    if len(codes) != count:
+        raise InputError(
+            f"The numbers of rows are inconsistent: X has {count:,} and {role} has {len(codes):,}."
+        )
+    if codes.min() < 0:
+        raise InputError(f"Row {codes.argmin():,} (counting from 0) has no value in {role}.")
+    try:
+        order = sorted(range(len(levels)), key=list[Any](levels).__getitem__)
+    except TypeError:
+        raise InputError(f"The labels in {role} mix types, such as numbers and text.") from None
+    return np.argsort(order)[codes], [levels[position] for position in order]
+
+
+def split_by_environment(rows: Batch, codes: NDArray[Any], names: list[Any]) -> list[Batch]:
+    """Return the rows of each environment."""
+    counts = np.bincount(codes)
+    if counts.min() < 2:
+        raise InputError(
+            f"Environment {quote(names[counts.argmin()])} has 1 sample, and each needs at least 2."
+        )
+    order = torch.from_numpy(np.argsort(codes, kind="stable"))
+    return [rows.take(positions) for positions in order.split(counts.tolist())]
