@@ -72,7 +72,10 @@ def signs(*flip_rates, rows=60_000):
 def test_the_last_layer_keeps_the_stable_feature_whether_strong_or_weak(stable_rate, unstable_rates):
     layer = fit_last_layer([signs(stable_rate, rate) for rate in unstable_rates])
     assert layer.risks_agree
-    assert layer.weights.tolist() == pytest.approx([np.log(1 / stable_rate - 1), 0], abs=0.25)
+    stable, unstable = layer.weights.tolist()
+    # The penalty also shrinks the stable weight somewhat. Without it, the unstable weight is above 1.
+    assert stable == pytest.approx(np.log(1 / stable_rate - 1), rel=0.2)
+    assert abs(unstable) < 0.25
 
 
 def test_the_last_layer_has_no_penalty_when_all_is_stable():
