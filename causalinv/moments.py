@@ -59,7 +59,7 @@ class Moments:
 
     @classmethod
     def from_frame(cls, frame: Any, environment: str | None = None) -> "Moments":
-        """Summarise every column of a pandas, polars or Dask frame, by the labels in its column `environment`.
+        """Summarise all columns of a pandas, polars or Dask frame, by the labels in column `environment`.
 
         A list or dict with one frame per environment needs no such column.
         """
@@ -81,7 +81,7 @@ class Moments:
         scatters = np.empty((len(present), len(columns), len(columns)))
         for slot, e in enumerate(present):
             means[slot], scatters[slot] = _summarise(values, order[ends[e] - counts[e] : ends[e]])
-        labels = tuple(environments[e] for e in present)
+        labels = tuple(environments[e] for e in present.tolist())
         return cls(tuple(columns), labels, counts[present].astype(float), means, scatters)
 
     @classmethod
@@ -248,15 +248,20 @@ def _summarise(values: Floats, rows: Ints) -> tuple[Floats, Floats]:
     width = values.shape[1]
     step = max(_BLOCK_CELLS // max(width, 1), 1024)
     origin = values[rows[0]]
+    # take is the faster, but would first copy an array that is not stored row by row.
+    is_by_row = values.flags.c_contiguous
     within = np.zeros((width, width))
     counts, means = [], []
     for start in range(0, len(rows), step):
-        block = values[rows[start : start + step]]
+        taken = rows[start : start + step]
+        block = values.take(taken, axis=0) if is_by_row else values[taken]
         block -= origin
         mean = np.full(len(block), 1 / len(block)) @ block
         block -= mean
         within += block.T @ block
         counts.append(float(len(block)))
         means.append(mean)
+    if len(means) == 1:
+        return origin + means[0], within
     mean, scatter = _pool(np.array(counts), np.array(means), within)
     return origin + mean, scatter

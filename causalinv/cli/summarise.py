@@ -14,7 +14,7 @@ from causalinv.output.summary import printable
 def summarise(
     data: DataOptions, *, output: Annotated[Path, Parameter(alias="-o")], label: str | None = None
 ) -> None:
-    """Save each environment's count, means and scatter matrix. `discover` and `fit` accept such files as data.
+    """Save each environment's count, means and scatter matrix, which `discover` and `fit` accept as data.
 
     Parameters
     ----------

@@ -69,7 +69,7 @@ def bin_environments(values: Any, bins: int) -> Any:
     Returns
     -------
     pandas.Series or pandas.Categorical
-        Labels such as ``"1: 0.1 to 2.3"``: a series with the same index if `values` is a pandas or Dask series.
+        Labels such as ``"1: 0.1 to 2.3"``. A pandas or Dask series keeps its index.
     """
     from causalinv.tables.columns import as_ordered
     from causalinv.tables.containers import as_vector, is_dask

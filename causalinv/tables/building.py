@@ -21,31 +21,39 @@ _LARGEST_SQUARES = 1e300
 
 @dataclass(frozen=True)
 class Layout:
-    """The variables, levels and environments of a whole table, which every block is then put into."""
+    """The variables, levels and environments that every block is put into.
+
+    If the target is labels that stay one column of positions, `target_levels` holds its name and levels.
+    """
 
     encoding: Encoding
-    target: str
-    target_labels: tuple[Hashable, ...] | None
+    target_levels: dict[str, tuple[Hashable, ...]]
     environments: tuple[Hashable, ...]
 
     @classmethod
     def of(cls, census: Census) -> "Layout":
-        *predictors, target = census.levels
-        levels = census.sorted_levels()
-        target_labels = levels.pop(target, None)
-        encoding = Encoding(tuple(predictors), levels)
-        check_names(encoding.columns, target)
-        return cls(encoding, target, target_labels, in_order(census.kept))
+        """The layout of a whole table."""
+        names, levels = tuple(census.levels), census.sorted_levels()
+        target_levels = {names[-1]: levels.pop(names[-1])} if names[-1] in levels else {}
+        layout = cls(Encoding(names, levels), target_levels, in_order(census.kept))
+        check_names(layout.predictors.columns, names[-1])
+        return layout
+
+    @property
+    def predictors(self) -> Encoding:
+        return Encoding(self.encoding.names[:-1], self.encoding.levels)
 
     def rows(self, block: Block) -> Rows:
         """Encode a block's rows, which must be complete."""
         codes = positions_of(block.environments.levels, self.environments)[block.environments.codes]
         if not len(codes):
-            return Rows(np.empty((0, len(self.encoding.columns) + 1)), codes)
-        target_levels = {} if self.target_labels is None else {self.target: self.target_labels}
-        return Rows(
-            self.encoding.expand(block.positions_in({**self.encoding.levels, **target_levels})), codes
-        )
+            return Rows(np.empty((0, len(self.encoding.columns))), codes)
+        values = block.positions_in({**self.encoding.levels, **self.target_levels})
+        return Rows(self.encoding.expand(values), codes)
+
+    def all_rows(self, blocks: Sequence[Block]) -> Rows:
+        parts = [self.rows(block) for block in blocks]
+        return parts[0] if len(parts) == 1 else Rows(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -56,13 +64,12 @@ class Tally:
     moments: Moments | None
 
     @classmethod
-    def take(cls, block: Block, row_filter: RowFilter) -> "Tally":
-        census, block = Census.take(block, row_filter)
+    def take(cls, blocks: Sequence[Block], row_filter: RowFilter) -> "Tally":
+        census, complete = _count(blocks, row_filter)
         if not census.kept:
             return cls(census, None)
-        encoding = Encoding(block.names, census.sorted_levels())
-        rows = Rows(encoding.expand(block.positions_in(encoding.levels)), block.environments.codes)
-        return cls(census, _summarise(rows, encoding, block.environments.levels))
+        layout = Layout(Encoding(blocks[0].names, census.sorted_levels()), {}, in_order(census.kept))
+        return cls(census, _summarise(layout.all_rows(complete), layout.encoding, layout.environments))
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(self.census + other.census, add(self.moments, other.moments))
@@ -70,14 +77,11 @@ class Tally:
 
 def held_table(blocks: Sequence[Block], row_filter: RowFilter, notes: Sequence[str] = ()) -> Table:
     """Check blocks and keep their rows in memory."""
-    censuses, complete = zip(*(Census.take(block, row_filter) for block in blocks), strict=True)
-    census = reduce(add, censuses)
+    census, complete = _count(blocks, row_filter)
     census.check(row_filter)
     layout = Layout.of(census)
-    parts = [layout.rows(block) for block in complete]
-    rows = parts[0] if len(parts) == 1 else Rows(*map(np.concatenate, zip(*parts, strict=True)))
-    encoding = Encoding((*layout.encoding.names, layout.target), layout.encoding.levels)
-    moments = _summarise(rows, encoding, layout.environments)
+    rows = layout.all_rows(complete)
+    moments = _summarise(rows, layout.encoding, layout.environments)
     return MemoryTable(held=rows, **_fields(moments, census, layout, notes))
 
 
@@ -86,9 +90,14 @@ def chunked_table(chunks: Chunks, tally: Tally, row_filter: RowFilter, notes: Se
     tally.census.check(row_filter)
     assert tally.moments is not None
     layout = Layout.of(tally.census)
-    moments = problem_moments(tally.moments, layout.encoding, layout.target)
+    moments = problem_moments(tally.moments, layout.predictors, layout.encoding.names[-1])
     fields = _fields(moments, tally.census, layout, notes)
     return ChunkedTable(chunks=chunks, steps=(row_filter.complete, layout.rows), **fields)
+
+
+def _count(blocks: Sequence[Block], row_filter: RowFilter) -> tuple[Census, Sequence[Block]]:
+    censuses, complete = zip(*(Census.take(block, row_filter) for block in blocks), strict=True)
+    return reduce(add, censuses), complete
 
 
 def _summarise(rows: Rows, encoding: Encoding, environments: Sequence[Hashable]) -> Moments:
@@ -103,7 +112,7 @@ def _summarise(rows: Rows, encoding: Encoding, environments: Sequence[Hashable])
 
 
 def _fields(moments: Moments, census: Census, layout: Layout, notes: Sequence[str]) -> dict[str, Any]:
-    variables = layout.encoding.variables
+    variables = layout.predictors.variables
     constant = [name for name, columns in variables.items() if not columns]
     left_out = [
         f"Column {quote(name)} has the same label in every row, and is left out." for name in constant
@@ -111,7 +120,7 @@ def _fields(moments: Moments, census: Census, layout: Layout, notes: Sequence[st
     return {
         "moments": moments,
         "variables": {name: columns for name, columns in variables.items() if columns},
-        "target_levels": layout.target_labels or as_levels(census.target_values),
-        "target_is_label": layout.target_labels is not None,
+        "target_levels": next(iter(layout.target_levels.values()), as_levels(census.target_values)),
+        "target_is_label": bool(layout.target_levels),
         "notes": (*notes, *census.notes(), *left_out),
     }

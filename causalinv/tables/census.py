@@ -74,12 +74,10 @@ class Census:
     @classmethod
     def take(cls, block: Block, row_filter: RowFilter) -> tuple["Census", Block]:
         """Count a block, and return with that its rows that count."""
-        if row_filter.keep_environments is None:
-            check_size(1, np.count_nonzero(np.bincount(block.environments.codes + 1)[1:]))
+        seen: Counter[Hashable] = Counter(block.environments.counts())
         wanted = row_filter.wanted(block)
         complete = row_filter.complete(wanted)
-        kept: Counter[Hashable] = Counter(complete.environments.counts())
-        seen = kept if complete is block else Counter(block.environments.counts())
+        kept = seen if complete is block else Counter(complete.environments.counts())
         gaps = (Counter(), Counter(), "") if complete is wanted else _count_gaps(wanted, kept)
         levels = {
             name: frozenset(complete.labels(name).counts()) if name in block.levels else None
@@ -148,7 +146,8 @@ class Census:
         for name, levels in self.levels.items():
             if levels is not None and len(levels) > MAX_LEVELS:
                 raise too_many_levels(name, len(levels), min(map(str, levels)))
-        check_size(sum(len(levels or "1") for levels in self.levels.values()), len(self.kept))
+        check_size(sum(len(levels) - 1 if levels else 1 for levels in self.levels.values()), len(self.kept))
+        check_size(1, len(self.seen))
 
     def _missing_error(self) -> InputError:
         counts = [
@@ -162,7 +161,8 @@ class Census:
             else "No row is complete. Fill the emptiest columns in, or leave them out with --ignore."
         )
         return InputError(
-            f"Values are missing (empty or NaN): {_list_counts(counts)}. The first is in {self.first_gap}. {advice}"
+            f"Values are missing (empty or NaN): {_list_counts(counts)}. "
+            f"The first is in {self.first_gap}. {advice}"
         )
 
 

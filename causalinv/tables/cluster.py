@@ -50,7 +50,7 @@ def dask_table(data_sets: Sequence[DataSet], row_filter: RowFilter) -> Table:
         for number, partition in enumerate(partitions)
     ]
     chunks = Partitions(blocks)
-    return chunked_table(chunks, chunks.total(lambda block: Tally.take(block, row_filter)), row_filter)
+    return chunked_table(chunks, chunks.total(lambda block: Tally.take([block], row_filter)), row_filter)
 
 
 def _partitions(data_set: DataSet) -> list[tuple[Any, ...]]:

@@ -41,18 +41,15 @@ class Encoding:
         return encode(X, self)
 
     def expand(self, values: Floats) -> Floats:
-        """Replace each categorical variable, given as positions in its levels, by its columns.
-
-        Any further columns, such as a target, stay as they are.
-        """
+        """Replace each categorical variable, given as positions in its levels, by its columns."""
         if not self.levels:
             return values
-        expanded = np.empty((len(values), len(self.columns) + values.shape[1] - len(self.names)))
-        for source, (name, positions) in enumerate(self.variables.items()):
-            column = values[:, source, None]
-            is_category = name in self.levels
-            expanded[:, positions] = column == np.arange(1, len(positions) + 1) if is_category else column
-        expanded[:, len(self.columns) :] = values[:, len(self.names) :]
+        sources = [(source, len(columns)) for source, columns in enumerate(self.variables.values())]
+        expanded = values.take([source for source, width in sources for _ in range(width)], axis=1)
+        for name, columns in self.variables.items():
+            if name in self.levels and columns:
+                own = expanded[:, columns[0] : columns[-1] + 1]
+                own[:] = own == np.arange(1, len(columns) + 1)
         return expanded
 
     def _columns_of(self, name: str) -> list[str]:

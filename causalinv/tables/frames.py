@@ -177,7 +177,8 @@ def _check_aligned(given: Columns, vectors: Mapping[str, Any]) -> None:
     for role, vector in vectors.items():
         if vector is not None and len(vector) != len(given):
             raise InputError(
-                f"The numbers of rows are inconsistent{where}: X has {len(given):,} and {role} has {len(vector):,}."
+                f"The numbers of rows are inconsistent{where}: "
+                f"X has {len(given):,} and {role} has {len(vector):,}."
             )
         if not isinstance(vector, pd.Series):
             continue

@@ -35,7 +35,7 @@ def check_size(columns: int, environments: int = 1) -> None:
 def too_many_levels(name: str, count: int, example: object) -> InputError:
     """Build the error for a text column that cannot be a category."""
     return InputError(
-        f"Column {quote(name)} has {count:,} different labels, such as {quote(example)}, so it looks like an ID, "
-        "free text or numbers with units. Leave it out with --ignore, or make it plain numbers. A real category "
-        f"of up to {MAX_LEVELS} levels can be named in --categorical (in Python, give it a category dtype)."
+        f"Column {quote(name)} has {count:,} different labels, such as {quote(example)}, so it looks like an "
+        "ID, free text or numbers with units. Leave it out with --ignore, or make it plain numbers. A real "
+        f"category of up to {MAX_LEVELS} levels can be named in --categorical (in Python, a category dtype)."
     )

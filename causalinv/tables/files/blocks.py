@@ -68,15 +68,14 @@ class FileBlocks:
 
     def _blocks(self, sheet: Sheet, advance: Callable[[float], None]) -> Iterator[Block]:
         names = list(sheet.header.variables)
+        numeric: set[str] = set()
         for piece in _pieces(sheet):
             place = Place(piece.rows, sheet.name)
             for position in {0, sheet.header.environment or 0} - sheet.header.categorical:
-                if not isinstance(column := piece.columns.get(position), np.ndarray | None):
+                column = piece.columns.get(position)
+                if column is not None and sheet.plain_numbers(column) is None:
                     check_labelled_totals(raw_labels(column), sheet.header.names[position], place)
-            columns = [
-                self._merged(name, sheet.variable(piece, name, is_target=name == names[-1]), sheet)
-                for name in names
-            ]
+            columns = [self._merged(name, sheet.variable(piece, name, numeric), sheet) for name in names]
             block = Block.from_columns(names, columns, self._environments(sheet, piece), place)
             block = _without_blank_rows(block, has_labels=sheet.header.environment is not None)
             advance(piece.share)

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Hashable, Sequence
 from datetime import UTC, date, datetime, time
+from itertools import chain, zip_longest
 from typing import Any
 
 from causalinv.errors import InputError, quote
@@ -20,9 +21,7 @@ _GROUPED = {
     ",": re.compile(r"[+-]?[1-9]\d{0,2}([. '’]\d{3})+(,\d*)?"),
 }
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,17})([.,]0+)?")
-# A number with a mark in it, on a line of its own.
-_MARKED = re.compile(r"^ *([+−-]?[\d '’\xa0\u202f]*[.,][\d.,]*\d(?:[eE][+-]?\d+)?) *$", re.MULTILINE)
-_ENOUGH_NUMBERS = 2000
+_ENOUGH_VOTES = 25
 
 
 def as_text(cell: Any) -> str:
@@ -73,21 +72,22 @@ def given_mark(name: str | None) -> str | None:
 def decimal_mark(columns: Sequence[Sequence[Any]], source: str, *, point_is_usual: bool) -> str | None:
     """The decimal mark with which these cells are numbers, or None if they do not use one."""
     votes, undecided = {".": 0, ",": 0}, None
-    for column in columns:
-        text = "\n".join(cell for cell in column[:_ENOUGH_NUMBERS] if isinstance(cell, str))
-        for index, match in enumerate(_MARKED.finditer(text)):
-            readings = [mark for mark in votes if as_number(match[1], mark) is not None]
-            if len(readings) == 1:
-                votes[readings[0]] += 1
-            elif readings and not (point_is_usual and "," not in match[1]):
-                undecided = match[1]
-            if index > 20 and any(votes.values()):
+    # Going across the rows lets every column vote before there are enough votes.
+    for cell in chain.from_iterable(zip_longest(*columns)):
+        if not isinstance(cell, str) or ("." not in cell and "," not in cell):
+            continue
+        readings = [mark for mark in votes if as_number(cell, mark) is not None]
+        if len(readings) == 1:
+            votes[readings[0]] += 1
+            if votes[readings[0]] == _ENOUGH_VOTES:
                 break
+        elif readings and ("," in cell or not point_is_usual):
+            undecided = cell.strip()
     if any(votes.values()):
         return max(votes, key=lambda mark: votes[mark])
     if undecided:
         raise InputError(
-            f"In {source}, {quote(undecided)} could have a decimal mark or a thousands separator, and no other "
-            "number shows which. Say which the decimal mark is: --decimal point or --decimal comma."
+            f"In {source}, {quote(undecided)} could have a decimal mark or a thousands separator, and no "
+            "other number shows which. Name the decimal mark: --decimal point or --decimal comma."
         )
     return None

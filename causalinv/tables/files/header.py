@@ -66,7 +66,7 @@ class Header:
                 (as_text(name), p) for name in options.predictors if (p := find(name)) not in ignored
             ]
             unnamed = []
-        if environment in (position for _, position in predictors):
+        if any(position == environment for _, position in predictors):
             raise InputError(f"The environment {quote(options.environment)} cannot also be a predictor.")
         check_size(len(predictors) + 1)
         check_names([names[position] for _, position in predictors], names[target])
@@ -108,7 +108,7 @@ def likeliest_header(rows: Iterable[Sequence[Any]], options: ReadOptions) -> tup
         if (score := header_score(row, options)) > best:
             best, position = score, index
         # Rows that hold none of the names, below one that holds them all, are data.
-        if best[0] == len(options.landmarks) and best[1] > 1 and index > position + 10:
+        if best[0] == len(options.landmarks) and best[1] > 1 and index > position + 5:
             break
     return best, position
 

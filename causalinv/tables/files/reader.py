@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 from itertools import chain
@@ -19,10 +19,11 @@ from causalinv.tables.census import RowFilter
 from causalinv.tables.derived import moments_table, variable_names
 from causalinv.tables.files.blocks import FileBlocks, stamp
 from causalinv.tables.files.cells import as_label, as_text
-from causalinv.tables.files.delimited import OPENERS, DelimitedSheet
+from causalinv.tables.files.delimited import DelimitedSheet
 from causalinv.tables.files.header import Header
 from causalinv.tables.files.options import ReadOptions
 from causalinv.tables.files.sheet import Sheet
+from causalinv.tables.files.text import OPENERS
 from causalinv.tables.table import Table, add
 
 # A table of up to this many cells (160 MB) stays in memory, so that further passes cost nothing.
@@ -65,8 +66,8 @@ def read_files(paths: Sequence[Path], options: ReadOptions, *, needs_environment
     sheets, notes = _open(paths, options)
     if needs_environments and options.environment is None and len(sheets) == 1:
         raise InputError(
-            "Name the column that holds the environments with --environment, or give one file or sheet for each. "
-            f"The columns are {quote_all(filter(None, sheets[0].header.names))}."
+            "Name the column that holds the environments with --environment, or give one file or "
+            f"sheet for each. The columns are {quote_all(filter(None, sheets[0].header.names))}."
         )
     blocks = FileBlocks(sheets, stamps)
     if options.bins is not None:
@@ -114,7 +115,7 @@ def _open(paths: Sequence[Path], options: ReadOptions) -> tuple[list[Sheet], lis
             ]
             notes += left_out
         elif path.suffix.lower() in _PARQUET or path.is_dir():
-            from causalinv.tables.files.arrow import ParquetSheet
+            from causalinv.tables.files.parquet import ParquetSheet
 
             sheets.append(ParquetSheet.open(path, label, options))
         else:
@@ -150,9 +151,22 @@ def _one_pass(blocks: FileBlocks, row_filter: RowFilter, notes: Sequence[str]) -
         if (cells := cells + block.values.size) > HELD_CELLS:
             # Each held block is let go as soon as it is counted.
             earlier = (held.pop(0) for _ in range(len(held)))
-            tally = reduce(add, (Tally.take(block, row_filter) for block in chain(earlier, stream)))
+            tally = reduce(add, (Tally.take(batch, row_filter) for batch in _batches(chain(earlier, stream))))
             return chunked_table(blocks, tally, row_filter, notes)
     return held_table(held, row_filter, notes)
+
+
+def _batches(blocks: Iterable[Block]) -> Iterator[list[Block]]:
+    """Group blocks until their rows outweigh the Moments that they will be reduced to."""
+    batch: list[Block] = []
+    for block in blocks:
+        batch.append(block)
+        fixed_cost = len(block.environments.levels) * (len(block.names) ** 2 + 10_000)
+        if sum(part.values.size for part in batch) > min(fixed_cost, HELD_CELLS):
+            yield batch
+            batch = []
+    if batch:
+        yield batch
 
 
 def _check_not_environment(table: Table) -> None:
@@ -164,7 +178,7 @@ def _check_not_environment(table: Table) -> None:
         ):
             raise InputError(
                 f"Column {quote(name)} only says which environment a row is from. Make it the --environment, "
-                "or leave it out with --ignore. If it is a real variable, name it with the others in --predictors."
+                "or leave it out with --ignore, or, if it is a real variable, list all --predictors."
             )
 
 

@@ -58,12 +58,14 @@ def check_identifiers(block: Block) -> None:
             name, block.values[:, position], block.environments.codes
         ):
             raise InputError(
-                f"Column {quote(name)} of {block.place.source} looks like an ID or a row number. Leave it out "
-                f"with --ignore {quote(name)}. If it is a real variable, name it with the others in --predictors."
+                f"Column {quote(name)} of {block.place.source} looks like an ID or a row number. Leave it "
+                f"out with --ignore {quote(name)}, or, if it is a real variable, list all --predictors."
             )
 
 
 def _is_identifier(name: str, values: Floats, codes: Ints) -> bool:
+    if (np.modf(values[:50])[0] > 0).any():
+        return False
     is_filled = np.isfinite(values)
     values, codes = values[is_filled], codes[is_filled]
     if len(values) < 2 or (values != np.rint(values)).any():

@@ -56,7 +56,8 @@ class Sheet:
         numbers = np.arange(first_number, first_number + len(rows))
         if skipped := {fold(item) for item in self.options.skip_rows}:
             is_kept = [
-                not _is_skipped(row, number, skipped) for row, number in zip(rows, numbers, strict=True)
+                not _is_skipped(row, number, skipped)
+                for row, number in zip(rows, numbers.tolist(), strict=True)
             ]
             rows, numbers = [row for row, keep in zip(rows, is_kept, strict=True) if keep], numbers[is_kept]
         columns: list[Sequence[Any]] = list(zip_longest(*rows, fillvalue=""))
@@ -85,33 +86,38 @@ class Sheet:
             ]
             self.mark = cells.decimal_mark(texts, self.name, point_is_usual=self.point_is_usual)
 
-    def variable(self, piece: Piece, name: str, *, is_target: bool) -> Any:
-        """A predictor's or the target's numbers, or its Labels."""
+    def variable(self, piece: Piece, name: str, numeric: set[str]) -> Any:
+        """A predictor's or the target's numbers, or its Labels. `numeric` gathers those with a number."""
         position = self.header.variables[name]
         column = piece.columns[position]
         if position in self.header.categorical:
             return labels_of(column, is_declared=True)
-        if (numbers := self._plain_numbers(column)) is not None:
+        if (numbers := self.plain_numbers(column)) is not None:
+            if name not in numeric and not np.isnan(numbers).all():
+                numeric.add(name)
             return numbers
         raw = raw_labels(column)
         found = [cells.as_number(cell, self.mark) for cell in raw.levels]
         words = {code: cells.as_text(raw.levels[code]) for code, number in enumerate(found) if number is None}
         texts = {code: word for code, word in words.items() if word.casefold() not in cells.MISSING_NUMBER}
-        if len(words) < len(found) and texts:
+        if len(words) < len(found):
+            numeric.add(name)
+        if name in numeric and texts:
             raise self._mixed_error(raw, name, list(texts), list(words), Place(piece.rows, self.name))
-        if len(words) < len(found) or all(word in cells.MISSING for word in words.values()):
+        if name in numeric or all(word in cells.MISSING for word in words.values()):
             return np.array([*found, None], dtype=float)[raw.codes]
         names = [None if word in cells.MISSING else word for word in words.values()]
         if any(word and word.casefold() not in _BOOLEANS for word in names):
             return raw.renamed(names)
         flags = [word and _BOOLEANS[word.casefold()] for word in names]
+        is_target = name == next(reversed(self.header.variables))
         return raw.renamed(flags) if is_target else np.array([*flags, None], dtype=float)[raw.codes]
 
     def ordered_values(self, piece: Piece) -> Any:
         """The environment column as floats or times, to be cut into bins."""
         assert self.header.environment is not None
         column = piece.columns[self.header.environment]
-        if (numbers := self._plain_numbers(column)) is not None:
+        if (numbers := self.plain_numbers(column)) is not None:
             return numbers
         raw = raw_labels(column)
         raw = raw.renamed([None if cells.as_text(cell) in cells.MISSING else cell for cell in raw.levels])
@@ -126,7 +132,7 @@ class Sheet:
             )
         return np.array([*found, None], dtype="datetime64[us]" if is_time else float)[raw.codes]
 
-    def _plain_numbers(self, column: Any) -> Any:
+    def plain_numbers(self, column: Any) -> Any:
         """A column's numbers in one call, or None if some cell needs a closer look."""
         if isinstance(column, np.ndarray | Labels):
             return column if isinstance(column, np.ndarray) else None
@@ -149,7 +155,7 @@ class Sheet:
     ) -> InputError:
         is_text, is_number = np.isin(raw.codes, texts), ~np.isin(raw.codes, [*words, -1])
         advice = "If the column holds labels, name it in --categorical; if it is not needed, in --ignore."
-        if is_text.sum() > 4 * is_number.sum():
+        if is_text.sum() > 4 * is_number.sum() > 0:
             row, example = is_number.argmax(), quote(raw.levels[texts[0]])
             return InputError(
                 f"Column {quote(name)} holds text such as {example}, but {place(row)} has the number "
@@ -170,7 +176,8 @@ def raw_labels(column: Any) -> Labels:
         distinct, codes = np.unique(column, return_inverse=True)
         return Labels(codes, distinct.tolist())
     # True equals 1, so it is told apart as text.
-    column = [str(cell) if isinstance(cell, bool) else cell for cell in column]
+    if bool in set(map(type, column)):
+        column = [str(cell) if isinstance(cell, bool) else cell for cell in column]
     code_of: dict[Hashable, int] = {cell: code for code, cell in enumerate(dict.fromkeys(column))}
     return Labels(np.fromiter(map(code_of.__getitem__, column), np.int64, len(column)), list(code_of))
 

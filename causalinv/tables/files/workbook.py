@@ -60,13 +60,13 @@ def open_workbook(path: Path, label: str, options: ReadOptions) -> tuple[list[Sh
     for title in others:
         if _resembles(contents[title], sheets[0].header):
             raise InputError(
-                f"Sheet {quote(title)} of {name} has most of the columns, but not {quote_all(options.landmarks)}. "
-                "Correct its header, or choose sheets with --sheet."
+                f"Sheet {quote(title)} of {name} has most of the columns, but not all of "
+                f"{quote_all(options.landmarks)}. Correct its header, or choose sheets with --sheet."
             )
     if len(sheets) > 1 and not options.sheet and _may_overlap(sheets):
         raise InputError(
-            f"The sheets {quote_all(titles)} of {name} all have the columns, and may repeat each other's rows. "
-            "Name the one or more to use with --sheet."
+            f"The sheets {quote_all(titles)} of {name} all have the columns, and may repeat each "
+            "other's rows. Name the one or more to use with --sheet."
         )
     notes = [f"Sheets of {name} left out: {quote_all(others + hidden)}."] if others or hidden else []
     return list(sheets), notes

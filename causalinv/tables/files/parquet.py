@@ -1,6 +1,6 @@
-"""What Apache Arrow reads: Parquet, and the regular rows of large text files."""
+"""Parquet files, read a batch at a time."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,36 +10,11 @@ import pyarrow as pa
 
 from causalinv.errors import InputError, quote
 from causalinv.tables.block import Labels
-from causalinv.tables.files import cells
 from causalinv.tables.files.header import Header
 from causalinv.tables.files.options import ReadOptions
 from causalinv.tables.files.sheet import Piece, Sheet
 
-BATCH_CELLS = 1 << 21
-
-_TYPES = {"number": pa.float64(), "label": pa.dictionary(pa.int32(), pa.string()), "empty": pa.null()}
-
-
-def parse_text(
-    text: str, delimiter: str, mark: str, width: int, kinds: Mapping[int, str], first_number: int
-) -> Piece | None:
-    """Parse rows of `width` cells whose columns are of the given kinds, or return None if they are not."""
-    from pyarrow import csv
-
-    types = {str(position): _TYPES[kind] for position, kind in kinds.items()}
-    try:
-        table = csv.read_csv(
-            pa.py_buffer(text.encode()),
-            csv.ReadOptions(column_names=[str(position) for position in range(width)]),
-            csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False, newlines_in_values='"' in text),
-            csv.ConvertOptions(
-                column_types=types, include_columns=list(types), null_values=cells.MISSING, decimal_point=mark
-            ),
-        )
-    except pa.ArrowInvalid:
-        return None
-    columns = {p: _column(table[str(p)].combine_chunks()) for p, kind in kinds.items() if kind != "empty"}
-    return Piece(columns, np.arange(first_number, first_number + table.num_rows))
+BATCH_CELLS = 1 << 19
 
 
 @dataclass(kw_only=True)
