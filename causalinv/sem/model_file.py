@@ -125,13 +125,14 @@ def load_model(source: str | os.PathLike[str]) -> Model:
 
 def _from_toml(text: str) -> Model:
     try:
-        document = _checked_table(tomllib.loads(text), _TOP_KEYS)
+        tables = tomllib.loads(text)
     except RecursionError:
         raise InputError("its lists or tables are nested too deeply.") from None
-    except tomllib.TOMLDecodeError as error:
+    except ValueError as error:
         raise InputError(
             f'it is not valid TOML: {error}. A line reads like Y = "X + Normal(0, 1)".'
         ) from None
+    document = _checked_table(tables, _TOP_KEYS)
     if not document.get("equations"):
         raise InputError('it needs a table [equations], with lines like X = "Normal(0, 1)".')
     _refuse_misplaced_keys(document)
@@ -180,12 +181,16 @@ def _environment(base: SEM, table: Any) -> SEM:
         raise InputError("it must be a table, as in [environments.a].")
     parameters = {name: value for name, value in table.items() if name in base.parameters}
     variables = {name: value for name, value in table.items() if name not in parameters}
-    for name in variables.keys() - base.nodes:
+    for name in sorted(variables.keys() - base.nodes):
+        if name.isdigit() and isinstance(variables[name], dict):
+            raise InputError('a label with a dot needs quotes, as in [environments."dose 0.5"].')
         raise unknown("variable or parameter", name, [*base.nodes, *base.parameters])
     actions = {name: value for name, value in variables.items() if isinstance(value, dict)}
     model = base.intervene({name: variables[name] for name in variables if name not in actions}, parameters)
     for kind in (kind for action in actions.values() for kind in action):
         check_choice("intervention", kind, _INTERVENTIONS)
+    if any("do" in action and len(action) > 1 for action in actions.values()):
+        raise InputError("do cannot be combined with shift or scale.")
     for kind, intervene in _INTERVENTIONS.items():
         if amounts := {name: action[kind] for name, action in actions.items() if kind in action}:
             model = intervene(model, amounts)

@@ -16,10 +16,12 @@ from causalinv.sem import SEM, joint_distribution
 from causalinv.sem.discrete import outcomes_of
 from causalinv.sem.exact import exact_mechanism
 from causalinv.sem.functions import as_rational
+from causalinv.sem.limits import check_limit
 from causalinv.sem.mechanism import Mechanism, blaming, equation_of
 from theory_checks.algebra.deadline import Deadline
 from theory_checks.algebra.rational import Rationals, fractions
 from theory_checks.model_checks.exact_inputs import (
+    MAX_EXACT_VARIABLES,
     Law,
     conditionals,
     feature_values,
@@ -68,6 +70,9 @@ class LinearProbes:
             mean, self.best_worst_risk = map(as_rational, mechanism.additive_moments(exact=True))
         mentioned = {name for equation in (mechanism, *features) for name in equation.parents}
         names = [name for name in predictors if name in mentioned]
+        check_limit(
+            "The problem", max(len(names), len(features)), "predictors or features", MAX_EXACT_VARIABLES
+        )
 
         def affine(constant: Any, equation: Mechanism) -> list[Any]:
             return [
@@ -76,7 +81,7 @@ class LinearProbes:
 
         # Each row is an affine function of (1, x).
         rows = [[1] + [0] * len(names), *(affine(f.intercept, f) for f in features), affine(mean, mechanism)]
-        self.rows = fractions(np.array(rows, dtype=object))
+        self.rows = np.array(rows, dtype=object)
         self.non_parents = [i for i, name in enumerate(names, 1) if name not in mechanism.parents]
         origin, noise = self.rows[:, 0], np.eye(len(rows), dtype=int)[-1].astype(object)
         self.held = [self._moments(origin + step, noise) for step in (0, *self.rows.T[1:])]
@@ -95,6 +100,7 @@ class LinearProbes:
         return fractions([0, 1])
 
     def is_best(self, w: Rationals, environment: Rationals) -> bool:
+        self.deadline.check()
         return not (environment[:-1, :-1] @ w - environment[:-1, -1]).any()
 
     def is_conditional_mean(self, w: Rationals) -> bool:

@@ -1,0 +1,72 @@
+import math
+from fractions import Fraction
+
+import pytest
+
+import causalinv as ci
+from theory_checks.model_checks import causality_conditions
+
+LINEAR = ci.SEM(
+    {"A": "Normal()", "B": "A**2", "Y": "1 + 2 * A - B + Normal(0, 3)", "Z": "tanh(Y) + Normal()"}
+)
+XOR = ci.example("xor").sem
+
+
+def conditions(*arguments, **named):
+    found = causality_conditions(*arguments, **named)
+    return found.invariant, found.causal, found.minimax
+
+
+@pytest.mark.parametrize(
+    ("sem", "features", "holds"),
+    [
+        (LINEAR, None, True),
+        (LINEAR, ["4 * A - 2 * B"], True),
+        (LINEAR, ["A + B", "A - B", "A"], True),
+        (LINEAR, [], False),
+        (LINEAR, ["A"], False),
+        (LINEAR, ["A", "B", "Z"], False),
+        (LINEAR, ["A + Z / 1000", "B"], False),
+        (XOR, ["1 - H"], True),
+        (XOR, [], False),
+        (XOR, ["Z"], False),
+        (XOR, ["H", "Z"], False),
+        (XOR, ["H xor Z"], False),
+    ],
+)
+def test_the_three_conditions_agree(sem, features, holds):
+    assert conditions(sem, "Y", features) == (holds,) * 3
+
+
+def test_worst_risks_match_their_closed_forms():
+    assert causality_conditions(LINEAR, "Y", predictor="1 + 2 * A - B").worst_risk == 9
+    assert causality_conditions(LINEAR, "Y", predictor="3 + 2 * A - B").worst_risk == 9 + 2**2
+    assert causality_conditions(LINEAR, "Y", predictor="1 + A - B").worst_risk == math.inf
+    assert causality_conditions(XOR, "Y").best_worst_risk == Fraction(3, 16)
+    # An intervention can make Z the opposite of Y.
+    assert causality_conditions(XOR, "Y", predictor="Z").worst_risk == 1
+
+
+def test_uneven_noise_lets_a_non_causal_predictor_be_minimax():
+    sem = ci.SEM({"X1": "Bernoulli(0.5)", "X2": "Bernoulli(0.5)", "Y": "X1 + X1 * (2 * Bernoulli(0.5) - 1)"})
+    found = causality_conditions(sem, "Y", predictor="max(X1, X2)")
+    assert (found.invariant, found.causal, found.minimax, found.agree) == (False, False, True, False)
+    assert not found.hypotheses["Its variance is the same for all values of the parents"]
+
+
+def test_without_noise_a_useless_feature_does_no_harm():
+    assert conditions(LINEAR.scale(Y=0), "Y", ["A", "B", "Z"]) == (True, False, True)
+
+
+@pytest.mark.parametrize(
+    ("sem", "features", "cause"),
+    [
+        (LINEAR, ["A**2"], "not discrete"),
+        (LINEAR, ["Y"], "only predictors"),
+        (LINEAR, ["A + Normal()"], "no noise"),
+        (LINEAR.extend({}, hide=["A"]), ["B"], "'A' is hidden"),
+    ],
+)
+def test_what_is_not_covered_says_why(sem, features, cause):
+    with pytest.raises(ci.InputError, match=cause):
+        causality_conditions(sem, "Y", features)
