@@ -1,0 +1,146 @@
+"""The report: one HTML page that needs no other file, no network and no script."""
+
+import base64
+import io
+import os
+import warnings
+from html import escape
+from importlib.resources import files
+from string import Template
+
+import numpy as np
+from matplotlib import rc_context
+
+from causalinv import __version__
+from causalinv.errors import InputError
+from causalinv.icp.diagnosis import diagnose
+from causalinv.icp.result import Discovery
+from causalinv.learners.comparison import Comparison
+from causalinv.output.files import replacing
+from causalinv.output.summary import Grid, Section, format_cell, printable
+from causalinv.report import parts
+from causalinv.report.parts import Part, Picture
+from causalinv.tables import Table
+
+
+def write_report(
+    path: str | os.PathLike[str],
+    *,
+    table: Table,
+    discovery: Discovery | None = None,
+    comparison: Comparison | None = None,
+    command: str = "",
+) -> None:
+    """Write one self-contained page with the verdict, its evidence and its assumptions.
+
+    Parameters
+    ----------
+    path
+        The HTML file, which is written whole or not at all.
+    table
+        The data, such as a fitted ICP's ``discovery_.table``.
+    discovery, comparison
+        The results. If one is left out, it is computed with default settings, provided that is quick.
+    command
+        The command or call that made the results, for the reader to repeat.
+    """
+    if discovery is None and comparison is None:
+        raise InputError("A report needs a discovery, a comparison or both.")
+    found = parts.quick_discovery(table) if discovery is None else discovery
+    compared = parts.quick_comparison(table) if comparison is None else comparison
+
+    about_causes = [parts.causes_part(found)]
+    cards = [_discovery_card(found)] if isinstance(found, Discovery) else []
+    if isinstance(found, Discovery):
+        diagnosis = diagnose(found)
+        about_causes += [parts.residuals_part(diagnosis), parts.diagnosis_part(diagnosis)]
+        cards += [_card("caution", "This result is fragile", text) for text in diagnosis.warnings]
+    about_methods = [parts.comparison_part(compared, table)]
+    if discovery is None:
+        assert comparison is not None
+        title, cards = f"Predicting {table.target}", [_comparison_card(comparison), *cards]
+        chapters = about_methods + about_causes
+    else:
+        title, chapters = f"Causes of {table.target}", about_causes + about_methods
+    chapters += [parts.data_part(table), parts.assumptions_part(table, found, compared)]
+
+    assets = files(__package__)
+    page = Template(assets.joinpath("page.html").read_text(encoding="utf-8")).substitute(
+        style=assets.joinpath("page.css").read_text(encoding="utf-8"),
+        title=_text(title),
+        size=_text(_size(table)),
+        cards="\n".join(cards),
+        contents="\n".join(f'<a href="#{_anchor(part)}">{part.title}</a>' for part in chapters),
+        parts="\n".join(map(_part, chapters)),
+        command=f"<pre>{_text(command)}</pre>" if command else "",
+        version=__version__,
+    )
+    with replacing(path) as scratch:
+        scratch.write_text(page, encoding="utf-8")
+
+
+def _text(text: object) -> str:
+    return escape(printable(text))
+
+
+def _size(table: Table) -> str:
+    def counted(count: float, noun: str) -> str:
+        return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+
+    moments = table.moments
+    rows = "exact moments" if moments.is_population else counted(moments.counts.sum(), "row")
+    others = counted(len(moments.environments), "environment"), counted(len(table.variables), "predictor")
+    return " · ".join([rows, *others])
+
+
+def _card(tone: str, heading: str, text: object) -> str:
+    return f'<div class="card {tone}"><strong>{_text(heading)}</strong><p>{_text(text)}</p></div>'
+
+
+def _discovery_card(discovery: Discovery) -> str:
+    tone = "found" if discovery.causes else "rejected" if discovery.model_rejected else "open"
+    return _card(tone, "Verdict", discovery.summary().sections[0].blocks[0])
+
+
+def _comparison_card(comparison: Comparison) -> str:
+    worst = comparison.losses.max(axis=0, initial=-np.inf)
+    if len(comparison.environments) < 3 or not np.isfinite(worst).any():
+        return _card(
+            "open",
+            "Prediction",
+            "These data cannot rank the methods in new environments. " + comparison.protocol,
+        )
+    names, lowest = list(comparison.fits), np.nanmin(worst)
+    best = [name for name, risk in zip(names, worst, strict=True) if risk <= lowest * (1 + 1e-4)]
+    text = f"In its worst left-out environment, the {comparison.loss} is {format_cell(lowest)} for {', '.join(best)}"
+    if len(best) < len(names):
+        text += f", and up to {format_cell(np.nanmax(worst))} for the other methods"
+    return _card("found", "Prediction", f"{text}.")
+
+
+def _anchor(part: Part) -> str:
+    return part.title.split()[0].lower()
+
+
+def _part(part: Part) -> str:
+    return "\n".join(
+        [f'<section id="{_anchor(part)}"><h2>{part.title}</h2>', *map(_item, part.items), "</section>"]
+    )
+
+
+def _item(item: str | Grid | Section | Picture) -> str:
+    if isinstance(item, Picture):
+        caption = _text(item.caption)
+        return f'<figure><img src="{_data_address(item)}" alt="{caption}"><figcaption>{caption}</figcaption></figure>'
+    if isinstance(item, Section):
+        return "\n".join([f"<h3>{_text(item.heading)}</h3>", *map(_item, item.blocks)])
+    return f'<div class="grid">{item.html()}</div>' if isinstance(item, Grid) else f"<p>{_text(item)}</p>"
+
+
+def _data_address(picture: Picture) -> str:
+    image = io.BytesIO()
+    # The text stays text, for the browser to draw: it has fonts for scripts that matplotlib lacks.
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "causalinv"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        picture.figure.savefig(image, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"

@@ -1,0 +1,167 @@
+"""What a report says, part by part."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from causalinv.errors import InputError
+from causalinv.icp.choose_test import recognise_family
+from causalinv.icp.diagnosis import Diagnosis
+from causalinv.icp.discovery import discover
+from causalinv.icp.ranking import set_name
+from causalinv.icp.result import Discovery
+from causalinv.learners.comparing import compare_table
+from causalinv.learners.comparison import Comparison
+from causalinv.output.summary import Grid, Section
+from causalinv.report.diagnosis_plots import residual_figure
+from causalinv.report.interval_plots import interval_figure
+from causalinv.report.learner_plots import plot_comparison
+from causalinv.tables import MemoryTable, Table
+
+_LISTED_ENVIRONMENTS = 30
+# An analysis that the user did not ask for is added only if it is quick.
+_QUICK_GLM_VARIABLES = 13
+_QUICK_LINEAR_VARIABLES = 40
+_QUICK_CELLS = 500_000
+
+
+class Picture(NamedTuple):
+    figure: Figure
+    caption: str
+
+
+class Part(NamedTuple):
+    """One entry in the table of contents."""
+
+    title: str
+    items: Sequence[str | Grid | Section | Picture]
+
+
+def quick_discovery(table: Table) -> Discovery | str:
+    """The default search for causes, or why there is none."""
+    try:
+        is_linear = recognise_family(table) == "continuous"
+        most = _QUICK_LINEAR_VARIABLES if is_linear else _QUICK_GLM_VARIABLES
+        if len(table.variables) > most or not (is_linear or _is_small(table)):
+            return "No search for causes was added, because it may take long. Run causalinv discover for one."
+        return discover(table)
+    except InputError as error:
+        return f"No search for causes could be added. {error}"
+
+
+def quick_comparison(table: Table) -> Comparison | str:
+    """The default comparison of methods, or why there is none."""
+    has_classes = table.target_is_label or len(table.target_levels or ()) == 2
+    if len(table.moments.columns) > _QUICK_LINEAR_VARIABLES or (has_classes and not _is_small(table)):
+        return "No comparison of methods was added, because it may take long. Run causalinv fit for one."
+    try:
+        return compare_table(table)
+    except InputError as error:
+        return f"No comparison of methods could be added. {error}"
+
+
+def causes_part(discovery: Discovery | str) -> Part:
+    if isinstance(discovery, str):
+        return Part("Causes", [discovery])
+    opening, *sections = discovery.summary().sections
+    # The first paragraph is the verdict, which heads the page. The notes go with the data.
+    items: list[str | Grid | Section | Picture] = [
+        b for b in opening.blocks[1:] if b not in discovery.table.notes
+    ]
+    if not discovery.n_accepted:
+        items.insert(0, "No set of predictors was accepted, so there are no causes or intervals to show.")
+    elif figure := interval_figure(discovery):
+        level = f"{100 * (1 - discovery.alpha):.10g}%"
+        caption = f"Intervals for the causal coefficients, at {level} confidence, on one scale."
+        items.append(Picture(figure, caption))
+    return Part("Causes", [*items, *sections])
+
+
+def residuals_part(diagnosis: Diagnosis) -> Part:
+    title = "Residuals by environment"
+    try:
+        fit, figure = diagnosis.residuals[0], residual_figure(diagnosis)
+    except InputError as error:
+        return Part(title, [f"The residuals could not be computed. {error}"])
+    kind = "the smallest accepted set" if diagnosis.discovery.n_accepted else "the set closest to invariant"
+    caption = (
+        f"What {kind}, {{{set_name(fit.variables)}}}, leaves unexplained. Under invariance, the residuals "
+        "have the same mean in every environment, and no trend."
+    )
+    return Part(title, [Picture(figure, caption)])
+
+
+def diagnosis_part(diagnosis: Diagnosis) -> Part:
+    if sections := diagnosis.summary().sections:
+        return Part("Diagnosis", sections)
+    if not diagnosis.discovery.n_accepted:
+        return Part("Diagnosis", ["The search was undecided, so there is nothing to diagnose."])
+    return Part("Diagnosis", ["The model is not rejected, and nothing marks the result as fragile."])
+
+
+def comparison_part(comparison: Comparison | str, table: Table) -> Part:
+    title = "Comparison of methods"
+    if isinstance(comparison, str):
+        return Part(title, [comparison])
+    own = replace(comparison, notes=[note for note in comparison.notes if note not in table.notes])
+    where = "each environment when that one is left out" if len(own.environments) else "the training data"
+    picture = Picture(plot_comparison(own), f"Each method's risk in {where}. Lower is better.")
+    return Part(title, [picture, *own.summary().sections])
+
+
+def data_part(table: Table) -> Part:
+    moments = table.moments
+    spreads = np.sqrt(np.abs(moments.covariances[:, -1, -1]))
+    header = ["environment", "rows", f"mean of {table.target}", "standard deviation"]
+    rows = zip(
+        map(str, moments.environments), map(int, moments.counts), moments.means[:, -1], spreads, strict=True
+    )
+    # The mean of a label's position means nothing.
+    width = 2 if table.target_is_label else len(header)
+    items: list[str | Grid] = [Grid(header[:width], [row[:width] for row in rows][:_LISTED_ENVIRONMENTS])]
+    if len(moments.environments) > _LISTED_ENVIRONMENTS:
+        items.append(
+            f"These are the first {_LISTED_ENVIRONMENTS} of {len(moments.environments):,} environments."
+        )
+    described = [
+        f"{name} ({len(table.levels[name])} levels, against {table.levels[name][0]})"
+        if name in table.levels
+        else name
+        for name in table.variables
+    ]
+    items.append(f"Predictors: {', '.join(described) or 'none'}.")
+    if not table.has_rows:
+        items.append("Only the environments' counts, means and scatter matrices were used, and no rows.")
+    return Part("Data", [*items, *table.notes])
+
+
+def assumptions_part(table: Table, discovery: Discovery | str, comparison: Comparison | str) -> Part:
+    target, sections = table.target, []
+    if isinstance(discovery, Discovery):
+        assumptions = [
+            f"No environment acts on {target} directly. Environments may change any other variable.",
+            f"Every direct cause of {target} is among the predictors, and nothing unmeasured drives both "
+            f"{target} and one of them. Otherwise what is reported may be an indirect cause, or none.",
+            f"{target} depends on its causes in the way that {discovery.test.description} assumes.",
+            "Rows are independent of each other, and the environments were not chosen by looking at the result.",
+            f"Under these assumptions, the chance of reporting any false cause is at most {discovery.alpha:g}, "
+            "up to the test's large-sample approximation. A true cause can be missed: not identified does not "
+            "mean not a cause.",
+        ]
+        sections.append(Section("For the causes", assumptions))
+    if isinstance(comparison, Comparison):
+        assumptions = [
+            "The predictors are linear in the columns. Their coefficients are for prediction, and are no "
+            "claim about causes.",
+            "A risk in a left-out environment speaks for future environments only as far as these resemble "
+            "the ones at hand. The best of several methods looks slightly better here than it will later.",
+        ]
+        sections.append(Section("For the comparison", assumptions))
+    return Part("Assumptions", sections)
+
+
+def _is_small(table: Table) -> bool:
+    return isinstance(table, MemoryTable) and table.held.values.size <= _QUICK_CELLS
