@@ -8,8 +8,12 @@ __version__ = "0.1.0.dev0"
 
 if TYPE_CHECKING:
     from causalinv.errors import InputError as InputError
+    from causalinv.icp.active import suggest_intervention as suggest_intervention
     from causalinv.icp.discovery import invariance_pvalue as invariance_pvalue
     from causalinv.icp.estimator import ICP as ICP
+    from causalinv.icp.graph import invariance_graph as invariance_graph
+    from causalinv.icp.minimal_sets import minimal_invariant_sets as minimal_invariant_sets
+    from causalinv.icp.stabilised import StabilisedRegression as StabilisedRegression
     from causalinv.learners.adaptation import DomainAdaptation as DomainAdaptation
     from causalinv.learners.adaptation import DomainAdaptationClassifier as DomainAdaptationClassifier
     from causalinv.learners.anchor import AnchorRegression as AnchorRegression
@@ -32,6 +36,7 @@ if TYPE_CHECKING:
     from causalinv.learners.wasserstein import WassersteinRegression as WassersteinRegression
     from causalinv.learners.within_id import WithinIDRegression as WithinIDRegression
     from causalinv.moments import Moments as Moments
+    from causalinv.report.diagnosis_plots import residual_figure as residual_figure
     from causalinv.report.learner_plots import plot_coefficient_path as plot_coefficient_path
     from causalinv.report.learner_plots import plot_comparison as plot_comparison
     from causalinv.report.learner_plots import plot_risk_against_strength as plot_risk_against_strength
@@ -52,6 +57,11 @@ __getattr__, __all__ = lazy_names(
         "errors": ["InputError"],
         "icp.discovery": ["invariance_pvalue"],
         "icp.estimator": ["ICP"],
+        "icp.active": ["suggest_intervention"],
+        "icp.graph": ["invariance_graph"],
+        "icp.minimal_sets": ["minimal_invariant_sets"],
+        "icp.stabilised": ["StabilisedRegression"],
+        "report.diagnosis_plots": ["residual_figure"],
         "learners.erm": ["ERM", "ERMClassifier"],
         "learners.adaptation": ["DomainAdaptation", "DomainAdaptationClassifier"],
         "learners.anchor": ["AnchorRegression"],

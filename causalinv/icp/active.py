@@ -1,0 +1,121 @@
+"""Which variable to intervene on next."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from causalinv.errors import check_choice
+from causalinv.icp.diagnosis import as_discovery
+from causalinv.icp.ranking import linear_targets
+from causalinv.icp.result import Discovery
+from causalinv.icp.units import pooled_scales, sample_sizes
+from causalinv.output.summary import Grid, Section, Summary
+
+if TYPE_CHECKING:
+    from causalinv.icp.estimator import ICP
+
+_SHOWN = 8
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Suggestion:
+    """The next experiment.
+
+    Attributes
+    ----------
+    variable
+        The one to intervene on, or None if no intervention on a predictor can help.
+    reason
+        Why, in a sentence.
+    scores
+        The candidates, best first: ``share`` of the accepted sets that hold each, ``relevance`` to the
+        target given all other predictors, and ``score``, their product.
+    """
+
+    variable: str | None
+    reason: str
+    scores: pd.DataFrame
+
+    def summary(self) -> Summary:
+        """The suggestion and the best candidates."""
+        rows = list(self.scores.head(_SHOWN).itertuples())
+        grid = [Grid(("variable", *self.scores.columns), rows)] if self.variable is not None else []
+        return Summary([Section("Next intervention", [self.reason, *grid])])
+
+    def __repr__(self) -> str:
+        return repr(self.summary())
+
+
+def suggest_intervention(result: "Discovery | ICP", *, done: Iterable[str] = ()) -> Suggestion:
+    """Name the open variable that is most likely to be a parent of the target.
+
+    A strong shift of a parent rejects every set that lacks it, which makes it a cause in one round. A parent
+    predicts the target given all other variables, and is in many of the accepted sets. So the score is
+
+        (accepted sets that hold the variable + 1/2)/(accepted sets + 1) × 1/(1 + √N^k·exp(−G/2)),
+
+    where G is the likelihood ratio statistic for its k columns in the linear fit on all predictors.
+
+    Parameters
+    ----------
+    result
+        A fitted `ICP`, or its ``discovery_``.
+    done
+        Variables that were intervened on already, or that cannot be.
+    """
+    discovery = as_discovery(result)
+    names, done = list(discovery.table.variables), [done] if isinstance(done, str) else list(done)
+    for name in done:
+        check_choice("variable", name, names)
+    accepted = discovery.accepted_sets["set"]
+    if not discovery.is_exhaustive or discovery.n_accepted > len(accepted):
+        # A partial list favours whatever the search met first.
+        accepted = accepted[:0]
+    candidates = sorted(set(names) - {*done, *discovery.causes})
+    shares = np.array(
+        [(sum(name in found for found in accepted) + 0.5) / (len(accepted) + 1) for name in candidates]
+    )
+    log_odds = _log_odds(discovery, candidates)
+    relevance = (1 + np.tanh(log_odds / 2)) / 2
+    scores = pd.DataFrame(
+        {"score": shares * relevance, "share": shares, "relevance": relevance}, index=candidates
+    )
+    scores = scores.iloc[np.lexsort([-log_odds.round(6), -scores["score"].round(9)])]
+    if discovery.model_rejected:
+        return Suggestion(
+            None, "The model is rejected, and more interventions cannot restore a rejected set.", scores
+        )
+    if scores.empty:
+        return Suggestion(None, "Every predictor is a known cause or is listed as done.", scores)
+    best = scores.index[0]
+    reason = (
+        f"Intervene on {best}. If it is a parent of {discovery.table.target}, a strong shift will show that."
+    )
+    if scores["relevance"].max() < 0.5:
+        reason += (
+            " No open variable adds much to a linear prediction, so there may be no parent left to find."
+        )
+    return Suggestion(best, reason, scores)
+
+
+def _log_odds(discovery: Discovery, candidates: list[str]) -> np.ndarray:
+    """Schwarz's log odds that each candidate belongs in the fit on all predictors, within environments."""
+    table = discovery.table
+    moments, targets = linear_targets(table, getattr(discovery.test, "family", "continuous"))
+    counts, scales = sample_sizes(moments), pooled_scales(moments)
+    rows = counts.sum()
+    within = np.tensordot(counts / rows, moments.covariances, 1) / np.outer(scales, scales)
+    # A slight ridge leaves a duplicated column with no evidence of its own.
+    within += 1e-10 * np.eye(len(within))
+    precision = np.linalg.inv(within[:-targets, :-targets])
+    slopes = precision @ within[:-targets, -targets:]
+    unexplained = max(np.trace(within[-targets:, -targets:] - within[-targets:, :-targets] @ slopes), 1e-10)
+    odds = []
+    for name in candidates:
+        own = list(table.variables[name])
+        loss = np.trace(slopes[own].T @ np.linalg.solve(precision[np.ix_(own, own)], slopes[own]))
+        odds.append((rows * np.log1p(loss / unexplained) - len(own) * np.log(rows)) / 2)
+    return np.array(odds)

@@ -1,0 +1,207 @@
+"""Why a model was rejected, what comes closest to invariant, and whether a result is fragile."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from causalinv.errors import InputError
+from causalinv.icp.departures import Departure, find_departures
+from causalinv.icp.fragility import fragility
+from causalinv.icp.ranking import Ranking, rank_sets, set_name
+from causalinv.icp.residuals import Residuals, columns_of, fit_residuals, kurtoses
+from causalinv.icp.result import Discovery
+from causalinv.output.summary import Grid, Section, Summary
+
+if TYPE_CHECKING:
+    from causalinv.icp.estimator import ICP
+
+_EXPLAINED_SETS = 3
+# Up to this many predictors, the diagnosis runs the mean test on every set.
+_MEAN_SEARCH_LIMIT = 10
+
+
+class MeanResult(NamedTuple):
+    """What ``test="mean"`` says where only the variance departs.
+
+    Attributes
+    ----------
+    set, pvalue
+        The set, and its p-value under the mean test, or None without rows.
+    causes
+        The causes that it finds, or None if there are too many predictors to try every set unasked.
+    """
+
+    set: tuple[str, ...]
+    pvalue: float | None = None
+    causes: list[str] | None = None
+
+    def sentence(self) -> str:
+        opening = f"Only the variance differs for {{{set_name(self.set)}}}."
+        if self.pvalue is None:
+            return (
+                f"{opening} If the environments may change the target's noise, run the mean test on the rows."
+            )
+        opening += f" The mean test, which lets the target's noise change, accepts it (p = {self.pvalue:.2g})"
+        if self.causes is None:
+            return f'{opening}. Search again with test="mean" (--test mean) to see what it finds.'
+        if not self.causes:
+            return f"{opening}, but the sets that it accepts share no variable."
+        return f"{opening} and finds these causes: {', '.join(self.causes)}."
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Diagnosis:
+    """What lies behind a search's result. Each part is computed when it is first read.
+
+    Attributes
+    ----------
+    discovery
+        The result that is examined.
+    """
+
+    discovery: Discovery
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """One sentence for each reason that the result is fragile."""
+        return fragility(self.discovery)
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        """Sets and variables by distance from invariance and predictive power."""
+        return rank_sets(self.discovery.table, family=self._family, variances=self._tests_variances)
+
+    @cached_property
+    def residuals(self) -> list[Residuals]:
+        """The residuals of the best ranked sets if the model is rejected, and else of the best accepted."""
+        table, test = self.discovery.table, self.discovery.test
+        accepted = self.discovery.accepted_sets["set"]
+        sets = accepted[:1] if len(accepted) else self.ranking.sets["set"][:_EXPLAINED_SETS]
+        return [fit_residuals(table, test, tuple(variables)) for variables in sets]
+
+    @cached_property
+    def departures(self) -> list[Departure]:
+        """How the best sets fail to be invariant. Empty unless the model is rejected."""
+        if not self.discovery.model_rejected:
+            return []
+        fits, alpha = self.residuals, self.discovery.alpha
+        tails = kurtoses(self.discovery.table, fits) if self._tests_variances else [None] * len(fits)
+        return [
+            found
+            for fit, tail in zip(fits, tails, strict=True)
+            for found in find_departures(fit, alpha, tail)
+        ]
+
+    @cached_property
+    def variance_only(self) -> MeanResult | None:
+        """The best set whose linear fit departs in variance alone, if there is one."""
+        if not self.departures or self.residuals[0].coef is None:
+            return None
+        kinds = {
+            fit.variables: {d.kind for d in self.departures if d.set == fit.variables}
+            for fit in self.residuals
+        }
+        suspects = [variables for variables, found in kinds.items() if found == {"variance"}]
+        if not suspects:
+            return None
+        return (
+            _run_mean_test(self.discovery, suspects)
+            if self.discovery.table.has_rows
+            else MeanResult(suspects[0])
+        )
+
+    def summary(self) -> Summary:
+        """The diagnosis in words and tables. It is empty for a result that is neither rejected nor fragile."""
+        sections = [Section("This result is fragile", self.warnings)] if self.warnings else []
+        if self.discovery.model_rejected:
+            sections += [self._explanation(), self.ranking.section()]
+        return Summary(sections)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The same, for JSON."""
+        return {
+            "warnings": self.warnings,
+            "departures": [departure._asdict() for departure in self.departures],
+            "variance_only": self.variance_only and self.variance_only._asdict(),
+            "ranking": self.ranking.to_dict() if self.discovery.model_rejected else None,
+        }
+
+    def __repr__(self) -> str:
+        return repr(self.summary()) or "The model is not rejected, and nothing marks the result as fragile."
+
+    @property
+    def _family(self) -> str:
+        return getattr(self.discovery.test, "family", "continuous")
+
+    @property
+    def _tests_variances(self) -> bool:
+        return self._family == "continuous" and getattr(self.discovery.test, "name", None) != "mean"
+
+    def _explanation(self) -> Section:
+        blocks: list[str | Grid] = [self.variance_only.sentence()] if self.variance_only else []
+        if self.discovery.is_restricted:
+            blocks.append("The search was restricted, so it may not have tested the sets below.")
+        count = len(self.discovery.table.moments.environments)
+        header = ("departs in", "environments", "most surely", "by", "detail")
+        for fit in self.residuals:
+            rows = [
+                (
+                    found.kind,
+                    f"{found.departing:,} of {count:,}",
+                    str(found.environment),
+                    found.size,
+                    found.detail(),
+                )
+                for found in self.departures
+                if found.set == fit.variables
+            ]
+            subject = f"Given {{{set_name(fit.variables)}}}"
+            if rows:
+                blocks += [f"{subject}, in units of {fit.outcome}:", Grid(header, rows)]
+            else:
+                blocks.append(f"{subject}, no single environment stands out in mean, slope or variance.")
+        blocks.append(
+            "Usual reasons: an environment acts on the target itself, a cause was not measured, or the "
+            "relation has another form than the model's."
+        )
+        return Section("Why the best sets are rejected", blocks)
+
+
+def diagnose(result: "Discovery | ICP") -> Diagnosis:
+    """Explain a rejected model, rank sets and variables, and flag a fragile result.
+
+    Parameters
+    ----------
+    result
+        A fitted `ICP`, or its ``discovery_``.
+    """
+    return Diagnosis(as_discovery(result))
+
+
+def as_discovery(result: "Discovery | ICP") -> Discovery:
+    """The Discovery itself, or that of a fitted estimator."""
+    discovery = getattr(result, "discovery_", result)
+    if not isinstance(discovery, Discovery):
+        raise InputError(
+            f"This needs a fitted ICP, not an unfitted one or any other {type(result).__name__}."
+        )
+    return discovery
+
+
+def _run_mean_test(discovery: Discovery, suspects: list[tuple[str, ...]]) -> MeanResult | None:
+    from causalinv.icp.mean_test import MeanTest
+
+    table, names = discovery.table, list(discovery.table.variables)
+    is_complete = len(names) <= _MEAN_SEARCH_LIMIT
+    sets = (
+        [found for size in range(len(names) + 1) for found in combinations(names, size)]
+        if is_complete
+        else suspects
+    )
+    fits = MeanTest(table).many([columns_of(table, variables) for variables in sets])
+    accepted = {
+        found: fit.pvalue for found, fit in zip(sets, fits, strict=True) if fit.pvalue > discovery.alpha
+    }
+    causes = [name for name in names if all(name in found for found in accepted)] if is_complete else None
+    return next((MeanResult(found, accepted[found], causes) for found in suspects if found in accepted), None)

@@ -1,0 +1,121 @@
+"""The invariant sets that have no invariant subset."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import TYPE_CHECKING
+
+from causalinv.icp.diagnosis import as_discovery
+from causalinv.icp.ranking import set_name
+from causalinv.icp.residuals import columns_of
+from causalinv.icp.result import Discovery
+from causalinv.output.summary import Grid, Section, Summary
+
+if TYPE_CHECKING:
+    from causalinv.icp.estimator import ICP
+
+Variables = tuple[str, ...]
+
+
+@dataclass(frozen=True, repr=False)
+class MinimalSets:
+    """The minimal invariant sets, smallest first.
+
+    Attributes
+    ----------
+    sets
+        Each is accepted, and none of its subsets is.
+    ancestors
+        Their union. In the population these are ancestors of the target. In a sample, a true subset that
+        is rejected, or a false set that is accepted, can let another variable in.
+    size_reached
+        None if the list is complete. Otherwise the budget ran out, and only sets up to this size are known.
+    """
+
+    sets: list[Variables]
+    ancestors: list[str]
+    size_reached: int | None
+
+    def summary(self) -> Summary:
+        """The sets and their union, in words."""
+        blocks: list[str | Grid] = ["No set was accepted."]
+        if self.sets:
+            union = (
+                f"Their union, which estimates ancestors of the target: {set_name(tuple(self.ancestors))}."
+            )
+            blocks = [Grid(("set",), [(set_name(found),) for found in self.sets]), union]
+        if self.size_reached is not None:
+            blocks.append(
+                f"The budget ran out, so sets of more than {self.size_reached} variables are undecided."
+            )
+        return Summary([Section("Minimal invariant sets", blocks)])
+
+    def __repr__(self) -> str:
+        return repr(self.summary())
+
+
+def minimal_invariant_sets(result: "Discovery | ICP", *, budget: int = 100_000) -> MinimalSets:
+    """Find the accepted sets that have no accepted subset.
+
+    They often say more than their intersection. If an environment shifts X₁ in X₁ → X₂ → Y, both {X₁} and
+    {X₂} are invariant, so ICP names no cause, yet both variables are ancestors of Y.
+
+    Parameters
+    ----------
+    result
+        A fitted `ICP`, or its ``discovery_``. Its test and level are used.
+    budget
+        The most sets to test, if the result does not list every accepted set.
+    """
+    discovery = as_discovery(result)
+    listed = discovery.accepted_sets["set"]
+    minimal: list[Variables] = []
+    size_reached = None
+    if discovery.is_exhaustive and not discovery.is_restricted and discovery.n_accepted == len(listed):
+        for found in sorted(listed, key=len):
+            if not any(set(smaller) < set(found) for smaller in minimal):
+                minimal.append(found)
+    else:
+        minimal, size_reached = _search_upwards(discovery, budget)
+    minimal.sort(key=lambda found: (len(found), sorted(found)))
+    ancestors = [name for name in discovery.table.variables if any(name in found for found in minimal)]
+    return MinimalSets(minimal, ancestors, size_reached)
+
+
+def _search_upwards(discovery: Discovery, budget: int) -> tuple[list[Variables], int | None]:
+    """Test sets by size, each only if all its subsets were rejected. Every one holds the causes."""
+    table, test = discovery.table, discovery.test
+    known = set() if discovery.is_restricted else set(discovery.causes)
+    if discovery.model_rejected and not discovery.is_restricted:
+        return [], None
+    others = [name for name in table.variables if name not in known]
+    minimal: list[Variables] = []
+    level: list[tuple[int, ...]] = [()]
+    while level:
+        sets = [(*known, *(others[place] for place in places)) for places in level]
+        columns = [sorted(columns_of(table, found)) for found in sets]
+        fits = test.many(columns) if hasattr(test, "many") else list(map(test, columns))
+        is_accepted = [fit.pvalue > discovery.alpha for fit in fits]
+        minimal += [
+            tuple(name for name in table.variables if name in found)
+            for found, accepted in zip(sets, is_accepted, strict=True)
+            if accepted
+        ]
+        budget -= len(level)
+        rejected = [places for places, accepted in zip(level, is_accepted, strict=True) if not accepted]
+        larger = _one_larger(rejected, len(others), budget)
+        if larger is None:
+            return minimal, len(sets[0])
+        level = larger
+    return minimal, None
+
+
+def _one_larger(rejected: list[tuple[int, ...]], count: int, room: int) -> list[tuple[int, ...]] | None:
+    """The sets whose subsets of one fewer are all `rejected`, or None if there is no `room` for them."""
+    lookup, larger = set(rejected), []
+    for places in rejected:
+        for place in range(places[-1] + 1 if places else 0, count):
+            if all(subset in lookup for subset in combinations((*places, place), len(places))):
+                larger.append((*places, place))
+        if len(larger) > max(room, 0):
+            return None
+    return larger

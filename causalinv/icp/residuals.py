@@ -1,0 +1,102 @@
+"""One set's residuals, summarised by environment, under the model that the test fits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from causalinv.arrays import Floats
+from causalinv.icp.linear import LinearTest
+from causalinv.icp.set_test import SetTest
+from causalinv.moments import Moments
+from causalinv.tables.table import MemoryTable, Rows, Table
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """What a set of variables leaves unexplained.
+
+    Attributes
+    ----------
+    variables
+        The set.
+    outcome
+        What the residuals are of: the target, or the indicator of the class that departs most.
+    moments
+        Over the set's columns and, last, the residual.
+    rows
+        The rows behind `moments`, if the table holds them in memory.
+    coef
+        The pooled slopes, if the fit is linear.
+    """
+
+    variables: tuple[str, ...]
+    outcome: str
+    moments: Moments
+    rows: Rows | None
+    coef: Floats | None
+
+
+def fit_residuals(table: Table, test: SetTest, variables: tuple[str, ...]) -> Residuals:
+    """The residuals of the test's own model if it offers them, and else of pooled least squares."""
+    columns = columns_of(table, variables)
+    names = [*(table.moments.columns[column] for column in columns), table.target]
+    if hasattr(test, "residuals"):
+        return _from_rows(table, variables, names, test.residuals(columns))
+    if getattr(test, "family", None) == "multiclass":
+        from causalinv.icp.glm_test import GlmTest
+
+        return fit_residuals(table, GlmTest(table, "robust", "multiclass"), variables)
+    coef, moments = np.asarray(LinearTest(table, "classic")(columns).coef), table.moments.select(names)
+    transform = np.eye(len(names))
+    transform[-1, :-1] = -coef
+    means = moments.means.copy()
+    means[:, -1] = (means - moments.pooled.means) @ transform[-1]
+    moments = replace(moments, means=means, scatters=transform @ moments.scatters @ transform.T)
+    rows = None
+    if isinstance(table, MemoryTable):
+        values, codes = table.rows()
+        residuals = _linear_residuals(table.moments.pooled.means[0], columns, coef, values)
+        rows = Rows(np.column_stack([values[:, columns], residuals]), codes)
+    return Residuals(variables, table.target, moments, rows, coef)
+
+
+def columns_of(table: Table, variables: Sequence[str]) -> list[int]:
+    """The positions of these variables' columns."""
+    return [column for name in variables for column in table.variables[name]]
+
+
+def kurtoses(table: Table, fits: Sequence[Residuals]) -> Floats:
+    """Each fit's pooled kurtosis, in at most one pass over the rows. Without rows it is the Gaussian's 3."""
+    if not table.has_rows:
+        return np.full(len(fits), 3.0)
+    sds = np.sqrt([max(fit.moments.pooled.covariances[0, -1, -1], 1e-300) for fit in fits])
+    held = [fit.rows.values[:, -1] for fit in fits if fit.rows is not None]
+    if held:
+        return np.mean(np.square((np.array(held) / sds[:, None]) ** 2), axis=1)
+    models = [(columns_of(table, fit.variables), fit.coef, sd) for fit, sd in zip(fits, sds, strict=True)]
+    fourths = table.sum_over_rows(partial(_fourth_powers, table.moments.pooled.means[0], models))
+    return fourths / table.moments.counts.sum()
+
+
+def _fourth_powers(centre: Floats, models: list[tuple[list[int], Floats, float]], rows: Rows) -> Floats:
+    scaled = (_linear_residuals(centre, columns, coef, rows.values) / sd for columns, coef, sd in models)
+    return np.array([np.sum(np.square(residuals**2)) for residuals in scaled])
+
+
+def _linear_residuals(centre: Floats, columns: list[int], coef: Floats, values: Floats) -> Floats:
+    return values[:, -1] - centre[-1] - (values[:, columns] - centre[columns]) @ coef
+
+
+def _from_rows(table: Table, variables: tuple[str, ...], names: list[str], outputs: Floats) -> Residuals:
+    values, codes = table.rows()
+    sums = np.array([np.bincount(codes, output) for output in outputs])
+    worst = int(np.argmax((sums**2 / table.moments.counts).sum(axis=1)))
+    outcome = table.target
+    if len(outputs) > 1 and table.target_levels is not None:
+        outcome = f"{table.target}={table.target_levels[worst]}"
+    rows = Rows(np.column_stack([values[:, columns_of(table, variables)], outputs[worst]]), codes)
+    return Residuals(
+        variables, outcome, Moments.from_rows(*rows, names, table.moments.environments), rows, None
+    )

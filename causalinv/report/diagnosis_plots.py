@@ -1,0 +1,106 @@
+"""The residuals of a diagnosis, by environment."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from causalinv.arrays import Floats
+from causalinv.icp.departures import fit_each_environment
+from causalinv.icp.diagnosis import Diagnosis
+from causalinv.icp.ranking import set_name
+from causalinv.icp.residuals import Residuals
+from causalinv.output.plots import COLOURS, label, new_figure
+
+_MOST_NAMED = 16
+_DOTS = 3000
+_ORDINARY, _DEPARTING = COLOURS[0], COLOURS[3]
+
+
+def residual_figure(diagnosis: Diagnosis) -> Figure:
+    """Draw the best set's residuals by environment, and each environment's trend along one predictor.
+
+    The environments that depart most surely are orange. Dots are a sample of the rows, if they are at hand.
+    """
+    fit = diagnosis.residuals[0]
+    departing = {
+        found.kind: found.environment for found in diagnosis.departures if found.set == fit.variables
+    }
+    labels = fit.moments.environments
+    figure, axes = new_figure(1, 2 if fit.variables else 1, size=(10, 4.2), sharey=True, squeeze=False)
+    dots = _sample(fit)
+    marked = np.array([name in departing.values() for name in labels])
+    _draw_spreads(axes[0, 0], fit, dots, np.where(marked, _DEPARTING, _ORDINARY))
+    if fit.variables:
+        _draw_trends(
+            axes[0, 1], fit, dots, labels.index(departing["slope"]) if "slope" in departing else None
+        )
+    axes[0, 0].set_ylabel(f"residual of {_short(fit.outcome)}")
+    if len(dots):
+        # One wild residual would flatten everything else.
+        low, high = np.quantile(dots[:, -2], [0.002, 0.998])
+        means, sds = fit.moments.means[:, -1], np.sqrt(np.abs(fit.moments.covariances[:, -1, -1]))
+        low, high = min(low, (means - sds).min()), max(high, (means + sds).max())
+        if high > low:
+            axes[0, 0].set_ylim(low - (high - low) / 20, high + (high - low) / 20)
+    for panel in figure.axes:
+        panel.axhline(0, color="black", linewidth=0.6, zorder=1)
+    figure.suptitle(f"Residuals given {{{_short(set_name(fit.variables), 90)}}}")
+    return figure
+
+
+def _short(text: object, limit: int = 24) -> str:
+    shown = str(text)
+    return label(shown if len(shown) <= limit else shown[: limit - 1] + "…")
+
+
+def _sample(fit: Residuals) -> Floats:
+    """About as many rows from each environment, with its position as a last column."""
+    if fit.rows is None:
+        return np.empty((0, len(fit.moments.columns) + 1))
+    values, codes = fit.rows
+    chances = _DOTS / len(fit.moments.counts) / fit.moments.counts
+    kept = np.random.default_rng(0).random(len(codes)) < chances[codes]
+    return np.column_stack([values[kept], codes[kept]])
+
+
+def _draw_spreads(panel: Any, fit: Residuals, dots: Floats, colours: Any) -> None:
+    labels, places = fit.moments.environments, np.arange(len(colours))
+    means, sds = fit.moments.means[:, -1], np.sqrt(np.abs(fit.moments.covariances[:, -1, -1]))
+    is_crowded = len(labels) > _MOST_NAMED
+    jitter = np.random.default_rng(0).uniform(-0.3, 0.3, len(dots))
+    panel.scatter(dots[:, -1] + jitter, dots[:, -2], s=4, color="0.75", linewidths=0, rasterized=True)
+    widths = np.where(is_crowded & (colours == _ORDINARY), 0.3, 2.0)
+    panel.vlines(places, means - sds, means + sds, colors=colours, linewidths=widths)
+    panel.scatter(places, means, s=15 * widths, c=colours, zorder=3)
+    if is_crowded:
+        panel.xaxis.set_major_locator(MaxNLocator(8, integer=True))
+    else:
+        panel.set_xticks(places)
+    panel.xaxis.set_major_formatter(FuncFormatter(lambda x, _: _short(labels[int(x)]) if x in places else ""))
+    if sum(len(_short(name)) + 2 for name in labels) > 50:
+        for tick in panel.get_xticklabels():
+            tick.set(rotation=45, horizontalalignment="right", rotation_mode="anchor")
+    panel.set_title("mean ± standard deviation, by environment", fontsize="medium")
+
+
+def _draw_trends(panel: Any, fit: Residuals, dots: Floats, departing: int | None) -> None:
+    moments, own = fit.moments, fit_each_environment(fit.moments)
+    column = int(np.argmax(own.evidence.sum(axis=0) if departing is None else own.evidence[departing]))
+    reaches = 2 * np.sqrt(moments.covariances[:, column, column])[:, None] * [-1, 1]
+    xs, ys = moments.means[:, [column]] + reaches, moments.means[:, [-1]] + own.slopes[:, [column]] * reaches
+    panel.scatter(dots[:, column], dots[:, -2], s=4, color="0.75", linewidths=0, rasterized=True)
+    panel.plot(xs.T, ys.T, color=_ORDINARY, linewidth=0.2 if len(xs) > _MOST_NAMED else 1.2)
+    if departing is not None:
+        panel.plot(
+            xs[departing],
+            ys[departing],
+            color=_DEPARTING,
+            linewidth=2.5,
+            label=_short(moments.environments[departing]),
+        )
+        panel.legend(frameon=False)
+    panel.set_xlabel(_short(moments.columns[column], 50))
+    held = ", other predictors held fixed" if len(moments.columns) > 2 else ""
+    panel.set_title(f"each environment's trend{held}", fontsize="medium")
