@@ -3,7 +3,7 @@
 G(x) has r independent null vectors exactly when some non-zero r-vector p contracts to zero with every row
 of G(x). Those equations are bilinear in z = (x, 1) and p. Multiplied by all monomials in z of degree k − 1,
 they are linear in the products of p with monomials of degree k. If that linear system, the Macaulay matrix,
-forces every product that involves x to vanish, then x = 0 is the only solution.
+forces every product of degree k in x to vanish, then x = 0 is the only solution.
 """
 
 from collections.abc import Iterator
@@ -38,7 +38,8 @@ def prove_by_macaulay(maps: AffineMaps, degree: int, deadline: Deadline) -> Find
         # The solutions at x = 0 are the r-vectors orthogonal to every b_e, and their number is known.
         offsets_rank = rational.rank(maps.integers[:, :, -1])
         at_origin = comb(maps.dimension - offsets_rank, degree) if offsets_rank else 0
-        if rational.rank_modulo_prime(matrix) == matrix.shape[1] - at_origin:
+        harmless = _harmless_solutions(height, maps.dimension, degree, order, at_origin) if at_origin else 0
+        if rational.rank_modulo_prime(matrix) == matrix.shape[1] - harmless:
             method = f"Proved by the exact rank of a Macaulay matrix of degree {order}."
             margin = _margin(maps, width, degree, order, at_origin) if deadline.remaining else None
             return Finding("holds", method, margin=margin)
@@ -55,6 +56,18 @@ def _orders(height: int, dimension: int, width: int, degree: int) -> Iterator[in
             return
         if rows >= comb(dimension, degree) * (monomials - (width > dimension)):
             yield order
+
+
+def _harmless_solutions(height: int, dimension: int, degree: int, order: int, at_origin: int) -> int:
+    """A lower bound on the solutions of the linear system in which every product of degree k in x is zero.
+
+    It counts the products up to some lower degree in x, less the equations that can involve them.
+    """
+    surplus = comb(dimension, degree) - height * comb(dimension, degree - 1)
+    return max(
+        surplus * comb(dimension + top - 1, dimension) + at_origin * comb(dimension + top - 1, top)
+        for top in range(order)
+    )
 
 
 def _macaulay(blocks: Floats, degree: int, order: int, *, is_weighted: bool) -> Floats:

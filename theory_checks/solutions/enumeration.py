@@ -11,11 +11,10 @@ from theory_checks.algebra.deadline import Deadline, OutOfTime
 from theory_checks.moment_input import AffineMaps
 from theory_checks.solutions.homotopy import solve_quadrics
 from theory_checks.solutions.result import Solutions
-from theory_checks.solutions.search import classify, descend, random_starts
+from theory_checks.solutions.search import STARTS, classify, descend, random_starts
 
 LARGEST_DIMENSION = 12
 _LARGEST_EXACT_DIMENSION = 4
-_STARTS = 200
 
 
 def invariant_predictors(second_moments: Any, cross_moments: Any, *, budget: float = 30.0) -> Solutions:
@@ -74,8 +73,8 @@ def solve_numerically(maps: AffineMaps, deadline: Deadline) -> Solutions:
         halves = np.tensordot(z, forms, (1, 2))
         return (halves @ z[:, :, None])[..., 0], 2 * halves[:, :, :-1]
 
-    starts, is_complete = random_starts(rng, _STARTS, maps.dimension), False
-    method = f"They were found numerically, from {_STARTS} starts."
+    starts, is_complete = random_starts(rng, maps.dimension), False
+    method = f"They were found numerically, from {STARTS} starts."
     if len(forms) >= maps.dimension:
         with suppress(OutOfTime):
             ends, is_complete = solve_quadrics(forms, rng, deadline)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from causalinv.arrays import Floats
+from causalinv.arrays import Bools, Floats
 from theory_checks.algebra.least_squares import minimise, normal_equations
 from theory_checks.decomposition import predictor_units
 from theory_checks.risks import Risks
@@ -13,13 +13,14 @@ from theory_checks.solutions.result import Solutions
 # Maps points (n, d) to the equations' values (n, m) and Jacobians (n, m, d). Both should be of size about 1.
 System = Callable[[Floats], tuple[Floats, Floats]]
 
+STARTS = 200
 _ZERO = 1e-12
 _REGULAR = 1e-6
 _NEIGHBOUR_DISTANCE = 0.01
 _MOST_SINGULAR_POINTS = 200
 
 
-def search_predictors(risks: Risks, *, starts: int = 200, random_state: int | None = 0) -> Solutions:
+def search_predictors(risks: Risks, *, random_state: int | None = 0) -> Solutions:
     """Look for solutions of v'∇R_e(v) = 0 under any smooth loss, such as `LogisticRisks`.
 
     A search can miss some. For the squared loss, `invariant_predictors` finds them all.
@@ -37,28 +38,31 @@ def search_predictors(risks: Risks, *, starts: int = 200, random_state: int | No
         bends = (risks.hessians(v[..., 0]) @ v[:, None])[..., 0] / sizes[:, None]
         return (gradients @ v)[..., 0], (gradients + bends) @ basis
 
-    found = descend(system, random_starts(rng, starts, risks.dimension))
+    found = descend(system, random_starts(rng, risks.dimension))
     # Where classes separate, the equations also fade to zero as the loss flattens out. That is no solution.
     flatness = np.trace(risks.hessians(found @ basis.T).sum(axis=1), axis1=1, axis2=2)
     isolated, samples = classify(system, found[flatness >= 1e-8 * np.trace(curvatures.sum(axis=0))], rng)
-    method = f"They were found numerically, from {starts:,} starts."
+    method = f"They were found numerically, from {STARTS} starts."
     return Solutions(isolated @ basis.T, (None,) * len(isolated), samples @ basis.T, False, method)
 
 
-def random_starts(rng: np.random.Generator, count: int, dimension: int) -> Floats:
-    """Points of many lengths around 1."""
-    return rng.normal(size=(count, dimension)) * np.exp(rng.normal(size=(count, 1))) / np.sqrt(dimension)
+def random_starts(rng: np.random.Generator, dimension: int) -> Floats:
+    """The point 0, which is always a solution, and then points of many lengths around 1."""
+    lengths = np.append(0, np.exp(rng.normal(size=STARTS - 1)) / np.sqrt(dimension))
+    return rng.normal(size=(STARTS, dimension)) * lengths[:, None]
 
 
 def descend(system: System, starts: Floats) -> Floats:
-    """The solutions that the starts lead to, after the solution 0 and then the most accurate first."""
+    """The solutions that the starts lead to, the most accurate first."""
     points, residuals = minimise(lambda y: normal_equations(*system(y)), starts, steps=150)
     errors = residuals / (1 + np.square(points).sum(axis=1))
-    return np.vstack([np.zeros(starts.shape[1]), points[np.argsort(errors)[: (errors < _ZERO).sum()]]])
+    return points[np.argsort(errors, kind="stable")[: (errors < _ZERO).sum()]]
 
 
 def classify(system: System, points: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Split solutions into the distinct isolated ones, and those with other solutions all around them."""
+    if not len(points):
+        return points, points
     strengths = np.linalg.svd(system(points)[1], compute_uv=False)
     is_regular = strengths[:, -1] > _REGULAR
     if is_regular.any() and strengths.shape[1] < points.shape[1]:
@@ -79,7 +83,7 @@ def _distinct(points: Floats, distance: float) -> Floats:
     return np.array(kept).reshape(-1, points.shape[1])
 
 
-def _has_neighbour(system: System, centres: Floats, rng: np.random.Generator, tries: int = 6) -> Floats:
+def _has_neighbour(system: System, centres: Floats, rng: np.random.Generator, tries: int = 6) -> Bools:
     """Whether a small sphere around each centre holds a solution too."""
     if not len(centres):
         return np.zeros(0, dtype=bool)
