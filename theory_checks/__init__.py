@@ -6,6 +6,7 @@ from causalinv.lazy import lazy_names
 
 if TYPE_CHECKING:
     from causalinv.learners.penalties import SquaredRisks as SquaredRisks
+    from theory_checks.claims import verify_claims as verify_claims
     from theory_checks.decomposition import check_predictor as check_predictor
     from theory_checks.decomposition import check_representation as check_representation
     from theory_checks.decomposition import decompose as decompose
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 __getattr__, __all__ = lazy_names(
     __name__,
     {
+        "claims": ["verify_claims"],
         "decomposition": ["check_predictor", "check_representation", "decompose"],
         "model_checks": ["check_model"],
         "landscapes.slices": ["line_landscape", "plane_landscape"],

@@ -1,0 +1,47 @@
+"""The thesis's checkable claims. Each has a module named after its id, whose `check` is the `Claim`."""
+
+import re
+from collections.abc import Iterable
+from importlib import import_module
+
+from causalinv.errors import check_choice
+from theory_checks.claims.claim import Claim, ClaimResult
+
+# In the order of the thesis.
+CLAIM_IDS = (
+    "example-2.1",
+    "proposition-2.1",
+    "kl-robustness",
+    "example-2.4",
+    "observation-3.1",
+    "regressions-3.1",
+    "theorem-3.2",
+    "d-dist",
+    "d-lin",
+    "theorem-3.3",
+    "solution-dimension",
+    "minibatch-penalty",
+    "minimax",
+    "theorem-3.8",
+    "theorem-3.9",
+    "overparameterized",
+    "theorem-a.1",
+    "theorem-a.2",
+    "theorem-a.4",
+    "domain-adaptation",
+    "conditional-adaptation",
+    "meta-learning-bound",
+    "stable-correlation",
+)
+
+
+def load_claim(claim_id: str) -> Claim:
+    """The claim with one of `CLAIM_IDS`."""
+    check_choice("claim", claim_id, CLAIM_IDS)
+    return import_module(f"{__name__}.{re.sub(r'[-.]', '_', claim_id)}").check
+
+
+def verify_claims(claim_ids: Iterable[str] = CLAIM_IDS) -> list[ClaimResult]:
+    """Run the checks of these claims, by default all of them."""
+    wanted = [claim_ids] if isinstance(claim_ids, str) else claim_ids
+    return [claim() for claim in [*map(load_claim, dict.fromkeys(wanted))]]

@@ -1,0 +1,75 @@
+"""A statement that was put to the test, how, and with what outcome."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Kind = Literal["symbolic identity", "exact enumeration", "numerical trials"]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One tested statement.
+
+    Attributes
+    ----------
+    kind
+        How it was tested. Numerical trials can refute a statement but never prove it.
+    statement
+        What was tested.
+    is_confirmed
+        Whether it came out true.
+    count
+        The number of cases or trials.
+    worst_residual, tolerance
+        For trials, the largest violation, and how much of one is put down to round-off.
+    """
+
+    kind: Kind
+    statement: str
+    is_confirmed: bool
+    count: int | None = None
+    worst_residual: float | None = None
+    tolerance: float | None = None
+
+    def sentence(self, *, is_reproducible: bool = False) -> str:
+        """The statement and its grounds. If `is_reproducible`, round-off is given only as a bound."""
+        grounds: str = self.kind
+        if self.kind == "exact enumeration":
+            grounds += f", {self.count:,} case{'s' * (self.count != 1)}"
+        elif self.kind == "numerical trials":
+            is_hidden = is_reproducible and self.is_confirmed and self.tolerance
+            residual = f"below {self.tolerance:.0e}" if is_hidden else f"{self.worst_residual:.2g}"
+            grounds = f"{self.count:,} {self.kind}, worst residual {residual}"
+        return f"{'' if self.is_confirmed else 'NOT CONFIRMED: '}{self.statement} [{grounds}]"
+
+
+def identity(statement: str, *sides: tuple[Any, Any], given: Any = True) -> Evidence:
+    """Each pair of `sides` is equal, as exact numbers, expressions or matrices, and `given` is true."""
+    return Evidence("symbolic identity", statement, bool(given) and all(are_equal(*pair) for pair in sides))
+
+
+def enumeration(statement: str, outcomes: Iterable[Any]) -> Evidence:
+    """Every one of finitely many cases, worked out exactly, is true. No cases confirm nothing."""
+    results = [*map(bool, outcomes)]
+    return Evidence("exact enumeration", statement, bool(results) and all(results), len(results))
+
+
+def trials(statement: str, residuals: Iterable[Any], tolerance: float = 1e-9) -> Evidence:
+    """No random trial violates the statement by more than `tolerance`. A yes-or-no trial fails with 1."""
+    results = [float(residual) for residual in residuals]
+    is_confirmed = bool(results) and all(residual <= tolerance for residual in results)
+    return Evidence("numerical trials", statement, is_confirmed, len(results), max([0, *results]), tolerance)
+
+
+def are_equal(left: Any, right: Any) -> bool:
+    """Whether two expressions or matrices are the same for all values of their symbols."""
+    import sympy
+
+    difference = sympy.Matrix([left]) - sympy.Matrix([right])
+    return all((sympy.simplify if entry.has(sympy.log) else sympy.cancel)(entry) == 0 for entry in difference)
+
+
+def shown(values: Any) -> str:
+    """A vector as the text shows it, such as (1, −1/30)."""
+    return f"({', '.join(map(str, values))})".replace("-", "−")

@@ -1,0 +1,84 @@
+"""Proposition 2.1: robust optimisation is a weighted empirical risk minimisation."""
+
+from collections.abc import Callable
+
+import numpy as np
+import sympy
+from scipy.optimize import minimize, nnls
+
+from causalinv.arrays import Floats
+from causalinv.sem import example
+from theory_checks.claims.claim import Findings, claim
+from theory_checks.claims.evidence import identity, shown, trials
+from theory_checks.claims.random_instances import risks_with_optimum
+from theory_checks.claims.symbolic import SymbolicRisk, gradient, symbols
+from theory_checks.risks import Risks, SquaredRisks
+
+_TOLERANCE = 1e-5
+
+
+def minimax_predictor(risks: Risks, baselines: Floats) -> Floats:
+    """Minimise a level M subject to R_e(v) − r_e ≤ M. No weights λ enter this formulation."""
+    count, last = len(baselines), np.eye(risks.dimension + 1)[-1]
+    constraint = {
+        "type": "ineq",
+        "fun": lambda z: z[-1] + baselines - risks.values(z[:-1]),
+        "jac": lambda z: np.column_stack([-risks.gradients(z[:-1]), np.ones(count)]),
+    }
+    start = last * (risks.values(0 * last[:-1]) - baselines).max()
+    return minimize(lambda z: z[-1], start, jac=lambda z: last, constraints=constraint, tol=1e-15).x[:-1]
+
+
+@claim(
+    "proposition-2.1",
+    source="Section 2.4",
+    statement="The predictor that minimises the worst of R_e − r_e is a stationary point of Σ λ_e R_e, for some "
+    "weights λ_e ≥ 0.",
+    hypotheses="Differentiable risks and the KKT qualification. The weights must sum to 1, which follows from "
+    "the proof but is not stated.",
+)
+def check(solve: Callable[[Risks, Floats], Floats] = minimax_predictor) -> Findings:
+    rng = np.random.default_rng(0)
+
+    def trial(loss: str) -> float:
+        dimension, environments = int(rng.integers(2, 5)), int(rng.integers(2, 6))
+        risks = risks_with_optimum(rng, rng.normal(size=(1, dimension)), np.ones(1), environments, loss)
+        baselines = risks.values(np.zeros(dimension)) * rng.random()
+        return _mixture(risks, baselines, solve(risks, baselines))[1]
+
+    risks = SquaredRisks.from_moments(example("example-2.1").population(), "Y")
+    v = solve(risks, np.zeros(2))
+    weights, residual = _mixture(risks, np.zeros(2), v)
+    anywhere, weight = symbols("v", 2), sympy.Symbol("weight")
+    return Findings(
+        support=[
+            trials(
+                "For random squared and logistic risks, weights that sum to 1 and lie on the worst environments "
+                "cancel the gradients at the minimiser.",
+                [trial(loss) for loss in ("squared", "logistic") * 20],
+                _TOLERANCE,
+            ),
+            trials(
+                f"In Example 2.1 the minimiser is about {shown(v.round(4))}, with λ about {shown(weights.round(2))}. "
+                "It leans on X2.",
+                [residual],
+                _TOLERANCE,
+            ),
+        ],
+        limits=[
+            identity(
+                "As printed λ = 0 is allowed, and makes every predictor stationary.",
+                (
+                    gradient(weight * SymbolicRisk.general(2)(anywhere), anywhere).subs(weight, 0),
+                    sympy.zeros(2, 1),
+                ),
+            )
+        ],
+    )
+
+
+def _mixture(risks: Risks, baselines: Floats, v: Floats) -> tuple[Floats, float]:
+    """The weights on the worst environments that sum to 1 and best cancel the gradients, and what is left."""
+    excess = risks.values(v) - baselines
+    is_worst = excess >= excess.max() - _TOLERANCE
+    return nnls(np.vstack([risks.gradients(v).T, np.ones(len(excess))]) * is_worst, np.eye(len(v) + 1)[-1])

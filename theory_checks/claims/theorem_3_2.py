@@ -1,0 +1,65 @@
+"""Theorem 3.2: near invariance and low training error bound the test error."""
+
+from fractions import Fraction
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from theory_checks.claims.claim import Findings, claim
+from theory_checks.claims.evidence import enumeration, identity, trials
+from theory_checks.claims.random_instances import random_law
+from theory_checks.model_checks import error_bound
+
+
+@claim(
+    "theorem-3.2",
+    source="Section 3.1",
+    statement="If P(Y | Φ = h) differs between environments by at most δ_INV, and the training loss given any h "
+    "is at most δ_ERR, then the risk in every environment is at most δ_ERR + C·δ_INV.",
+    hypotheses="The loss lies between 0 and C. Distance is total variation, half the L1 distance.",
+)
+def check(least_loss: int = 0) -> Findings:
+    rng, sixths = np.random.default_rng(0), [Fraction(step, 6) for step in range(7)]
+
+    def trial() -> Fraction:
+        codes, labels, environments = rng.integers(2, 5, size=3).tolist()
+        losses = rng.integers(least_loss, 10, size=(codes, labels)).tolist()
+        laws = {e: random_law(rng, codes, labels) for e in range(environments)}
+        found = error_bound(laws, classifier={h: h for h in range(codes)}, loss=lambda h, y: losses[h][y])
+        return max(found.risks.values()) - found.bound
+
+    tight, unbounded = _coins(sixths[1], sixths[4], 0), _coins(sixths[1], sixths[4], -1)
+    return Findings(
+        support=[
+            enumeration(
+                "The bound holds for the 0-1 loss, whenever a binary Y has chances in sixths in training and test.",
+                (_coins(train, test, least_loss).holds for train, test in product(sixths, repeat=2)),
+            ),
+            trials(
+                "It holds for random laws, classifiers and losses, with up to four features, labels and "
+                "environments.",
+                [trial() for _ in range(200)],
+                tolerance=0,
+            ),
+        ],
+        limits=[
+            identity(
+                f"It cannot be improved: if Y = 1 has chance 1/6 in training and 2/3 in test, predicting 0 attains "
+                f"the bound of {tight.bound}.",
+                (tight.risks["test"], tight.bound),
+            ),
+            identity(
+                "The loss must not be negative. If a right answer scores −1 there, the risk is "
+                f"{unbounded.risks['test']} and the bound only {str(unbounded.bound).replace('-', '−')}.",
+                given=not unbounded.holds,
+            ),
+        ],
+    )
+
+
+def _coins(train: Fraction, test: Fraction, least_loss: int) -> Any:
+    laws = {name: {(0, 0): 1 - chance, (0, 1): chance} for name, chance in (("train", train), ("test", test))}
+    return error_bound(
+        laws, classifier={0: 0}, loss=lambda guess, y: least_loss if guess == y else 1, loss_bound=1
+    )

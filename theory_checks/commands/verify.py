@@ -1,0 +1,80 @@
+"""``causalinv verify``: check the claims of the thesis, or its conditions on a model."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from causalinv.errors import InputError
+from causalinv.output.files import to_json
+from causalinv.output.summary import Grid, Section, Summary
+from theory_checks.claims import CLAIM_IDS, ClaimResult, verify_claims
+
+
+def verify(
+    *claims: Annotated[str, Parameter(name="CLAIM")],
+    model: str | None = None,
+    target: str | None = None,
+    budget: float | None = None,
+    json: bool = False,
+    markdown: bool = False,
+    show_list: Annotated[bool, Parameter(name="--list")] = False,
+) -> int:
+    """Check the claims of the thesis, or its conditions on a model of your own.
+
+    For claims, the exit status is 0 when every check reaches its documented verdict, which for some is that
+    the claim needs a correction. Otherwise it is 1.
+
+    Parameters
+    ----------
+    claims
+        The claims to check, such as theorem-3.3. By default all of them.
+    model
+        Check this model instead: a TOML file, or an example's name such as example-2.1.
+    target
+        The variable to predict, if the model names none.
+    budget
+        Seconds of processor time for a model's checks, after which one is "undecided". By default 20.
+    json
+        Print the results as JSON.
+    markdown
+        Print the claims' results as a Markdown page.
+    show_list
+        Name the claims, and check nothing.
+    """
+    if json and markdown:
+        raise InputError("Choose one of --json and --markdown.")
+    if model is not None:
+        if claims or markdown or show_list:
+            raise InputError("--model takes no claims, --markdown or --list.")
+        return _verify_model(model, target, budget, json=json)
+    if target is not None or budget is not None:
+        raise InputError("--target and --budget need --model.")
+    if show_list:
+        print(to_json(CLAIM_IDS) if json else "\n".join(CLAIM_IDS))
+        return 0
+    results = verify_claims([claim.casefold() for claim in claims] or CLAIM_IDS)
+    if markdown:
+        from theory_checks.claims.page import markdown_page
+
+        print(markdown_page(results))
+    else:
+        print(to_json([result.to_dict() for result in results]) if json else _summary(results))
+    return 0 if all(result.is_as_documented for result in results) else 1
+
+
+def _verify_model(model: str, target: str | None, budget: float | None, *, json: bool) -> int:
+    from theory_checks.model_checks import check_model
+
+    report = check_model(model, target=target, **({} if budget is None else {"budget": budget}))
+    print(to_json(report.to_dict()) if json else report.summary())
+    return 0
+
+
+def _summary(results: list[ClaimResult]) -> Summary:
+    sections = [section for result in results for section in result.summary().sections]
+    if len(results) > 1:
+        rows = [[result.claim.id, result.claim.source, result.verdict] for result in results]
+        reached = sum(result.is_as_documented for result in results)
+        tally = f"{reached} of {len(results)} checks reached their documented verdicts."
+        sections.append(Section("Verdicts", [Grid(["Claim", "Source", "Verdict"], rows), tally]))
+    return Summary(sections)
