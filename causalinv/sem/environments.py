@@ -149,6 +149,7 @@ def _columns(models: Mapping[Hashable, SEM], include_hidden: bool) -> tuple[str,
 
 
 def _row_counts(n: RowCounts, models: Mapping[Hashable, SEM]) -> list[int]:
+    counts: list[Any]
     if isinstance(n, Mapping):
         counts = [n[label] for label in models] if n.keys() == models.keys() else []
     else:

@@ -113,7 +113,7 @@ def as_exact(value: Number) -> Number:
 
 def as_rational(value: Number) -> int | Fraction:
     """A constant as an int or a fraction. Only an irrational one is rounded."""
-    exact = value if isinstance(value, Rational) else as_exact(as_float(value))
+    exact: Any = value if isinstance(value, Rational) else as_exact(as_float(value))
     return int(exact) if exact.denominator == 1 else Fraction(exact.numerator, exact.denominator)
 
 

@@ -8,7 +8,7 @@ MAX_ENVIRONMENTS = 10_000
 MAX_MODEL_SIZE = 1_000_000
 MAX_EQUATION_LENGTH = 100_000
 MAX_EQUATION_DEPTH = 100
-MAX_FILE_BYTES = 10_000_000
+MAX_FILE_LENGTH = 10_000_000
 # Numbers in one sample or in one population's moments: 8 GB.
 MAX_CELLS = 1_000_000_000
 # Rows of a discrete model's exact joint distribution.

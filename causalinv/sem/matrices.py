@@ -35,8 +35,10 @@ def equations_from_weights(
     sds, means = _per_variable(sd, "sd", len(nodes)), _per_variable(mean, "mean", len(nodes))
     terms = [Name(node) for node in nodes]
     return {
-        node: with_noise(_weighted(terms, column), *moments, noise)
-        for node, column, *moments in zip(nodes, np.ascontiguousarray(matrix.T), means, sds, strict=True)
+        node: with_noise(_weighted(terms, column), centre, spread, noise)
+        for node, column, centre, spread in zip(
+            nodes, np.ascontiguousarray(matrix.T), means, sds, strict=True
+        )
     }
 
 

@@ -179,8 +179,9 @@ def scale_noise(source: Expression, factor: Number, parameters: Mapping[str, Any
             return node.map(stretch)
         if noise.family.is_location_scale:
             centre, spread = noise.arguments
-            is_plain = isinstance(spread, Constant)
-            wider = Constant(as_exact(spread.value) * as_exact(factor)) if is_plain else spread * factor
+            wider = spread * factor
+            if isinstance(spread, Constant):
+                wider = Constant(as_exact(spread.value) * as_exact(factor))
             return replace(noise, arguments=(stretch(centre), wider))
         mean = noise.family.mean(*noise.arguments) or ZERO
         return node * factor if mean == ZERO else (node - mean) * factor + mean

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from graphlib import CycleError, TopologicalSorter
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +18,6 @@ from causalinv.sem.mechanism import (
     Mechanism,
     as_expression,
     as_number,
-    as_parameter,
     blaming,
     equation_of,
     scale_noise,
@@ -27,6 +25,7 @@ from causalinv.sem.mechanism import (
 from causalinv.sem.printing import to_text
 from causalinv.sem.sampling import allocate, check_count, run_equations
 from causalinv.sem.streams import RandomState, as_seed
+from causalinv.sem.structure import causal_order, check_names, checked_hidden, checked_parameters
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -75,7 +74,7 @@ class SEM:
     ) -> None:
         if not isinstance(equations, Mapping) or not equations:
             raise InputError('A model needs a dictionary of equations, such as {"X": "Normal(0, 1)"}.')
-        self._assemble({}, equations, _checked_parameters(parameters or {}), hidden)
+        self._assemble({}, equations, checked_parameters(parameters or {}), hidden)
 
     @classmethod
     def from_weights(
@@ -186,7 +185,7 @@ class SEM:
             for node, mechanism in (self._mechanisms.items() if parameters else ())
             if not mechanism.mentions.isdisjoint(parameters)
         }
-        values = self._parameters | _checked_parameters(parameters)
+        values = self._parameters | checked_parameters(parameters)
         return self._derive(affected | dict(equations), values, self.hidden)
 
     def scramble(self, matrix: ArrayLike, nodes: Sequence[str], names: Sequence[str] | None = None) -> "SEM":
@@ -282,46 +281,11 @@ class SEM:
         hidden: Iterable[str],
     ) -> None:
         nodes = {**kept, **equations}
-        _check_names(equations, parameters)
+        check_names(equations, parameters)
         check_limit("The model", len(nodes), "variables", MAX_VARIABLES)
         known = nodes | parameters
         for node, equation in equations.items():
             with blaming(equation_of(node)):
                 nodes[node] = Mechanism.build(as_expression(equation, known), parameters)
-        state = {"hidden": _checked_hidden(hidden, nodes), "order": _causal_order(nodes)}
+        state = {"hidden": checked_hidden(hidden, nodes), "order": causal_order(nodes)}
         vars(self).update(state, _mechanisms=nodes, _parameters=parameters)
-
-
-def _check_names(nodes: Iterable[object], parameters: Mapping[str, Any]) -> None:
-    for name in (*nodes, *parameters):
-        if not isinstance(name, str) or not name.strip():
-            raise InputError(f"Variables and parameters are named by text, not by {quote(name)}.")
-    if both := [node for node in nodes if node in parameters]:
-        raise InputError(f"{quote_all(both)} cannot be both a variable and a parameter.")
-
-
-def _checked_parameters(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    checked = {}
-    for name, value in parameters.items():
-        with blaming(f"the parameter {quote(name)}"):
-            checked[name] = as_parameter(value)
-    return checked
-
-
-def _checked_hidden(hidden: Iterable[str], nodes: Mapping[str, Mechanism]) -> tuple[str, ...]:
-    names = tuple(dict.fromkeys([hidden] if isinstance(hidden, str) else hidden))
-    for name in names:
-        if name not in nodes:
-            raise unknown("hidden variable", name, nodes)
-    if len(names) == len(nodes):
-        raise InputError("Every variable is hidden, so there is nothing to observe.")
-    return names
-
-
-def _causal_order(mechanisms: Mapping[str, Mechanism]) -> tuple[str, ...]:
-    try:
-        return tuple(TopologicalSorter({node: m.parents for node, m in mechanisms.items()}).static_order())
-    except CycleError as error:
-        cycle = [quote(node)[1:-1] for node in error.args[1]]
-        shown = cycle if len(cycle) <= 12 else [*cycle[:10], "…", cycle[-1]]
-        raise InputError(f"The equations have a cycle: {' → '.join(shown)}.") from None

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from causalinv.errors import InputError, check_choice, quote, quote_all, unknown
 from causalinv.moments import Moments
 from causalinv.sem.environments import RowCounts, as_environments, population, sample
-from causalinv.sem.limits import MAX_ENVIRONMENTS, MAX_FILE_BYTES, MAX_MODEL_SIZE, check_limit
+from causalinv.sem.limits import MAX_ENVIRONMENTS, MAX_FILE_LENGTH, MAX_MODEL_SIZE, check_limit
 from causalinv.sem.mechanism import blaming
 from causalinv.sem.model import SEM
 from causalinv.sem.streams import RandomState
@@ -33,7 +33,7 @@ _TOP_KEYS: dict[str, type] = {
 }
 _SCRAMBLE_KEYS: dict[str, type] = {"variables": list, "matrix": list, "names": list}
 _FEATURIZER_KEYS: dict[str, type] = {"features": list, "parameters": list, "w": list}
-_KIND_NAMES = {str: "text in quotes", list: "a list", dict: "a table"}
+_KIND_NAMES: dict[type, str] = {str: "text in quotes", list: "a list", dict: "a table"}
 _INTERVENTIONS = {"do": SEM.do, "scale": SEM.scale, "shift": SEM.shift}
 
 
@@ -108,19 +108,18 @@ def load_model(source: str | os.PathLike[str]) -> Model:
     try:
         if str(source) in EXAMPLES and not path.is_file():
             return example(str(source))
-        with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_FILE_LENGTH + 1)
+    except UnicodeDecodeError:
+        raise InputError(f"{shown} is not UTF-8 text, as TOML must be. Save it with that encoding.") from None
     except FileNotFoundError:
         raise InputError(f"There is no model file {shown}. The examples are {quote_all(EXAMPLES)}.") from None
     except OSError as error:
         raise InputError(f"Cannot read {shown}: {error.strerror}.") from None
     with blaming(shown):
-        if len(content) > MAX_FILE_BYTES:
-            raise InputError(f"it has more than {MAX_FILE_BYTES:,} bytes, which is the limit.")
-        try:
-            return _from_toml(content.decode("utf-8-sig"))
-        except UnicodeDecodeError:
-            raise InputError("it is not UTF-8 text, as TOML must be. Save it with that encoding.") from None
+        if len(text) > MAX_FILE_LENGTH:
+            raise InputError(f"it has more than {MAX_FILE_LENGTH:,} characters, which is the limit.")
+        return _from_toml(text)
 
 
 def _from_toml(text: str) -> Model:

@@ -93,7 +93,7 @@ def random_environments(
     """
     check_limit("The model", check_count(count, "environments"), "environments", MAX_ENVIRONMENTS)
     kinds = [kinds] if isinstance(kinds, str) else list(kinds)
-    for kind in kinds or [None]:
+    for kind in kinds or [""]:
         check_choice("kind of intervention", kind, KINDS)
     if not 0 < share <= 1:
         raise InputError(f"The share must be above 0 and at most 1, but is {share}.")

@@ -63,7 +63,7 @@ def conditional_mean(expression: Expression) -> Expression | None:
     """E[expression | the variables in it], simplified, or None where no rule gives it."""
     if not expression.random_parts():
         return expression
-    means = [mean for argument in expression.arguments if (mean := conditional_mean(argument)) is not None]
+    means = [part for part in map(conditional_mean, expression.arguments) if part is not None]
     if len(means) < len(expression.arguments):
         return None
     mean: Expression | None = None

@@ -8,7 +8,7 @@ from causalinv.errors import InputError, quote_all
 from causalinv.output.summary import Grid, Section
 from causalinv.sem import SEM
 from theory_checks.algebra.deadline import Deadline
-from theory_checks.model_checks.exact_inputs import parse_features, predictors_of
+from theory_checks.model_checks.exact_inputs import parse_features
 from theory_checks.model_checks.findings import (
     BUDGET,
     Finding,
@@ -110,9 +110,7 @@ def causality_conditions(
     texts = (given,) if isinstance(given, str) else tuple(given)
     parsed, deadline = parse_features(sem, target, texts), Deadline(budget)
     is_linear = not any(mechanism.others for mechanism in (sem.mechanism(target), *parsed))
-    probes: Probes = (LinearProbes if is_linear else DiscreteProbes)(
-        sem, target, predictors_of(sem, target), parsed, deadline
-    )
+    probes: Probes = (LinearProbes if is_linear else DiscreteProbes)(sem, target, parsed, deadline)
 
     w = probes.train(None) if predictor is None else probes.identity()
     invariant = all(probes.is_best(w, environment) for environment in (*probes.held, *probes.leaks))

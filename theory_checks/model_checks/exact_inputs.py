@@ -20,7 +20,7 @@ from theory_checks.algebra.rational import Rationals, fractions, nonzero_solutio
 Law = Mapping[tuple[Any, Any], Any]
 Laws = Mapping[Any, Law]
 
-MAX_EXACT_VARIABLES = 60
+MAX_EXACT_VARIABLES = 40
 
 
 def target_of(model: Model) -> str:
@@ -95,8 +95,8 @@ def checked_laws(laws: Laws) -> dict[Hashable, dict[tuple[Any, Any], Fraction]]:
     checked = {}
     for label, law in laws.items():
         masses = {pair: Fraction(as_rational(mass)) for pair, mass in law.items() if mass != 0}
-        total = sum(masses.values())
-        if abs(total - 1) > 1e-9 or min(masses.values()) < 0:
+        total = sum(masses.values(), Fraction(0))
+        if abs(float(total) - 1) > 1e-9 or min(masses.values()) < 0:
             raise InputError(
                 f"The probabilities of environment {quote(label)} must be positive and sum to 1."
             )

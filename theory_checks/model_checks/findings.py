@@ -1,6 +1,7 @@
 """What every checker returns, and the wording that they share."""
 
 import math
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from fractions import Fraction
@@ -65,7 +66,7 @@ def plain(value: Any) -> Any:
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
-    return float(value) if isinstance(value, Fraction) else value
+    return _rounded(value) if isinstance(value, Fraction) else value
 
 
 def hypotheses_grid(hypotheses: Mapping[str, bool]) -> Grid:
@@ -74,7 +75,7 @@ def hypotheses_grid(hypotheses: Mapping[str, bool]) -> Grid:
 
 def show_number(value: Any) -> str:
     """A short fraction as it is, and any other number rounded."""
-    return "∞" if value == math.inf else str(value) if _is_short(value) else format_cell(value)
+    return str(value) if _is_short(value) else format_cell(_rounded(value)).replace("inf", "∞")
 
 
 def show_vector(values: Sequence[Any]) -> str:
@@ -93,4 +94,8 @@ def first_rows(header: list[str], rows: list[list[Any]]) -> list[str | Grid]:
 
 
 def _is_short(value: Any) -> bool:
-    return isinstance(value, int | Fraction) and value.denominator < 1000 and abs(value) < 10_000
+    return isinstance(value, int | Fraction) and value.denominator < 1000 and -10_000 < value < 10_000
+
+
+def _rounded(value: Any) -> float:
+    return float(value) if abs(value) <= sys.float_info.max else math.inf if value > 0 else -math.inf

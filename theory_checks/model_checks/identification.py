@@ -104,7 +104,9 @@ def icp_limit(model: Model, *, budget: float = BUDGET) -> IcpLimit:
     target, deadline, gaps = target_of(model), Deadline(budget), {}
     predictors = predictors_of(model.sem, target)
 
-    def attempt(route: str, find: Callable[..., list[InvariantSets]], share: float) -> list[InvariantSets]:
+    def attempt(
+        route: str, find: Callable[..., list[InvariantSets]], share: float
+    ) -> Sequence[InvariantSets | None]:
         try:
             return find(model, predictors, deadline.share(share))
         except InputError as error:

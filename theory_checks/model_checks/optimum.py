@@ -10,7 +10,7 @@ from causalinv.arrays import Floats
 from causalinv.output.summary import Grid
 from causalinv.sem import Model
 from theory_checks.algebra.deadline import Deadline
-from theory_checks.algebra.rational import Rationals, fractions, independent_rows, rank
+from theory_checks.algebra.rational import Rationals, independent_rows, rank
 from theory_checks.decomposition import check_predictor, predictor_units
 from theory_checks.model_checks.exact_inputs import least_squares
 from theory_checks.model_checks.findings import BUDGET, Finding, first_rows, show_vector
@@ -21,6 +21,8 @@ Optimum = Literal["causal", "tied", "not causal", "undecided"]
 
 # For solutions that are known only in floats.
 _TOLERANCE = 1e-8
+_DESCENTS = 8
+_SHOWN_OF_CONTINUUM = 6
 _VERDICTS = {
     "causal": "IRM's optimum is the causal predictor.",
     "tied": "IRM's optimum is not unique: the causal predictor ties with another on summed risk.",
@@ -83,11 +85,13 @@ class LinearPredictors(Finding):
         if not any(found.is_causal for found in self.predictors):
             verdict += " The causal predictor is not even invariant in these environments."
         scope = "These are all of them." if self.is_complete else "The list may not be complete."
-        scope = "They form a continuum, of which these are a few." if self.is_continuum else scope
+        scope = "They form a continuum, of which these are the best found." if self.is_continuum else scope
         rows = [
             [show_vector(p.v), sum(p.risks), max(p.risks), p.highest_rank, p.is_causal]
             for p in self.predictors
         ]
+        if self.is_continuum:
+            rows = [row for place, row in enumerate(rows) if place < _SHOWN_OF_CONTINUUM or row[-1]]
         header = [f"v over ({', '.join(self.names)})", "Summed risk", "Worst risk", "Highest rank", "Causal"]
         causal = f"The causal predictor is {show_vector(self.causal)}. The invariant ones follow. {scope}"
         return [verdict, causal, *first_rows(header, rows)]
@@ -130,31 +134,34 @@ def known_candidates(problem: LinearProblem) -> list[Rationals]:
 
 def distinct_solutions(problem: LinearProblem, candidates: list[Any]) -> list[InvariantPredictor]:
     """Those candidates that are invariant, without floats that repeat an earlier one."""
-    units, kept = predictor_units(problem.risks), []
-    size = np.sqrt(float(problem.target_moments.max()))
-    for v in (v for v in candidates if np.isfinite(v.astype(float)).all()):
-        tolerance = 0 if v.dtype == object else 1e-6 * size
-        if all(np.abs((v - np.array(other.v)).astype(float) * units).max() > tolerance for other in kept):
-            kept += filter(None, [as_invariant(problem, v)])
+    kept: list[InvariantPredictor] = []
+    points = np.empty((0, len(problem.predictors)))
+    units, size = predictor_units(problem.risks), np.sqrt(float(problem.target_moments.max()))
+    for v in candidates:
+        point, tolerance = v.astype(float) * units, 0 if v.dtype == object else 1e-6 * size
+        is_new = np.isfinite(point).all() and (np.abs(points - point).max(axis=1) > tolerance).all()
+        if is_new and (predictor := as_invariant(problem, v)):
+            kept.append(predictor)
+            points = np.vstack([points, point])
     return kept
 
 
 def as_invariant(problem: LinearProblem, v: Rationals | Floats) -> InvariantPredictor | None:
     """Describe `v` if it is invariant: exactly if it is in fractions."""
-    gap = fractions(v) - problem.causal
-    distance = gap @ problem.second_moments.sum(axis=0) @ gap
     if v.dtype == object:
         gradients = problem.gradients(v)
         if (gradients @ v).any():
             return None
-        return InvariantPredictor(
-            tuple(v), tuple(problem.exact_risks(v)), len(v) - rank(gradients), not distance
-        )
+        # Two predictors agree on every input that occurs exactly when their gradients do.
+        is_causal = not (gradients + problem.noise_moments).any()
+        risks = (gradients - problem.cross_moments) @ v + problem.target_moments
+        return InvariantPredictor(tuple(v), tuple(risks), len(v) - rank(gradients), is_causal)
     if not (check := check_predictor(problem.risks, v, tolerance=_TOLERANCE)):
         return None
-    risks = problem.exact_risks(fractions(v)).astype(float)
-    is_causal = distance <= _TOLERANCE**2 * problem.target_moments.sum()
-    return InvariantPredictor(tuple(v.tolist()), tuple(risks.tolist()), check.ranks.stop - 1, bool(is_causal))
+    gap = v - problem.causal.astype(float)
+    is_causal = bool((problem.risks.second_moments @ gap @ gap).sum() <= 1e-14 * problem.target_moments.sum())
+    risks = problem.risks.values(v).tolist()
+    return InvariantPredictor(tuple(v.tolist()), tuple(risks), check.ranks.stop - 1, is_causal)
 
 
 def _optimum(found: list[InvariantPredictor], is_settled: bool) -> Optimum:
@@ -179,31 +186,24 @@ def _descend(problem: LinearProblem, starts: list[Floats], deadline: Deadline) -
     size = float(problem.target_moments.sum()) or 1.0
     steps = np.sqrt(size) / predictor_units(risks)
     # The solver needs constraints that are independent.
-    rows = independent_rows(
-        np.column_stack(
-            [problem.second_moments.reshape(len(problem.environments), -1), problem.cross_moments]
-        )
-    )
+    flat = problem.second_moments.reshape(len(problem.environments), -1)
+    rows = independent_rows(np.column_stack([flat, problem.cross_moments]))
+
+    def summed_risk(u: Floats) -> tuple[float, Floats]:
+        return risks.values(u * steps).sum() / size, risks.gradients(u * steps).sum(axis=0) * steps / size
+
+    def residuals(u: Floats) -> Floats:
+        return risks.gradients(u * steps)[rows] @ (u * steps) / size
 
     def slopes(u: Floats) -> Floats:
         v = u * steps
         return (risks.gradients(v) + risks.hessians(v) @ v)[rows] * steps / size
 
-    constraint = {
-        "type": "eq",
-        "fun": lambda u: risks.gradients(u * steps)[rows] @ (u * steps) / size,
-        "jac": slopes,
+    options = {
+        "method": "SLSQP",
+        "constraints": {"type": "eq", "fun": residuals, "jac": slopes},
+        "tol": 1e-14,
     }
-    for start in starts[:8]:
+    for start in starts[:_DESCENTS]:
         if deadline.remaining:
-            yield (
-                steps
-                * minimize(
-                    lambda u: risks.values(u * steps).sum() / size,
-                    start / steps,
-                    jac=lambda u: risks.gradients(u * steps).sum(axis=0) * steps / size,
-                    constraints=constraint,
-                    method="SLSQP",
-                    tol=1e-14,
-                ).x
-            )
+            yield steps * minimize(summed_risk, start / steps, jac=True, **options).x

@@ -35,6 +35,7 @@ def as_polynomial(expression: Expression, ring: Any, names: Sequence[str], deadl
     """A simplified equation as a polynomial in `names`, which are the ring's generators."""
 
     def convert(node: Expression) -> Polynomial:
+        factors: list[Polynomial] | None = None
         match node:
             case Constant(value):
                 return ring(ring.domain(*Fraction(as_rational(value)).as_integer_ratio()))
@@ -48,8 +49,6 @@ def as_polynomial(expression: Expression, ring: Any, names: Sequence[str], deadl
                 factors = [convert(left), convert(right)]
             case Call("**", (base, Constant(power))) if power in range(_HIGHEST_DEGREE + 1):
                 factors = [convert(base)] * int(power)
-            case _:
-                factors = None
         if factors is None or sum(map(_degree, factors)) > _HIGHEST_DEGREE:
             raise InputError(
                 f"Features must be polynomials of degree at most {_HIGHEST_DEGREE}, "

@@ -57,19 +57,12 @@ class Probes(Protocol):
 class LinearProbes:
     """An environment is E[zz'] for z = (1, Φ, Y), and a classifier is its weights on (1, Φ)."""
 
-    def __init__(
-        self,
-        sem: SEM,
-        target: str,
-        predictors: Sequence[str],
-        features: Sequence[Mechanism],
-        deadline: Deadline,
-    ) -> None:
+    def __init__(self, sem: SEM, target: str, features: Sequence[Mechanism], deadline: Deadline) -> None:
         mechanism, self.deadline = exact_mechanism(sem, target), deadline
         with blaming(equation_of(target)):
             mean, self.best_worst_risk = map(as_rational, mechanism.additive_moments(exact=True))
         mentioned = {name for equation in (mechanism, *features) for name in equation.parents}
-        names = [name for name in predictors if name in mentioned]
+        names = [name for name in sem.observed if name in mentioned]
         check_limit(
             "The problem", max(len(names), len(features)), "predictors or features", MAX_EXACT_VARIABLES
         )
@@ -120,17 +113,10 @@ class LinearProbes:
 class DiscreteProbes:
     """An environment is the law of (Φ, Y), and a classifier is a table. Predictors keep their own range."""
 
-    def __init__(
-        self,
-        sem: SEM,
-        target: str,
-        predictors: Sequence[str],
-        features: Sequence[Mechanism],
-        deadline: Deadline,
-    ) -> None:
+    def __init__(self, sem: SEM, target: str, features: Sequence[Mechanism], deadline: Deadline) -> None:
         self.deadline, parents = deadline, sem.parents(target)
         mentioned = {name for feature in features for name in feature.parents}
-        names = [*parents, *(name for name in predictors if name in mentioned and name not in parents)]
+        names = [*parents, *(name for name in sem.observed if name in mentioned and name not in parents)]
         with blaming("a problem that is not linear"):
             joint_distribution(sem, [target], watch=deadline.check)
             values = [[x for (x,) in joint_distribution(sem, [name], watch=deadline.check)] for name in names]

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from causalinv.errors import InputError
 from causalinv.learners.penalties import SquaredRisks
 from causalinv.sem import Model
 from causalinv.sem.exact import exact_mechanism
@@ -15,6 +16,8 @@ from theory_checks.model_checks.exact_inputs import least_squares, predictors_of
 from theory_checks.model_checks.findings import BUDGET, show_set, within_budget
 
 _CONSTANT = "(intercept)"
+# The numerical searches multiply moments together in floats.
+_LARGEST_MOMENT = 1e100
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +46,7 @@ class LinearProblem:
     causal: Rationals
     hypotheses: dict[str, bool]
 
-    @property
+    @cached_property
     def noise_moments(self) -> Rationals:
         """E[Xε], shape (m, d)."""
         return -self.gradients(self.causal)
@@ -59,10 +62,6 @@ class LinearProblem:
         """Half of each environment's ∇R(v)."""
         return self.second_moments @ v - self.cross_moments
 
-    def exact_risks(self, v: Rationals) -> Rationals:
-        """Each environment's E[(Y − v·X)²]."""
-        return (self.gradients(v) - self.cross_moments) @ v + self.target_moments
-
 
 @within_budget
 def linear_problem(model: Model, *, budget: float = BUDGET) -> LinearProblem:
@@ -75,6 +74,10 @@ def linear_problem(model: Model, *, budget: float = BUDGET) -> LinearProblem:
     hidden = [parent for parent in model.sem.parents(target) if parent in model.sem.hidden]
     nodes = [*predictors, *hidden, target]
     stack = np.array([second_moments(sem, nodes, deadline) for sem in sems])
+    if np.abs(stack).max() > _LARGEST_MOMENT:
+        raise InputError(
+            f"A second moment exceeds {_LARGEST_MOMENT:g}, which is the limit. Rescale the model."
+        )
     weights = exact_mechanism(model.sem, target).weights
     terms = fractions(
         np.diag(np.array([0, *(as_rational(weights.get(node, 0)) for node in nodes)], dtype=object))

@@ -1,18 +1,17 @@
 """Theorem 3.8: the ranks of Φ at which invariance in training forces the causal predictor."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from causalinv.errors import InputError
 from causalinv.output.summary import Grid
 from causalinv.sem import Model
 from theory_checks.algebra.deadline import Deadline
+from theory_checks.algebra.rational import fractions
 from theory_checks.model_checks.findings import BUDGET, Finding, hypotheses_grid, show_vector
 from theory_checks.model_checks.optimum import (
-    InvariantPredictor,
     LinearPredictors,
     as_invariant,
     distinct_solutions,
@@ -21,6 +20,7 @@ from theory_checks.model_checks.optimum import (
 )
 from theory_checks.model_checks.problem import LinearProblem, linear_problem
 from theory_checks.position.decision import general_position
+from theory_checks.position.result import environments_needed
 
 
 @dataclass(frozen=True)
@@ -137,42 +137,59 @@ def rank_theorem(model: Model, *, budget: float = BUDGET) -> RankTheorem:
 
 
 def judge_ranks(problem: LinearProblem, solved: LinearPredictors | None, deadline: Deadline) -> RankTheorem:
-    found = solved.predictors if solved else distinct_solutions(problem, known_candidates(problem))
-    is_complete, dimension = bool(solved and solved.is_complete), len(problem.predictors)
-    # High ranks are the quick ones, and leave their time to the others.
-    ranks = [_judge(problem, r, found, is_complete, deadline.share(1 / r)) for r in range(dimension, 0, -1)]
-    holds = all(problem.hypotheses.values())
-    return RankTheorem(problem.predictors, len(problem.environments), problem.hypotheses, holds, ranks[::-1])
+    found = list(solved.predictors if solved else distinct_solutions(problem, known_candidates(problem)))
+    dimension, count = len(problem.predictors), len(problem.environments)
+    spans = dict(_rank_conditions(problem, range(1, dimension + 1), deadline))
+    # A witness x is where v* + x has few independent gradients, so it may well be a solution.
+    for witness in {span.witness for span in spans.values() if span.witness}:
+        found += filter(None, [as_invariant(problem, problem.causal + fractions(witness))])
+
+    def judge(degree: int) -> RankVerdict:
+        span, needed = spans[degree], environments_needed(dimension, degree)
+        solutions = [predictor for predictor in found if predictor.highest_rank >= degree]
+        counterexample = next((predictor.v for predictor in solutions if not predictor.is_causal), None)
+        # At full rank, only pooled least squares can solve (3.7), and it is among the candidates.
+        is_settled = (solved and solved.is_complete) or span.verdict == "holds" or degree == dimension
+        return RankVerdict(
+            rank=degree,
+            environments_needed=needed,
+            general_position=span.verdict if count >= needed else "fails",
+            rank_condition=span.verdict,
+            witness=span.witness,
+            method=span.method,
+            causal_solution=any(predictor.is_causal for predictor in solutions),
+            conclusion="fails" if counterexample else "holds" if is_settled else "undecided",
+            counterexample=counterexample,
+        )
+
+    ranks = [judge(degree) for degree in sorted(spans)]
+    return RankTheorem(problem.predictors, count, problem.hypotheses, all(problem.hypotheses.values()), ranks)
 
 
-def _judge(
-    problem: LinearProblem,
-    degree: int,
-    found: list[InvariantPredictor],
-    is_complete: bool,
-    deadline: Deadline,
-) -> RankVerdict:
-    position = general_position(
-        problem.second_moments, problem.noise_moments, degree, budget=deadline.remaining
-    )
+class _RankCondition(NamedTuple):
+    verdict: str
+    witness: tuple[Any, ...] | None
+    method: str
+
+
+def _rank_conditions(
+    problem: LinearProblem, degrees: range, deadline: Deadline
+) -> Iterator[tuple[int, _RankCondition]]:
+    """Bisect, since a witness serves every lower degree too, and a proof every higher one."""
+    if not degrees or not deadline.remaining:
+        yield from ((degree, _RankCondition("undecided", None, "The budget ended.")) for degree in degrees)
+        return
+    middle = len(degrees) // 2
+    budget = deadline.remaining / len(degrees).bit_length()
+    position = general_position(problem.second_moments, problem.noise_moments, degrees[middle], budget=budget)
     witness = position.exact_witness or (
         None if position.witness is None else tuple(position.witness.tolist())
     )
-    candidates = list(found)
-    if position.exact_witness:
-        candidates += filter(None, [as_invariant(problem, problem.causal + np.array(position.exact_witness))])
-    solutions = [predictor for predictor in candidates if predictor.highest_rank >= degree]
-    counterexample = next((predictor.v for predictor in solutions if not predictor.is_causal), None)
-    # At full rank, only pooled least squares can solve (3.7), and it is among the candidates.
-    is_settled = is_complete or position.rank_condition == "holds" or degree == len(problem.predictors)
-    return RankVerdict(
-        rank=degree,
-        environments_needed=position.environments_needed,
-        general_position=position.verdict,
-        rank_condition=position.rank_condition,
-        witness=witness,
-        method=position.method,
-        causal_solution=any(predictor.is_causal for predictor in solutions),
-        conclusion="fails" if counterexample else "holds" if is_settled else "undecided",
-        counterexample=counterexample,
-    )
+    found = _RankCondition(position.rank_condition, witness, position.method)
+    yield degrees[middle], found
+    for side, settled_by in ((degrees[middle + 1 :], "holds"), (degrees[:middle], "fails")):
+        if found.verdict == settled_by:
+            implied = found._replace(method=f"It follows from degree {degrees[middle]}. {found.method}")
+            yield from ((degree, implied) for degree in side)
+        else:
+            yield from _rank_conditions(problem, side, deadline)

@@ -66,9 +66,9 @@ class ModelReport:
                 [f"{self.model.description} {scope}".strip(), *first_rows(["Variable", "Equation"], rows)],
             )
         ]
-        sections += [finding.section() for results in self.findings.values() for finding in results]
+        sections += [finding.section() for check in _KINDS for finding in self.findings.get(check, ())]
         for heading, reasons in (("Undecided", self.undecided), ("Not covered", self.not_covered)):
-            lines = [f"{_KINDS[check].heading}. {reason}" for check, reason in reasons.items()]
+            lines = [f"{_KINDS[check].heading}. {reasons[check]}" for check in _KINDS if check in reasons]
             sections += [Section(heading, lines)] * bool(lines)
         return Summary(sections)
 
@@ -115,7 +115,7 @@ def check_model(
     jobs = _jobs(loaded, report)
     for done, (check, job) in enumerate(jobs):
         # Most checks need a moment, so each may take a good part of what is left.
-        share = max(1 / (len(jobs) - done), 0.4)
+        share = max(1 / (len(jobs) - done), 0.3)
         try:
             finding = job(budget=deadline.remaining * share)
         except UndecidedError as error:
@@ -147,13 +147,14 @@ def _jobs(model: Model, report: ModelReport) -> list[tuple[str, Callable[..., Fi
 
     return [
         ("definition-3.6", partial(check_environments, model)),
-        ("icp", partial(icp_limit, model)),
-        ("theorem-3.3", partial(linear_predictors, model)),
-        ("theorem-3.8", ranks),
         *(("theorem-a.1", partial(causality_conditions, model.sem, target, phi)) for phi in representations),
         *(("theorem-3.2", partial(model_error_bound, model, phi)) for phi in representations),
         ("theorem-3.9", partial(model_representations, model)),
         ("assumption-a.3", jacobian),
+        # These can use up any budget, so they come last.
+        ("icp", partial(icp_limit, model)),
+        ("theorem-3.3", partial(linear_predictors, model)),
+        ("theorem-3.8", ranks),
     ]
 
 

@@ -154,9 +154,17 @@ def invariant_representations(
     discards = all(candidate.is_causal for candidate in found)
     recovers = bool(best) and all(r.is_causal and len(r.blocks) == len(causal_means) for r in best)
     keeps = bool(best) and all(map(predicts_as_cause, {block for r in best for block in r.blocks}))
-    verdicts = (discards, recovers, keeps) if is_complete else (None if discards else False, None, None)
     hypotheses = _hypotheses(checked, by_cause, cause)
-    return InvariantRepresentations(found, best, is_complete, *verdicts, hypotheses, all(hypotheses.values()))
+    return InvariantRepresentations(
+        representations=found,
+        best=best,
+        is_complete=is_complete,
+        discards_effects=None if discards and not is_complete else discards,
+        best_recovers_cause=recovers if is_complete else None,
+        best_keeps_prediction=keeps if is_complete else None,
+        hypotheses=hypotheses,
+        hypotheses_hold=all(hypotheses.values()),
+    )
 
 
 @within_budget
@@ -194,7 +202,7 @@ def _enumerate(
         for masks in _partitions(2 ** len(inputs) - 1, starting_at, deadline):
             if len(found) == _MOST_REPRESENTATIONS:
                 raise OutOfTime
-            risk = (square - sum(explained[mask] for mask in masks)) / len(laws)
+            risk = Fraction(square - sum(explained[mask] for mask in masks), len(laws))
             is_causal = sum(len(causes[mask]) for mask in masks) == len(
                 set().union(*map(causes.__getitem__, masks))
             )

@@ -2,6 +2,8 @@ import math
 from fractions import Fraction
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import causalinv as ci
 from theory_checks.model_checks import causality_conditions
@@ -36,6 +38,17 @@ def conditions(*arguments, **named):
 )
 def test_the_three_conditions_agree(sem, features, holds):
     assert conditions(sem, "Y", features) == (holds,) * 3
+
+
+@given(st.lists(st.integers(0, 3), min_size=8, max_size=8), st.booleans())
+def test_the_conditions_agree_for_any_table_of_features(table, ignores_z):
+    sem = ci.SEM({"A": "Bernoulli(0.5)", "B": "Bernoulli(0.5)", "Y": "A + B + Bernoulli(0.3)", "Z": "Y > 1"})
+    index = "A + 2 * B" if ignores_z else "A + 2 * B + 4 * Z"
+    feature = " + ".join(f"{value} * ({index} == {place})" for place, value in enumerate(table))
+    separates = table[0] not in table[1:4] and table[3] not in table[:3]
+    expected = separates and (ignores_z or table[:4] == table[4:])
+    assert conditions(sem, "Y", [feature]) == (expected,) * 3
+    assert conditions(sem, "Y", [feature, "A + B"]) == (ignores_z or table[:4] == table[4:],) * 3
 
 
 def test_worst_risks_match_their_closed_forms():

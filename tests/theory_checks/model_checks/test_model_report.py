@@ -41,7 +41,7 @@ def test_a_large_model_is_checked_from_its_graph():
     shifted = sem.shift(dict.fromkeys(sem.parents(target), 1))
     report = check_model(ci.Model(sem, [sem, shifted], target))
     assert set(report.findings["icp"][0].from_graph.causes) == set(sem.parents(target))
-    assert "limited to 60 variables" in report.not_covered["theorem-3.3"]
+    assert "limited to 40 variables" in report.not_covered["theorem-3.3"]
 
 
 def test_an_empty_budget_ends_in_undecided():
