@@ -1,28 +1,33 @@
 """Adding one column to a regression, at a cost that depends only on the columns still to come.
 
 Column 0 is the target, and columns are added from the highest down. Adding column x takes it out of columns
-0 … x − 1, and stores what is left of them in slot x. So a depth-first walk over subsets shares all its work
+0 … x − 1, and stores what is left of them in *slot* x. So a depth-first walk over subsets shares all its work
 but the last step, and most steps have only the target left to update.
 
 Each pair of remaining columns has one number per *layer*. The first layers follow the pooled regression;
 `robust` has further layers that each follow a regression of their own.
+
+Many regressions advance in step, one per *lane*. Lanes are the last axis of every array, so that the
+innermost loops are long and the processor's vector units do the work.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from causalinv.arrays import Floats, Ints
-from causalinv.compiling import hot
+from causalinv.arrays import Bools, Floats, Ints
+from causalinv.compiling import hot, step
 
 POOLED = 0  # the scatter of all rows
 NORM = 1  # the identity, which tracks the squared length of the weights, and so the round-off
-LEVERAGE = 2  # the scatter weighted by leverage, which bounds the kurtosis
-SCATTERS = 3  # each environment's scatter; then, for `robust`, their sum and each of them again
+SCATTERS = 2  # each environment's scatter; then, for `robust`, their sum and each of them again
 
 # A column with less than this share of its variance left depends on those already added.
 RANK_TOLERANCE = 1e-10
 _LONG_WEIGHTS_TOLERANCE = 1e-13
+
+_MOST_LANES = 64
+_MOST_CELLS = 1 << 21
 
 
 class Workspace(NamedTuple):
@@ -40,8 +45,10 @@ class Workspace(NamedTuple):
         By slot, each coefficient's variance per unit of noise variance.
     tallies
         By slot and layer: the rank so far or, for an environment's scatter, its share of the leverage.
-    inverses
-        Scratch space: one over each layer's pivot.
+    included
+        Which lanes take the next column. The others pass over it.
+    inverses, slopes
+        Of the last step: one over each layer's pivot, and each remaining column's slope on the added one.
     """
 
     counts: Floats
@@ -50,114 +57,143 @@ class Workspace(NamedTuple):
     vectors: Floats
     variances: Floats
     tallies: Floats
+    included: Bools
     inverses: Floats
+    slopes: Floats
     form_start: Ints
     vector_start: Ints
 
 
-def new_workspace(counts: Floats, width: int, layers: int, revisited: int = 0) -> Workspace:
-    """Room for `width` columns. Slots above `revisited` are never returned to, so they take turns in memory."""
+def count_lanes(sets: int, width: int, layers: int) -> int:
+    """As many lanes as `sets` can fill and memory allows: a power of two."""
+    return 1 << (max(min(sets, _MOST_LANES, _MOST_CELLS // (width**2 * layers)), 1).bit_length() - 1)
+
+
+def new_workspace(counts: Floats, width: int, layers: int, lanes: int, revisited: int = 0) -> Workspace:
+    """Room for `width` columns, of which the walk returns to slots up to `revisited` and the one above."""
     slots = np.arange(width + 1)
-
-    def lay_out(sizes: Ints) -> Ints:
-        kept = np.where(slots <= revisited, sizes, 0)
-        return np.cumsum(kept) - kept + (slots > revisited) * (slots % 2) * sizes[-1]
-
-    triangles = slots * (slots + 1) // 2
-    form_start, vector_start = lay_out(triangles), lay_out(slots)
+    form_start, forms = lay_out(slots * (slots + 1) // 2, revisited)
+    vector_start, vectors = lay_out(slots, revisited)
     return Workspace(
         counts=np.array(counts),
         total=float(counts.sum()),
-        forms=np.zeros((form_start.max() + triangles[-1], layers)),
-        vectors=np.zeros((vector_start.max() + width, width + len(counts))),
-        variances=np.zeros((width + 1, width)),
-        tallies=np.zeros((width + 1, layers)),
-        inverses=np.zeros(layers),
+        forms=np.zeros((forms, layers, lanes)),
+        vectors=np.zeros((vectors, width + len(counts), lanes)),
+        variances=np.zeros((width + 1, width, lanes)),
+        tallies=np.zeros((width + 1, layers, lanes)),
+        included=np.ones(lanes, dtype=bool),
+        inverses=np.zeros((layers, lanes)),
+        slopes=np.zeros((width, lanes)),
         form_start=form_start,
         vector_start=vector_start,
     )
 
 
+def lay_out(sizes: Ints, revisited: int) -> tuple[Ints, int]:
+    """Where slots of these sizes start, and their end. Those above `revisited` take turns in two places."""
+    slots = np.arange(len(sizes))
+    kept = np.where(slots <= revisited, sizes, 0)
+    starts = np.cumsum(kept) - kept + (slots > revisited) * (slots % 2) * sizes[-1]
+    return starts, int((starts + sizes).max())
+
+
 @hot
 def load(work: Workspace, layers: Floats, means: Floats, columns: Ints, width: int) -> None:
-    """Fill slot `width` with the first `width` of `columns`, from matrices over all of a table's columns."""
-    entry, first_mean = work.form_start[width], work.variances.shape[1]
+    """Fill slot `width` from a table's matrices. Row i of `columns` picks the columns of lane i."""
+    entry, first_mean, lanes = work.form_start[width], work.variances.shape[1], len(work.included)
     for a in range(width):
         for b in range(a + 1):
-            source, form = layers[columns[a], columns[b]], work.forms[entry]
-            for layer in range(len(form)):
-                form[layer] = source[layer]
+            for lane in range(lanes):
+                for layer in range(layers.shape[2]):
+                    work.forms[entry, layer, lane] = layers[columns[lane, a], columns[lane, b], layer]
             entry += 1
         vector = work.vectors[work.vector_start[width] + a]
-        for i in range(first_mean):
-            vector[i] = i == a
-        for e in range(len(work.counts)):
-            vector[first_mean + e] = means[columns[a], e]
-        work.variances[width, a] = 0
-    for layer in range(len(work.inverses)):
-        work.tallies[width, layer] = 0
+        for i in range(len(vector)):
+            for lane in range(lanes):
+                vector[i, lane] = (i == a) if i < first_mean else means[columns[lane, a], i - first_mean]
+    work.variances[width] = 0
+    work.tallies[width] = 0
 
 
-@hot
-def negligible(work: Workspace, form: Floats) -> float:
-    """The scatter below which a column with this diagonal entry counts as explained in full."""
-    return work.total * max(RANK_TOLERANCE, _LONG_WEIGHTS_TOLERANCE * form[NORM])
+@step
+def negligible(total: float, norm: float) -> float:
+    """The scatter below which a column counts as explained in full, given its weights' squared length."""
+    return total * max(RANK_TOLERANCE, _LONG_WEIGHTS_TOLERANCE * norm)
 
 
 @hot
 def add_column(work: Workspace, parent: int, x: int) -> None:
-    """Add column x to the regression in slot `parent`, and store the result in slot x."""
-    forms, inverses = work.forms, work.inverses
-    source, target = work.form_start[parent], work.form_start[x]
-    crosses = source + x * (x + 1) // 2
-    pivot = forms[crosses + x]
-    within = SCATTERS + len(work.counts)
-    _count_pivot(work, parent, x, pivot)
-    added = work.vectors[work.vector_start[parent] + x]
-
-    entry = 0
+    """Add column x to the regressions in slot `parent`, and store the results in slot x."""
+    crosses = work.form_start[parent] + x * (x + 1) // 2
+    _count_pivots(work, parent, x, work.forms[crosses + x])
     for a in range(x):
-        cross_a = forms[crosses + a]
-        slope_a = cross_a[POOLED] * inverses[POOLED]
-        for b in range(a + 1):
-            cross_b, old, new = forms[crosses + b], forms[source + entry], forms[target + entry]
-            slope_b = cross_b[POOLED] * inverses[POOLED]
-            for layer in range(within):
-                left_of_a = cross_a[layer] - slope_a * pivot[layer]
-                new[layer] = old[layer] - slope_a * cross_b[layer] - slope_b * left_of_a
-            for layer in range(np.uint64(within), np.uint64(len(new))):
-                new[layer] = old[layer] - cross_a[layer] * cross_b[layer] * inverses[layer]
-            entry += 1
-        old, new = work.vectors[work.vector_start[parent] + a], work.vectors[work.vector_start[x] + a]
-        for i in range(len(new)):
-            new[i] = old[i] - slope_a * added[i]
-
-    old, new = work.variances[parent], work.variances[x]
-    if inverses[POOLED]:
-        for i in range(len(new)):
-            new[i] = old[i] + added[i] * added[i] * inverses[POOLED]
-    else:
-        # No coefficient that takes part in the dependence can be determined.
-        for i in range(len(new)):
-            new[i] = np.inf if abs(added[i]) > 1e-6 else old[i]
+        for lane in range(len(work.included)):
+            work.slopes[a, lane] = work.forms[crosses + a, POOLED, lane] * work.inverses[POOLED, lane]
+    _update_forms(work, work.form_start[parent], crosses, x)
+    _update_weights(work, parent, x)
 
 
-@hot
-def _count_pivot(work: Workspace, parent: int, x: int, pivot: Floats) -> None:
+@step
+def _count_pivots(work: Workspace, parent: int, x: int, pivot: Floats) -> None:
     """Invert the pivots that are more than round-off, and update the ranks and the shares of leverage."""
-    old, new = work.tallies[parent], work.tallies[x]
-    environments = len(work.counts)
-    floor = negligible(work, pivot)
-    is_new = pivot[POOLED] > floor
-    work.inverses[POOLED] = 1 / pivot[POOLED] if is_new else 0.0
-    new[POOLED] = old[POOLED] + is_new
+    old, new, inverses = work.tallies[parent], work.tallies[x], work.inverses
+    lanes, environments = len(work.included), len(work.counts)
+    for lane in range(lanes):
+        is_new = work.included[lane] & (pivot[POOLED, lane] > negligible(work.total, pivot[NORM, lane]))
+        inverses[POOLED, lane] = is_new / (pivot[POOLED, lane] if is_new else 1.0)
+        new[POOLED, lane] = old[POOLED, lane] + is_new
     within = SCATTERS + environments
     for layer in range(within, len(new)):
-        if layer == within:
-            room = work.total - environments
-        else:
+        room = work.total - environments
+        if layer > within:
             room, scatter = work.counts[layer - within - 1] - 1, layer - environments - 1
-            new[scatter] = old[scatter] + pivot[scatter] * work.inverses[POOLED]
-        is_new_here = is_new and pivot[layer] > floor and old[layer] < room
-        work.inverses[layer] = 1 / pivot[layer] if is_new_here else 0.0
-        new[layer] = old[layer] + is_new_here
+            for lane in range(lanes):
+                new[scatter, lane] = old[scatter, lane] + pivot[scatter, lane] * inverses[POOLED, lane]
+        for lane in range(lanes):
+            is_large = pivot[layer, lane] > negligible(work.total, pivot[NORM, lane])
+            is_new = (inverses[POOLED, lane] > 0) & is_large & (old[layer, lane] < room)
+            inverses[layer, lane] = is_new / (pivot[layer, lane] if is_new else 1.0)
+            new[layer, lane] = old[layer, lane] + is_new
+
+
+@step
+def _update_forms(work: Workspace, source: int, crosses: int, x: int) -> None:
+    forms, target, lanes = work.forms, work.form_start[x], len(work.included)
+    for a in range(x):
+        for b in range(a + 1):
+            slope_a, slope_b = work.slopes[a], work.slopes[b]
+            for layer in range(forms.shape[1]):
+                cross_a, cross_b = forms[crosses + a, layer], forms[crosses + b, layer]
+                old, new = forms[source, layer], forms[target, layer]
+                if layer < SCATTERS + len(work.counts):
+                    pivot = forms[crosses + x, layer]
+                    for lane in range(lanes):
+                        left_of_a = cross_a[lane] - slope_a[lane] * pivot[lane]
+                        new[lane] = old[lane] - slope_a[lane] * cross_b[lane] - slope_b[lane] * left_of_a
+                else:
+                    inverse = work.inverses[layer]
+                    for lane in range(lanes):
+                        new[lane] = old[lane] - cross_a[lane] * cross_b[lane] * inverse[lane]
+            source += 1
+            target += 1
+
+
+@step
+def _update_weights(work: Workspace, parent: int, x: int) -> None:
+    added, lanes = work.vectors[work.vector_start[parent] + x], len(work.included)
+    for a in range(x):
+        old, new = work.vectors[work.vector_start[parent] + a], work.vectors[work.vector_start[x] + a]
+        for i in range(len(new)):
+            for lane in range(lanes):
+                new[i, lane] = old[i, lane] - work.slopes[a, lane] * added[i, lane]
+    old, new, inverse = work.variances[parent], work.variances[x], work.inverses[POOLED]
+    is_dependent = False
+    for lane in range(lanes):
+        is_dependent |= work.included[lane] & (inverse[lane] == 0)
+    for i in range(len(new)):
+        for lane in range(lanes):
+            new[i, lane] = old[i, lane] + added[i, lane] * added[i, lane] * inverse[lane]
+        # No coefficient that takes part in a linear dependence can be determined.
+        for lane in range(lanes if is_dependent else 0):
+            if work.included[lane] and inverse[lane] == 0 and abs(added[i, lane]) > 1e-6:
+                new[i, lane] = np.inf

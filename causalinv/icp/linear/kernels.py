@@ -3,10 +3,13 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from causalinv.arrays import Bools, Floats, Ints
-from causalinv.compiling import hot
-from causalinv.icp.linear.elimination import POOLED, Workspace, add_column, load, negligible
+from causalinv.compiling import hot, step
+from causalinv.icp.linear.elimination import NORM, POOLED, Workspace, add_column, load, negligible
 from causalinv.icp.linear.parts import excess, fill_parts, pvalue_range, rough_pvalue_range
+from causalinv.icp.linear.quartic import Quartic, fourth_power_range, substitute
 
 
 class Findings(NamedTuple):
@@ -39,56 +42,68 @@ class Rules(NamedTuple):
     listed_size: int
 
 
+class Block(NamedTuple):
+    """Consecutive sets, whose masks begin at `first`.
+
+    Bit v of a mask stands for the columns from ``starts[v]`` up to ``starts[v + 1]``. The lowest `walked`
+    bits are walked depth first, and those just above them tell the lanes apart.
+    """
+
+    starts: Ints
+    first: int
+    walked: int
+
+
 @hot
 def sweep(
     work: Workspace,
-    starts: Ints,
-    first: int,
-    stop: int,
+    quartic: Quartic,
+    block: Block,
     rules: Rules,
     found: Findings,
     parts: Floats,
     memo: Floats,
 ) -> tuple[int, int]:
-    """Screen the sets with masks from `first` to `stop`, and return how many are accepted and left open.
-
-    Bit v stands for columns ``starts[v]`` up to ``starts[v + 1]``; slot ``starts[-1]`` is filled already.
-    Counting up sets one bit and clears those below it, so each set is one step from a stored slot.
-    """
-    bits = len(starts) - 1
+    """Screen a block whose higher bits are added already. Return how many sets are accepted and left open."""
+    starts, bits, lanes = block.starts, len(block.starts) - 1, len(work.included)
     floor = rules.alpha
     for bit in range(bits):
         floor = min(floor, found.best[bit])
     accepted = opened = 0
-    for mask in range(first, stop):
-        slot = starts[bits]
-        for bit in range(bits - 1 if mask == first else _lowest_bit(mask, bits), -1, -1):
-            if mask >> bit & 1:
-                slot = starts[_lowest_bit(mask >> (bit + 1) << (bit + 1), bits)]
-                for column in range(starts[bit + 1] - 1, starts[bit] - 1, -1):
-                    add_column(work, slot, column)
-                    slot = column
-
-        most_gamma = min(fill_parts(work, slot, parts), rules.most_gamma)
-        low, high = rough_pvalue_range(parts, most_gamma, memo, floor)
-        if high <= floor:
-            continue
-        to_beat, size = 1.0, 0
-        for bit in range(bits):
-            size += mask >> bit & 1
-            to_beat = min(to_beat, found.best[bit] + (mask >> bit & 1))
-        if low <= rules.alpha < high and most_gamma == 0:
-            low, high = pvalue_range(parts, 0.0, 0.0)
-        is_accepted = low > rules.alpha
-        if is_accepted:
-            accepted += 1
-            _widen(work, slot, rules.z, found.low, found.high)
-        if high > to_beat or (high > rules.alpha and (size <= rules.listed_size or not is_accepted)):
-            found.masks[opened], found.ceilings[opened], found.is_accepted[opened] = mask, high, is_accepted
-            opened += 1
+    for walk in range(1 << block.walked):
+        # Counting up sets one bit and clears those below it, so each set is one step from a stored slot.
+        bit = _lowest_bit(walk | 1 << block.walked)
+        slot = starts[_lowest_bit(walk & (walk - 1) | 1 << block.walked)]
+        for column in range(starts[bit + 1] - 1 if walk else 0, starts[bit] - 1, -1):
+            add_column(work, slot, column)
+            substitute(quartic, work.slopes, slot, column)
+            slot = column
+        for lane in range(lanes):
+            fill_parts(work, slot, lane, parts)
+            least_gamma, most_gamma = _gamma_range(work, quartic, slot, lane, rules.most_gamma)
+            low, high = rough_pvalue_range(parts, least_gamma, most_gamma, memo, floor)
+            if high <= floor:
+                continue
+            mask, to_beat, size = block.first + (lane << block.walked) + walk, 1.0, 0
             for bit in range(bits):
-                if not mask >> bit & 1:
-                    found.best[bit] = max(found.best[bit], low)
+                size += mask >> bit & 1
+                to_beat = min(to_beat, found.best[bit] + (mask >> bit & 1))
+            if low <= rules.alpha < high or low <= to_beat < high:
+                low, high = pvalue_range(parts, least_gamma, most_gamma)
+            is_accepted = low > rules.alpha
+            if is_accepted:
+                accepted += 1
+                _widen(work, slot, lane, rules.z, found.low, found.high)
+            if high > to_beat or (high > rules.alpha and (size <= rules.listed_size or not is_accepted)):
+                found.masks[opened], found.ceilings[opened], found.is_accepted[opened] = (
+                    mask,
+                    high,
+                    is_accepted,
+                )
+                opened += 1
+                for bit in range(bits if low > to_beat else 0):
+                    if not mask >> bit & 1:
+                        found.best[bit] = max(found.best[bit], low)
     return accepted, opened
 
 
@@ -105,22 +120,34 @@ def fit_sets(
     stderr: Floats,
 ) -> None:
     """Fit each row of `members`, whose column j is column j + 1 of `layers`. `columns` is scratch space."""
-    for row in range(len(members)):
-        width = 1
-        for column in range(members.shape[1]):
-            if members[row, column]:
-                columns[width] = column + 1
-                width += 1
+    lanes = len(work.included)
+    for first in range(0, len(members), lanes):
+        rows, width = min(lanes, len(members) - first), np.int64(1)
+        columns[:] = 0
+        for lane in range(rows):
+            size = np.int64(1)
+            for column in range(members.shape[1]):
+                if members[first + lane, column]:
+                    columns[lane, size] = column + 1
+                    size += 1
+            width = max(width, size)
         load(work, layers, means, columns, width)
+        slot = width
         for x in range(width - 1, 0, -1):
-            add_column(work, x + 1, x)
-        fill_parts(work, 1, parts[row])
-        residual = work.forms[work.form_start[1]]
-        rss[row] = residual[POOLED] if residual[POOLED] > negligible(work, residual) else 0.0
-        noise = _noise_variance(work, 1)
-        for x in range(1, width):
-            coef[row, columns[x] - 1] = -work.vectors[work.vector_start[1], x]
-            stderr[row, columns[x] - 1] = math.sqrt(noise * work.variances[1, x])
+            for lane in range(lanes):
+                work.included[lane] = columns[lane, x] > 0
+            add_column(work, slot, x)
+            slot = x
+
+        for lane in range(rows):
+            row, residual = first + lane, work.forms[work.form_start[slot], :, lane]
+            fill_parts(work, slot, lane, parts[row])
+            rss[row] = residual[POOLED] if residual[POOLED] > negligible(work.total, residual[NORM]) else 0.0
+            noise = _noise_variance(work, slot, lane)
+            for x in range(1, width):
+                if columns[lane, x]:
+                    coef[row, columns[lane, x] - 1] = -work.vectors[work.vector_start[slot], x, lane]
+                    stderr[row, columns[lane, x] - 1] = math.sqrt(noise * work.variances[slot, x, lane])
 
 
 @hot
@@ -131,26 +158,39 @@ def pvalues(parts: Floats, kurtosis: Floats, out: Floats) -> None:
         out[row] = pvalue_range(parts[row], gamma, gamma)[0]
 
 
-@hot
-def _lowest_bit(mask: int, bits: int) -> int:
+@step
+def _lowest_bit(mask: int) -> int:
     bit = 0
-    while bit < bits and not mask >> bit & 1:
+    while not mask >> bit & 1:
         bit += 1
     return bit
 
 
-@hot
-def _noise_variance(work: Workspace, slot: int) -> float:
+@step
+def _gamma_range(work: Workspace, quartic: Quartic, slot: int, lane: int, most: float) -> tuple[float, float]:
+    if not quartic.terms.shape[1]:
+        return 0.0, most
+    low, high = fourth_power_range(quartic, slot, lane)
+    scale = work.total / work.forms[work.form_start[slot], POOLED, lane] ** 2
+    return excess(low * scale), excess(high * scale)
+
+
+@step
+def _noise_variance(work: Workspace, slot: int, lane: int) -> float:
     """Never zero, so that an undetermined coefficient keeps its infinite standard error in an exact fit."""
-    freedom = work.total - 1 - work.tallies[slot, POOLED]
-    return max(work.forms[work.form_start[slot], POOLED], 1e-150) / freedom if freedom > 0 else math.inf
+    freedom = work.total - 1 - work.tallies[slot, POOLED, lane]
+    return max(work.forms[work.form_start[slot], POOLED, lane], 1e-150) / freedom if freedom > 0 else math.inf
 
 
-@hot
-def _widen(work: Workspace, slot: int, z: float, low: Floats, high: Floats) -> None:
-    weights, variances = work.vectors[work.vector_start[slot]], work.variances[slot]
-    scale = z * z * _noise_variance(work, slot)
+@step
+def _widen(work: Workspace, slot: int, lane: int, z: float, low: Floats, high: Floats) -> None:
+    scale = z * z * _noise_variance(work, slot, lane)
     for column in range(len(low)):
-        margin = math.sqrt(scale * variances[column]) if variances[column] else 0.0
-        low[column] = min(low[column], -weights[column] - margin)
-        high[column] = max(high[column], -weights[column] + margin)
+        coef, variance = (
+            -work.vectors[work.vector_start[slot], column, lane],
+            work.variances[slot, column, lane],
+        )
+        room = min(coef - low[column], high[column] - coef)
+        if room < 0 or room * room < scale * variance:
+            margin = math.sqrt(scale * variance) if variance else 0.0
+            low[column], high[column] = min(low[column], coef - margin), max(high[column], coef + margin)

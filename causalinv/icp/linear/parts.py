@@ -7,8 +7,8 @@ factor. Under `robust`, a part's statistic also depends on γ, half the residual
 import math
 
 from causalinv.arrays import Floats
-from causalinv.compiling import hot
-from causalinv.icp.linear.elimination import LEVERAGE, NORM, POOLED, SCATTERS, Workspace, negligible
+from causalinv.compiling import step
+from causalinv.icp.linear.elimination import NORM, POOLED, SCATTERS, Workspace, negligible
 from causalinv.icp.linear.tails import f_tail, tail_bracket
 
 # The entries of a part. An unused one has a factor of 0.
@@ -20,30 +20,30 @@ LEAST_VARIANCE_RATIO = 0.25
 _ROUND_OFF = 4e-16
 
 
-@hot
-def fill_parts(work: Workspace, slot: int, parts: Floats) -> float:
-    """Fill `parts` for the set in `slot`, and return a bound above its γ."""
-    residual = work.forms[work.form_start[slot]]
+@step
+def fill_parts(work: Workspace, slot: int, lane: int, parts: Floats) -> None:
+    """Fill `parts` for one set."""
+    residual = work.forms[work.form_start[slot], :, lane]
     for part in range(len(parts)):
         parts[part, FACTOR] = 0
-    if residual[POOLED] <= negligible(work, residual):
-        return 0.0  # an exact fit is the same in every environment
+    if residual[POOLED] <= negligible(work.total, residual[NORM]):
+        return  # an exact fit is the same in every environment
     noise = _ROUND_OFF * work.total * residual[NORM]
     if len(residual) == SCATTERS + len(work.counts):
-        _classic(work, residual, work.vectors[work.vector_start[slot]], noise, parts)
-        return 0.0
-    _robust(work, residual, work.tallies[slot], noise, parts)
-    # Σr⁴ ≤ Σr² · Σ leverage·r², with a margin for round-off.
-    return excess(1.01 * work.total * residual[LEVERAGE] / residual[POOLED])
+        _classic(
+            work.counts, work.total, residual, work.vectors[work.vector_start[slot], :, lane], noise, parts
+        )
+    else:
+        _robust(work.counts, work.total, residual, work.tallies[slot, :, lane], noise, parts)
 
 
-@hot
+@step
 def excess(kurtosis: float) -> float:
     """γ for residuals of this kurtosis."""
     return max(kurtosis - 3, 0.0) / 2
 
 
-@hot
+@step
 def pvalue_range(parts: Floats, least_gamma: float, most_gamma: float) -> tuple[float, float]:
     """The least and the greatest p-value that a set can have while its γ is in this range."""
     low = high = 1.0
@@ -58,24 +58,23 @@ def pvalue_range(parts: Floats, least_gamma: float, most_gamma: float) -> tuple[
     return low, high
 
 
-@hot
-def rough_pvalue_range(parts: Floats, most_gamma: float, memo: Floats, floor: float) -> tuple[float, float]:
+@step
+def rough_pvalue_range(
+    parts: Floats, least_gamma: float, most_gamma: float, memo: Floats, floor: float
+) -> tuple[float, float]:
     """A slightly wider `pvalue_range` from table lookups. It stops once the p-value is at most `floor`."""
     low = high = 1.0
     for part in parts:
         if part[FACTOR]:
-            first, last = part[STATISTIC], _adjusted(part, most_gamma)
-            below, above = tail_bracket(memo, min(first, last), part[DF1], part[DF2])
-            high = min(high, part[FACTOR] * above)
+            first, last = _adjusted(part, least_gamma), _adjusted(part, most_gamma)
+            below, above = tail_bracket(memo, min(first, last), max(first, last), part[DF1], part[DF2])
+            low, high = min(low, part[FACTOR] * below), min(high, part[FACTOR] * above)
             if high <= floor:
                 return 0.0, high
-            if first != last:
-                below = tail_bracket(memo, max(first, last), part[DF1], part[DF2])[0]
-            low = min(low, part[FACTOR] * below)
     return low, high
 
 
-@hot
+@step
 def intercept_weight(counts: Floats, total: float) -> float:
     """How much kurtosis widens the intercepts' F statistic: not at all if the environments are of one size."""
     spread = 0.0
@@ -84,7 +83,7 @@ def intercept_weight(counts: Floats, total: float) -> float:
     return max(spread, 0.0) / (total * (len(counts) - 1))
 
 
-@hot
+@step
 def _adjusted(part: Floats, gamma: float) -> float:
     widening = gamma * part[KURTOSIS_WEIGHT]
     if widening == 0:
@@ -94,7 +93,7 @@ def _adjusted(part: Floats, gamma: float) -> float:
     return 1 + (part[STATISTIC] - 1) / math.sqrt(1 + widening)
 
 
-@hot
+@step
 def _set(part: Floats, statistic: float, df1: float, df2: float, factor: float, weight: float) -> None:
     part[STATISTIC], part[DF1], part[DF2], part[FACTOR], part[KURTOSIS_WEIGHT] = (
         statistic,
@@ -105,15 +104,17 @@ def _set(part: Floats, statistic: float, df1: float, df2: float, factor: float, 
     )
 
 
-@hot
-def _classic(work: Workspace, residual: Floats, vector: Floats, noise: float, parts: Floats) -> None:
+@step
+def _classic(
+    counts: Floats, total: float, residual: Floats, vector: Floats, noise: float, parts: Floats
+) -> None:
     """Each environment against the rest: Welch's t test, and a two-sided F test of the variances."""
-    environments = len(work.counts)
+    environments = len(counts)
     factor = 2.0 * (environments - 1)
     for e in range(1 if environments == 2 else environments):
-        inside, outside = work.counts[e], work.total - work.counts[e]
+        inside, outside = counts[e], total - counts[e]
         mean = vector[len(vector) - environments + e]
-        gap = mean * work.total / outside
+        gap = mean * total / outside
         rest = residual[POOLED] - residual[SCATTERS + e] - inside * mean * gap
         variance_in = max(residual[SCATTERS + e], noise) / (inside - 1)
         variance_out = max(rest, noise) / (outside - 1)
@@ -127,10 +128,12 @@ def _classic(work: Workspace, residual: Floats, vector: Floats, noise: float, pa
             _set(parts[2 * e + 1], variance_out / variance_in, outside - 1, inside - 1, 2 * factor, 0.0)
 
 
-@hot
-def _robust(work: Workspace, residual: Floats, tallies: Floats, noise: float, parts: Floats) -> None:
+@step
+def _robust(
+    counts: Floats, total: float, residual: Floats, tallies: Floats, noise: float, parts: Floats
+) -> None:
     """Equal intercepts, equal slopes and equal variances."""
-    environments = len(work.counts)
+    environments = len(counts)
     within = SCATTERS + environments
     separate_rss, separate_rank = 0.0, float(environments)
     for layer in range(within + 1, len(residual)):
@@ -138,25 +141,25 @@ def _robust(work: Workspace, residual: Floats, tallies: Floats, noise: float, pa
         separate_rank += tallies[layer]
     within_rss, within_rank = residual[within], environments + tallies[within]
 
-    weight = intercept_weight(work.counts, work.total)
+    weight = intercept_weight(counts, total)
     gain, added_rank = residual[POOLED] - within_rss - noise, within_rank - 1 - tallies[POOLED]
-    _nested(parts[0], gain, added_rank, max(within_rss, noise), work.total - within_rank, weight)
+    _nested(parts[0], gain, added_rank, max(within_rss, noise), total - within_rank, weight)
     gain, added_rank = within_rss - separate_rss - noise, separate_rank - within_rank
-    _nested(parts[1], gain, added_rank, max(separate_rss, noise), work.total - separate_rank, 1.0)
-    _bartlett(parts[2], work.counts, residual, tallies, noise)
+    _nested(parts[1], gain, added_rank, max(separate_rss, noise), total - separate_rank, 1.0)
+    _bartlett(parts[2], counts, residual, tallies, noise)
 
     used = parts[0, FACTOR] + parts[1, FACTOR] + parts[2, FACTOR]
     for part in range(3):
         parts[part, FACTOR] *= used
 
 
-@hot
+@step
 def _nested(part: Floats, gain: float, df1: float, rss: float, df2: float, weight: float) -> None:
     if df1 > 0 and df2 > 0:
         _set(part, max(gain, 0.0) * df2 / (df1 * rss), df1, df2, 1.0, weight)
 
 
-@hot
+@step
 def _bartlett(part: Floats, counts: Floats, residual: Floats, tallies: Floats, noise: float) -> None:
     scatter = freedom = reciprocals = 0.0
     for e in range(len(counts)):

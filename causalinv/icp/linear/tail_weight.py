@@ -5,12 +5,12 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from causalinv.arrays import Floats
+from causalinv.arrays import Floats, Ints
 from causalinv.tables.table import Rows, Table
 
 _BLOCK_CELLS = 1 << 15
 # The table of products of pairs has width⁴ / 4 entries.
-_WIDEST_TABLE = 64
+_WIDEST_TABLE = 40
 # What squaring and summing one residual costs, in multiplications of a matrix product.
 _SQUARING_COST = 20
 
@@ -36,39 +36,44 @@ class FourthPowers:
         lengths = np.sqrt(np.maximum(spreads, 1e-14 * table.moments.counts.sum()))
         self._scales = scales
         self._whiten, self._unwhiten = axes / lengths / scales[:, None], axes * lengths
-        self._pair_products: Floats | None = None
+        self._pair_products = np.empty((0, 0))
         self._sets_seen = 0
 
     @cached_property
-    def leverage_scatter(self) -> Floats:
-        """H = Σ h·zz', where h is a row's leverage, so that Σ(z'w)⁴ ≤ Σ(z'w)² · w'Hw."""
-        whitened = self._table.sum_over_rows(partial(_leverage_scatter, self._centres, self._whiten))
-        return self._unwhiten @ whitened @ self._unwhiten.T
+    def most_ratio(self) -> float:
+        """A bound above Σr⁴ / (Σr²)² for all weights. It holds as r² ≤ leverage · Σr² in every row."""
+        scatter = self._table.sum_over_rows(partial(_leverage_scatter, self._centres, self._whiten))
+        return 1.01 * float(np.linalg.eigvalsh(scatter)[-1])
 
     def __call__(self, weights: Floats) -> Floats:
         """One sum per row of `weights`, in at most one pass over the data."""
         self._sets_seen += len(weights)
-        if self._pair_products is None and self._is_table_cheaper():
-            self._pair_products = self._table.sum_over_rows(
-                partial(_pair_products, self._centres, self._whiten)
-            )
-        if self._pair_products is None:
-            return self._table.sum_over_rows(
-                partial(_fourth_powers, self._centres, (weights / self._scales).T)
-            )
-        left, right = np.triu_indices(weights.shape[1])
+        if not self.tabulate_for(self._sets_seen):
+            return self._table.sum_over_rows(partial(_fourth_powers, self._centres, weights / self._scales))
+        left, right = np.tril_indices(weights.shape[1])
         sums = []
         for block in np.array_split(weights @ self._unwhiten, 1 + len(weights) // 512):
             pairs = block[:, left] * block[:, right] * np.where(left == right, 1.0, 2.0)
-            sums.append(np.einsum("ij,ij->i", pairs @ self._pair_products, pairs))
+            sums.append(np.vecdot(pairs @ self._pair_products, pairs))
         return np.concatenate(sums)
 
-    def _is_table_cheaper(self) -> bool:
-        """Whether to sum all products of four columns once, after which no set needs the rows."""
-        width, rows = len(self._scales), self._table.moments.counts.sum()
-        entries = (width * (width + 1) // 2) ** 2
-        directly = self._sets_seen * rows * (width + _SQUARING_COST)
-        return bool(width <= _WIDEST_TABLE and entries * (rows + self._sets_seen) < directly)
+    def tabulate_for(self, sets: int) -> bool:
+        """Sum all products of four columns, if that beats going through the rows for so many sets."""
+        width = len(self._scales)
+        pairs = width * (width + 1) // 2
+        is_cheaper = pairs * (pairs + 4 * _SQUARING_COST) < sets * (width + _SQUARING_COST)
+        if not self._pair_products.size and width <= _WIDEST_TABLE and is_cheaper:
+            self._pair_products = self._table.sum_over_rows(
+                partial(_pair_products, self._centres, self._whiten)
+            )
+        return bool(self._pair_products.size)
+
+    def products(self, columns: Ints) -> Floats:
+        """After `tabulate_for`: Σ z_i·z_j·z_k·z_l over these columns, by the pairs i ≥ j and k ≥ l."""
+        i, j = (self._unwhiten[columns[side]] for side in np.tril_indices(len(columns)))
+        a, b = np.tril_indices(len(self._scales))
+        change = (i[:, a] * j[:, b] + i[:, b] * j[:, a]) / (1 + (a == b))
+        return change @ self._pair_products @ change.T
 
 
 def _blocks(centres: Floats, rows: Rows, size: int) -> Iterator[Floats]:
@@ -86,7 +91,7 @@ def _leverage_scatter(centres: Floats, whiten: Floats, rows: Rows) -> Floats:
 
 
 def _pair_products(centres: Floats, whiten: Floats, rows: Rows) -> Floats:
-    left, right = np.triu_indices(len(whiten))
+    left, right = np.tril_indices(len(whiten))
     total = np.zeros((len(left), len(left)))
     for block in _blocks(centres, rows, 256):
         whitened = whiten.T @ block.T
@@ -96,11 +101,11 @@ def _pair_products(centres: Floats, whiten: Floats, rows: Rows) -> Floats:
 
 
 def _fourth_powers(centres: Floats, weights: Floats, rows: Rows) -> Floats:
-    total = np.zeros(weights.shape[1])
+    total = np.zeros(len(weights))
     for block in _blocks(centres, rows, 1024):
         step = max(_BLOCK_CELLS // len(block), 64)
         for start in range(0, len(total), step):
-            squares = weights[:, start : start + step].T @ block.T
+            squares = weights[start : start + step] @ block.T
             squares *= squares
             total[start : start + step] += np.vecdot(squares, squares)
     return total

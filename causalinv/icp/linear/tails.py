@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from causalinv.arrays import Floats
-from causalinv.compiling import hot
+from causalinv.compiling import hot, step
 
 _MEMO_SIZE = 1 << 15
 _BINS_PER_SD = 32
@@ -38,25 +38,31 @@ def new_memo() -> Floats:
     return np.zeros((_MEMO_SIZE, 5))
 
 
-@hot
-def tail_bracket(memo: Floats, statistic: float, df1: float, df2: float) -> tuple[float, float]:
-    """Bounds below and above `f_tail`, a few percent apart, at the cost of a table lookup."""
+@step
+def tail_bracket(memo: Floats, least: float, most: float, df1: float, df2: float) -> tuple[float, float]:
+    """Bounds below and above `f_tail` for any statistic from `least` to `most`, at the cost of a lookup."""
     most_df2 = df2
     if df1 == 1:
         # Welch's degrees of freedom differ from set to set, and t's tail only shrinks as they grow.
         df2 = min(np.floor(df2), _NEARLY_NORMAL)
         most_df2 = math.inf if df2 == _NEARLY_NORMAL else df2 + 1
     scale = _BINS_PER_SD * math.sqrt(2 * min(df1, df2))
-    bin_ = min(np.floor((math.sqrt(max(statistic, 0.0)) - 1) * scale), _LAST_BIN)
-    entry = memo[int(bin_ + 977 * df1 + 3571 * min(df2, 1e12)) & (_MEMO_SIZE - 1)]
-    if entry[0] != df1 or entry[1] != df2 or entry[2] != bin_:
-        entry[0], entry[1], entry[2] = df1, df2, bin_
-        entry[3] = 0.0 if bin_ == _LAST_BIN else f_tail((1 + (bin_ + 1) / scale) ** 2, df1, most_df2)
-        entry[4] = f_tail(max(1 + bin_ / scale, 0.0) ** 2, df1, df2)
-    return entry[3], entry[4]
+    curve, below, above = int(977 * df1 + 3571 * min(df2, 1e12)), 0.0, -1.0
+    last = min(np.floor((math.sqrt(max(most, 0.0)) - 1) * scale), _LAST_BIN)
+    bin_ = min(np.floor((math.sqrt(max(least, 0.0)) - 1) * scale), _LAST_BIN)
+    while True:
+        row = (curve + int(bin_)) & (_MEMO_SIZE - 1)
+        if memo[row, 0] != df1 or memo[row, 1] != df2 or memo[row, 2] != bin_:
+            memo[row, 0], memo[row, 1], memo[row, 2] = df1, df2, bin_
+            memo[row, 3] = 0.0 if bin_ == _LAST_BIN else f_tail((1 + (bin_ + 1) / scale) ** 2, df1, most_df2)
+            memo[row, 4] = f_tail(max(1 + bin_ / scale, 0.0) ** 2, df1, df2)
+        below, above = memo[row, 3], max(above, memo[row, 4])
+        if not bin_ < last:
+            return below, above
+        bin_ = last
 
 
-@hot
+@step
 def _beta_fraction(x: float, a: float, b: float) -> float:
     """The continued fraction of the incomplete beta function (DLMF 8.17.22), by Lentz's method."""
     upper, lower = 1.0, 1 / (1 - (a + b) * x / (a + 1))
@@ -72,7 +78,7 @@ def _beta_fraction(x: float, a: float, b: float) -> float:
     return value
 
 
-@hot
+@step
 def _chi_square_tail(statistic: float, df: float) -> float:
     """The finite sum that whole degrees of freedom allow, in logarithms so that no term overflows."""
     half = statistic / 2

@@ -7,7 +7,7 @@ import numpy as np
 
 from causalinv.arrays import Bools, Floats
 from causalinv.icp.linear import kernels
-from causalinv.icp.linear.elimination import LEVERAGE, NORM, POOLED, SCATTERS, new_workspace
+from causalinv.icp.linear.elimination import NORM, POOLED, SCATTERS, count_lanes, new_workspace
 from causalinv.icp.linear.parts import PART_SIZE
 from causalinv.icp.linear.tail_weight import FourthPowers
 from causalinv.icp.set_test import SetFit, SetFits, membership
@@ -88,7 +88,7 @@ class LinearTest:
         parts, rss, coef, stderr = self.regress(members)
         kurtosis = np.zeros(len(members))
         if self.needs_rows and rss.any():
-            fourth = self._fourth_powers(np.column_stack([-coef, np.ones(len(coef))]))
+            fourth = self.tails(np.column_stack([-coef, np.ones(len(coef))]))
             np.divide(self.counts.sum() * fourth, rss**2, out=kurtosis, where=rss > 0)
         pvalues = np.empty(len(members))
         kernels.pvalues(parts, kurtosis, pvalues)
@@ -98,9 +98,10 @@ class LinearTest:
     def regress(self, members: Bools) -> tuple[Floats, Floats, Floats, Floats]:
         """From Moments alone and in standard units: each set's parts, Σr², coefficients and standard errors."""
         width = 1 + int(members.sum(axis=1).max(initial=0))
-        work = new_workspace(self.counts, width, self.layers.shape[-1])
+        layers = self.layers.shape[-1]
+        work = new_workspace(self.counts, width, layers, count_lanes(len(members), width, layers))
         results = self.new_parts(len(members)), np.empty(len(members)), *np.zeros((2, *members.shape))
-        scratch = np.zeros(width, dtype=np.int64)
+        scratch = np.zeros((len(work.included), width), dtype=np.int64)
         kernels.fit_sets(work, self.layers, self.means, np.ascontiguousarray(members), scratch, *results)
         return results
 
@@ -108,20 +109,13 @@ class LinearTest:
         """Room for the statistics of so many sets."""
         return np.zeros((sets, 3 if self.is_robust else 2 * len(self.counts), PART_SIZE))
 
-    @cached_property
-    def bounding_layers(self) -> Floats:
-        """`layers`, with the one that bounds every set's kurtosis filled in. That takes a pass over the rows."""
-        layers = self.layers.copy()
-        if self.needs_rows:
-            layers[:, :, LEVERAGE] = np.roll(self._fourth_powers.leverage_scatter, 1, axis=(0, 1))
-        return layers
-
     def fourth_powers(self, centres: Floats, layer: int) -> FourthPowers:
         """For rows less their environment's `centres`, whose scatter is `layer`. The target comes last."""
         scatter = np.roll(self.layers[:, :, layer], -1, axis=(0, 1))
         return FourthPowers(self.table, centres, np.roll(self.scales, -1), scatter)
 
     @cached_property
-    def _fourth_powers(self) -> FourthPowers:
+    def tails(self) -> FourthPowers:
+        """Σr⁴ of the pooled residuals."""
         moments = self.table.moments
         return self.fourth_powers(np.broadcast_to(moments.pooled.means, moments.means.shape), POOLED)

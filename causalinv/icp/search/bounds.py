@@ -9,7 +9,7 @@ from scipy.special import chdtri, fdtri
 
 from causalinv.arrays import Floats
 from causalinv.icp.linear import LinearTest
-from causalinv.icp.linear.elimination import LEVERAGE, POOLED, SCATTERS
+from causalinv.icp.linear.elimination import POOLED, SCATTERS
 from causalinv.icp.linear.parts import excess, intercept_weight
 from causalinv.icp.linear.tail_weight import FourthPowers
 from causalinv.icp.search.ball import Ball, orthonormal_basis
@@ -69,8 +69,7 @@ class Bounds:
     @cached_property
     def most_gamma(self) -> float:
         """A bound above the γ of every set."""
-        layers = self.test.bounding_layers
-        return excess(self.rows * _largest_ratio(layers[:, :, LEVERAGE], layers[:, :, POOLED], self.rows))
+        return excess(self.rows * self.test.tails.most_ratio) if self.test.needs_rows else 0.0
 
     def _is_bounded(self, ball: Ball) -> bool:
         """Whether every set leaves residuals to test. An exact fit is accepted whatever the statistics say."""
@@ -113,22 +112,17 @@ class Bounds:
         self.passes += 1
         weights = np.zeros(len(self.test.scales))
         weights[order] = branch.within.centre
-        fourth_powers, most_ratio = self._within_tails
         drift = np.sqrt(branch.most_intercept_gain)
         norm = (
-            fourth_powers(np.roll(weights, -1)[None])[0] ** 0.25
-            + most_ratio**0.25 * (branch.within.radius + drift)
+            self._within_tails(np.roll(weights, -1)[None])[0] ** 0.25
+            + self._within_tails.most_ratio**0.25 * (branch.within.radius + drift)
             + drift / self.counts.min() ** 0.25
         )
         return excess(self.rows * norm**4 / branch.within.least_rss**2)
 
     @cached_property
-    def _within_tails(self) -> tuple[FourthPowers, float]:
-        """Σr⁴ for rows centred by environment, and a bound above Σr⁴ / (Σr²)² among them."""
-        layer = SCATTERS + len(self.counts)
-        fourth_powers = self.test.fourth_powers(self.test.table.moments.means, layer)
-        leverage = np.roll(fourth_powers.leverage_scatter, 1, axis=(0, 1))
-        return fourth_powers, _largest_ratio(leverage, self._layers[layer], self.rows)
+    def _within_tails(self) -> FourthPowers:
+        return self.test.fourth_powers(self.test.table.moments.means, SCATTERS + len(self.counts))
 
 
 class _RobustBranch:
@@ -215,9 +209,3 @@ def _order(forced: Sequence[int], free: Sequence[int]) -> list[int]:
 def _critical(tail: float, df1: Floats | float, df2: Floats | float) -> Floats:
     """The F statistic with this upper tail, from the lower tail of 1/F, which keeps its digits."""
     return 1 / fdtri(df2, df1, tail)
-
-
-def _largest_ratio(form: Floats, scatter: Floats, rows: float) -> float:
-    """The most that w'·form·w / w'·scatter·w can be, with a margin for round-off."""
-    basis = orthonormal_basis(scatter, rows)[0]
-    return 1.01 * float(np.linalg.eigvalsh(basis.T @ form @ basis).max(initial=0))

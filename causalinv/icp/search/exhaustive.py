@@ -1,22 +1,26 @@
 """All 2^d subsets under a linear test: screened in compiled blocks, then fitted exactly where it matters."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from causalinv.arrays import Bools, Floats, Ints
 from causalinv.icp.linear import LinearTest
-from causalinv.icp.linear.elimination import add_column, load, new_workspace
-from causalinv.icp.linear.kernels import Findings, Rules, sweep
+from causalinv.icp.linear.elimination import Workspace, add_column, count_lanes, load, new_workspace
+from causalinv.icp.linear.kernels import Block, Findings, Rules, sweep
+from causalinv.icp.linear.quartic import Quartic, coefficients, new_quartic, substitute
 from causalinv.icp.linear.tails import new_memo
 from causalinv.icp.search.tally import Tally
 from causalinv.output.progress import progress
 
-# A block takes some tens of milliseconds, so that Ctrl-C is felt at once and few sets wait in memory.
-_BLOCK_WORK = 1 << 21
-_BLOCKS_PER_WORKER = 4
+# A block takes a tenth of a second, so that Ctrl-C is felt at once and few sets wait in memory.
+_BLOCK_WORK = 1 << 22
+_BLOCKS_PER_WORKER = 2
+_SERIAL_BITS = 3
+# Without the quartic, nothing is known of a set's γ.
+_ANY_GAMMA = 1e12
 _EXACT_BATCH_CELLS = 1 << 20
 
 
@@ -37,6 +41,8 @@ class Cube:
         Positions in `layers`: the target, the free variables' columns, then the forced ones.
     starts
         Where each free variable begins in `columns`, and where the last ends.
+    quartic
+        The coefficients of Σr⁴ over `columns`, or none.
     """
 
     counts: Floats
@@ -45,25 +51,39 @@ class Cube:
     parts: Floats
     columns: Ints
     starts: Ints
+    quartic: Floats
 
     @classmethod
     def over(cls, test: LinearTest, free: Sequence[Sequence[int]], forced: Sequence[int] = ()) -> "Cube":
         columns = np.array([-1, *(column for group in free for column in group), *forced]) + 1
         starts = np.cumsum([1, *map(len, free)])
-        return cls(test.counts, test.bounding_layers, test.means, test.new_parts(1)[0], columns, starts)
+        return cls(test.counts, test.layers, test.means, test.new_parts(1)[0], columns, starts, np.empty(0))
 
-    def screen(self, first: int, stop: int, rules: Rules, best: Floats) -> Screening:
-        """Screen the sets whose masks run from `first` to `stop`."""
-        width, root = len(self.columns), int(self.starts[-1])
-        work = new_workspace(self.counts, width, self.layers.shape[-1], revisited=root - 1)
-        load(work, self.layers, self.means, self.columns, width)
-        for column in range(width - 1, root - 1, -1):
-            add_column(work, column + 1, column)
-        room = stop - first
-        opened = np.empty(room, dtype=np.int64), np.empty(room), np.empty(room, dtype=bool)
+    def screen(self, first: int, bits: int, rules: Rules, best: Floats) -> Screening:
+        """Screen the 2^`bits` sets whose masks begin at `first`."""
+        width = len(self.columns)
+        lanes = count_lanes(1 << bits, width, self.layers.shape[-1])
+        block = Block(self.starts, first, walked=bits - (lanes.bit_length() - 1))
+        work, quartic = self._prepare(block, lanes)
+        opened = np.empty(1 << bits, dtype=np.int64), np.empty(1 << bits), np.empty(1 << bits, dtype=bool)
         found = Findings(best.copy(), np.full(width, np.inf), np.full(width, -np.inf), *opened)
-        accepted, count = sweep(work, self.starts, first, stop, rules, found, self.parts.copy(), new_memo())
+        accepted, count = sweep(work, quartic, block, rules, found, self.parts.copy(), new_memo())
         return Screening(accepted, Findings(*found[:3], *(array[:count].copy() for array in opened)))
+
+    def _prepare(self, block: Block, lanes: int) -> tuple[Workspace, Quartic]:
+        """Add the forced columns, and in each lane those of the bits that are not walked."""
+        width, top = len(self.columns), int(self.starts[block.walked])
+        work = new_workspace(self.counts, width, self.layers.shape[-1], lanes, revisited=top - 1)
+        quartic = new_quartic(self.quartic, width, lanes, revisited=top - 1)
+        load(work, self.layers, self.means, np.tile(self.columns, (lanes, 1)), width)
+        masks = block.first + (np.arange(lanes) << block.walked)
+        for column in range(width - 1, top - 1, -1):
+            bit = np.searchsorted(self.starts, column, side="right") - 1
+            work.included[:] = column >= self.starts[-1] or masks >> bit & 1
+            add_column(work, column + 1, column)
+            substitute(quartic, work.slopes, column + 1, column)
+        work.included[:] = True
+        return work, quartic
 
 
 def bits_of(masks: Ints, bits: int) -> Bools:
@@ -74,36 +94,41 @@ def bits_of(masks: Ints, bits: int) -> Bools:
 
 def search_all(test: LinearTest, tally: Tally, n_jobs: int | None) -> None:
     """Add every subset of the variables to `tally`."""
-    cube = Cube.over(test, tally.groups)
-    total = 1 << len(tally.groups)
+    cube, total = Cube.over(test, tally.groups), 1 << len(tally.groups)
+    if test.needs_rows and test.tails.tabulate_for(total):
+        # The tails have the target last, where the layers have it first.
+        cube = replace(cube, quartic=coefficients(test.tails.products(cube.columns - 1), len(cube.columns)))
     with progress("Testing subsets", total) as advance:
-        for covered, screenings in _rounds(cube, tally, total, n_jobs):
+        for covered, screenings in _rounds(cube, tally, _ANY_GAMMA * test.needs_rows, n_jobs):
             _settle(test, tally, cube, screenings)
             advance(covered)
 
 
 def _rounds(
-    cube: Cube, tally: Tally, total: int, n_jobs: int | None
+    cube: Cube, tally: Tally, most_gamma: float, n_jobs: int | None
 ) -> Iterator[tuple[int, list[Screening]]]:
     """Screen a few blocks per worker at a time, each round under the thresholds that the last one raised."""
-    block = max(_BLOCK_WORK // (4 + len(cube.counts)), 1)
+    variables = len(tally.groups)
+    bits = (_BLOCK_WORK // (1 + len(cube.counts))).bit_length() - 1
 
-    def jobs(first: int, stop: int) -> list[tuple[int, int, Rules, Floats]]:
-        rules = Rules(tally.alpha, tally.z, np.inf, tally.size_to_list())
-        return [(start, min(start + block, stop), rules, tally.best) for start in range(first, stop, block)]
+    def rules() -> Rules:
+        return Rules(tally.alpha, tally.z, most_gamma, tally.size_to_list())
 
-    if total <= block:  # starting workers would take longer
-        yield total, [cube.screen(*job) for job in jobs(0, total)]
+    if variables <= bits - _SERIAL_BITS:  # starting workers would take longer
+        yield 1 << variables, [cube.screen(0, variables, rules(), tally.best)]
         return
 
     from joblib import Parallel, delayed, effective_n_jobs
 
     n_jobs = -1 if n_jobs is None else n_jobs
-    step = block * _BLOCKS_PER_WORKER * effective_n_jobs(n_jobs)
+    workers = effective_n_jobs(n_jobs)
+    bits = max(min(bits, variables - (workers - 1).bit_length()), 0)
+    firsts = range(0, 1 << variables, 1 << bits)
     with Parallel(n_jobs=n_jobs, prefer="threads", batch_size=1) as parallel:
-        for first in range(0, total, step):
-            stop = min(first + step, total)
-            yield stop - first, parallel(delayed(cube.screen)(*job) for job in jobs(first, stop))
+        for start in range(0, len(firsts), workers * _BLOCKS_PER_WORKER):
+            taken = firsts[start : start + workers * _BLOCKS_PER_WORKER]
+            jobs = [delayed(cube.screen)(first, bits, rules(), tally.best) for first in taken]
+            yield len(taken) << bits, parallel(jobs)
 
 
 def _settle(test: LinearTest, tally: Tally, cube: Cube, screenings: list[Screening]) -> None:

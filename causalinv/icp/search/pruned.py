@@ -152,7 +152,7 @@ class _Search:
         free = np.flatnonzero(branch.free)
         cube = Cube.over(self.test, [self.tally.groups[v] for v in free], self._columns(branch.forced))
         rules = Rules(level, self.tally.z, float(branch.most_gamma), len(free))
-        found = cube.screen(0, 1 << len(free), rules, np.ones(len(free))).found
+        found = cube.screen(0, len(free), rules, np.ones(len(free))).found
         self._spend(1)
         masks = found.masks[np.lexsort((-found.ceilings, ~found.is_accepted))]
         for batch in np.split(masks, [8, 128]):
