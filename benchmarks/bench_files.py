@@ -18,7 +18,7 @@ _BATCH = 100_000
 
 
 def draw(rows: int, columns: int, environments: int = 3, seed: int = 0) -> pd.DataFrame:
-    """A table of `columns` columns in all. y is caused by x0 and x1, which the sites rescale, and causes x2."""
+    """Columns x0, x1, …, y and site. y is caused by x0 and x1, which the sites rescale, and causes x2."""
     rng = np.random.default_rng(seed)
     site = rng.integers(environments, size=rows)
     X = rng.normal(size=(rows, columns - 2))
@@ -86,7 +86,11 @@ def file_races(folder: Path) -> Iterator[Race]:
         )
     draw(5000, 14).to_excel(path := folder / "table.xlsx", index=False)
     yield Race(
-        "xlsx to Moments", "5,000 × 14", partial(read, path), "read_excel", partial(pd.read_excel, path)
+        "xlsx to Moments",
+        "5,000 × 14",
+        partial(read, path),
+        "read_excel",
+        partial(pd.read_excel, path, engine="openpyxl"),
     )
 
     path = write_csv(folder / "table.csv", 3000, 14)

@@ -33,6 +33,8 @@ def interval_figure(discovery: Discovery) -> Figure | None:
     for rows, colour, name in [(is_cause, COLOURS[0], "cause"), (~is_cause, COLOURS[-1], "not identified")]:
         if rows.any():
             axes.hlines(np.flatnonzero(rows), *ends[rows].T, colors=colour, linewidth=5, label=name)
+            # The ends are marked, so that an interval of no width shows too.
+            axes.plot(ends[rows], np.flatnonzero(rows), "|", color=colour, markersize=9, markeredgewidth=2)
     finite = np.append(bounds[np.isfinite(bounds)], 0)
     axes.set_xlim(finite.min() - reach / 12, finite.max() + reach / 12)
     axes.set_yticks(range(len(shown)), [_short(column) for column in columns])

@@ -112,9 +112,10 @@ def _comparison_card(comparison: Comparison) -> str:
         )
     names, lowest = list(comparison.fits), np.nanmin(worst)
     best = [name for name, risk in zip(names, worst, strict=True) if risk <= lowest * (1 + 1e-4)]
-    text = f"In its worst left-out environment, the {comparison.loss} is {format_cell(lowest)} for {', '.join(best)}"
+    text = f"The lowest worst-case {comparison.loss} in a left-out environment is {format_cell(lowest)}"
+    text += f", from {', '.join(best)}"
     if len(best) < len(names):
-        text += f", and up to {format_cell(np.nanmax(worst))} for the other methods"
+        text += f". That of the other methods is up to {format_cell(np.nanmax(worst))}"
     return _card("found", "Prediction", f"{text}.")
 
 
@@ -131,7 +132,8 @@ def _part(part: Part) -> str:
 def _item(item: str | Grid | Section | Picture) -> str:
     if isinstance(item, Picture):
         caption = _text(item.caption)
-        return f'<figure><img src="{_data_address(item)}" alt="{caption}"><figcaption>{caption}</figcaption></figure>'
+        image = f'<img src="{_data_address(item)}" alt="{caption}">'
+        return f"<figure>{image}<figcaption>{caption}</figcaption></figure>"
     if isinstance(item, Section):
         return "\n".join([f"<h3>{_text(item.heading)}</h3>", *map(_item, item.blocks)])
     return f'<div class="grid">{item.html()}</div>' if isinstance(item, Grid) else f"<p>{_text(item)}</p>"

@@ -53,12 +53,13 @@ def quick_discovery(table: Table) -> Discovery | str:
 
 
 def quick_comparison(table: Table) -> Comparison | str:
-    """The default comparison of methods, or why there is none."""
+    """The default comparison of methods, that of the quickest on a large table, or why there is none."""
     has_classes = table.target_is_label or len(table.target_levels or ()) == 2
-    if len(table.moments.columns) > _QUICK_LINEAR_VARIABLES or (has_classes and not _is_small(table)):
+    if has_classes and not _is_small(table):
         return "No comparison of methods was added, because it may take long. Run causalinv fit for one."
+    is_large = max(len(table.moments.columns), len(table.moments.environments)) > _QUICK_LINEAR_VARIABLES
     try:
-        return compare_table(table)
+        return compare_table(table, (["erm"] if has_classes else ["erm", "anchor"]) if is_large else None)
     except InputError as error:
         return f"No comparison of methods could be added. {error}"
 
@@ -146,10 +147,10 @@ def assumptions_part(table: Table, discovery: Discovery | str, comparison: Compa
             f"Every direct cause of {target} is among the predictors, and nothing unmeasured drives both "
             f"{target} and one of them. Otherwise what is reported may be an indirect cause, or none.",
             f"{target} depends on its causes in the way that {discovery.test.description} assumes.",
-            "Rows are independent of each other, and the environments were not chosen by looking at the result.",
-            f"Under these assumptions, the chance of reporting any false cause is at most {discovery.alpha:g}, "
-            "up to the test's large-sample approximation. A true cause can be missed: not identified does not "
-            "mean not a cause.",
+            "Rows are independent, and the environments were not chosen by looking at the result.",
+            "Under these assumptions, the chance of reporting any false cause is at most "
+            f"{discovery.alpha:g}, up to the test's large-sample approximation. A true cause can be missed: "
+            "not identified does not mean not a cause.",
         ]
         sections.append(Section("For the causes", assumptions))
     if isinstance(comparison, Comparison):

@@ -28,7 +28,8 @@ class Partitions:
 
     def total(self, summarise: Callable[[Block], Any]) -> Any:
         # Errors come back as values: raised on a worker, they would fill the user's log with tracebacks.
-        totals = [dask.delayed(_attempt)(summarise, block) for block in self.blocks]
+        task = dask.delayed(summarise, traverse=False)
+        totals = [dask.delayed(_attempt)(task, block) for block in self.blocks]
         while len(totals) > 1:
             groups = (totals[start : start + _BRANCHES] for start in range(0, len(totals), _BRANCHES))
             totals = [dask.delayed(_attempt)(_add_all, *group) for group in groups]

@@ -10,7 +10,9 @@ import pandas as pd
 
 from causalinv.errors import InputError, quote
 from causalinv.tables.block import Labels, Place, bad_cell
-from causalinv.tables.limits import MAX_LEVELS
+
+# Up to this many whole numbers, stored as text, are the codes of a category. More are measurements.
+_MOST_CODES = 20
 
 
 class CellTypeError(InputError, TypeError):
@@ -79,9 +81,8 @@ def _numbers_or_labels(labels: Labels, name: str, place: Place) -> Any:
     numbers = [_number(level) for level in labels.levels]
     if numbers and all(number is None for number in numbers):
         return labels
-    # A few whole numbers that were made text are codes.
-    is_few = 0 < len(numbers) <= min(MAX_LEVELS, max(len(labels.codes) / 5, 3))
-    if is_few and all(isinstance(level, str) and level.isdigit() for level in labels.levels):
+    is_codes = all(isinstance(level, str) and level.isdigit() for level in labels.levels)
+    if is_codes and 0 < len(numbers) <= _MOST_CODES:
         return labels
     return _numbers(labels, numbers, name, place, "If the column is a category, give it a category dtype.")
 
