@@ -29,17 +29,16 @@ class _Adaptation(LinearLearner):
         unlabelled
             Predictors from one more environment, whose target is unknown. For marginal adaptation only.
         """
-        if unlabelled is None:
-            return super().fit(X, y, environments=environments)
-        if self.conditional:
-            raise InputError(
-                "Conditional adaptation needs every row's target, so it cannot use unlabelled rows."
-            )
         table = self._as_table(X, y, environments)
-        predictors = table.encoding.encode(unlabelled)
-        if not len(predictors):
+        if unlabelled is None:
+            self._warn_of_one_environment(table)
+            self._fit(table)
+        elif self.conditional:
+            raise InputError("Conditional adaptation needs the target, so it cannot use unlabelled rows.")
+        elif not len(predictors := table.encoding.encode(unlabelled)):
             raise InputError("unlabelled has no rows.")
-        self._keep(solve_marginal(self._risks(table), self.penalty, unlabelled=predictors))
+        else:
+            self._keep(solve_marginal(self._risks(table), self.penalty, unlabelled=predictors))
         return self._describe(table)
 
     def solve(self, table: Table) -> LinearFit:

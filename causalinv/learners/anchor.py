@@ -42,9 +42,10 @@ class AnchorRegression(LinearRegressor):
         anchors
             Further anchors, as a column or a table with one row per row of X. Predicting does not need them.
         """
-        if anchors is None:
-            return super().fit(X, y, environments=environments)
         table = self._as_table(X, y, environments)
+        if anchors is None:
+            self._warn_of_one_environment(table)
+            return self._fit_anchored(table, None)
         values, codes = table.rows()
         joint = np.column_stack([anchor_columns(anchors, X, table), values])
         names = [str(position) for position in range(joint.shape[1])]
@@ -78,6 +79,6 @@ class AnchorRegression(LinearRegressor):
     def solve(self, table: Table) -> LinearFit:
         return solve_anchor(SquaredRisks(table), self.gamma)
 
-    def _fit_anchored(self, table: Table, anchored: Moments) -> Self:
+    def _fit_anchored(self, table: Table, anchored: Moments | None) -> Self:
         self._keep(solve_anchor(SquaredRisks(table), self.gamma, anchored=anchored))
         return self._describe(table)

@@ -60,7 +60,7 @@ def compare_table(table: Table, methods: Any = None, *, loss: Loss = "auto") -> 
                 try:
                     scores[:, fold::count, position] = _score(solvers[name](training), test)
                 except InputError as error:
-                    reason = f"{name} could not be fitted without {quote_all(held_out)}: {error}"
+                    reason = f"{name} has no fit without {quote_all(held_out)}: {error}"
                     failures.setdefault(name, reason)
             advance(1)
     return Comparison(

@@ -39,6 +39,8 @@ class CrossEntropyRisks(Risks):
         One `Block` per environment.
     """
 
+    resolution = 100 * RIDGE
+
     def __init__(self, table: Table) -> None:
         table.require_rows("A classifier", instead="fit on the rows, or a regression")
         super().__init__(table)

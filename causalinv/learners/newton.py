@@ -19,7 +19,7 @@ def newton(
     for _ in range(_MAX_STEPS):
         step = _descent_step(hessian(point), gradient)
         promised = -gradient @ step
-        if promised <= 1e-12 * abs(value) + 1e-24:
+        if promised <= 1e-12 * abs(value) + 1e-17:
             return point + step, True
         length = 1.0
         while not (trial := objective(point + length * step))[0] <= value - 1e-4 * length * promised:

@@ -24,9 +24,12 @@ class Risks(ABC):
         The number of weights.
     unit
         What turns these risks into the target's own units.
+    resolution
+        Differences in risk below this mean nothing.
     """
 
     size: int
+    resolution = 1e-13
     unit = 1.0
 
     def __init__(self, table: Table) -> None:

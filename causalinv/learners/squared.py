@@ -48,9 +48,15 @@ class SquaredRisks(Risks):
         self.grams = np.ascontiguousarray(second[:, :-1, :-1])
         self.crosses, self.target_squares = second[:, :-1, -1].copy(), second[:, -1, -1].copy()
 
+        # Expanding about the pooled fit keeps the risks smooth to the last digit when they are tiny.
+        self._origin = self.minimise()
+        self._slopes = self.grams @ self._origin - self.crosses
+        self._levels = (self._slopes - self.crosses) @ self._origin + self.target_squares
+
     def evaluate(self, weights: Floats) -> tuple[Floats, Floats]:
-        halves = self.grams @ weights - self.crosses
-        return (halves - self.crosses) @ weights + self.target_squares, 2 * halves
+        step = weights - self._origin
+        slopes = self.grams @ step + self._slopes
+        return (slopes + self._slopes) @ step + self._levels, 2 * slopes
 
     def hessian(self, weights: Floats, mixture: Floats) -> Floats:
         return 2 * np.tensordot(mixture, self.grams, 1)

@@ -37,10 +37,11 @@ class WithinIDRegression(LinearRegressor):
         ids
             Each row's ID, which may be missing. Otherwise, and from Moments, the environments are the IDs.
         """
-        if ids is None:
-            return super().fit(X, y, environments=environments)
         table = self._as_table(X, y, environments)
-        self._keep(solve_within_id(SquaredRisks(table), self.penalty, ids=id_codes(ids, X, table)))
+        if ids is None:
+            self._warn_of_one_environment(table)
+        codes = None if ids is None else id_codes(ids, X, table)
+        self._keep(solve_within_id(SquaredRisks(table), self.penalty, ids=codes))
         return self._describe(table)
 
     def solve(self, table: Table) -> LinearFit:

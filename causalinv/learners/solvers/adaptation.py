@@ -89,9 +89,11 @@ def _solve(method: str, risks: Risks, mismatch: _Mismatch, penalty: float) -> Li
         return newton(partial(objective, strength), partial(hessian, strength), start)
 
     followed = risks.minimise(), True
+    lowest_possible = risks.shares @ risks.values(followed[0])
     for strength in rising(penalty):
         followed = descend(strength, followed[0])
-    starts = np.random.default_rng(0).normal(size=(_RANDOM_STARTS, risks.size)) / np.sqrt(risks.size)
+    count = _RANDOM_STARTS if objective(penalty, followed[0])[0] > lowest_possible + 1e-5 else 0
+    starts = np.random.default_rng(0).normal(size=(count, risks.size)) / np.sqrt(risks.size)
     rivals = [followed, *(descend(penalty, start) for start in starts)]
     weights, converged = min(rivals, key=lambda rival: objective(penalty, rival[0])[0])
     details = {"mismatch": mismatch.evaluate(weights.reshape(shape))[0] * risks.unit}

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from causalinv.arrays import Floats
-from causalinv.errors import InputError
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.parameters import check_number
 from causalinv.learners.squared import SquaredRisks
@@ -19,7 +18,6 @@ def solve_anchor(risks: SquaredRisks, gamma: float = 5.0, *, anchored: Moments |
     The environments are anchors. So are the columns that `anchored` has in front of the table's.
     """
     gamma = check_number("gamma", gamma, allow_infinity=True)
-    _check_environments_are_labels(risks)
     explained = (risks.means.T * risks.shares) @ risks.means
     if anchored is not None:
         explained += _explained_within_environments(risks, anchored)
@@ -48,12 +46,3 @@ def _explained_within_environments(risks: SquaredRisks, anchored: Moments) -> Fl
     within = anchored.scatters.sum(axis=0) / anchored.counts.sum()
     loadings = whitening_basis(within[:count, :count]).T @ within[:count, count:] @ risks.transform
     return loadings.T @ loadings
-
-
-def _check_environments_are_labels(risks: SquaredRisks) -> None:
-    moments = risks.table.moments
-    if not moments.is_population and len(moments.counts) > 1 and moments.counts.max() == 1:
-        raise InputError(
-            "Every row is an environment of its own, so γ would change nothing. "
-            "Pass a numeric anchor as fit(X, y, anchors=values)."
-        )

@@ -24,6 +24,8 @@ from causalinv.tables import Rows
 _WEIGHT_RIDGE = 1e-3
 # The level of the tests that decide "not identified" and "model rejected".
 _VERDICT_LEVEL = 0.01
+# A direction this many times above Gaussian noise is not worth a pass over the rows.
+_CLEARLY_STRONG = 100
 
 
 def solve_dantzig(risks: SquaredRisks, alpha: float = 0.05) -> LinearFit:
@@ -33,15 +35,17 @@ def solve_dantzig(risks: SquaredRisks, alpha: float = 0.05) -> LinearFit:
     if not (isinstance(alpha, Real) and 0 < float(alpha) < 1):
         raise InputError(f"alpha must lie between 0 and 1, not {quote(alpha)}.")
     conditions = _Conditions(risks)
-    weights, bread, unmoved = conditions.solve()
-    noise = _noise(risks, weights)
+    weights, bread, unmoved = conditions.solve(conditions.noise_floor())
+    noise = conditions.noise(np.append(-weights, 1))
 
     to_coef = risks.whitening.basis * risks.target_sd
     influences = to_coef @ bread[1:] @ conditions.instruments
     variances = np.einsum("e,eij,eij->i", 1 / risks.counts, influences @ noise, influences)
     stderr = np.where(_depends_on(risks.whitening, unmoved), np.inf, np.sqrt(np.maximum(variances, 0)))
     coef, reach = to_coef @ weights[1:], ndtri(1 - alpha / 2) * stderr
-    pvalue = conditions.pvalue(weights, noise)
+    # The test asks whether any coefficients fit, so it moves along weakly identified directions too.
+    closest = conditions.solve(SHARE_TOLERANCE)[0] if unmoved.size else weights
+    pvalue = conditions.pvalue(closest, conditions.noise(np.append(-closest, 1)) if unmoved.size else noise)
     details = {
         "stderr": stderr,
         "conf_int": np.column_stack([coef - reach, coef + reach]),
@@ -65,18 +69,17 @@ class _Conditions:
     def __init__(self, risks: SquaredRisks) -> None:
         self.risks = risks
         self.products = np.concatenate([risks.grams, risks.crosses[:, :, None]], axis=2)
-        metrics = risks.shares[:, None, None] * np.linalg.inv(
-            risks.grams + _WEIGHT_RIDGE * np.eye(risks.size)
-        )
-        self.gaps = _without_confounding(self.products, metrics)
-        weighted = self.gaps.mT @ metrics
+        inverses = np.linalg.inv(risks.grams + _WEIGHT_RIDGE * np.eye(risks.size))
+        self.metrics = risks.shares[:, None, None] * inverses
+        self.gaps = _without_confounding(self.products, self.metrics)
+        weighted = self.gaps.mT @ self.metrics
         self.form, self.instruments = (weighted @ self.gaps).sum(axis=0), weighted[:, :-1]
         self.freedom = risks.size * (len(risks.counts) - 1)
 
-    def solve(self) -> tuple[Floats, Floats, Floats]:
-        """The weights, the inverse of the conditions' slope, and the directions that they leave open."""
+    def solve(self, weakest: float) -> tuple[Floats, Floats, Floats]:
+        """The weights, the inverse of the conditions' slope, and the directions left open as too weak."""
         strengths, axes = np.linalg.eigh(self.form[:-1, :-1])
-        is_moved = strengths > self._noise_floor()
+        is_moved = strengths > weakest
         is_moved[-1] = True  # The mean residual always fixes one direction: the intercept's.
         moved, unmoved = axes[:, is_moved], axes[:, ~is_moved]
 
@@ -107,14 +110,36 @@ class _Conditions:
         freedom = self.freedom + 1 - risks.size
         return float(chdtrc(freedom, max(statistic, 0))) if freedom > 0 else 1.0
 
-    def _noise_floor(self) -> float:
+    def noise_floor(self) -> float:
         """The strength that sampling alone would give a direction which no environment moves."""
         from scipy.special import chdtri
 
         if self.risks.table.moments.is_population or not self.freedom:
             return SHARE_TOLERANCE
-        # A variance is twice as noisy as a covariance.
-        return 2 * chdtri(self.freedom, _VERDICT_LEVEL) / self.risks.counts.sum()
+        # Of each environment's conditions, one is a variance, which is twice as noisy as a covariance.
+        inflation = 1 + 1 / self.risks.size
+        floor = chdtri(self.freedom, _VERDICT_LEVEL) / self.risks.counts.sum()
+        strengths, axes = np.linalg.eigh(self.form[:-1, :-1])
+        if self.risks.table.has_rows and strengths[0] < _CLEARLY_STRONG * floor:
+            # Heavy tails are noisier still.
+            measured = np.vdot(self.metrics, self.noise(np.append(axes[:, 0], 0))) / self.risks.size
+            inflation = max(inflation, float(measured))
+        return inflation * floor
+
+    def noise(self, u: Floats) -> Floats:
+        """Each environment's covariance of (1, z)·(1, z, y)'u: from the rows, or as if they were Gaussian."""
+        risks = self.risks
+        if risks.table.moments.is_population:
+            return np.zeros_like(risks.grams)
+        products = self.products @ u
+        squares = products[:, :, None] * products[:, None, :]
+        if risks.table.has_rows:
+            units = risks.whitening, risks.target_mean, risks.target_sd
+            totals = risks.table.sum_over_rows(partial(_sum_squared_products, units, u, len(products)))
+            return totals / risks.counts[:, None, None] - squares
+        sizes = products @ u[:-1] + u[-1] * (risks.crosses @ u[:-1] + u[-1] * risks.target_squares)
+        of_means = risks.grams[:, 0] * products[:, :1]
+        return sizes[:, None, None] * risks.grams + squares - 2 * of_means[:, :, None] * of_means[:, None, :]
 
 
 def _without_confounding(products: Floats, metrics: Floats) -> Floats:
@@ -125,28 +150,12 @@ def _without_confounding(products: Floats, metrics: Floats) -> Floats:
     return gaps
 
 
-def _noise(risks: SquaredRisks, weights: Floats) -> Floats:
-    """Each environment's covariance of (1, z)·residual: from the rows, or else as if they were Gaussian."""
-    if risks.table.moments.is_population:
-        return np.zeros_like(risks.grams)
-    values, gradients = risks.evaluate(weights)
-    products = -gradients / 2
-    squares = products[:, :, None] * products[:, None, :]
-    if risks.table.has_rows:
-        target = risks.target_mean, risks.target_sd
-        summarise = partial(_sum_squared_products, risks.whitening, target, weights, len(values))
-        return risks.table.sum_over_rows(summarise) / risks.counts[:, None, None] - squares
-    of_means = risks.grams[:, 0] * products[:, :1]
-    return values[:, None, None] * risks.grams + squares - 2 * of_means[:, :, None] * of_means[:, None, :]
-
-
-def _sum_squared_products(
-    whitening: Whitening, target: tuple[float, float], weights: Floats, count: int, rows: Rows
-) -> Floats:
-    totals = np.zeros((count, len(weights), len(weights)))
+def _sum_squared_products(units: tuple[Whitening, float, float], u: Floats, count: int, rows: Rows) -> Floats:
+    whitening, target_mean, target_sd = units
+    totals = np.zeros((count, len(u) - 1, len(u) - 1))
     for total, values in zip(totals, by_environment(rows, count), strict=True):
         design = whitening.design(values[:, :-1])
-        design *= ((values[:, -1] - target[0]) / target[1] - design @ weights)[:, None]
+        design *= (design @ u[:-1] + (values[:, -1] - target_mean) / target_sd * u[-1])[:, None]
         total += design.T @ design
     return totals
 

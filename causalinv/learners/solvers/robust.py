@@ -14,7 +14,7 @@ from causalinv.output.summary import Grid, Section
 
 # The barrier's strength falls by this factor at each stage, and ends at _GAP times the risks' size.
 _SHRINK = 30
-_GAP = 1e-9
+_GAP = 1e-8
 
 
 def solve_robust(risks: Risks, baselines: Any = None) -> LinearFit:
@@ -22,7 +22,7 @@ def solve_robust(risks: Risks, baselines: Any = None) -> LinearFit:
     offsets = _baselines(risks, baselines)
     weights = risks.minimise()
     pooled_risks = risks.values(weights)
-    final = (_GAP * pooled_risks.max() + 1e-13) / len(offsets)
+    final = _GAP * (abs(pooled_risks).max() + np.ptp(offsets)) + risks.resolution
     barrier = _Barrier(risks, offsets, max(np.ptp(pooled_risks - offsets) / len(offsets), final))
     weights = previous = newton(barrier.objective, barrier.hessian, weights)[0]
     converged = True
@@ -33,7 +33,7 @@ def solve_robust(risks: Risks, baselines: Any = None) -> LinearFit:
         previous, (weights, converged) = weights, newton(barrier.objective, barrier.hessian, start)
 
     mixture = barrier.mixture(weights)
-    mixture[mixture < 1e-7 / len(mixture)] = 0
+    mixture[mixture < 1e-6 * mixture.max()] = 0
     details = {"weights": mixture / mixture.sum(), "baselines": offsets * risks.unit}
     rows = zip(map(str, risks.table.moments.environments), *details.values(), strict=True)
     explanation = "The predictor also minimises the sum of the environments' risks under these weights."

@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+from sklearn.metrics import log_loss
+
+import causalinv as ci
+
+SEM = ci.example("example-2.1").sem
+
+
+def environments(*betas):
+    return {beta: SEM.with_parameters(beta=beta) for beta in betas}
+
+
+@pytest.fixture(scope="module")
+def data():
+    frame = ci.sample(environments(-1, 1, 2), 150, 0)
+    return frame[["X1", "X2"]], frame["Y"], frame["environment"]
+
+
+def test_each_risk_comes_from_a_fit_that_never_saw_the_environment(data):
+    X, y, sites = data
+    comparison = ci.compare(*data, methods={"named": "anchor:gamma=9", "rows": ci.KLRegression()})
+    for name, learner in {"named": ci.AnchorRegression(9), "rows": ci.KLRegression()}.items():
+        assert comparison.coefficients[name].iloc[:2].tolist() == pytest.approx(
+            learner.fit(X, y, environments=sites).coef_
+        )
+        for site in (-1, 1, 2):
+            seen = sites != site
+            errors = y[~seen] - learner.fit(X[seen], y[seen], environments=sites[seen]).predict(X[~seen])
+            assert comparison.risks.loc[site, name] == pytest.approx(np.mean(errors**2))
+    assert comparison.to_dict()["methods"]["rows"]["worst_risk"] == comparison.worst_risks["rows"]
+
+
+@pytest.mark.parametrize("cuts", [[0], [-1, 1]])
+def test_labels_are_classified(data, cuts):
+    X, y, sites = data
+    labels, seen = np.array(["low", "mid", "high"])[np.digitize(y, cuts)], (sites != -1).to_numpy()
+    comparison, erm = (
+        ci.compare(X, labels, sites, ["erm", "robust"]),
+        ci.ERMClassifier().fit(X[seen], labels[seen]),
+    )
+    assert comparison.risks.loc[-1, "erm"] == pytest.approx(
+        log_loss(labels[~seen], erm.predict_proba(X[~seen]))
+    )
+    assert comparison.error_rates[0, 0] == pytest.approx(1 - erm.score(X[~seen], labels[~seen]))
+    assert "Error rate" in str(comparison)
+
+
+def test_a_models_risks_are_exact():
+    comparison = ci.compare_on_model(
+        environments(10, 20), environments(-200, 0), "Y", ["erm", "robust", "irm"]
+    )
+    a, b, _ = comparison.coefficients["erm"]
+    assert comparison.risks.loc[-200, "erm"] == pytest.approx(
+        (1 - a + 200 * b) ** 2 + (1 + 200 * b) ** 2 + b**2
+    )
+    assert comparison.worst_risks["irm"] == pytest.approx(1, abs=0.01)
+    assert comparison.worst_risks["robust"] > 100
+
+
+def test_few_environments_are_explained(data):
+    X, y, sites = data
+    assert "do not rank" in ci.compare(X, y, sites > 0, "erm").protocol
+    alone = ci.compare(X, y, methods=["erm", "anchor"])
+    assert "only one environment" in str(alone)
+    assert alone.to_dict()["methods"]["erm"]["worst_risk"] is None
+
+
+def test_many_environments_are_held_out_in_groups(data):
+    X, y, _ = data
+    sites = np.arange(len(y)) % 45
+    comparison, seen = ci.compare(X, y, sites, "erm"), sites % 20 != 3
+    errors = y[sites == 23] - ci.ERM().fit(X[seen], y[seen]).predict(X[sites == 23])
+    assert comparison.risks.loc[23, "erm"] == pytest.approx(np.mean(errors**2))
+    assert "worst 20 of 45" in str(comparison)
+
+
+@pytest.mark.parametrize(
+    ("methods", "cause"),
+    [
+        ("ancor", "Did you mean 'anchor'"),
+        ("anchor:gama=2", "anchor takes 'gamma'"),
+        ("anchor:gamma=-2", "gamma must be"),
+        ([], "no method"),
+        ([ci.ERM], "linear learners"),
+    ],
+)
+def test_bad_methods_are_named(data, methods, cause):
+    with pytest.raises(ci.InputError, match=cause):
+        ci.compare(*data, methods=methods)
+
+
+def test_a_path_is_a_fit_at_each_value(data):
+    X, y, sites = data
+    path = ci.coefficient_path(ci.VREx(), "penalty", [0, 50], *data)
+    assert path.loc[0].tolist() == pytest.approx(ci.ERM().fit(X, y).coef_)
+    assert path.loc[50].tolist() == pytest.approx(ci.VREx(50).fit(X, y, environments=sites).coef_)
