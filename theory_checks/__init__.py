@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from theory_checks.decomposition import check_predictor as check_predictor
     from theory_checks.decomposition import check_representation as check_representation
     from theory_checks.decomposition import decompose as decompose
-    from theory_checks.model_checks import check_model as check_model
     from theory_checks.landscapes.slices import line_landscape as line_landscape
     from theory_checks.landscapes.slices import plane_landscape as plane_landscape
+    from theory_checks.model_checks import check_model as check_model
     from theory_checks.position.decision import general_position as general_position
     from theory_checks.position.result import environments_needed as environments_needed
     from theory_checks.risks import LogisticRisks as LogisticRisks

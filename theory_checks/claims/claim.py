@@ -95,7 +95,7 @@ class ClaimResult:
         """The claim, the verdict and the evidence."""
         blocks: list[str] = []
         for label, text, evidence in self.parts():
-            blocks += [f"{label}: {text}".rstrip(), *(f"- {item.sentence()}" for item in evidence)]
+            blocks += [f"{label}: {text}".rstrip(), *(f"• {item.sentence()}" for item in evidence)]
         return Summary([Section(f"{self.claim.id} ({self.claim.source}): {self.verdict}", blocks)])
 
     def to_dict(self) -> dict[str, Any]:

@@ -19,9 +19,9 @@ _QUARTER = sympy.Rational(1, 4)
 @claim(
     "conditional-adaptation",
     source="Appendix C",
-    statement="For a discrete X with law p, π = P(Φ(X) | Y = 1) is proportional to A(v ⊙ p) ⊙ Ap, where A is Φ's "
-    "matrix of zeros and ones. For almost all pairs of laws no Φ has the same π in both, so conditional domain "
-    "adaptation discards every representation.",
+    statement="For a discrete X with law p, π = P(Φ(X) | Y = 1) is proportional to A(v ⊙ p) ⊙ Ap, where A "
+    "is Φ's matrix of zeros and ones. For almost all pairs of laws no Φ has the same π in both, so "
+    "conditional domain adaptation discards every representation.",
     hypotheses="Y = F(X) ⊕ noise, and v = P(Y = 1 | X) is the same in all environments.",
     correction="π = A(v ⊙ p)/⟨v, p⟩. The conclusion holds if there is label noise and Φ is not constant.",
 )
@@ -44,7 +44,8 @@ def check(noise: Any = _QUARTER) -> Findings:
     return Findings(
         counterexamples=[
             identity(
-                f"With A = I and v = p = {shown(example)}, the formula gives {shown(printed)}, but π = {shown(true)}.",
+                f"With A = I and v = p = {shown(example)}, the formula gives {shown(printed)}, but π = "
+                f"{shown(true)}.",
                 given=printed != true,
             )
         ],
@@ -54,8 +55,9 @@ def check(noise: Any = _QUARTER) -> Findings:
                 *((corrected(blocks), _given_positive(blocks, v, p)) for blocks in partitions),
             ),
             enumeration(
-                "With noise 1/4, for every F that is not always 0 and every non-constant Φ on three inputs, the "
-                "difference of the two π is a non-zero rational function of the laws. Its zeros have measure zero.",
+                "With noise 1/4, for every F that is not always 0 and every non-constant Φ on three inputs, "
+                "the difference of the two π is a non-zero rational function of the laws. Its zeros have "
+                "measure zero.",
                 (
                     differs(blocks, labels, noise)
                     for blocks in partitions
@@ -66,7 +68,8 @@ def check(noise: Any = _QUARTER) -> Findings:
         ],
         limits=[
             identity(
-                "A constant Φ has the same π under all laws. Without noise, so has Φ = F, which predicts perfectly.",
+                "A constant Φ has the same π under all laws. Without noise, so has Φ = F, which predicts "
+                "perfectly.",
                 given=not differs([[0, 1, 2]], (0, 1, 1), _QUARTER)
                 and not differs([[0], [1, 2]], (0, 1, 1), 0),
             )

@@ -15,11 +15,12 @@ _RIDGE = sympy.Rational(1, 100)
 @claim(
     "d-dist",
     source="Section 3.2.1 and Figure 3.1",
-    statement="D_dist is a poor penalty: it is discontinuous at c = 0, with or without ridge regularisation, and "
-    "it tends to 0 as |c| grows.",
-    hypotheses="Example 2.1, with Φ = diag(1, c) and w = (1, 0). Numbers are for β = 10 and a ridge of 1/100.",
-    correction="It is a poor penalty for the first reason: it is 0 at c = 0 and has a pole there. With a ridge "
-    "the pole becomes two spikes.",
+    statement="D_dist is a poor penalty: it is discontinuous at c = 0, with or without ridge "
+    "regularisation, and it tends to 0 as |c| grows.",
+    hypotheses="Example 2.1, with Φ = diag(1, c) and w = (1, 0). Numbers are for β = 10 and a ridge of "
+    "1/100.",
+    correction="It is a poor penalty for the first reason: it is 0 at c = 0 and has a pole there. With a "
+    "ridge the pole becomes two spikes.",
 )
 def check(sem: SEM | None = None) -> Findings:
     sem = sem or example("example-2.1").sem
@@ -35,7 +36,8 @@ def check(sem: SEM | None = None) -> Findings:
         beta, c = rng.uniform(1, 20), 10 ** rng.uniform(-6, 3)
         risks = SquaredRisks.from_moments(population(sem.with_parameters(beta=beta)), "Y")
         computed = [d_dist(risks, np.diag([1, c]), [1, 0], ridge=ridge)[0] for ridge in (0, float(_RIDGE))]
-        return np.abs(np.divide(computed, formulas(beta, c)) - 1).max()
+        expected = np.array(formulas(beta, c))
+        return (np.abs(computed - expected) / (1 + expected)).max()
 
     return Findings(
         counterexamples=[
@@ -45,13 +47,15 @@ def check(sem: SEM | None = None) -> Findings:
                 given=far_away > 0,
             ),
             identity(
-                "With a ridge it is a rational function of c whose denominator has no real root, so it is continuous.",
+                "With a ridge it is a rational function of c whose denominator has no real root, so it is "
+                "continuous.",
                 (sympy.Poly(sympy.denom(ridged_at_ten), C).count_roots(), 0),
             ),
         ],
         support=[
             identity(
-                "At c = 0 the classifier w is best, so the penalty is 0. As c tends to 0 it tends to infinity.",
+                "At c = 0 the classifier w is best, so the penalty is 0. As c tends to 0 it tends to "
+                "infinity.",
                 (risk.violation(phi.subs(C, 0), w), sympy.zeros(2, 1)),
                 given=sympy.limit(plain_at_ten, C, 0) == sympy.oo,
             ),

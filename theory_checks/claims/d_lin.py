@@ -13,9 +13,10 @@ from theory_checks.claims.symbolic import BETA, C, SymbolicRisk, gradient, symbo
 @claim(
     "d-lin",
     source="Section 3.2.1",
-    statement="D_lin = ‖ΦΣΦ'w − ΦE[XY]‖² is a polynomial in Φ and w, and is 0 exactly when w is best on top of Φ. "
-    "IRMv1's gradient penalty is the same penalty, for a scalar w = 1.",
-    hypotheses="Squared loss and a linear w. The two penalties agree up to a constant factor, which λ absorbs.",
+    statement="D_lin = ‖ΦΣΦ'w − ΦE[XY]‖² is a polynomial in Φ and w, and is 0 exactly when w is best on top "
+    "of Φ. IRMv1's gradient penalty is the same penalty, for a scalar w = 1.",
+    hypotheses="Squared loss and a linear w. The two penalties agree up to a constant factor, which λ "
+    "absorbs.",
 )
 def check(factor: int = 4) -> Findings:
     risk, phi, w, step = SymbolicRisk.general(2), symbols("phi", 2, 2), symbols("w", 2), symbols("step", 2)
@@ -27,13 +28,14 @@ def check(factor: int = 4) -> Findings:
     return Findings(
         support=[
             identity(
-                "For any moments in two dimensions, D_lin is a polynomial, and a quarter of the squared gradient of "
-                "the risk in w. So it is 0 at a best w.",
+                "For any moments in two dimensions, D_lin is a polynomial, and a quarter of the squared "
+                "gradient of the risk in w. So it is 0 at a best w.",
                 (2 * violation, gradient(risk(phi.T * w), w)),
                 given=violation.dot(violation).is_polynomial(*phi, *w),
             ),
             identity(
-                "A step s from w changes the risk by 2s'(ΦΣΦ'w − ΦE[XY]) + s'ΦΣΦ's, so a w with D_lin = 0 is best.",
+                "A step s from w changes the risk by 2s'(ΦΣΦ'w − ΦE[XY]) + s'ΦΣΦ's, so a w with D_lin = 0 "
+                "is best.",
                 (risk(phi.T * (w + step)) - risk(phi.T * w), 2 * step.dot(violation) + curvature),
             ),
             identity(
@@ -45,8 +47,8 @@ def check(factor: int = 4) -> Findings:
                 (on_example.dot(on_example), BETA**2 * C**2),
             ),
             trials(
-                "On random rows and a Φ of any rank, the package's d_lin is 0 at the least-squares w, and equals "
-                "the formula on the rows elsewhere.",
+                "On random rows and a Φ of any rank, the package's d_lin is 0 at the least-squares w, and "
+                "equals the formula on the rows elsewhere.",
                 [_trial(rng) for _ in range(100)],
             ),
         ]

@@ -11,10 +11,11 @@ _STEPS = 20
 @claim(
     "domain-adaptation",
     source="Appendix C",
-    statement="If Y = 1 has chance 1/2 in the source and 9/10 in the target, a classifier on features with the same "
-    "distribution in both has an accuracy of at most 20%, worse than guessing.",
+    statement="If Y = 1 has chance 1/2 in the source and 9/10 in the target, a classifier on features with "
+    "the same distribution in both has an accuracy of at most 20%, worse than guessing.",
     hypotheses="The features' marginals match, so the classifier predicts 1 equally often in both domains.",
-    correction="The errors in the source and the target add up to at least 40%, so one of them is at least 20%.",
+    correction="The errors in the source and the target add up to at least 40%, so one of them is at least "
+    "20%.",
 )
 def check(source: Fraction = Fraction(1, 2), target: Fraction = Fraction(9, 10)) -> Findings:
     errors = _errors(target, predicted=source)
@@ -28,7 +29,8 @@ def check(source: Fraction = Fraction(1, 2), target: Fraction = Fraction(9, 10))
         counterexamples=[
             enumeration(
                 "A classifier that is perfect on the source has a target accuracy from "
-                f"{float(1 - max(errors)):.0%} to {float(1 - min(errors)):.0%}, over all joint laws in twentieths.",
+                f"{float(1 - max(errors)):.0%} to {float(1 - min(errors)):.0%}, over all joint laws in "
+                "twentieths.",
                 (1 - error > Fraction(1, 5) for error in errors),
             )
         ],

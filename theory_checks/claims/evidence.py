@@ -34,13 +34,13 @@ class Evidence:
 
     def sentence(self, *, is_reproducible: bool = False) -> str:
         """The statement and its grounds. If `is_reproducible`, round-off is given only as a bound."""
-        grounds: str = self.kind
+        grounds, plural = str(self.kind), "s" * (self.count != 1)
         if self.kind == "exact enumeration":
-            grounds += f", {self.count:,} case{'s' * (self.count != 1)}"
+            grounds += f", {self.count:,} case{plural}"
         elif self.kind == "numerical trials":
             is_hidden = is_reproducible and self.is_confirmed and self.tolerance
             residual = f"below {self.tolerance:.0e}" if is_hidden else f"{self.worst_residual:.2g}"
-            grounds = f"{self.count:,} {self.kind}, worst residual {residual}"
+            grounds = f"{self.count:,} numerical trial{plural}, worst residual {residual}"
         return f"{'' if self.is_confirmed else 'NOT CONFIRMED: '}{self.statement} [{grounds}]"
 
 

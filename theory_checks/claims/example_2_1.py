@@ -12,8 +12,8 @@ from theory_checks.model_checks import linear_predictors
 @claim(
     "example-2.1",
     source="Sections 2.2 and 3.3.2",
-    statement="The only linear predictor whose risk stays finite over all β is X1 itself, and IRM finds it from "
-    "two training environments.",
+    statement="The only linear predictor whose risk stays finite over all β is X1 itself, and IRM finds it "
+    "from two training environments.",
     hypotheses="X1 = N(0, 1), Y = X1 + N(0, 1), X2 = βY + N(0, 1); squared loss; training at β = 10 and 20.",
     correction="X1 alone minimises the worst risk over all β. IRM singles it out given a third β.",
 )
@@ -44,8 +44,8 @@ def check(betas: tuple[int, ...] = (10, 20)) -> Findings:
         ],
         support=[
             identity(
-                "The risk of a·X1 + b·X2 grows like 2b²β², so the worst risk is finite only at b = 0, where it is "
-                "least at a = 1.",
+                "The risk of a·X1 + b·X2 grows like 2b²β², so the worst risk is finite only at b = 0, where "
+                "it is least at a = 1.",
                 (risk([a, b]).coeff(BETA, 2), 2 * b**2),
                 (risk([a, 0]) - risk([1, 0]), (1 - a) ** 2),
             ),

@@ -11,8 +11,8 @@ from theory_checks.model_checks import linear_predictors
 @claim(
     "example-2.4",
     source="Section 2.7",
-    statement="A representation with the same distribution in both training environments must be constant, so "
-    "domain adaptation loses all power to predict.",
+    statement="A representation with the same distribution in both training environments must be constant, "
+    "so domain adaptation loses all power to predict.",
     hypotheses="Example 2.1 with X1 = N(μ, 1), and training at (μ, β) = (1, 10) and (2, 20).",
     correction="Matching marginals does exclude the cause X1, and IRM's best solution is X1.",
 )
@@ -27,7 +27,8 @@ def check(model: Model | None = None) -> Findings:
     return Findings(
         counterexamples=[
             identity(
-                f"30·X1 − X2 is normal with mean {means[0]} and variance {variances[0]} in both environments.",
+                f"30·X1 − X2 is normal with mean {means[0]} and variance {variances[0]} in both "
+                "environments.",
                 (means[0], means[1]),
                 (variances[0], variances[1]),
                 given=variances[0] > 0,
@@ -35,12 +36,13 @@ def check(model: Model | None = None) -> Findings:
         ],
         support=[
             identity(
-                f"X1 has means {first.mean[0]} and {second.mean[0]}. The feature that matches has covariances with Y "
-                "of opposite signs, so it predicts badly all the same.",
+                f"X1 has means {first.mean[0]} and {second.mean[0]}. The feature that matches has "
+                "covariances with Y of opposite signs, so it predicts badly all the same.",
                 given=first.mean[0] != second.mean[0] and covariances[0] * covariances[1] < 0,
             ),
             identity(
-                f"Of the {len(solved.predictors)} solutions of IRM's constraint, (1, 0) has the least summed risk.",
+                f"Of the {len(solved.predictors)} solutions of IRM's constraint, (1, 0) has the least "
+                "summed risk.",
                 given=solved.is_complete and solved.optimum == "causal",
             ),
         ],

@@ -15,8 +15,8 @@ _HALF, _THREE_QUARTERS = sympy.Rational(1, 2), sympy.Rational(3, 4)
 @claim(
     "kl-robustness",
     source="Section 2.6",
-    statement="Over a ball of distributions around the training one, in any f-divergence, one classifier has a "
-    "lower worst-case risk than another exactly when it has a lower training risk.",
+    statement="Over a ball of distributions around the training one, in any f-divergence, one classifier "
+    "has a lower worst-case risk than another exactly when it has a lower training risk.",
     hypotheses="A classification loss. The ball here is KL(P‖training) < 1.",
     correction="It holds for the 0-1 loss, among classifiers whose worst-case risk is below 1.",
 )
@@ -31,8 +31,8 @@ def check(radius: float = 1) -> Findings:
     return Findings(
         counterexamples=[
             identity(
-                "Training errors of 1/2 and 3/4 both have worst-case risk 1: moving all mass onto the mistakes "
-                "costs a divergence of only ln 2 or ln(4/3).",
+                "Training errors of 1/2 and 3/4 both have worst-case risk 1: moving all mass onto the "
+                "mistakes costs a divergence of only ln 2 or ln(4/3).",
                 given=can_reach_one(_HALF) and can_reach_one(_THREE_QUARTERS),
             )
         ],
@@ -43,14 +43,15 @@ def check(radius: float = 1) -> Findings:
                 (divergence.diff(p), (p - q) / (p * (1 - p))),
             ),
             trials(
-                "Two random classifiers on twelve points, with worst cases below 1, are ranked alike by both risks.",
+                "Two random classifiers on twelve points, with worst cases below 1, are ranked alike by "
+                "both risks.",
                 [residual for _ in range(100) if (residual := _disagreement(rng, radius)) is not None],
             ),
         ],
         limits=[
             identity(
-                "Other losses can swap the order. A loss that is 0 or 1 equally often beats a constant loss of 3/4 "
-                "in training, and its worst case is 1.",
+                "Other losses can swap the order. A loss that is 0 or 1 equally often beats a constant loss "
+                "of 3/4 in training, and its worst case is 1.",
                 given=can_reach_one(_HALF),
             )
         ],

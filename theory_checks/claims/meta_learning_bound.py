@@ -15,8 +15,8 @@ _COINS = sympy.Rational(1, 4), sympy.Rational(3, 4)
 @claim(
     "meta-learning-bound",
     source="Appendix D",
-    statement="The log of a data set's likelihood, averaged over environments, is at least the average of its "
-    "log-likelihood (D.2). Per sample, the gap vanishes as the data set grows.",
+    statement="The log of a data set's likelihood, averaged over environments, is at least the average of "
+    "its log-likelihood (D.2). Per sample, the gap vanishes as the data set grows.",
     hypotheses="Environments are drawn independently from one distribution, and rows from each environment.",
     correction="The bound holds, but is not tight in the limit.",
 )
@@ -30,15 +30,15 @@ def check(coins: tuple[Any, Any] = _COINS) -> Findings:
     return Findings(
         counterexamples=[
             identity(
-                "Take two equally likely coins, with chances 1/4 and 3/4, and tosses that are heads a quarter of "
-                "the time. The gap per toss tends to ln(3)/4.",
+                "Take two equally likely coins, with chances 1/4 and 3/4, and tosses that are heads a "
+                "quarter of the time. The gap per toss tends to ln(3)/4.",
                 (limit, sympy.log(3) / 4),
             )
         ],
         support=[
             identity(
-                "For two equally likely environments, the squared mean of the likelihoods exceeds their product by a "
-                "square, which is the bound.",
+                "For two equally likely environments, the squared mean of the likelihoods exceeds their "
+                "product by a square, which is the bound.",
                 (((first + second) / 2) ** 2 - first * second, ((first - second) / 2) ** 2),
             ),
             trials("It holds for random mixtures of five dice.", [_excess(rng) for _ in range(200)]),

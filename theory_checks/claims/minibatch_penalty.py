@@ -15,8 +15,8 @@ _GRADIENTS = tuple(Fraction(2 * feature * (feature - y)) for feature, y in _ROWS
 @claim(
     "minibatch-penalty",
     source="Section 3.2.2",
-    statement="Pair up the rows of two random minibatches of size b. The sum of the products of their gradients "
-    "is an unbiased estimate of the squared gradient of the risk.",
+    statement="Pair up the rows of two random minibatches of size b. The sum of the products of their "
+    "gradients is an unbiased estimate of the squared gradient of the risk.",
     hypotheses="Both batches come from one environment. Here it has three rows, and the loss is squared.",
     correction="The sum divided by b is unbiased, if the two batches are independent.",
 )

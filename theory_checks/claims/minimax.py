@@ -13,11 +13,11 @@ _CELLS = ("(1 - X1) * (1 - X2)", "(1 - X1) * X2", "X1 * (1 - X2)", "X1 * X2")
 @claim(
     "minimax",
     source="Section 3.3.1",
-    statement="A predictor is invariant under all valid interventions exactly when it has the least worst-case "
-    "risk over them.",
+    statement="A predictor is invariant under all valid interventions exactly when it has the least "
+    "worst-case risk over them.",
     hypotheses="A structural equation model, and squared loss. Here X1 and X2 are binary, and N is ±1.",
-    correction="It holds if the variance of the target's noise does not depend on its parents. Theorem A.1 is "
-    "not affected: its condition C also asks that w be best in every environment.",
+    correction="It holds if the variance of the target's noise does not depend on its parents. Theorem A.1 "
+    "is not affected: its condition C also asks that w be best in every environment.",
 )
 def check(steady_noise: str = "N") -> Findings:
     rival = causality_conditions(_model("X1 * N"), "Y", predictor="max(X1, X2)")
@@ -31,14 +31,16 @@ def check(steady_noise: str = "N") -> Findings:
     return Findings(
         counterexamples=[
             identity(
-                f"If Y = X1 + X1·N, then max(X1, X2) is not invariant, yet its worst risk of {rival.worst_risk} is "
-                "the least possible. Its error at X1 = 0 is hidden by the noise at X1 = 1.",
+                "If Y = X1 + X1·N, then max(X1, X2) is not invariant, yet its worst risk of "
+                f"{rival.worst_risk} is the least possible. Its error at X1 = 0 is hidden by the noise at "
+                "X1 = 1.",
                 given=rival.minimax and not rival.invariant,
             )
         ],
         support=[
             enumeration(
-                "If Y = X1 + N, each predictor with values in {0, 1/2, 1} is minimax exactly when it is invariant.",
+                "If Y = X1 + N, each predictor with values in {0, 1/2, 1} is minimax exactly when it is "
+                "invariant.",
                 map(agrees, product((0, 0.5, 1), repeat=len(_CELLS))),
             )
         ],

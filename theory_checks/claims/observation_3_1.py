@@ -15,8 +15,8 @@ from theory_checks.claims.small_laws import (
 @claim(
     "observation-3.1",
     source="Section 3.1",
-    statement="One classifier on the features is best in every environment exactly when E[Y | features] is the "
-    "same in all. For a discrete Y, the same goes for P(Y | features).",
+    statement="One classifier on the features is best in every environment exactly when E[Y | features] is "
+    "the same in all. For a discrete Y, the same goes for P(Y | features).",
     hypotheses="The loss is either the squared error or the cross-entropy. Features are compared where both "
     "environments have them.",
     correction="Equal means go with the squared error, and equal laws with the cross-entropy. For a binary Y "
@@ -27,8 +27,8 @@ def check(counts: Counts = ((1, 0, 1), (0, 2, 0))) -> Findings:
     return Findings(
         counterexamples=[
             identity(
-                "Let Y be 0 or 2 equally often in one environment, and 1 in another. The two laws differ, yet one "
-                "prediction is best in both under squared error.",
+                "Let Y be 0 or 2 equally often in one environment, and 1 in another. The two laws differ, "
+                "yet one prediction is best in both under squared error.",
                 given=law(first) != law(second) and squared_optima(first) & squared_optima(second),
             ),
             identity(
@@ -39,8 +39,8 @@ def check(counts: Counts = ((1, 0, 1), (0, 2, 0))) -> Findings:
         ],
         support=[
             enumeration(
-                "For a binary feature, three labels and probabilities in thirds, two laws share a best classifier "
-                "under squared error exactly when their conditional means agree.",
+                "For a binary feature, three labels and probabilities in thirds, two laws share a best "
+                "classifier under squared error exactly when their conditional means agree.",
                 equivalences(squared_optima, mean, labels=3, total=3),
             ),
             enumeration(

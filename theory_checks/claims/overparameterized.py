@@ -13,12 +13,13 @@ _CAUSES, _ROWS = 200, 15
 @claim(
     "overparameterized",
     source="Section 3.6.1",
-    statement="With fewer rows than features, the least-norm fit relies on a spurious effect of the target, and "
-    "invariance can steer training towards the causes. The thesis offers this as a belief and names no penalty; "
-    "the check tries its own, IRMv1.",
-    hypotheses="Y = β_H·H exactly, and Z = β_Z(e)·Y + noise, with β_Z large. Squared loss on the training rows.",
-    correction="The least-norm fit does rely on Z when β_Z keeps its sign. A penalty that is to prevent this must "
-    "be measured on other rows than those fitted.",
+    statement="With fewer rows than features, the least-norm fit relies on a spurious effect of the target, "
+    "and invariance can steer training towards the causes. The thesis offers this as a belief and names no "
+    "penalty; the check tries its own, IRMv1.",
+    hypotheses="Y = β_H·H exactly, and Z = β_Z(e)·Y + noise, with β_Z large. Squared loss on the training "
+    "rows.",
+    correction="The least-norm fit does rely on Z when β_Z keeps its sign. A penalty that is to prevent "
+    "this must be measured on other rows than those fitted.",
 )
 def check(slopes: tuple[float, float] = (10, 20)) -> Findings:
     # One row per environment of (H1, H2, Z), where Y = H1 + H2 and β_Z is 10 and 20.
@@ -34,16 +35,17 @@ def check(slopes: tuple[float, float] = (10, 20)) -> Findings:
     return Findings(
         counterexamples=[
             identity(
-                "A fit without residuals has no gradient. On two rows of three features, IRMv1's penalty is 0 along "
-                "the whole line of such fits, whatever weight they give to Z, so it cannot choose among them.",
+                "A fit without residuals has no gradient. On two rows of three features, IRMv1's penalty is "
+                "0 along the whole line of such fits, whatever weight they give to Z, so it cannot choose "
+                "among them.",
                 *((slope, 0) for slope in slopes_in_w),
                 given=interpolator[2].free_symbols,
             )
         ],
         support=[
             trials(
-                f"With {_CAUSES} causes and {_ROWS} rows at each of β_Z = {slopes[0]} and {slopes[1]}, the least-norm "
-                "fit does worse than predicting 0 once the first β_Z changes sign.",
+                f"With {_CAUSES} causes and {_ROWS} rows at each of β_Z = {slopes[0]} and {slopes[1]}, the "
+                "least-norm fit does worse than predicting 0 once the first β_Z changes sign.",
                 [_advantage_after_flip(rng, slopes) for _ in range(50)],
                 tolerance=0,
             )

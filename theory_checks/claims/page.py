@@ -22,8 +22,8 @@ one hypothesis, and what holds instead is checked too.
 | Exact enumeration | The statement in every one of a finite set of cases, and in no others |
 | Numerical trials | No violation in some seeded random instances. This is not a proof |
 
-Notation: d predictors, m environments, Σ = E[XX'], b = E[Xε] for the target's noise ε, R for risk, and v\\* for
-the causal predictor. As in the thesis, regressions have no intercept.
+Notation: d predictors, m environments, Σ = E[XX'], b = E[Xε] for the target's noise ε, R for risk, and
+v\\* for the causal predictor. As in the thesis, regressions have no intercept.
 """
 
 
@@ -46,6 +46,6 @@ def _escape(text: str) -> str:
 
 
 def _wrap(text: str, indent: str = "") -> str:
-    # An operator stays on the line before it, where Markdown cannot read it as the start of a list or a quote.
+    # At the start of a line, Markdown would read these as a list, a quote or a table.
     glued = re.sub(r" (?=[+>|=]|\d+[.)] )", "\0", text)
     return textwrap.fill(glued, 110, subsequent_indent=indent, break_on_hyphens=False).replace("\0", " ")

@@ -32,10 +32,10 @@ def minimax_predictor(risks: Risks, baselines: Floats) -> Floats:
 @claim(
     "proposition-2.1",
     source="Section 2.4",
-    statement="The predictor that minimises the worst of R_e − r_e is a stationary point of Σ λ_e R_e, for some "
-    "weights λ_e ≥ 0.",
-    hypotheses="Differentiable risks and the KKT qualification. The weights must sum to 1, which follows from "
-    "the proof but is not stated.",
+    statement="The predictor that minimises the worst of R_e − r_e is a stationary point of Σ λ_e R_e, for "
+    "some weights λ_e ≥ 0.",
+    hypotheses="Differentiable risks and the KKT qualification. The weights must sum to 1, which follows "
+    "from the proof but is not stated.",
 )
 def check(solve: Callable[[Risks, Floats], Floats] = minimax_predictor) -> Findings:
     rng = np.random.default_rng(0)
@@ -53,14 +53,14 @@ def check(solve: Callable[[Risks, Floats], Floats] = minimax_predictor) -> Findi
     return Findings(
         support=[
             trials(
-                "For random squared and logistic risks, weights that sum to 1 and lie on the worst environments "
-                "cancel the gradients at the minimiser.",
+                "For random squared and logistic risks, weights that sum to 1 and lie on the worst "
+                "environments cancel the gradients at the minimiser.",
                 [trial(loss) for loss in ("squared", "logistic") * 20],
                 _TOLERANCE,
             ),
             trials(
-                f"In Example 2.1 the minimiser is about {shown(v.round(4))}, with λ about {shown(weights.round(2))}. "
-                "It leans on X2.",
+                f"In Example 2.1 the minimiser is about {shown(v.round(4))}, with λ about "
+                f"{shown(weights.round(2))}. It leans on X2.",
                 [residual],
                 _TOLERANCE,
             ),

@@ -22,7 +22,7 @@ def integer_moments(rng: np.random.Generator, dimension: int, environments: int)
 def risks_with_optimum(
     rng: np.random.Generator, phi: Floats, w: Floats, environments: int, loss: str = "squared"
 ) -> SquaredRisks | LogisticRisks:
-    """Environments in which w is best on top of Φ, because their residuals are orthogonal to Φ's features."""
+    """Environments in which w is best on top of Φ, as their residuals are orthogonal to its features."""
     rows = rng.normal(size=(environments, _ROWS, phi.shape[1])) * rng.uniform(
         0.5, 2, (environments, 1, phi.shape[1])
     )
@@ -45,7 +45,7 @@ def random_law(rng: np.random.Generator, *shape: int) -> dict[Any, Fraction]:
 
 
 def integer_sem(rng: np.random.Generator, nodes: int) -> SEM:
-    """A linear model x0, x1, … whose edges each exist with probability 0.6, and have small integer weights."""
+    """A linear model x0, x1, … with each edge present with probability 0.6, and small integer weights."""
     weights = rng.choice([-2, -1, 1, 2], size=(nodes, nodes)) * (rng.random((nodes, nodes)) < 0.6)
     return SEM.from_weights(np.triu(weights, 1))
 

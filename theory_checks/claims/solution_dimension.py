@@ -16,9 +16,11 @@ _RADIUS = 1e-5
 @claim(
     "solution-dimension",
     source="Section 3.2.1 and Figure 3.2",
-    statement="The solutions of v'∇R_e(v) = 0 in all m environments form a manifold of dimension greater than d − m.",
+    statement="The solutions of v'∇R_e(v) = 0 in all m environments form a manifold of dimension greater "
+    "than d − m.",
     hypotheses="None is stated.",
-    correction="Around a solution where the m equations have independent gradients, the dimension is exactly d − m.",
+    correction="Around a solution where the m equations have independent gradients, the dimension is "
+    "exactly d − m.",
 )
 def check(excess: int = 0) -> Findings:
     v, rng = symbols("v", 3), np.random.default_rng(0)
@@ -27,14 +29,15 @@ def check(excess: int = 0) -> Findings:
     return Findings(
         counterexamples=[
             identity(
-                "With d = 3, Σ = I and E[XY] = ±(1, 0, 0), the two equations add up to 4|v|² = 0. The only solution "
-                "is the point 0, although d − m = 1.",
+                "With d = 3, Σ = I and E[XY] = ±(1, 0, 0), the two equations add up to 4|v|² = 0. The only "
+                "solution is the point 0, although d − m = 1.",
                 (sum(v.dot(gradient(risk(v), v)) for risk in risks), 4 * v.dot(v)),
             )
         ],
         support=[
             trials(
-                "For random environments with m ≤ d ≤ 7, the solutions near a non-zero one spread in d − m directions.",
+                "For random environments with m ≤ d ≤ 7, the solutions near a non-zero one spread in d − m "
+                "directions.",
                 [abs(_local_dimension(rng, d, m) - (d - m + excess)) for d, m in shapes],
                 tolerance=0,
             )

@@ -13,8 +13,8 @@ from theory_checks.claims.symbolic import C, SymbolicRisk
     "stable-correlation",
     source="So's slides",
     statement="A representation admits an invariant predictor exactly when E[Y | features] agrees between "
-    "environments, wherever both have those features. In the example X2 = Y + c, a predictor that uses X2 has "
-    "unbounded risk.",
+    "environments, wherever both have those features. In the example X2 = Y + c, a predictor that uses X2 "
+    "has unbounded risk.",
     hypotheses="In each environment, the conditional mean is the essentially unique best predictor, as under "
     "squared loss. In the example, X1 and the noise of Y = X1 + noise have variance σ², and c is any number.",
 )

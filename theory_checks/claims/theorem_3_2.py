@@ -15,8 +15,8 @@ from theory_checks.model_checks import error_bound
 @claim(
     "theorem-3.2",
     source="Section 3.1",
-    statement="If P(Y | Φ = h) differs between environments by at most δ_INV, and the training loss given any h "
-    "is at most δ_ERR, then the risk in every environment is at most δ_ERR + C·δ_INV.",
+    statement="If P(Y | Φ = h) differs between environments by at most δ_INV, and the training loss given "
+    "any h is at most δ_ERR, then the risk in every environment is at most δ_ERR + C·δ_INV.",
     hypotheses="The loss lies between 0 and C. Distance is total variation, half the L1 distance.",
 )
 def check(least_loss: int = 0) -> Findings:
@@ -33,7 +33,8 @@ def check(least_loss: int = 0) -> Findings:
     return Findings(
         support=[
             enumeration(
-                "The bound holds for the 0-1 loss, whenever a binary Y has chances in sixths in training and test.",
+                "The bound holds for the 0-1 loss, whenever a binary Y has chances in sixths in training "
+                "and test.",
                 (_coins(train, test, least_loss).holds for train, test in product(sixths, repeat=2)),
             ),
             trials(
@@ -45,13 +46,13 @@ def check(least_loss: int = 0) -> Findings:
         ],
         limits=[
             identity(
-                f"It cannot be improved: if Y = 1 has chance 1/6 in training and 2/3 in test, predicting 0 attains "
-                f"the bound of {tight.bound}.",
+                "It cannot be improved: if Y = 1 has chance 1/6 in training and 2/3 in test, predicting 0 "
+                f"attains the bound of {tight.bound}.",
                 (tight.risks["test"], tight.bound),
             ),
             identity(
                 "The loss must not be negative. If a right answer scores −1 there, the risk is "
-                f"{unbounded.risks['test']} and the bound only {str(unbounded.bound).replace('-', '−')}.",
+                f"{unbounded.risks['test']} and the bound only {unbounded.bound}.",
                 given=not unbounded.holds,
             ),
         ],

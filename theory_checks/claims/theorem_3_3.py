@@ -22,10 +22,10 @@ _LOSSES = ("squared", "logistic") * 10
     "theorem-3.3",
     source="Section 3.2.1",
     statement="A predictor v is Φ'w, for a w that is best on top of Φ in every environment, exactly when "
-    "v'∇R_e(v) = 0 in all of them. The Φ that do it are those whose nullspace is orthogonal to v and contains "
-    "every ∇R_e(v).",
-    hypotheses="Convex differentiable risks; linear Φ and w. The trials use squared and logistic losses, with up "
-    "to six predictors.",
+    "v'∇R_e(v) = 0 in all of them. The Φ that do it are those whose nullspace is orthogonal to v and "
+    "contains every ∇R_e(v).",
+    hypotheses="Convex differentiable risks; linear Φ and w. The trials use squared and logistic losses, "
+    "with up to six predictors.",
 )
 def check(construct: Construction = decompose) -> Findings:
     rng = np.random.default_rng(0)
@@ -34,22 +34,23 @@ def check(construct: Construction = decompose) -> Findings:
     return Findings(
         support=[
             identity(
-                "For any squared risk in three dimensions, the gradient in w is Φ∇R(v). So it vanishes exactly when "
-                "Ker Φ contains ∇R(v), and then v'∇R(v) = w'Φ∇R(v) = 0.",
+                "For any squared risk in three dimensions, the gradient in w is Φ∇R(v). So it vanishes "
+                "exactly when Ker Φ contains ∇R(v), and then v'∇R(v) = w'Φ∇R(v) = 0.",
                 (gradient(risk(phi.T * w), w), phi * at_predictor),
             ),
             trials(
-                "Where w is best on a random Φ in every environment, v = Φ'w meets the condition, and Φ has the "
-                "nullspace described.",
+                "Where w is best on a random Φ in every environment, v = Φ'w meets the condition, and Φ has "
+                "the nullspace described.",
                 [necessity(rng, loss) for loss in _LOSSES],
             ),
             trials(
-                "Where v meets the condition, a Φ of each admissible rank can be built, and refitting w in any "
-                "environment gains nothing.",
+                "Where v meets the condition, a Φ of each admissible rank can be built, and refitting w in "
+                "any environment gains nothing.",
                 [sufficiency(rng, loss, construct) for loss in _LOSSES],
             ),
             trials(
-                "Adding a random row to such a Φ takes a gradient out of its nullspace, and refitting w then gains.",
+                "Adding a random row to such a Φ takes a gradient out of its nullspace, and refitting w "
+                "then gains.",
                 [_is_fooled(rng, loss) for loss in _LOSSES],
                 tolerance=0,
             ),

@@ -27,12 +27,13 @@ def is_in_general_position(model: Model, degree: int) -> bool:
 @claim(
     "theorem-3.8",
     source="Section 3.3.2",
-    statement="Let Φ have rank r. The normal equations (3.7), ΦΣΦ'w = ΦE[XY], hold in all training environments "
-    "exactly when Φ elicits the invariant predictor Φ'w in all environments.",
+    statement="Let Φ have rank r. The normal equations (3.7), ΦΣΦ'w = ΦE[XY], hold in all training "
+    "environments exactly when Φ elicits the invariant predictor Φ'w in all environments.",
     hypotheses="Y = H·γ + ε, with ε centred and independent of H. X = S(H, Z), and H can be recovered from X "
     "linearly. At least d − r + d/r training environments lie in linear general position of degree r.",
-    correction="With more than d − r + d/r environments in general position, (3.7) holds in training exactly when "
-    "Φ'w = v* and every Φb_e = 0. The predictor v* is invariant in all environments, though that Φ may not be.",
+    correction="With more than d − r + d/r environments in general position, (3.7) holds in training "
+    "exactly when Φ'w = v* and every Φb_e = 0. The predictor v* is invariant in all environments, though "
+    "that Φ may not be.",
 )
 def check(
     qualifies: Callable[[Model, int], bool] = is_in_general_position, environments_per_dimension: int = 2
@@ -47,8 +48,8 @@ def check(
         counterexamples=[_causal_but_no_solution(), _solution_but_not_invariant()],
         support=[
             identity(
-                "For any moments in three dimensions, (3.7) says Φ(Σx − b) = 0 with x = Φ'w − v*. At x = 0 that is "
-                "Φb = 0.",
+                "For any moments in three dimensions, (3.7) says Φ(Σx − b) = 0 with x = Φ'w − v*. At x = 0 "
+                "that is Φb = 0.",
                 (
                     general.violation(phi, w),
                     phi * (general.second_moments * (phi.T * w - causal) - noise_moments),
@@ -84,8 +85,8 @@ def _causal_but_no_solution() -> Evidence:
     model = example("example-2.1")
     residuals = [SymbolicRisk.of(sem).violation(_IDENTITY, _CAUSAL) for sem in model.environments.values()]
     return identity(
-        "Read 'elicits' as Φ'w = v*, as the proof does. Example 2.1's two environments are in general position of "
-        "degree 2, and Φ = I with w = (1, 0) gives v*. Yet (3.7) leaves the residuals "
+        "Read 'elicits' as Φ'w = v*, as the proof does. Example 2.1's two environments are in general "
+        "position of degree 2, and Φ = I with w = (1, 0) gives v*. Yet (3.7) leaves the residuals "
         f"{' and '.join(map(shown, residuals))}.",
         given=is_in_general_position(model, 2) and any(map(any, residuals)),
     )
@@ -97,9 +98,9 @@ def _solution_but_not_invariant() -> Evidence:
     training: dict[Any, Any] = {"a": unlinked, "b": unlinked.scale(X1=2)}
     later = SymbolicRisk.of(sem).best(_IDENTITY)
     return identity(
-        "Read it as Definition 3.1 instead, and train at β = 0 with X1 of sd 1 and 2. These are in general position "
-        "of degree 2, and Φ = I with w = (1, 0) solves (3.7). Yet at β = 10 the best classifier on Φ is "
-        f"{shown(later)}.",
+        "Read it as Definition 3.1 instead, and train at β = 0 with X1 of sd 1 and 2. These are in general "
+        "position of degree 2, and Φ = I with w = (1, 0) solves (3.7). Yet at β = 10 the best classifier on "
+        f"Φ is {shown(later)}.",
         *((SymbolicRisk.of(environment).best(_IDENTITY), _CAUSAL) for environment in training.values()),
         given=is_in_general_position(Model(sem, training, "Y"), 2) and later != _CAUSAL,
     )

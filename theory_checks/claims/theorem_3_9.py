@@ -21,8 +21,8 @@ _QUARTER = Fraction(1, 4)
 @claim(
     "theorem-3.9",
     source="Section 3.3.4",
-    statement="For any laws of H in two environments, and almost all pairs of p_Z, every invariant representation "
-    "is a function G(H) of the cause. For the one with the least error, G is invertible.",
+    statement="For any laws of H in two environments, and almost all pairs of p_Z, every invariant "
+    "representation is a function G(H) of the cause. For the one with the least error, G is invertible.",
     hypotheses="H is discrete, Y = Ψ(H) ⊕ noise, Z = Y ⊕ Bernoulli(p_Z), and the input determines (H, Z).",
     correction="If the label noise is strictly between 0 and 1, and the laws of H are generic and have full "
     "support, every invariant representation is a function of H, and the best determines E[Y | H].",
@@ -48,8 +48,8 @@ def check(least_noise: Fraction = Fraction(1, 20), most_noise: Fraction = Fracti
     return Findings(
         counterexamples=[
             identity(
-                "Let Ψ(H) = H be a fair coin, with label noise 1/4. Then H ⊕ Z uses the effect, and is invariant: "
-                "Y = 1 has chance 1/2 given either value, for every p_Z.",
+                "Let Ψ(H) = H be a fair coin, with label noise 1/4. Then H ⊕ Z uses the effect, and is "
+                "invariant: Y = 1 has chance 1/2 given either value, for every p_Z.",
                 *((_chance(uniform, lambda h, z: h ^ z, value), half) for value in (0, 1)),
             ),
             identity(
@@ -57,15 +57,15 @@ def check(least_noise: Fraction = Fraction(1, 20), most_noise: Fraction = Fracti
                 *((_chance(noiseless, lambda h, z: (h, z), x), x[0]) for x in product((0, 1), repeat=2)),
             ),
             identity(
-                f"If H has three values and Ψ = (0, 0, 1), then {len(merged.best)} representations tie for the least "
-                "error. One is Ψ(H), which is not invertible.",
+                f"If H has three values and Ψ = (0, 0, 1), then {len(merged.best)} representations tie for "
+                "the least error. One is Ψ(H), which is not invertible.",
                 given=merged.discards_effects and merged.best_recovers_cause is False,
             ),
         ],
         support=[
             trials(
-                "For random Ψ, probabilities and laws of H with up to four values, the same in both environments or "
-                "not, all representations were enumerated exactly and both conclusions hold.",
+                "For random Ψ, probabilities and laws of H with up to four values, the same in both "
+                "environments or not, all representations were enumerated exactly and both conclusions hold.",
                 [trial(is_shifted) for is_shifted in (False, True) * 20],
                 tolerance=0,
             )

@@ -20,9 +20,9 @@ _BINARY_FUNCTIONS = ("0", "H", "Z", "H xor Z", "H * Z", "H * (1 - Z)", "(1 - H) 
 @claim(
     "theorem-a.1",
     source="Appendix A",
-    statement="These are equivalent. A: Φ leads to a predictor that is invariant under all interventions. B: that "
-    "predictor is E[Y | parents], and Φ keeps nothing else about Y. C: it has the least worst-case risk, and its "
-    "classifier is best in every environment.",
+    statement="These are equivalent. A: Φ leads to a predictor that is invariant under all interventions. "
+    "B: that predictor is E[Y | parents], and Φ keeps nothing else about Y. C: it has the least worst-case "
+    "risk, and its classifier is best in every environment.",
     hypotheses="Any equation but the target's may be replaced. Every parent affects the target's mean. The "
     "classifier is compared with all functions of Φ, not only linear ones. The check uses squared loss.",
 )
@@ -38,8 +38,8 @@ def check(conditions: Callable[..., Any] = causality_conditions) -> Findings:
                 (found.agree for found in pairs),
             ),
             trials(
-                "In random linear models of four variables, they agree for every subset of the predictors as Φ, and "
-                "hold for the parents.",
+                "In random linear models of four variables, they agree for every subset of the predictors "
+                "as Φ, and hold for the parents.",
                 [
                     sum(disagreements(integer_sem(rng, 4), f"x{rng.integers(1, 4)}", conditions))
                     for _ in range(12)
@@ -49,8 +49,8 @@ def check(conditions: Callable[..., Any] = causality_conditions) -> Findings:
         ],
         limits=[
             identity(
-                "If only linear classifiers compete, Φ = 0 meets A, since every w then solves the normal equations "
-                "in any environment. In Example 2.1 it does not meet B.",
+                "If only linear classifiers compete, Φ = 0 meets A, since every w then solves the normal "
+                "equations in any environment. In Example 2.1 it does not meet B.",
                 (general.violation(sympy.zeros(2), symbols("w", 2)), sympy.zeros(2, 1)),
                 given=not conditions(linear, "Y", ["0"]).causal,
             )

@@ -17,7 +17,8 @@ _CAUSAL = sympy.Matrix([1, 0])
 @claim(
     "theorem-a.2",
     source="Appendix A",
-    statement="Whatever the b_e, the second moments Σ_e that are not in linear general position have measure zero.",
+    statement="Whatever the b_e, the second moments Σ_e that are not in linear general position have "
+    "measure zero.",
     hypotheses="m > d − r + d/r. The measure is on all tuples of positive semi-definite matrices, so nothing "
     "follows for a family of models with few parameters.",
 )
@@ -36,8 +37,8 @@ def check(shortfall: int = 0) -> Findings:
     return Findings(
         support=[
             enumeration(
-                "The proof's count: for d ≤ 20, the m × d matrices of rank k ≤ d − r have codimension "
-                "(m − k)(d − k) > d, so the d-dimensional family Σ_e x − b_e generically misses them. The proof "
+                "The proof's count: for d ≤ 20, the m × d matrices of rank k ≤ d − r have codimension (m − "
+                "k)(d − k) > d, so the d-dimensional family Σ_e x − b_e generically misses them. The proof "
                 "writes k < d − r, but needs k = d − r too.",
                 (
                     (count(d, r) - k) * (d - k) > d
@@ -47,8 +48,8 @@ def check(shortfall: int = 0) -> Findings:
                 ),
             ),
             trials(
-                "For d from 2 to 4, every r and the fewest environments allowed, random integer Σ_e were each "
-                "proved to be in general position, with random b_e and with b_e = 0.",
+                "For d from 2 to 4, every r and the fewest environments allowed, random integer Σ_e were "
+                "each proved to be in general position, with random b_e and with b_e = 0.",
                 [
                     is_unproved(d, r, scale)
                     for d in (2, 3, 4)
@@ -65,8 +66,8 @@ def check(shortfall: int = 0) -> Findings:
                 (_row("example-2.1", _CAUSAL, beta=BETA), _CAUSAL),
             ),
             identity(
-                "Nor is the chain of section 3.5.1. Its moments are affine in σ², so any number of environments "
-                "span no more than two do, and at x = (1, 0) they span one dimension.",
+                "Nor is the chain of section 3.5.1. Its moments are affine in σ², so any number of "
+                "environments span no more than two do, and at x = (1, 0) they span one dimension.",
                 (3 * chain[0], (4 - sigma**2) * chain[1] + (sigma**2 - 1) * chain[2]),
                 (_row("chain", _CAUSAL, sigma=sigma), sigma**2 * _CAUSAL),
             ),

@@ -18,9 +18,10 @@ _RIVAL = Fraction(-1, 30)
     "theorem-a.4",
     source="Appendix A",
     statement="In a q-dimensional family of featurizers with p outputs, let only Φ* be invariant in all "
-    "environments. Then any Φ that is invariant with some linear w in more than q/p training environments is Φ*.",
-    hypotheses="Assumption A.3: for a fixed w, the gaps between w and each environment's least squares have a "
-    "Jacobian of full rank, and at most one isolated zero. The check uses Example 2.4 and Φ = X1 + t·X2.",
+    "environments. Then any Φ that is invariant with some linear w in more than q/p training environments "
+    "is Φ*.",
+    hypotheses="Assumption A.3: for a fixed w, the gaps between w and each environment's least squares have "
+    "a Jacobian of full rank, and at most one isolated zero. The check uses Example 2.4 and Φ = X1 + t·X2.",
     correction="It holds with w fixed at Φ*'s own classifier. It then restates Assumption A.3, which already "
     "assumes that the solution is unique.",
 )
@@ -33,8 +34,8 @@ def check(model: Model | None = None) -> Findings:
     return Findings(
         counterexamples=[
             identity(
-                f"Φ* has t = 0 and w = 1. But t = −1/30 is invariant in training too, with w = {first}, and not at "
-                "β = 0. Assumption A.3 holds for either w.",
+                f"Φ* has t = 0 and w = 1. But t = −1/30 is invariant in training too, with w = {first}, and "
+                "not at β = 0. Assumption A.3 holds for either w.",
                 *((first, other) for other in others),
                 given=elsewhere != first and own.verdict == rivals.verdict == "holds",
             )

@@ -71,7 +71,8 @@ def _space(axes: Any) -> list[pd.DataFrame]:
     surface = ellipsoid(risks, 0, _sphere(*np.meshgrid(*_angles(101))))
     residuals = (risks.gradients(surface)[..., 1, :] * surface).sum(axis=-1)
     arcs = [
-        ellipsoid(risks, 0, _sphere(*arc.T)) for arc in contour_generator(*_angles(101), residuals).lines(0)
+        ellipsoid(risks, 0, _sphere(*np.asarray(arc).T))
+        for arc in contour_generator(*_angles(101), residuals).lines(0)
     ]
     for arc in arcs:
         axes.plot(*arc.T, color="black", lw=2)

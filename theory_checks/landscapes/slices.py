@@ -2,7 +2,7 @@
 
 import os
 from numbers import Integral, Real
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -181,11 +181,11 @@ def _least_squares(second_moments: Floats, cross_moments: Floats) -> Floats:
 
 
 def _as_representations(
-    given: list[ArrayLike], risks: SquaredRisks, representation: Representation, w: ArrayLike | None
+    given: list[Any], risks: SquaredRisks, representation: Representation, w: ArrayLike | None
 ) -> tuple[Floats, Floats, str]:
     """The points as matrices Φ, their classifier, and a few words on how they were read."""
     check_choice("representation", representation, ("diagonal", "row"))
-    points = weights_array("The points that define the slice", np.array(given, dtype=object), risks.dimension)
+    points = weights_array("The list of points that define the slice", given, risks.dimension)
     if points.ndim == 3 and w is not None:
         return points, weights_array("w", np.ravel(w), points.shape[1]), ""
     if points.ndim != 2 or w is not None:

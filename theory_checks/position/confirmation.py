@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from fractions import Fraction
 
 import numpy as np
 import scipy.linalg
@@ -39,7 +38,7 @@ class Confirmation:
         return self._round(x, self._kernel(x)[0], _DENOMINATORS)
 
     def by_refining(self, x: Floats) -> Finding | None:
-        """Run Newton's method on G(x)·U = 0 with exact residuals, to more digits than the input could fake."""
+        """Run Newton's method on G(x)·U = 0 with exact residuals, to far more digits than the input has."""
         assert self._maps.exact is not None
         bits = max(max(abs(cell.numerator), cell.denominator).bit_length() for cell in self._maps.exact.flat)
         digits = 60 + 3 * math.ceil(bits * math.log10(2))
@@ -102,7 +101,7 @@ class Confirmation:
         x, basis, previous = rational.fractions(start), rational.fractions(kernel), np.inf
         while True:
             self._deadline.check()
-            whole_x, x_denominator = rational.common_denominator(np.append(x, Fraction(1)))
+            whole_x, x_denominator = rational.common_denominator(np.append(x, 1))
             whole_basis, basis_denominator = rational.common_denominator(basis)
             denominators = self._largest()[:, None] * x_denominator * basis_denominator
             residuals = (self._maps.integers @ whole_x @ whole_basis / denominators).astype(float)

@@ -93,9 +93,9 @@ class WitnessSearch:
         strong = images[:, :, degree:] / np.sqrt(np.maximum(values[:, None, degree:], 1e-14))
         slopes = np.tensordot(directions[:, :, :degree], mixtures, (1, 1)).reshape(count, degree, height, -1)
         slopes -= strong[:, None] @ (strong.mT[:, None] @ slopes)
-        slopes = slopes.reshape(count, -1, width + 1)
-        slopes[:, :, :-1] -= (slopes[:, :, :-1] @ points[:, :-1, None]) * points[:, None, :-1]
-        return normal_equations(images[:, :, :degree].mT.reshape(count, -1), slopes)
+        jacobians = slopes.reshape(count, -1, width + 1)
+        jacobians[:, :, :-1] -= (jacobians[:, :, :-1] @ points[:, :-1, None]) * points[:, None, :-1]
+        return normal_equations(images[:, :, :degree].mT.reshape(count, -1), jacobians)
 
 
 def _singular_value(blocks: Floats, x: Floats, degree: int) -> Floats:
@@ -104,7 +104,7 @@ def _singular_value(blocks: Floats, x: Floats, degree: int) -> Floats:
     if len(blocks) <= position:
         return np.zeros(len(x))
     g = np.tensordot(x, blocks[:, :, :-1], (1, 2)) + blocks[:, :, -1]
-    return np.linalg.svd(g, compute_uv=False)[:, position]
+    return np.linalg.svd(g, compute_uv=False)[:, position].astype(float)
 
 
 def _move(points: Floats, steps: Floats) -> Floats:

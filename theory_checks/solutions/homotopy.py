@@ -88,7 +88,7 @@ class _Paths:
         slopes = [self._tangent(points, times)]
         for share in (0.5, 0.5, 1):
             slopes.append(self._tangent(points + (share * step)[:, None] * slopes[-1], times + share * step))
-        return points + step[:, None] * (slopes[0] + 2 * slopes[1] + 2 * slopes[2] + slopes[3]) / 6
+        return points + step[:, None] * np.average(slopes, axis=0, weights=(1, 2, 2, 1))
 
     def _tangent(self, points: Complexes, times: Floats) -> Complexes:
         jacobians, _, rates = self._linearise(points, times)
@@ -106,7 +106,8 @@ class _Paths:
         slopes, diagonal = (2 * self._twist * (1 - times))[:, None] * points, np.arange(len(self._target))
         jacobians[:, diagonal, diagonal] += slopes[:, :-1]
         jacobians[:, :-1, -1] -= slopes[:, -1:]
-        return jacobians, start + times[:, None] * (end - start), end - start
+        rates: Complexes = end - start
+        return jacobians, start + times[:, None] * rates, rates
 
 
 def _solve(jacobians: Complexes, values: Complexes) -> Complexes:
