@@ -1,5 +1,6 @@
 """What blocks of rows hold: their labels and their gaps. It adds up over blocks, and is then checked once."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,9 @@ from causalinv.tables.block import Block, fold, positions_of
 from causalinv.tables.limits import BINS_ADVICE, MAX_LEVELS, check_size, too_many_levels
 
 _NO_LABEL = "(no label)"
+# Past this many labels, a text column may well be something else than a category.
+_FEW_LEVELS = 10
+_QUANTITY = re.compile(r"\W{0,3}\d[\d., ]*[^\d]{0,6}")
 
 
 @dataclass(frozen=True)
@@ -124,7 +128,8 @@ class Census:
             )
         for name, levels in self.levels.items():
             if levels is not None and name not in self.declared:
-                if len(levels) > max(rows / 5, min(10, rows - 1), 3):
+                is_quantity = len(levels) > _FEW_LEVELS and all(map(_QUANTITY.fullmatch, map(str, levels)))
+                if is_quantity or len(levels) > max(rows / 5, min(_FEW_LEVELS, rows - 1), 3):
                     raise too_many_levels(name, len(levels), in_order(levels)[0])
                 _check_spelling(f"In column {quote(name)}, the labels", levels)
 
@@ -133,13 +138,18 @@ class Census:
         return {name: in_order(found) for name, found in self.levels.items() if found is not None}
 
     def notes(self) -> list[str]:
-        """What was left out."""
+        """What was left out or decided."""
         notes = []
         if self.dropped:
             counts = _list_counts([(quote(label), self.dropped[label]) for label in in_order(self.dropped)])
             notes.append(f"Rows dropped for missing values: {self.dropped.total():,} ({counts}).")
         if unused := [label for label in in_order(self.seen) if label not in self.kept]:
             notes.append(f"Environments left out: {quote_all(unused)}.")
+        for name, levels in self.levels.items():
+            if levels is not None and len(levels) > _FEW_LEVELS and name not in self.declared:
+                notes.append(
+                    f"Column {quote(name)} is text, and is taken as a category of {len(levels)} levels."
+                )
         return notes
 
     def _check_limits(self) -> None:
@@ -155,8 +165,9 @@ class Census:
             for name, count in self.missing.most_common()
         ]
         advice = (
-            f"Fill them in, or leave out the incomplete rows ({self.dropped.total():,} of "
-            f"{(self.dropped + self.kept).total():,}) with --drop-missing (in Python, dropna)."
+            f"Leave out the incomplete rows ({self.dropped.total():,} of "
+            f"{(self.dropped + self.kept).total():,}) with --drop-missing, or a column with --ignore "
+            "(in Python, dropna or drop)."
             if self.kept
             else "No row is complete. Fill the emptiest columns in, or leave them out with --ignore."
         )

@@ -61,7 +61,7 @@ def _partitions(data_set: DataSet) -> list[tuple[Any, ...]]:
         is_name = role != "X" and (data is None or isinstance(data, str | int))
         if not is_name and not isinstance(data, dd.DataFrame | dd.Series):
             raise InputError(
-                f"With Dask, {role} must be a Dask DataFrame or Series too, not {type(data).__name__}. "
+                f"With Dask, all inputs must be Dask DataFrames or Series, and {role} is not. "
                 "Take X, y and the environments from one Dask DataFrame."
             )
     counts = {role: data.npartitions for role, data in inputs.items() if is_dask(data)}

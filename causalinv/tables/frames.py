@@ -133,6 +133,8 @@ class DataSet(NamedTuple):
             raise InputError(f"The target and the environment are the same column, {quote(self.y)}.")
         if self.predictors is None:
             return [position for position in range(len(given.names)) if position not in taken]
+        if _is_name(self.environments) and self.environments in self.predictors:
+            raise InputError(f"The environment {quote(self.environments)} cannot also be a predictor.")
         return [_find(name, given) for name in self.predictors]
 
 

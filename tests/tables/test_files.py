@@ -153,6 +153,13 @@ SETTLED = {
     "units": (lambda s: inserted(s, 1, ",mg,,EUR,,,kg"), "'mg'.*--skip-rows 2", {"skip_rows": 2}),
     "second header": (lambda s: inserted(s, 90, ",".join(s)), "row 91 .* has 'dose'", {"skip_rows": 91}),
     "row numbers": (lambda s: text(s.assign(no=s.index + 1)), "'no' .* row number", {"ignore": "no"}),
+    "shuffled IDs": (lambda s: text(s.assign(subject=s.index * 37 % 120)), "an ID", {"ignore": "subject"}),
+    "text IDs": (lambda s: text(s.assign(id=[*"abcd"] * 30)), "an ID", {"ignore": "id"}),
+    "prices": (
+        lambda s: text(s.assign(cost=[f"${i % 12}.50" for i in s.index])),
+        "units",
+        {"ignore": "cost"},
+    ),
     "subject IDs": (lambda s: text(s.assign(patientID=s.index // 2)), "an ID", {"ignore": "patientid"}),
     "free text": (
         lambda s: text(s.assign(memo=[f"seen {i}" for i in s.index])),

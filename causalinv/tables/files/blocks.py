@@ -12,7 +12,7 @@ from causalinv.output.progress import progress
 from causalinv.tables.bins import Bins
 from causalinv.tables.block import Block, Labels, Place, fold
 from causalinv.tables.files.cells import as_label
-from causalinv.tables.files.screening import check_identifiers, check_labelled_totals, without_summed_row
+from causalinv.tables.files.screening import check_labelled_totals, without_identifiers, without_summed_row
 from causalinv.tables.files.sheet import Piece, Sheet, labels_of, raw_labels
 from causalinv.tables.table import add
 
@@ -38,14 +38,10 @@ class FileBlocks:
         template = None
         with progress("Reading", len(self.sheets)) as advance:
             for sheet in self.sheets:
-                is_empty = True
-                for block in without_summed_row(self._blocks(sheet, advance)):
-                    if is_empty and sheet.options.predictors is None:
-                        check_identifiers(block)
-                    template, is_empty = template or block.keep(np.zeros(len(block.values), bool)), False
+                blocks = without_summed_row(self._blocks(sheet, advance))
+                for block in blocks if sheet.options.predictors else without_identifiers(blocks):
+                    template = template or block.keep(np.zeros(len(block.values), bool))
                     yield _named_like(block, template)
-                if is_empty:
-                    raise InputError(f"There are no rows of data below the header of {sheet.name}.")
         for path, opened in self.stamps.items():
             if stamp(path) != opened:
                 raise InputError(f"{quote(path.name, 200)} changed while it was being read. Run again.")
@@ -69,6 +65,7 @@ class FileBlocks:
     def _blocks(self, sheet: Sheet, advance: Callable[[float], None]) -> Iterator[Block]:
         names = list(sheet.header.variables)
         numeric: set[str] = set()
+        count = 0
         for piece in _pieces(sheet):
             place = Place(piece.rows, sheet.name)
             for position in {0, sheet.header.environment or 0} - sheet.header.categorical:
@@ -79,8 +76,11 @@ class FileBlocks:
             block = Block.from_columns(names, columns, self._environments(sheet, piece), place)
             block = _without_blank_rows(block, has_labels=sheet.header.environment is not None)
             advance(piece.share)
+            count += len(block.values)
             if len(block.values):
                 yield block
+        if not count:
+            raise InputError(f"There are no rows of data below the header of {sheet.name}.")
 
     def _environments(self, sheet: Sheet, piece: Piece) -> Labels:
         position = sheet.header.environment

@@ -96,7 +96,7 @@ class DelimitedSheet(Sheet):
         """The text below the header, cut between rows."""
         lines = iter(lambda: stream.readline(_LONGEST_LINE), "")
         deque(islice(_rows(lines, self.delimiter), self.header_number), maxlen=0)
-        size = max(PIECE, PIECE // 200 * len(self.header.names))
+        size = PIECE * min(1 + len(self.header.names) // 200, 10)
         # Python's parser is done with a small file before polars is even imported.
         is_small = stored < 2 * PIECE and "polars" not in sys.modules
         text = stream.read(2 * PIECE) if is_small else "".join(islice(lines, _FIRST_ROWS))

@@ -85,7 +85,8 @@ def find_column(name: str, names: Sequence[str], source: str) -> int:
     if not found:
         known = [known for known in names if known]
         problem = str(unknown("column", name, known)).removesuffix(f" Choose from {quote_all(known)}.")
-        raise InputError(f"{problem} The header of {source} has {quote_all(known) or 'no names'}.")
+        hint = " Columns must be separated by commas, semicolons, tabs or bars." if len(known) == 1 else ""
+        raise InputError(f"{problem} The header of {source} has {quote_all(known) or 'no names'}.{hint}")
     if len(found) > 1:
         columns = " and ".join(str(position + 1) for position in found)
         raise InputError(

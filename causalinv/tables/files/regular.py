@@ -1,5 +1,6 @@
 """The fast path for text: rows that are just like those before them, parsed by polars."""
 
+import re
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -35,7 +36,7 @@ class Regular(NamedTuple):
 
         has_quotes = '"' in text
         # polars would keep the quotes of a cell that starts with a space, and not count a first blank line.
-        if text.startswith("\n") or (has_quotes and f'{self.delimiter} "' in text):
+        if text.startswith("\n") or (has_quotes and self._has_indented_quote(text)):
             return None
         try:
             frame = self._frame(text, has_quotes)
@@ -48,6 +49,9 @@ class Regular(NamedTuple):
             return None
         columns = {position: series[position].to_numpy() for position in self.numbers}
         return columns | {position: _labels(series[position]) for position in self.labels}, frame.height
+
+    def _has_indented_quote(self, text: str) -> bool:
+        return ' "' in text and bool(re.search(f'(?m)(^|{re.escape(self.delimiter)}) +"', text))
 
     def _frame(self, text: str, has_quotes: bool) -> Any:
         import polars as pl

@@ -1,13 +1,18 @@
 """Rows and columns that hold numbers and yet are not data: totals, IDs and row numbers."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
 from causalinv.arrays import Floats, Ints
 from causalinv.errors import InputError, quote
-from causalinv.tables.block import Block, Labels, Place
+from causalinv.tables.block import Block, Labels, Place, positions_of
+
+# In this many rows, even shuffled IDs of ten million subjects stand out.
+_SCREENED_ROWS = 20_000
+_SCREENED_CELLS = 4_000_000
 
 _TOTAL = re.compile(
     r"(.{1,60} )?(sub-?)?totals?:?|total .{1,20}|(sum|summe|gesamt|overall|mean|average|avg|median):?",
@@ -51,21 +56,44 @@ def without_summed_row(blocks: Iterable[Block]) -> Iterator[Block]:
         )
 
 
-def check_identifiers(block: Block) -> None:
-    """Refuse a predictor that numbers the rows or their subjects."""
-    for position, name in enumerate(block.names[:-1]):
-        if name not in block.levels and _is_identifier(
-            name, block.values[:, position], block.environments.codes
+def without_identifiers(blocks: Iterator[Block]) -> Iterator[Block]:
+    """Pass on one table's blocks, once its first rows show that no predictor numbers rows or subjects."""
+    first: list[Block] = []
+    for block in blocks:
+        first.append(block)
+        if sum(len(block.values) for block in first) >= min(
+            _SCREENED_ROWS, _SCREENED_CELLS / len(block.names)
         ):
+            break
+    if first:
+        _check_identifiers(first)
+    yield from chain(first, blocks)
+
+
+def _check_identifiers(blocks: Sequence[Block]) -> None:
+    environments = list({level: None for block in blocks for level in block.environments.levels})
+    codes = np.concatenate(
+        [positions_of(b.environments.levels, environments)[b.environments.codes] for b in blocks]
+    )
+    for position, name in enumerate(blocks[0].names[:-1]):
+        if labels := {level for block in blocks for level in block.levels.get(name, ())}:
+            is_identifier = (
+                len(labels) > 2 and name not in blocks[0].declared and bool(_ID_NAME.fullmatch(name))
+            )
+        else:
+            is_identifier = _is_identifier(name, [block.values[:, position] for block in blocks], codes)
+        if is_identifier:
             raise InputError(
-                f"Column {quote(name)} of {block.place.source} looks like an ID or a row number. Leave it "
-                f"out with --ignore {quote(name)}, or, if it is a real variable, list all --predictors."
+                f"Column {quote(name)} of {blocks[0].place.source} looks like an ID or a row number. Leave "
+                f"it out with --ignore {quote(name)}, or, if it is a real variable, list all --predictors."
             )
 
 
-def _is_identifier(name: str, values: Floats, codes: Ints) -> bool:
-    if (np.modf(values[:50])[0] > 0).any():
+def _is_identifier(name: str, parts: Sequence[Floats], codes: Ints) -> bool:
+    # Most columns show a fraction at once.
+    if (np.abs(np.modf(parts[0][:50])[0]) > 0).any():
         return False
+    values, codes = np.concatenate(parts)[:_SCREENED_ROWS], codes[:_SCREENED_ROWS]
     is_filled = np.isfinite(values)
     values, codes = values[is_filled], codes[is_filled]
     if len(values) < 2 or (values != np.rint(values)).any():
