@@ -10,6 +10,7 @@ from causalinv.arrays import Floats
 from causalinv.icp.residuals import Residuals
 from causalinv.icp.units import pooled_scales, sample_sizes
 from causalinv.moments import Moments
+from causalinv.output.summary import format_cell
 
 
 class Departure(NamedTuple):
@@ -53,7 +54,7 @@ class Departure(NamedTuple):
         if self.kind == "mean":
             return "above the fit" if self.size > 0 else "below the fit"
         what = "sd" if self.column is None else f"{self.column}:"
-        return f"{what} {self.own:.3g}, pooled {self.pooled:.3g}"
+        return f"{what} {format_cell(self.own)}, pooled {format_cell(self.pooled)}"
 
 
 class OwnFits(NamedTuple):

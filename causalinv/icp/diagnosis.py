@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from causalinv.errors import InputError
 from causalinv.icp.departures import Departure, find_departures
+from causalinv.icp.choose_test import choose_test
+from causalinv.icp.discovery import discover
 from causalinv.icp.fragility import fragility
 from causalinv.icp.ranking import Ranking, rank_sets, set_name
 from causalinv.icp.residuals import Residuals, columns_of, fit_residuals, kurtoses
@@ -16,7 +17,7 @@ from causalinv.output.summary import Grid, Section, Summary
 if TYPE_CHECKING:
     from causalinv.icp.estimator import ICP
 
-_EXPLAINED_SETS = 3
+_EXPLAINED_SETS = 2
 # Up to this many predictors, the diagnosis runs the mean test on every set.
 _MEAN_SEARCH_LIMIT = 10
 
@@ -37,7 +38,7 @@ class MeanResult(NamedTuple):
     causes: list[str] | None = None
 
     def sentence(self) -> str:
-        opening = f"Only the variance differs for {{{set_name(self.set)}}}."
+        opening = f"Only the variance differs for {set_name(self.set)}."
         if self.pvalue is None:
             return (
                 f"{opening} If the environments may change the target's noise, run the mean test on the rows."
@@ -74,11 +75,16 @@ class Diagnosis:
 
     @cached_property
     def residuals(self) -> list[Residuals]:
-        """The residuals of the best ranked sets if the model is rejected, and else of the best accepted."""
-        table, test = self.discovery.table, self.discovery.test
+        """The residuals of the best ranked sets if none is accepted, and else of the smallest accepted set."""
         accepted = self.discovery.accepted_sets["set"]
-        sets = accepted[:1] if len(accepted) else self.ranking.sets["set"][:_EXPLAINED_SETS]
-        return [fit_residuals(table, test, tuple(variables)) for variables in sets]
+        if len(accepted):
+            return [self._fit(accepted.iloc[0])]
+        fits = [] if self._steady_mean is None else [self._steady_mean]
+        for variables in self.ranking.sets["set"]:
+            # A set that only adds to a better one would tell the same story.
+            if len(fits) < _EXPLAINED_SETS and not any(set(fit.variables) <= set(variables) for fit in fits):
+                fits.append(self._fit(variables))
+        return fits
 
     @cached_property
     def departures(self) -> list[Departure]:
@@ -86,7 +92,7 @@ class Diagnosis:
         if not self.discovery.model_rejected:
             return []
         fits, alpha = self.residuals, self.discovery.alpha
-        tails = kurtoses(self.discovery.table, fits) if self._tests_variances else [None] * len(fits)
+        tails = list(kurtoses(self.discovery.table, fits)) if self._tests_variances else [None] * len(fits)
         return [
             found
             for fit, tail in zip(fits, tails, strict=True)
@@ -95,20 +101,16 @@ class Diagnosis:
 
     @cached_property
     def variance_only(self) -> MeanResult | None:
-        """The best set whose linear fit departs in variance alone, if there is one."""
-        if not self.departures or self.residuals[0].coef is None:
+        """The set whose linear fit departs in variance alone, if there is one."""
+        if not self.departures or self._steady_mean is None:
             return None
-        kinds = {
-            fit.variables: {d.kind for d in self.departures if d.set == fit.variables}
-            for fit in self.residuals
-        }
-        suspects = [variables for variables, found in kinds.items() if found == {"variance"}]
-        if not suspects:
+        variables = self._steady_mean.variables
+        if not any(found.set == variables for found in self.departures):
             return None
         return (
-            _run_mean_test(self.discovery, suspects)
+            _run_mean_test(self.discovery, variables)
             if self.discovery.table.has_rows
-            else MeanResult(suspects[0])
+            else MeanResult(variables)
         )
 
     def summary(self) -> Summary:
@@ -138,6 +140,19 @@ class Diagnosis:
     def _tests_variances(self) -> bool:
         return self._family == "continuous" and getattr(self.discovery.test, "name", None) != "mean"
 
+    @cached_property
+    def _steady_mean(self) -> Residuals | None:
+        """The best set when variances are ignored, if its linear fit departs in neither mean nor slope."""
+        if not self._tests_variances or hasattr(self.discovery.test, "residuals"):
+            return None
+        ranking = rank_sets(self.discovery.table, family=self._family, variances=False)
+        fit = self._fit(ranking.sets["set"].iloc[0])
+        # A generous level, since the mean test has the last word.
+        return None if find_departures(fit, self.discovery.alpha / 10, None) else fit
+
+    def _fit(self, variables: tuple[str, ...]) -> Residuals:
+        return fit_residuals(self.discovery.table, self.discovery.test, variables)
+
     def _explanation(self) -> Section:
         blocks: list[str | Grid] = [self.variance_only.sentence()] if self.variance_only else []
         if self.discovery.is_restricted:
@@ -156,7 +171,7 @@ class Diagnosis:
                 for found in self.departures
                 if found.set == fit.variables
             ]
-            subject = f"Given {{{set_name(fit.variables)}}}"
+            subject = f"Given {set_name(fit.variables)}"
             if rows:
                 blocks += [f"{subject}, in units of {fit.outcome}:", Grid(header, rows)]
             else:
@@ -189,19 +204,13 @@ def as_discovery(result: "Discovery | ICP") -> Discovery:
     return discovery
 
 
-def _run_mean_test(discovery: Discovery, suspects: list[tuple[str, ...]]) -> MeanResult | None:
-    from causalinv.icp.mean_test import MeanTest
-
-    table, names = discovery.table, list(discovery.table.variables)
-    is_complete = len(names) <= _MEAN_SEARCH_LIMIT
-    sets = (
-        [found for size in range(len(names) + 1) for found in combinations(names, size)]
-        if is_complete
-        else suspects
+def _run_mean_test(discovery: Discovery, suspect: tuple[str, ...]) -> MeanResult | None:
+    table = discovery.table
+    pvalue = choose_test(table, "mean", "continuous")(columns_of(table, suspect)).pvalue
+    if pvalue <= discovery.alpha:
+        return None
+    if len(table.variables) > _MEAN_SEARCH_LIMIT:
+        return MeanResult(suspect, pvalue)
+    return MeanResult(
+        suspect, pvalue, discover(table, alpha=discovery.alpha, test="mean", family="continuous").causes
     )
-    fits = MeanTest(table).many([columns_of(table, variables) for variables in sets])
-    accepted = {
-        found: fit.pvalue for found, fit in zip(sets, fits, strict=True) if fit.pvalue > discovery.alpha
-    }
-    causes = [name for name in names if all(name in found for found in accepted)] if is_complete else None
-    return next((MeanResult(found, accepted[found], causes) for found in suspects if found in accepted), None)

@@ -27,7 +27,7 @@ def _near_alpha(discovery: Discovery) -> list[str]:
         )
     near = {
         name: pvalue
-        for name, pvalue in discovery.pvalues.items()
+        for name, pvalue in discovery.pvalues.sort_values().items()
         if alpha / _NEAR < pvalue < _NEAR * alpha and discovery.is_exhaustive
     }
     if near and not found:
@@ -49,7 +49,7 @@ def _poor_predictions(discovery: Discovery) -> list[str]:
     is_listed = discovery.is_exhaustive and discovery.n_accepted == len(accepted)
     return [
         f"The accepted sets predict far worse than all the predictors together. The best"
-        f"{'' if is_listed else ' of those listed'}, {{{set_name(best['set'])}}}, has a loss of "
+        f"{'' if is_listed else ' of those listed'}, {set_name(best['set'])}, has a loss of "
         f"{best['risk']:.3g} against {least:.3g}. That is natural if some predictors are effects of the "
         "target. If none is, these sets may have passed only because their large errors hide the differences."
     ]

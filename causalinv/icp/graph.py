@@ -1,11 +1,13 @@
 """ICP with every column as the target."""
 
 from collections.abc import Hashable, Iterable, Mapping
+from inspect import signature
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from joblib import Parallel, delayed
 
-from causalinv.errors import InputError, check_choice, unknown
+from causalinv.errors import InputError, check_choice, quote, unknown
 from causalinv.icp.discovery import discover
 from causalinv.moments import Moments
 from causalinv.output.progress import progress
@@ -56,8 +58,10 @@ def invariance_graph(
     """
     import networkx as nx
 
-    if not 0 < alpha < 1:
-        raise InputError(f"alpha must lie between 0 and 1, not {alpha}.")
+    if not isinstance(alpha, Real) or not 0 < float(alpha) <= 0.5:
+        raise InputError(f"alpha must be a number above 0 and at most 0.5, not {quote(alpha)}.")
+    for name in options:
+        check_choice("option", name, list(signature(discover).parameters)[1:])
     table = _whole_table(data, environment)
     nodes = [*table.variables, table.target]
     chosen = nodes if targets is None else list(dict.fromkeys(_as_names(targets, nodes)))

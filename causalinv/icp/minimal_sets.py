@@ -37,7 +37,7 @@ class MinimalSets:
 
     def summary(self) -> Summary:
         """The sets and their union, in words."""
-        blocks: list[str | Grid] = ["No set was accepted."]
+        blocks: list[str | Grid] = ["No set is invariant."] if self.size_reached is None else []
         if self.sets:
             union = (
                 f"Their union, which estimates ancestors of the target: {set_name(tuple(self.ancestors))}."

@@ -111,7 +111,7 @@ def rank_sets(table: Table, *, family: str = "auto", variances: bool = True) -> 
 
 def set_name(variables: tuple[str, ...]) -> str:
     """A set as a reader sees it."""
-    return ", ".join(variables) or "(empty)"
+    return "{" + ", ".join(variables) + "}"
 
 
 def linear_targets(table: Table, family: str) -> tuple[Moments, int]:
@@ -156,6 +156,10 @@ def _tabulate(
     scores = {
         name: costs[masks & bit == 0].min() - costs[masks & bit > 0].min() for name, bit in bits.items()
     }
-    ranked = pd.Series(scores, dtype=float).sort_values(ascending=False, kind="stable")
+    # Variables tie if one set is the best without any of them. Then the harder one to drop goes first.
+    alone = {name: costs[order[0] & ~bit] for name, bit in bits.items()}
+    ranked = pd.Series(
+        scores, index=sorted(bits, key=lambda name: (-scores[name], -alone[name])), dtype=float
+    )
     unranked = [name for name in table.variables if name not in bits]
     return Ranking(pd.DataFrame({"set": sets, **measures}), ranked.to_frame("score"), unranked, rows)

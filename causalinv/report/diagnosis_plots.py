@@ -46,7 +46,7 @@ def residual_figure(diagnosis: Diagnosis) -> Figure:
             axes[0, 0].set_ylim(low - (high - low) / 20, high + (high - low) / 20)
     for panel in figure.axes:
         panel.axhline(0, color="black", linewidth=0.6, zorder=1)
-    figure.suptitle(f"Residuals given {{{_short(set_name(fit.variables), 90)}}}")
+    figure.suptitle(f"Residuals given {_short(set_name(fit.variables), 90)}")
     return figure
 
 

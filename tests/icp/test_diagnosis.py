@@ -1,0 +1,185 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from scipy.special import expit
+from sklearn.utils.estimator_checks import check_estimator
+
+import causalinv as ci
+from causalinv.icp.diagnosis import diagnose
+from causalinv.icp.discovery import discover
+from causalinv.icp.ranking import rank_sets
+from causalinv.output.files import to_json
+from causalinv.tables import Table, frame_table
+
+
+def sites(mean=0.0, slope=0.0, sd=1.0, count=8, rows=500):
+    """y = 2x + noise, with x shifted by site. Site 3 has another mean, slope or noise."""
+    rng, site = np.random.default_rng(0), np.repeat(np.arange(count), rows)
+    centred, odd = rng.normal(size=len(site)), site == 3
+    x = centred + site - 3.5
+    y = 2 * x + odd * (mean + slope * centred) + np.where(odd, sd, 1) * rng.normal(size=len(site))
+    return pd.DataFrame({"x": x, "other": rng.normal(size=len(site)), "y": y, "site": site})
+
+
+def diagnosed(frame, **options):
+    return diagnose(discover(frame_table(frame, "y", "site"), **options))
+
+
+def chain():
+    """x → y → child, whose mechanism the environments change, and y → steady, whose they do not."""
+    equations = {
+        "x": "Normal(0, 1)",
+        "y": "x + Normal(0, 1)",
+        "child": "y + Normal(0, 1)",
+        "noise": "Normal(0, 1)",
+    }
+    sem = ci.SEM({**equations, "steady": "y + Normal(0, 1)"})
+    return {"a": sem, "b": sem.shift(x=2), "c": sem.shift(child=3)}
+
+
+@pytest.mark.parametrize(
+    ("change", "kind", "size"),
+    [
+        ({"mean": 1.0}, "mean", 7 / 8),
+        ({"slope": 1.0}, "slope", 1.0),
+        ({"sd": 3.0}, "variance", 3 - np.sqrt(2)),
+    ],
+)
+def test_the_planted_departure_comes_first(change, kind, size):
+    first = diagnosed(sites(**change)).departures[0]
+    assert (first.set, first.kind, first.environment) == (("x",), kind, 3)
+    assert first.size == pytest.approx(size, abs=0.15)
+
+
+def test_a_slope_is_the_environments_own():
+    frame = sites(slope=1.0)
+    first, own = diagnosed(frame).departures[0], frame[frame["site"] == 3]
+    assert (first.column, first.own) == ("x", pytest.approx(np.polyfit(own["x"], own["y"], 1)[0]))
+    assert first.pooled == pytest.approx(np.polyfit(frame["x"], frame["y"], 1)[0])
+
+
+def test_a_change_of_noise_alone_is_named_with_what_mean_finds():
+    diagnosis = diagnosed(sites(sd=3.0))
+    assert diagnosis.variance_only.causes == ["x"]
+    assert "Only the variance differs for {x}" in repr(diagnosis)
+    assert json.loads(to_json(diagnosis.to_dict()))["variance_only"]["set"] == ["x"]
+    assert diagnosed(sites(sd=3.0, mean=1.0)).variance_only is None
+
+
+def test_moments_alone_are_diagnosed():
+    moments = ci.Moments.from_frame(sites(sd=3.0), "site")
+    diagnosis = ci.ICP(test="classic").fit_moments(moments, "y").diagnose()
+    assert diagnosis.departures[0][:3] == (("x",), "variance", 3)
+    assert "run the mean test on the rows" in diagnosis.variance_only.sentence()
+
+
+def test_heavy_tails_are_not_taken_for_a_change_of_variance():
+    frame = sites(mean=2.0)
+    frame["y"] += np.random.default_rng(0).standard_t(2.5, len(frame))
+    assert "variance" not in {found.kind for found in diagnosed(frame).departures if "x" in found.set}
+
+
+def test_labels_depart_in_probability():
+    frame = sites()
+    odds = frame["x"] / 2 + 2 * (frame["site"] == 3)
+    is_on = np.random.default_rng(1).random(len(frame)) < expit(odds)
+    for labels, outcome in [
+        (is_on, "y"),
+        (np.where(is_on, "on", np.where(frame["other"] > 0, "a", "b")), "y=on"),
+    ]:
+        diagnosis = diagnosed(frame.assign(y=labels))
+        first = diagnosis.departures[0]
+        assert (first.kind, first.environment, diagnosis.residuals[0].outcome) == ("mean", 3, outcome)
+        assert 0.2 < first.size < 0.45
+
+
+def test_a_sound_result_has_nothing_to_say():
+    assert not diagnosed(sites()).summary().sections
+
+
+def test_a_pvalue_near_alpha_is_fragile():
+    frame = sites(count=2, rows=20)
+    pvalue = discover(frame_table(frame, "y", "site", ["x"])).pvalues["x"]
+    assert "Near α" in diagnosed(frame.drop(columns="other"), alpha=1.2 * pvalue).warnings[0]
+
+
+def test_the_chambers_false_causes_are_flagged_and_the_default_avoids_them(shared):
+    predictors = ["red", "green", "blue", "pol_1", "pol_2"]
+    table = frame_table(pd.read_csv(shared / "data/chamber_lt.csv"), "angle_1", "experiment", predictors)
+    classic = discover(table, test="classic")
+    assert classic.causes == ["green", "blue"]
+    assert "predict far worse" in " ".join(diagnose(classic).warnings)
+    assert discover(table).causes == []
+
+
+def test_the_default_diagnosis_loads_no_slow_library():
+    script = """
+import sys, numpy as np
+from causalinv.icp.diagnosis import diagnose, discover
+from causalinv.tables import as_table
+X, e = np.random.default_rng(0).normal(size=(200, 2)), np.arange(200) % 2
+assert diagnose(discover(as_table(X[:, :1], X[:, 1] * (1 + 3 * e), e))).variance_only
+assert "sklearn" not in sys.modules and "scipy.stats" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_distance_and_error_follow_their_formulas():
+    frame = sites(mean=1.0, sd=1.5, count=4)
+    row = next(r for r in rank_sets(frame_table(frame, "y", "site")).sets.itertuples() if r.set == ("x",))
+    pooled, *own = [
+        sm.OLS(f["y"], sm.add_constant(f["x"])).fit()
+        for f in [frame, *dict(list(frame.groupby("site"))).values()]
+    ]
+    variances = np.array([fit.scale for fit in own])
+    ratios = variances / variances.mean()
+    spread = (498 * np.sum(ratios - 1 - np.log(ratios)) - 3) / len(frame)
+    assert row.distance == pytest.approx(np.log(pooled.scale / variances.mean()) + spread)
+    assert row.rmse == pytest.approx(np.sqrt(pooled.scale))
+
+
+def test_the_best_invariant_predictor_ranks_first_among_a_hundred():
+    frame = ci.sample(chain(), n=1000, random_state=0)
+    padding = pd.DataFrame(np.random.default_rng(0).normal(size=(len(frame), 96))).add_prefix("z")
+    frame = pd.concat([frame, padding], axis=1)
+    ranking = rank_sets(frame_table(frame, "y", "environment"))
+    assert ranking.sets["set"][0] == ("x", "steady")
+    assert set(ranking.variables.query("score > 0").index) == {"x", "steady"}
+    assert (ranking.variables.index[-1], len(ranking.unranked)) == ("child", 88)
+    assert "not causes" in repr(ranking)
+    reordered = rank_sets(frame_table(frame.iloc[::-1, ::-1], "y", "environment"))
+    pd.testing.assert_frame_equal(reordered.variables, ranking.variables, atol=1e-9)
+
+
+def test_environments_smaller_than_a_set_are_ranked_by_their_means():
+    frame = sites(count=300, rows=3)
+    assert rank_sets(frame_table(frame, "y", "site")).sets["set"][0] == ("x",)
+
+
+def test_stabilised_regression_drops_the_unstable_effect():
+    exact = ci.StabilisedRegression().fit_moments(ci.population(chain()), "y")
+    assert dict(zip(exact.columns_, exact.coef_, strict=True)) == pytest.approx(
+        {"x": 0.5, "child": 0, "noise": 0, "steady": 0.5}
+    )
+    frame = ci.sample(chain(), n=2000, random_state=0)
+    X, shifted = frame.drop(columns=["y", "environment"]), chain()["a"].shift(child=30).sample(2000, 1)
+    fitted = ci.StabilisedRegression().fit(X, frame["y"], environments=frame["environment"])
+    assert np.mean((fitted.predict(shifted[X.columns]) - shifted["y"]) ** 2) == pytest.approx(0.5, abs=0.05)
+
+
+def test_stabilised_regression_averages_its_sets():
+    table = Table.from_moments(ci.Moments.from_frame(sites(), "site"), "y")
+    fitted, frame = ci.StabilisedRegression(tolerance=0.5).fit_table(table), sites()
+    fits = [sm.OLS(frame["y"], sm.add_constant(frame[list(found)])).fit().params for found in fitted.sets_]
+    assert fitted.sets_ == [("x",), ("x", "other")]
+    assert [fitted.intercept_, *fitted.coef_] == pytest.approx(pd.DataFrame(fits).fillna(0).mean().tolist())
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_stabilised_regression_is_a_scikit_learn_estimator():
+    check_estimator(ci.StabilisedRegression())
