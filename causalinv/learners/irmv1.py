@@ -15,12 +15,14 @@ class _Penalised(LinearLearner):
         self,
         penalty: float | str | Sequence[float] = "auto",
         form: str = "scalar",
+        criterion: str = "invariance",
         held_out: Sequence[Hashable] | None = None,
         batch_size: int | None = None,
         random_state: int = 0,
     ) -> None:
         self.penalty = penalty
         self.form = form
+        self.criterion = criterion
         self.held_out = held_out
         self.batch_size = batch_size
         self.random_state = random_state
@@ -35,11 +37,14 @@ class IRMv1(_Penalised, LinearRegressor):
     Parameters
     ----------
     penalty
-        λ, or a list from which to choose the λ with the lowest worst risk in held-out environments. "auto"
-        chooses from 0, 0.1, 1, …, 1e6.
+        λ, or a list from which to choose it on held-out environments. "auto" chooses from 0, 0.1, 1, …, 1e6.
+        Choosing takes three environments; with two, the fit uses the λ nearest to 100.
     form
         "scalar" is the dummy w = 1 of equation (3.6). "matrix" is (3.5), with a square Φ on the whitened
         predictors and the intercept, w all ones, and the squared norm of the gradient in w.
+    criterion
+        What the chosen λ minimises in the worst held-out environment. "invariance" is the share of the risk
+        that rescaling f would remove. "risk" favours ERM whenever the spurious features help there too.
     held_out
         The environments on which to choose λ. By default each is held out in turn. The final fit uses all.
     batch_size
@@ -54,8 +59,8 @@ class IRMv1(_Penalised, LinearRegressor):
         The λ of the fit, and whether Newton's method converged. Adam runs a fixed schedule, and gives None.
     path_penalties_, path_coefs_
         Every λ that was solved, in rising order, and the coefficients at each, on all the rows.
-    held_out_risks_
-        The worst held-out risk at each λ of the path, or None if there was no choice to make.
+    held_out_scores_
+        The criterion at each λ of the path, or None if there was no choice to make.
     """
 
     def solve(self, table: Table) -> LinearFit:
@@ -67,7 +72,7 @@ class IRMv1Classifier(_Penalised, LinearClassifier):
 
     Parameters
     ----------
-    penalty, form, held_out, batch_size, random_state
+    penalty, form, criterion, held_out, batch_size, random_state
         As for `IRMv1`.
     """
 

@@ -16,8 +16,9 @@ from causalinv.learners.rank_search.quadratics import Loss, Quadratics, for_outp
 
 _MAX_STEPS = 25
 _MAX_REFITS = 12
-# A step that promises less than this, on the scale of χ², is not worth taking.
+# A step that promises less than the first, on the scale of χ², plus the second as a share of J, is not worth taking.
 _NEGLIGIBLE = 0.01
+_SLIGHT = 3e-3
 
 
 @dataclass
@@ -125,17 +126,17 @@ class Objective:
     def descend(self, quadratics: Quadratics, points: Points, penalties: Floats) -> Bools:
         """Move `points` to local minima by damped Newton steps, and say which of them got there."""
         moving = np.arange(len(points))
-        damping = np.full(len(points), 1e-9)
+        damping = np.full(len(points), 1e-7)
         for _ in range(_MAX_STEPS):
             here, local, penalty = points[moving], quadratics[moving], penalties[moving]
             gradients, hessians = self._derivatives(local, here, penalty)
-            steps, damping[moving] = _damped_steps(gradients, hessians, damping[moving])
-            promised = -np.vecdot(gradients + times(hessians, steps) / 2, steps)
+            solved = map(_damped_step, gradients, hessians, damping[moving])
+            steps, promised, damping[moving] = map(np.array, zip(*solved, strict=True))
             trial = self.at(local, _turn(here.kernels, steps), here.risks)
             gained = here.deviance - trial.deviance + penalty * (here.statistic - trial.statistic)
             points[moving[gained > 0]] = trial[gained > 0]
-            damping[moving] *= np.where(gained > 0.7 * promised, 0.1, np.where(gained > 0.2 * promised, 1, 8))
-            moving = moving[promised > penalty * (_NEGLIGIBLE + 1e-3 * here.statistic)]
+            damping[moving] *= np.where(gained > 0.7 * promised, 0.2, np.where(gained > 0.2 * promised, 1, 8))
+            moving = moving[promised > penalty * (_NEGLIGIBLE + _SLIGHT * here.statistic)]
             if not len(moving):
                 break
         return ~np.isin(np.arange(len(points)), moving)
@@ -226,24 +227,23 @@ def _constrained_hessian(
     inverses = inverses.reshape(*batch, columns, outputs, columns, outputs).transpose(0, 1, 3, 5, 2, 4)
     bending = pairs @ inverses.reshape(starts, -1, columns**2)
     bending = bending.reshape(starts, discarded, discarded, columns, columns).swapaxes(2, 3)
-    return half + half.mT - bending.reshape(starts, size, size)
+    hessians = half + half.mT
+    hessians.reshape(bending.shape)[:] -= bending
+    return hessians
 
 
-def _damped_steps(gradients: Floats, hessians: Floats, damping: Floats) -> tuple[Floats, Floats]:
-    """Levenberg's steps, and the damping of each, raised where the Hessian was not yet positive."""
-    steps, damping = np.zeros_like(gradients), np.maximum(damping, 1e-13)
-    identity = np.eye(gradients.shape[1])
-    for start, (gradient, hessian) in enumerate(zip(gradients, hessians, strict=True)):
-        scale = np.abs(hessian.diagonal()).max() + np.abs(gradient).max()
-        while damping[start] < 1e9:
-            _, step, failed = dposv(
-                (hessian + damping[start] * scale * identity).T, -gradient, overwrite_a=True
-            )
-            if not failed and step @ step < 0.25:
-                steps[start] = step
-                break
-            damping[start] *= 10 if damping[start] > 1e-6 else 100
-    return steps, damping
+def _damped_step(gradient: Floats, hessian: Floats, damping: float) -> tuple[Floats, float, float]:
+    """Levenberg's step, the gain that it promises, and the damping, raised until the step is safe."""
+    scale = np.abs(hessian.diagonal()).max() + np.abs(gradient).max()
+    damping = max(damping, 1e-13)
+    while damping < 1e9:
+        damped = hessian.copy()
+        damped.flat[:: len(damped) + 1] += damping * scale
+        _, step, failed = dposv(damped.T, -gradient, lower=True, overwrite_a=True)
+        if not failed and step @ step < 0.25:
+            return step, (damping * scale * step - gradient) @ step / 2, damping
+        damping *= 8 if damping > 1e-5 else 100
+    return np.zeros_like(gradient), 0.0, damping
 
 
 def _turn(kernels: Floats, steps: Floats) -> Floats:

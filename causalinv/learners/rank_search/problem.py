@@ -43,12 +43,13 @@ def pose(risks: Risks, groups: Ints, alpha: float) -> Search:
     """The search under the risks' own loss."""
     counts, mixtures = _mix(risks, groups)
     if isinstance(risks, CrossEntropyRisks):
-        return Search(Deviance(risks, mixtures), alpha)
+        return Search(Deviance(risks, mixtures), risks.whitening.basis, alpha)
     assert isinstance(risks, SquaredRisks)
     crosses, squares = risks.crosses[:, :, None], risks.target_squares[:, None, None]
     second_moments = np.block([[risks.grams, crosses], [crosses.mT, squares]])
     loss = SquaredLoss(np.tensordot(mixtures, second_moments, 1), counts)
-    return Search(loss, alpha, partial(_robust_statistic, risks, groups) if risks.table.has_rows else None)
+    robust = partial(_robust_statistic, risks, groups) if risks.table.has_rows else None
+    return Search(loss, risks.whitening.basis, alpha, robust)
 
 
 def pose_brier(risks: CrossEntropyRisks, groups: Ints, alpha: float) -> Search | None:
@@ -63,7 +64,11 @@ def pose_brier(risks: CrossEntropyRisks, groups: Ints, alpha: float) -> Search |
         columns = np.hstack([design, targets.T])
         second_moments.append(columns.T @ columns / len(columns))
     counts, mixtures = _mix(risks, groups)
-    return Search(SquaredLoss(np.tensordot(mixtures, second_moments, 1), counts, risks.shape[1]), alpha)
+    return Search(
+        SquaredLoss(np.tensordot(mixtures, second_moments, 1), counts, risks.shape[1]),
+        risks.whitening.basis,
+        alpha,
+    )
 
 
 def _mix(risks: Risks, groups: Ints) -> tuple[Floats, Floats]:

@@ -11,11 +11,8 @@ from causalinv.arrays import Floats, Ints
 from causalinv.learners.rank_search.descent import Objective, Points
 from causalinv.learners.rank_search.paths import Ends, Reference, follow
 from causalinv.learners.rank_search.quadratics import Loss
-from causalinv.learners.rank_search.starts import directions_to_discard, first_guesses
+from causalinv.learners.rank_search.starts import Starts
 
-# The path from the pooled fit begins at λ = 1. The others begin higher, or they would all slide back to it.
-_FIRST_PENALTY = 16.0
-_MOST_STARTS, _FEWEST_STARTS = 12, 3
 # Past this multiple of its threshold, J is rejected without a further pass over the rows.
 _LARGEST_INFLATION = 10.0
 
@@ -60,10 +57,12 @@ class Outcome:
 class Search:
     """The search on one loss at level `alpha`.
 
+    Row j of `axes` turns whitened weights into the coefficient of column j.
     `robust_statistic` gives a version of J that holds when the noise's size depends on the features.
     """
 
     loss: Loss
+    axes: Floats
     alpha: float
     robust_statistic: Callable[[Points], float] | None = None
 
@@ -75,12 +74,9 @@ class Search:
         rejected, found = 0, None
         # Part of an invariant representation is invariant too, so ranks can be skipped and then bisected.
         while rejected < most_discarded:
-            longest = (
-                max(rejected + 1, rejected * 5 // 4)
-                if found is None
-                else (rejected + most_discarded + 1) // 2
-            )
-            discarded = min(longest, most_discarded)
+            stride = max(1, rejected // 4, min(rejected, self.loss.size // 50))
+            halfway = (rejected + most_discarded + 1) // 2
+            discarded = min(rejected + stride, most_discarded) if found is None else halfway
             outcomes.append(self.at_rank(self.loss.columns - discarded))
             if len(outcomes[-1].accepted):
                 found, most_discarded = outcomes[-1], discarded - 1
@@ -91,7 +87,7 @@ class Search:
     def at_rank(self, rank: int) -> Outcome:
         """Search among the representations that keep the intercept and `rank` directions."""
         objective = Objective(self.loss, self._effective_counts(rank + 1))
-        freedom = (len(self.loss.counts) - 1) * (rank + 1) * self.loss.outputs
+        freedom = self._freedom(rank)
         outcome = self._run(objective, Reference(freedom, self.alpha), rank)
         statistic, threshold = outcome.point.statistic[0], outcome.reference.threshold
         if self.robust_statistic is not None and threshold < statistic < _LARGEST_INFLATION * threshold:
@@ -100,6 +96,16 @@ class Search:
                 return self._run(objective, Reference(freedom, self.alpha, statistic / robust), rank)
         return outcome
 
+    def _freedom(self, rank: int) -> int:
+        """J's degrees of freedom: its equations, less `rank` for each discarded direction that is fitted.
+
+        One direction is not counted. That leaves room for the bias of a finite λ, and for solutions where the
+        equations are singular, as in Example 2.1.
+        """
+        per_feature = (len(self.loss.counts) - 1) * self.loss.outputs
+        fitted = max(self.loss.columns - rank - 1, 0)
+        return max(per_feature * (rank + 1) - fitted * rank, per_feature + rank)
+
     def _constant_or(self, outcomes: list[Outcome]) -> Outcome:
         constant, closest = self.at_rank(0), max(outcomes, key=lambda outcome: outcome.closeness)
         return constant if constant.is_invariant or not closest.closeness else closest
@@ -107,9 +113,7 @@ class Search:
     def _run(self, objective: Objective, reference: Reference, rank: int) -> Outcome:
         discarded = self.loss.columns - rank
         if rank and discarded:
-            kernels = self._starts(objective, discarded)
-            penalties = np.append(1.0, np.full(len(kernels) - 1, _FIRST_PENALTY))
-            ends = follow(objective, kernels, penalties, reference)
+            ends = follow(objective, *self._starts.choose(discarded), reference)
         else:
             kernel = np.eye(1 + self.loss.columns)[None, :, 1 : 1 + discarded]
             points = objective.fit_on(kernel, objective.fit_on(kernel)[1])[1]
@@ -125,27 +129,9 @@ class Search:
         closeness = predicts * gains / np.maximum(points.statistic / reference.threshold, 1)
         return Outcome(objective, reference, ends, accepted, int(closeness.argmax()), closeness.max())
 
-    def _starts(self, objective: Objective, discarded: int) -> Floats:
-        """The pooled fit's kernel, the most promising others, and those least like the ones before."""
-        kernels = self._bases[:, :, :discarded]
-        affordable = 2e7 / (self.loss.size**2 * (len(self.loss.counts) + discarded**2) * 10)
-        count = int(np.clip(affordable, _FEWEST_STARTS, _MOST_STARTS))
-        points = objective.at(self.loss.at_zero[np.zeros(len(kernels), dtype=int)], kernels)
-        promise = points.deviance + _FIRST_PENALTY * points.statistic
-        overlaps = np.sum((kernels.mT[:, None] @ kernels) ** 2, axis=(2, 3))
-        chosen = [0]
-        for turn in range(count - 1):
-            novelty = discarded - overlaps[chosen].max(axis=0)
-            if novelty.max() < 1e-6:
-                break
-            chosen.append(
-                novelty.argmax() if turn % 3 == 2 else np.where(novelty < 1e-6, np.inf, promise).argmin()
-            )
-        return kernels[chosen]
-
     @cached_property
-    def _bases(self) -> Floats:
-        return directions_to_discard(self.loss, first_guesses(self.loss))
+    def _starts(self) -> Starts:
+        return Starts(Objective(self.loss, self.loss.counts), self.axes)
 
     def _effective_counts(self, features: int) -> Floats:
         """The weights that give each environment's term of J the mean of its χ², however few its rows."""

@@ -1,14 +1,76 @@
-"""Where the search begins. Every start is built from the environments, so no choice of basis affects it."""
+"""Where the search begins. No start depends on the columns' units or order, or on the environments' labels."""
 
 import numpy as np
 
 from causalinv.arrays import Floats
+from causalinv.learners.rank_search.descent import Objective, Points
 from causalinv.learners.rank_search.quadratics import Loss, times
 
+# The path from the pooled fit begins at λ = 1. The others begin higher, or they would all slide back to it.
+_FIRST_PENALTIES = (256.0, 16.0)
 _CONTRASTS = 24
+_MOST_STARTS, _FEWEST_STARTS = 12, 2
+# Starts are added while their count times the cost of one Newton step, in rough units, stays below this.
+_WORK = 2e6
 
 
-def first_guesses(loss: Loss) -> Floats:
+class Starts:
+    """Kernels to begin from: those that span some predictor's gradients, and those that drop columns."""
+
+    def __init__(self, objective: Objective, axes: Floats) -> None:
+        self.objective, self.loss = objective, objective.loss
+        self.bases = _directions_to_discard(self.loss, _first_guesses(self.loss))
+        lengths = np.linalg.norm(axes, axis=1)
+        self.axes = axes[lengths > 0] / lengths[lengths > 0, None]
+        self.dropped: list[list[tuple[int, ...]]] = [[()]]
+
+    def choose(self, discarded: int) -> tuple[Floats, Floats]:
+        """Kernels and their first λ: the pooled fit's, the best sets of columns, the promising, the unusual."""
+        count = self._affordable(discarded)
+        subsets = self._without(self._best_to_drop(discarded)[:count])
+        kernels = np.concatenate([self.bases[:1, :, :discarded], subsets, self.bases[1:, :, :discarded]])
+        promise = _promise(self.objective.fit_on(kernels)[1])
+        overlaps = np.sum((kernels.mT[:, None] @ kernels) ** 2, axis=(2, 3))
+        best_subsets = 1 + np.argsort(promise[1 : 1 + len(subsets)])[: (count + 1) // 4]
+        chosen = [0, *best_subsets.tolist()]
+        while len(chosen) < count and (novelty := discarded - overlaps[chosen].max(axis=0)).max() > 1e-6:
+            likeliest = np.where(novelty > 1e-6, promise, np.inf).argmin()
+            chosen.append(int(likeliest if len(chosen) % 3 else novelty.argmax()))
+        others = np.resize(_FIRST_PENALTIES, len(chosen) - 1 - len(best_subsets))
+        return kernels[chosen], np.hstack([1.0, np.full(len(best_subsets), _FIRST_PENALTIES[0]), others])
+
+    def _affordable(self, discarded: int) -> int:
+        step_cost = self.loss.size**2 * (self.loss.size + len(self.loss.counts) + discarded**2)
+        return int(np.clip(_WORK / step_cost, _FEWEST_STARTS, _MOST_STARTS))
+
+    def _best_to_drop(self, count: int) -> list[tuple[int, ...]]:
+        """The most promising sets of `count` columns, by a beam search."""
+        while len(self.dropped) <= count:
+            columns = range(len(self.axes))
+            sets = sorted({tuple(sorted({*s, j})) for s in self.dropped[-1] for j in columns if j not in s})
+            order = np.argsort(self._rough_promise(self._without(sets)), kind="stable")
+            self.dropped.append([sets[i] for i in order[: max(80 // len(columns), 1)]])
+        return self.dropped[count]
+
+    def _without(self, sets: list[tuple[int, ...]]) -> Floats:
+        kernels = np.zeros((len(sets), 1 + self.loss.columns, len(sets[0])))
+        kernels[:, 1:] = np.linalg.qr(self.axes[np.array(sets)].mT)[0]
+        return kernels
+
+    def _rough_promise(self, kernels: Floats) -> Floats:
+        """The promise by the risks' expansion at zero, for a few kernels at a time to bound the memory."""
+        scores = []
+        for batch in np.array_split(kernels, -(-len(kernels) // 32)):
+            quadratics = self.loss.at_zero[np.zeros(len(batch), dtype=int)]
+            scores.append(_promise(self.objective.at(quadratics, batch)))
+        return np.concatenate(scores)
+
+
+def _promise(points: Points) -> Floats:
+    return points.deviance + _FIRST_PENALTIES[0] * points.statistic
+
+
+def _first_guesses(loss: Loss) -> Floats:
     """Predictors that may lie near an invariant one. The pooled fit comes first.
 
     If the K gradients G_e·v − b_e span fewer than K dimensions, some mixture of them vanishes, and v solves
@@ -27,7 +89,7 @@ def first_guesses(loss: Loss) -> Floats:
     return np.vstack([solved, optima[[0, -1]], np.zeros(loss.size)])
 
 
-def directions_to_discard(loss: Loss, predictors: Floats) -> Floats:
+def _directions_to_discard(loss: Loss, predictors: Floats) -> Floats:
     """For each predictor, an orthonormal basis whose first k vectors best span its gradients.
 
     By Theorem 3.3, a kernel must hold every environment's gradient and be orthogonal to the predictor.

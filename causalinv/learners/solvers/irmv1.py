@@ -20,12 +20,15 @@ TWO_ENVIRONMENT_PENALTY = 100.0
 MAX_FOLDS = 5
 # Central differences over this step are exact for squared loss, and good to 1e-8 for cross-entropy.
 _STEP = 1e-4
+# A fit with no more risk than this has no penalty either, so no λ moves it.
+_INTERPOLATED = 1e-7
 
 
 def solve_irmv1(
     risks: Risks,
     penalty: float | str | Sequence[float] = "auto",
     form: str = "scalar",
+    criterion: str = "invariance",
     *,
     held_out: Sequence[Hashable] | None = None,
     batch_size: int | None = None,
@@ -33,13 +36,15 @@ def solve_irmv1(
 ) -> LinearFit:
     """Minimise the risk plus λ times the squared derivative in a dummy classifier. See `causalinv.IRMv1`."""
     dummies, (penalties, is_choice) = _dummies(risks, form), _penalties(penalty)
+    check_choice("criterion", criterion, ("invariance", "risk"))
     folds = _folds(risks, held_out)
     path, converged = _path(risks, risks.shares, dummies, penalties)
-    chosen, held_out_risks, notes = len(penalties) - 1, None, []
+    chosen, scores, notes = len(penalties) - 1, None, []
     if is_choice and folds:
-        worst = np.max([_held_out_risks(risks, fold, dummies, penalties) for fold in folds], axis=0)
-        chosen, held_out_risks = int(np.argmax(worst <= worst.min() * (1 + 1e-6))), worst * risks.unit
-        notes = [f"λ = {penalties[chosen]:g} had the lowest worst risk in held-out environments."]
+        by_fold = [_held_out_scores(risks, fold, dummies, penalties, criterion) for fold in folds]
+        scores = np.hstack(by_fold).max(axis=1)
+        chosen = int(np.argmax(scores <= scores.min() * (1 + 1e-6) + 1e-12))
+        notes = [f"λ = {penalties[chosen]:g} did best by {criterion} in the worst held-out environment."]
     elif is_choice:
         chosen = int(np.abs(np.log((penalties + 1e-9) / TWO_ENVIRONMENT_PENALTY)).argmin())
         notes = [f"Choosing λ on held-out environments takes three, so λ = {penalties[chosen]:g} was used."]
@@ -51,12 +56,12 @@ def solve_irmv1(
         "converged": has_converged,
         "path_penalties": penalties,
         "path_coefs": np.array([risks.fit("", each).coef for each in path]),
-        "held_out_risks": held_out_risks,
+        "held_out_scores": scores,
     }
     return risks.fit("IRMv1", weights, details=details, notes=notes, converged=has_converged)
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Objective:
     """Σ_e share_e·[R_e(V) + λ·Σ_A ⟨V·A, ∇R_e(V)⟩²], over the directions A in which the dummy can move."""
 
@@ -64,22 +69,25 @@ class _Objective:
     shares: Floats
     dummies: Floats
     penalty: float
+    # Newton's method asks for the Hessian where it last asked for the value, so those passes are kept.
+    _last: tuple[Floats, list[tuple[Floats, Floats]]] | None = None
 
     def __call__(self, weights: Floats) -> tuple[float, Floats]:
         values, gradients = self.risks.evaluate(weights)
         value, gradient = self.shares @ values, self.shares @ gradients
-        for dummy in self.dummies:
-            derivatives, rates = self._derivatives(weights, gradients, dummy)
+        self._last = weights, [self._derivatives(weights, gradients, dummy) for dummy in self.dummies]
+        for derivatives, rates in self._last[1]:
             value += self.penalty * self.shares @ derivatives**2
             gradient += 2 * self.penalty * (self.shares * derivatives) @ rates
         return float(value), gradient
 
     def hessian(self, weights: Floats) -> Floats:
-        gradients = self.risks.evaluate(weights)[1]
+        if self._last is None or not np.array_equal(self._last[0], weights):
+            self(weights)
+        assert self._last is not None
         # The ridge keeps still any direction that only the held-out environments vary along.
         hessian = self.risks.hessian(weights, self.shares) + 1e-12 * np.eye(len(weights))
-        for dummy in self.dummies:
-            derivatives, rates = self._derivatives(weights, gradients, dummy)
+        for dummy, (derivatives, rates) in zip(self.dummies, self._last[1], strict=True):
             move, mixture = _STEP * _apply(weights, dummy), self.shares * derivatives
             ahead, behind = (self.risks.hessian(weights + sign * move, mixture) for sign in (1, -1))
             turned = _apply((ahead + behind) / 2, dummy.T)
@@ -140,11 +148,21 @@ def _folds(risks: Risks, held_out: Any) -> list[Ints]:
     return [np.array([labels.index(label) for label in wanted])]
 
 
-def _held_out_risks(risks: Risks, fold: Ints, dummies: Floats, penalties: Floats) -> Floats:
+def _held_out_scores(risks: Risks, fold: Ints, dummies: Floats, penalties: Floats, criterion: str) -> Floats:
+    """The score of each λ in each environment of `fold`, after fitting to the others."""
     shares = risks.shares.copy()
     shares[fold] = 0
     path = _path(risks, shares / shares.sum(), dummies, penalties)[0]
-    return np.array([risks.values(weights)[fold].max() for weights in path])
+    if criterion == "risk":
+        return np.array([risks.values(weights)[fold] * risks.unit for weights in path])
+    return np.array([_rescaling_gains(risks, weights)[fold] for weights in path])
+
+
+def _rescaling_gains(risks: Risks, weights: Floats) -> Floats:
+    """The share of each risk that a Newton step on the scalar dummy would remove."""
+    values, gradients = risks.evaluate(weights)
+    curvatures = (risks.evaluate((1 + _STEP) * weights)[1] - gradients) @ weights / _STEP
+    return (gradients @ weights) ** 2 / np.maximum(2 * curvatures * values, _INTERPOLATED**2)
 
 
 def _path(
@@ -152,6 +170,8 @@ def _path(
 ) -> tuple[list[Floats], list[bool]]:
     """The solution at each λ, and whether it converged. λ never grows more than tenfold between solves."""
     weights, converged, reached = risks.minimise(shares), True, 0.0
+    if risks.values(weights)[shares > 0].max() < _INTERPOLATED:
+        return [weights] * len(penalties), [True] * len(penalties)
     path, flags = [], []
     for penalty in penalties:
         for strength in rising(penalty):

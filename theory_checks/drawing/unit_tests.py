@@ -1,0 +1,35 @@
+"""Test errors on the three linear unit tests, beside the best published ones."""
+
+import pandas as pd
+
+from causalinv.output.plots import new_figure
+from theory_checks.drawing import Drawing
+from theory_checks.drawing._curves import METHOD_COLOURS, legend_below, summarise
+from theory_checks.experiments.unit_tests import PUBLISHED, shuffled_errors
+
+# Choosing λ would take ten times as long as everything else here.
+_IRMV1 = "irmv1:penalty=1000"
+
+
+def draw(runs: int = 3) -> Drawing:
+    """One panel for each problem."""
+    figure, panels = new_figure(1, len(PUBLISHED), size=(11, 3.6))
+    methods, tables = ("ERM", _IRMV1, "IRM", "oracle"), []
+    for axes, (problem, environments, best, _) in zip(panels, PUBLISHED.to_numpy(), strict=True):
+        errors = shuffled_errors([problem], methods, environments=[environments], runs=runs)
+        means = summarise(errors.replace(_IRMV1, "IRMv1"), ["problem", "environments", "method"], ["error"])
+        colours = [METHOD_COLOURS[method] for method in means["method"]]
+        bars = axes.bar(means["method"], means["error"], yerr=means["error_se"], color=colours)
+        axes.bar_label(bars, fmt="%.1f" if problem == "1s" else "%.3f", size=9, padding=2)
+        axes.axhline(best, color="black", linestyle=":", zorder=0, label="best published")
+        axes.set(
+            ylabel="squared error" if problem == "1s" else "error rate",
+            ylim=(0, 16 if problem == "1s" else 0.6),
+        )
+        axes.set_title(f"{problem}, {environments} environments", fontsize=11)
+        tables.append(means)
+    figure.suptitle(
+        f"Error once the spurious features are shuffled ({runs} runs; IRMv1 at λ = 1,000)", size=11
+    )
+    legend_below(figure)
+    return Drawing(figure, pd.concat(tables, ignore_index=True))
