@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from ivmodels import AnchorRegression
+from ivmodels.models.anchor_regression import AnchorRegression
 from scipy.optimize import minimize
 from sklearn.linear_model import LinearRegression, LogisticRegression
 

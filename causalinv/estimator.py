@@ -106,7 +106,7 @@ class EnvironmentEstimator(BaseEstimator):
         self.columns_ = list(table.moments.columns[:-1])
         self.environments_ = list(table.moments.environments)
         if all(name == f"x{position}" for position, name in enumerate(names)):
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
         else:
             self.feature_names_in_ = np.array(names, dtype=object)
         return self

@@ -1,6 +1,6 @@
 """The scikit-learn side of the linear learners."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
@@ -27,7 +27,7 @@ class LinearLearner(EnvironmentEstimator):
         The solver's `LinearFit`.
     """
 
-    _without_environments = "it is the same as ERM"
+    _without_environments: ClassVar[str | None] = "it is the same as ERM"
 
     def solve(self, table: Table) -> LinearFit:
         """Run the method on a Table, leaving this estimator as it is."""

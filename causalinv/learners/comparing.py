@@ -69,6 +69,7 @@ def compare_table(table: Table, methods: Any = None, *, loss: Loss = "auto") -> 
         losses=scores[0],
         error_rates=None if next(iter(fits.values())).classes is None else scores[1],
         protocol=_protocol(len(labels)),
+        is_ranking=len(labels) > 2,
         notes=[*table.notes, *failures.values(), *([] if count else [_protocol(1)])],
     )
 
@@ -83,7 +84,7 @@ def compare_on_model(
     n: int | None = None,
     random_state: Any = None,
 ) -> Comparison:
-    """Fit several methods to a linear SEM's environments, and find their exact risk under other interventions.
+    """Fit several methods to a linear SEM, and find their exact risk under other interventions.
 
     Parameters
     ----------

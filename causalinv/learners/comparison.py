@@ -33,6 +33,8 @@ class Comparison:
         Likewise, the share of rows that a classifier gets wrong. None for regressions.
     protocol
         How the risks were found, in words.
+    is_ranking
+        False if too few environments were left to fit on for the risks to rank the methods.
     notes
         Anything else that a reader should know.
     """
@@ -42,6 +44,7 @@ class Comparison:
     losses: Floats
     error_rates: Floats | None = None
     protocol: str
+    is_ranking: bool = True
     notes: Sequence[str] = ()
 
     @property
@@ -82,8 +85,9 @@ class Comparison:
             Section(f"{heading} ({self._first.outputs[0]})" if is_binary else heading, [coefficients])
         ]
         if len(self.environments):
-            blocks = [self.protocol, self._risk_grid(self.environments, self.losses), *self._verdict()]
-            sections.append(Section(f"Risk in new environments ({self.loss})", blocks))
+            risks = self._risk_grid(self.environments, self.losses)
+            heading = f"Risk in new environments ({self.loss})"
+            sections.append(Section(heading, [self.protocol, risks, *self._verdict()]))
         if len(self.environments) and self.error_rates is not None:
             rates = self._risk_grid(self.environments, self.error_rates)
             sections.append(Section("Error rate in new environments", [rates]))
@@ -140,7 +144,7 @@ class Comparison:
 
     def _verdict(self) -> list[str]:
         worst = self.losses.max(axis=0)
-        if np.isfinite(worst).sum() < 2:
+        if not self.is_ranking or np.isfinite(worst).sum() < 2:
             return []
         lowest = np.nanmin(worst)
         best = [name for name, risk in zip(self.fits, worst, strict=True) if risk <= lowest * (1 + 1e-4)]

@@ -10,10 +10,13 @@ from causalinv.arrays import Floats, Ints
 from causalinv.errors import InputError, quote
 from causalinv.learners.newton import newton
 from causalinv.learners.risks import Risks, by_environment
+from causalinv.learners.whitening import CACHED_ROWS
 from causalinv.tables import Table
 
 # Keeps the weights finite when a hyperplane separates the classes, and is too small to matter otherwise.
 RIDGE = 1e-10
+# With many rows, a fit starts from the fit to one row in this many.
+_THINNING = 13
 
 
 class Block(NamedTuple):
@@ -75,7 +78,7 @@ class CrossEntropyRisks(Risks):
                 curvature = (self.contrasts[a] * self.contrasts[b]) @ probabilities - expected[a] * expected[
                     b
                 ]
-                hessian[:, a, :, b] += scale * (block.design.T * curvature) @ block.design
+                hessian[:, a, :, b] += scale * _weighted_gram(block.design, curvature)
                 hessian[:, b, :, a] = hessian[:, a, :, b]
         return hessian.reshape(self.size, self.size) + RIDGE * mixture.sum() * np.eye(self.size)
 
@@ -86,7 +89,13 @@ class CrossEntropyRisks(Risks):
             risks, gradients = self.evaluate(weights)
             return float(shares @ risks), shares @ gradients
 
-        start = np.zeros(self.size) if start is None else start
+        if start is None:
+            start = np.zeros(self.size)
+            if self.counts.sum() > _THINNING * max(30 * self.size, 1000):
+                thinned = [Block(d[::_THINNING].copy("F"), i[:, ::_THINNING].copy()) for d, i in self.blocks]
+                rough = self._with_blocks(thinned).minimise(shares)
+                # A rare column can separate the thinned rows, and throw the fit far off.
+                start = rough if np.abs(rough).max() < 10 else start
         return newton(objective, lambda weights: self.hessian(weights, shares), start)[0]
 
     def constant_risks(self) -> Floats:
@@ -94,22 +103,43 @@ class CrossEntropyRisks(Risks):
         return -np.sum(shares * np.log(np.where(shares > 0, shares, 1)), axis=1)
 
     def lowest_risks(self) -> Floats:
-        lowest = np.empty(len(self.blocks))
-        for e, block in enumerate(self.blocks):
-            alone = copy(self)
-            alone.blocks, alone.counts, alone.shares = [block], self.counts[e : e + 1], np.ones(1)
-            lowest[e] = alone.values(alone.minimise())[0]
-        return lowest
+        alone = [self._with_blocks([block]) for block in self.blocks]
+        return np.array([risks.values(risks.minimise(np.ones(1)))[0] for risks in alone])
+
+    def _with_blocks(self, blocks: list[Block]) -> "CrossEntropyRisks":
+        other = copy(self)
+        other.blocks, other.counts = blocks, np.array([float(len(block.design)) for block in blocks])
+        return other
 
     def _block(self, values: Floats) -> Block:
         positions = class_positions(values[:, -1], self.classes, self.table.target_is_label)
         indicators = positions == np.arange(len(self.classes))[:, None]
         return Block(self.whitening.design(values[:, :-1]), indicators.astype(float))
 
+    def _caveats(self, risks: Floats) -> list[str]:
+        # One misclassified row would cost log 2.
+        is_separated = bool(self.counts @ risks < np.log(2))
+        note = (
+            "The predictors separate the classes perfectly, so the coefficients' size is arbitrary and the "
+            "probabilities are overconfident. Check that no predictor gives away the target."
+        )
+        return [*super()._caveats(risks), *([note] if is_separated else [])]
+
     def _predictor(self, weights: Floats) -> dict[str, Any]:
         matrix = weights.reshape(self.shape)
         coef, intercept = self.whitening.unwhiten(matrix if self.shape[1] == 1 else matrix @ self.contrasts)
         return {"coef": coef.T, "intercept": intercept, "classes": self.classes}
+
+
+def _weighted_gram(design: Floats, weights: Floats) -> Floats:
+    if weights.min() < 0:
+        return (design.T * weights) @ design
+    # A matrix times its own transpose costs half.
+    roots, gram = np.sqrt(weights), np.zeros((design.shape[1],) * 2)
+    for start in range(0, len(design), CACHED_ROWS):
+        part = design[start : start + CACHED_ROWS].T * roots[start : start + CACHED_ROWS]
+        gram += part @ part.T
+    return gram
 
 
 def softmax(logits: Floats) -> tuple[Floats, Floats]:

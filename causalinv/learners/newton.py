@@ -1,6 +1,7 @@
 """Newton's method, for the small smooth problems that the learners pose."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 
@@ -39,6 +40,10 @@ def rising(penalty: float) -> list[float]:
 
 def _descent_step(hessian: Floats, gradient: Floats) -> Floats:
     """Newton's step, with negative curvature reflected so that it always leads downhill."""
+    with suppress(np.linalg.LinAlgError):
+        pivots = np.linalg.cholesky(hessian).diagonal()
+        if pivots.min() > 1e-5 * pivots.max():
+            return np.asarray(np.linalg.solve(hessian, -gradient), dtype=float)
     curvatures, axes = np.linalg.eigh(hessian)
     curvatures = np.abs(curvatures)
     return -axes @ (gradient @ axes / np.maximum(curvatures, 1e-15 * curvatures.max() + 1e-300))

@@ -77,7 +77,7 @@ class Risks(ABC):
         converged: bool | None = None,
     ) -> LinearFit:
         """Report `weights` in the columns' own units. An iterative method says whether it `converged`."""
-        moments = self.table.moments
+        moments, risks = self.table.moments, np.maximum(self.values(weights), 0)
         if converged is not None:
             details = {**(details or {}), "converged": bool(converged)}
             notes = notes if converged else [*notes, "The optimiser stopped before it converged."]
@@ -86,14 +86,15 @@ class Risks(ABC):
             target=self.table.target,
             columns=moments.columns[:-1],
             environments=moments.environments,
-            risks=np.maximum(self.values(weights), 0) * self.unit,
+            risks=risks * self.unit,
             details=details or {},
-            notes=(*notes, *self._rank_notes()),
+            notes=(*notes, *self._caveats(risks)),
             sections=sections,
             **self._predictor(weights),
         )
 
-    def _rank_notes(self) -> list[str]:
+    def _caveats(self, risks: Floats) -> list[str]:
+        """What the data leave undetermined in a fit with these risks."""
         width, rank = self.whitening.basis.shape
         if rank == width:
             return []

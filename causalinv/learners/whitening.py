@@ -11,6 +11,8 @@ from causalinv.moments import Moments
 RANK_TOLERANCE = 1e-12
 # Likewise for a share of a whitened variance, which carries the round-off of whitening too.
 SHARE_TOLERANCE = 1e-10
+# Rows are multiplied this many at a time, so that they stay in cache.
+CACHED_ROWS = 2048
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,9 @@ class Whitening:
     def design(self, predictors: Floats) -> Floats:
         """The rows (1, z), shape (n, 1 + r)."""
         design = np.ones((len(predictors), 1 + self.rank), order="F")
-        design[:, 1:] = (predictors - self.mean) @ self.basis
+        for start in range(0, len(design), CACHED_ROWS):
+            rows = slice(start, start + CACHED_ROWS)
+            design[rows, 1:] = (self.basis.T @ (predictors[rows] - self.mean).T).T
         return design
 
     def unwhiten(self, weights: Floats) -> tuple[Floats, Floats]:

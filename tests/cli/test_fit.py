@@ -28,7 +28,8 @@ def test_json_holds_each_methods_coefficients_and_risks(cli, command, frame):
 
 
 def test_every_method_runs_without_scikit_learn(command):
-    code = f"import sys, causalinv.cli as c; c.main({[*command, '--method', 'all']!r}); assert 'sklearn' not in sys.modules"
+    command += ["--method", "all"]
+    code = f"import sys, causalinv.cli as c; c.main({command!r}); assert 'sklearn' not in sys.modules"
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert "lowest worst-case risk" in run.stdout
 

@@ -271,3 +271,20 @@ def test_environments_serve_as_ids(data):
     X, y, sites = data
     as_ids = ci.WithinIDRegression(2).fit(X, y, ids=sites)
     assert terms(ci.WithinIDRegression(2).fit(X, y, environments=sites)) == pytest.approx(terms(as_ids))
+
+
+def test_separable_classes_are_told_apart_with_a_caveat(data):
+    X, y, _ = data
+    separated = ci.ERMClassifier().fit(X, X[:, 0] > 0)
+    assert separated.score(X, X[:, 0] > 0) == 1
+    assert "separate the classes" in str(separated.summary())
+    assert not ci.ERMClassifier().fit(X, y > 0).result_.notes
+
+
+def test_a_rare_column_does_not_mislead_a_large_logistic_fit():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=15_000), np.arange(15_000) < 12])
+    y = 1.0 * (X[:, 0] + rng.logistic(size=len(X)) > 0)
+    assert terms(ci.ERMClassifier().fit(X, y)) == pytest.approx(
+        sm.Logit(y, sm.add_constant(X)).fit(disp=0).params, abs=1e-5
+    )

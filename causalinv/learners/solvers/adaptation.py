@@ -36,7 +36,7 @@ class _Mismatch:
         spreads, slopes = self._spreads(weights)
         gaps, pull = _centre(spreads[:, None], self.shares, self.strata)[:, 0], self.mean_gaps @ weights
         value = np.vdot(weights, pull) + self.shares @ gaps**2
-        return value, 2 * (pull.ravel() + (self.shares * gaps) @ slopes)
+        return float(value), 2 * (pull.ravel() + (self.shares * gaps) @ slopes)
 
     def hessian(self, weights: Floats) -> Floats:
         spreads, slopes = self._spreads(weights)

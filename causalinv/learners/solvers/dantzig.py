@@ -26,6 +26,8 @@ _WEIGHT_RIDGE = 1e-3
 _VERDICT_LEVEL = 0.01
 # A direction this many times above Gaussian noise is not worth a pass over the rows.
 _CLEARLY_STRONG = 100
+# At most this share of a direction's strength is taken for noise, or a wrong model throws the fit far out.
+_MOST_NOISE = 0.75
 
 
 def solve_dantzig(risks: SquaredRisks, alpha: float = 0.05) -> LinearFit:
@@ -35,7 +37,7 @@ def solve_dantzig(risks: SquaredRisks, alpha: float = 0.05) -> LinearFit:
     if not (isinstance(alpha, Real) and 0 < float(alpha) < 1):
         raise InputError(f"alpha must lie between 0 and 1, not {quote(alpha)}.")
     conditions = _Conditions(risks)
-    weights, bread, unmoved = conditions.solve(conditions.noise_floor())
+    weights, bread, unmoved = conditions.solve(conditions.noise_floor(), _MOST_NOISE)
     noise = conditions.noise(np.append(-weights, 1))
 
     to_coef = risks.whitening.basis * risks.target_sd
@@ -76,7 +78,7 @@ class _Conditions:
         self.form, self.instruments = (weighted @ self.gaps).sum(axis=0), weighted[:, :-1]
         self.freedom = risks.size * (len(risks.counts) - 1)
 
-    def solve(self, weakest: float) -> tuple[Floats, Floats, Floats]:
+    def solve(self, weakest: float, most_noise: float = 1.0) -> tuple[Floats, Floats, Floats]:
         """The weights, the inverse of the conditions' slope, and the directions left open as too weak."""
         strengths, axes = np.linalg.eigh(self.form[:-1, :-1])
         is_moved = strengths > weakest
@@ -88,7 +90,8 @@ class _Conditions:
         span = np.column_stack([np.vstack([-moved, np.zeros(moved.shape[1])]), np.append(-pooled, 1)])
         form, floor = span.T @ self.form @ span, self.risks.shares @ self.risks.values(pooled)
         units = np.append(np.ones(moved.shape[1]), np.sqrt(max(floor, 1e-14)))
-        lowest = max(np.linalg.eigvalsh(form / units / units[:, None])[0], 0)
+        lowest = np.linalg.eigvalsh(form / units / units[:, None])[0]
+        lowest = np.clip(lowest, 0, most_noise * strengths[is_moved].min())
         inverse = np.linalg.pinv(form[:-1, :-1] - lowest * np.eye(moved.shape[1]), hermitian=True)
         return pooled - moved @ inverse @ form[:-1, -1], moved @ inverse @ moved.T, unmoved
 

@@ -1,38 +1,25 @@
-"""The predictor whose worst training environment is best, by a barrier method."""
+"""The predictor whose worst training environment is best, by a primal–dual interior-point method."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from causalinv.arrays import Floats
 from causalinv.errors import InputError, check_choice, quote, quote_all
 from causalinv.learners.linear_fit import LinearFit
-from causalinv.learners.newton import newton
 from causalinv.learners.risks import Risks
 from causalinv.output.summary import Grid, Section
 
-# The barrier's strength falls by this factor at each stage, and ends at _GAP times the risks' size.
-_SHRINK = 30
-_GAP = 1e-8
+# The duality gap at which to stop, relative to the risks.
+_GAP = 1e-9
+_MAX_STEPS = 200
 
 
 def solve_robust(risks: Risks, baselines: Any = None) -> LinearFit:
     """Minimise max_e R_e − r_e, and find the mixture of environments that has the same minimiser."""
     offsets = _baselines(risks, baselines)
-    weights = risks.minimise()
-    pooled_risks = risks.values(weights)
-    final = _GAP * (abs(pooled_risks).max() + np.ptp(offsets)) + risks.resolution
-    barrier = _Barrier(risks, offsets, max(np.ptp(pooled_risks - offsets) / len(offsets), final))
-    weights = previous = newton(barrier.objective, barrier.hessian, weights)[0]
-    converged = True
-    while barrier.strength > final:
-        barrier.strength /= _SHRINK
-        # Near its end, the path of minimisers is linear in the strength.
-        start = weights + (weights - previous) / _SHRINK
-        previous, (weights, converged) = weights, newton(barrier.objective, barrier.hessian, start)
-
-    mixture = barrier.mixture(weights)
+    weights, mixture, converged = _minimax(risks, offsets)
     mixture[mixture < 1e-6 * mixture.max()] = 0
     details = {"weights": mixture / mixture.sum(), "baselines": offsets * risks.unit}
     rows = zip(map(str, risks.table.moments.environments), *details.values(), strict=True)
@@ -43,44 +30,79 @@ def solve_robust(risks: Risks, baselines: Any = None) -> LinearFit:
     return risks.fit("Robust", weights, details=details, converged=converged, sections=[section])
 
 
-class _Barrier:
-    """min_t t − μ·Σ log(t − R_e + r_e): a smooth convex function that tends to the maximum as μ → 0."""
+class _Point(NamedTuple):
+    """A point of, or a step in, the problem: minimise `level`, where R_e − r_e + slack_e = level.
 
-    def __init__(self, risks: Risks, offsets: Floats, strength: float) -> None:
-        self.risks, self.offsets, self.strength = risks, offsets, strength
-        self._at: Floats | None = None
+    The `mixture` holds the Lagrange multipliers. It and the slacks stay positive.
+    """
 
-    def objective(self, weights: Floats) -> tuple[float, Floats]:
-        values, self._gradients = self.risks.evaluate(weights)
-        excess = values - self.offsets
-        gaps = (excess.max() - excess) / self.strength
-        headroom = _headroom(gaps)
-        self._at, self._mixture = weights, 1 / (headroom + gaps)
-        value = excess.max() + self.strength * (headroom + np.log(self._mixture).sum())
-        return value, self._mixture @ self._gradients
+    weights: Floats
+    level: float
+    slacks: Floats
+    mixture: Floats
 
-    def mixture(self, weights: Floats) -> Floats:
-        """The Lagrange multipliers, which sum to 1."""
-        if weights is not self._at:
-            self.objective(weights)
-        return self._mixture
+    def moved(self, step: "_Point", length: float) -> "_Point":
+        return _Point(
+            self.weights + length * step.weights,
+            self.level + length * step.level,
+            self.slacks + length * step.slacks,
+            self.mixture + length * step.mixture,
+        )
 
-    def hessian(self, weights: Floats) -> Floats:
-        mixture = self.mixture(weights)
-        stiffness = mixture**2 / self.strength
-        spread = self._gradients - stiffness @ self._gradients / stiffness.sum()
-        return self.risks.hessian(weights, mixture) + (spread.T * stiffness) @ spread
+    def reach(self, step: "_Point") -> float:
+        """The longest part of `step`, up to all of it, that keeps the slacks and the mixture positive."""
+        return -1 / min((step.slacks / self.slacks).min(), (step.mixture / self.mixture).min(), -1)
 
 
-def _headroom(gaps: Floats) -> float:
-    """Solve Σ 1/(h + gap) = 1. Newton's method on the reciprocal of the sum climbs to it from h = 1."""
-    headroom = 1.0
-    while True:
-        shares = 1 / (headroom + gaps)
-        total = shares.sum()
-        if not total > 1 + 1e-13:
-            return headroom
-        headroom += total * (total - 1) / (shares @ shares)
+def _minimax(risks: Risks, offsets: Floats) -> tuple[Floats, Floats, bool]:
+    """The best weights, their mixture, and whether they were reached."""
+    weights = risks.minimise()
+    values, gradients = risks.evaluate(weights)
+    tolerance = _GAP * (abs(values).max() + np.ptp(offsets)) + risks.resolution
+    level = np.max(values - offsets) + np.ptp(values - offsets) + tolerance
+    point = _Point(weights, level, level - values + offsets, risks.shares)
+    for _ in range(_MAX_STEPS):
+        excess = values - offsets
+        step, gain = _step(point, excess, gradients, risks.hessian(point.weights, point.mixture), tolerance)
+        if max(excess.max() - point.mixture @ excess, gain) <= tolerance:
+            return point.weights, point.mixture, True
+        # The step takes the risks to be linear, so it is cut back where they turn out to rise far above that.
+        length, ceiling = 0.995 * point.reach(step), excess.max() + 10 * (point.mixture @ point.slacks + gain)
+        while True:
+            values, gradients = risks.evaluate(point.weights + length * step.weights)
+            if np.max(values - offsets) <= ceiling or length < 1e-9:
+                break
+            length /= 3
+        point = point.moved(step, length)
+    return point.weights, point.mixture, False
+
+
+def _step(
+    point: _Point, excess: Floats, gradients: Floats, hessian: Floats, tolerance: float
+) -> tuple[_Point, float]:
+    """Mehrotra's predictor–corrector step, and what the present mixture's risk could still gain."""
+    _, level, slacks, mixture = point
+    stiffness, violations = mixture / slacks, excess - level + slacks
+    shares = stiffness / stiffness.sum()
+    spread = gradients - shares @ gradients
+    system = hessian + (spread.T * stiffness) @ spread
+    system.flat[:: len(system) + 1] += 1e-14 * system.diagonal().max()
+
+    def towards(products: Floats | float) -> _Point:
+        """The Newton step that makes each slack times its multiplier equal to `products`."""
+        pulls = products / slacks + stiffness * violations
+        surplus = pulls.sum() - 1
+        change = np.linalg.solve(system, (surplus * shares - pulls) @ gradients)
+        rise = surplus / stiffness.sum() + shares @ gradients @ change
+        closing = gradients @ change - rise
+        return _Point(change, rise, -closing - violations, pulls + stiffness * closing - mixture)
+
+    trial = towards(0.0)
+    reach = point.reach(trial)
+    ahead, gap = point.moved(trial, reach), float(mixture @ slacks)
+    target = max(gap * float(ahead.mixture @ ahead.slacks / gap) ** 3, tolerance / 100) / len(slacks)
+    step = towards(target - trial.slacks * trial.mixture * reach**2)
+    return step, float(step.weights @ hessian @ step.weights)
 
 
 def _baselines(risks: Risks, baselines: Any) -> Floats:
