@@ -1,4 +1,4 @@
-"""How many interventions it takes to identify the parents, when they are suggested and when they are random."""
+"""How many interventions it takes to identify the parents, suggested and at random."""
 
 import sys
 

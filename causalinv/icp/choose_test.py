@@ -1,11 +1,13 @@
 """Which test of invariance a table and the user's options call for."""
 
 from collections.abc import Callable
-from numbers import Real
 from typing import Any
+
+import numpy as np
 
 from causalinv.errors import InputError, check_choice, quote
 from causalinv.icp.set_test import SetTest
+from causalinv.icp.units import pooled_scales
 from causalinv.tables.table import Table
 
 TESTS = ("robust", "classic", "mean", "ks")
@@ -54,7 +56,8 @@ def recognise_family(table: Table, family: str = "auto") -> str:
     """Name the kind of target, or check the kind that the user named.
 
     Two distinct values are binary, and more labels are multiclass. Whole numbers are counts if the least
-    is 0, the mean is at most 20 and the largest is at least 2.5 means. All else is continuous.
+    is 0, the mean is at most 20 and the largest is at least 2.5 means, unless their variance is clearly
+    below their mean or they are an exact linear function of the predictors. All else is continuous.
     """
     check_choice("family", family, FAMILIES)
     levels = table.target_levels or ()
@@ -70,11 +73,19 @@ def recognise_family(table: Table, family: str = "auto") -> str:
 
 
 def _looks_like_counts(table: Table) -> bool:
-    levels = [float(level) for level in table.target_levels or () if isinstance(level, Real)]
-    if len(levels) < 3 or levels[0] != 0 or not all(level.is_integer() for level in levels):
+    levels = np.array(table.target_levels or (), dtype=float)
+    if len(levels) < 3 or levels[0] != 0 or np.any(levels % 1):
         return False
-    mean = table.moments.pooled.means[0, -1]
-    return bool(mean <= _LARGEST_MEAN_COUNT and levels[-1] >= _TAIL_OVER_MEAN * mean)
+    pooled, scales = table.moments.pooled, pooled_scales(table.moments)
+    mean, covariance = pooled.means[0, -1], pooled.covariances[0]
+    # Counts vary at least as much as a Poisson variable. A sum of a few yes-or-no answers varies less.
+    is_dispersed = covariance[-1, -1] >= mean * (1 - 3 * np.sqrt(2 / pooled.counts[0]))
+    if not (is_dispersed and mean <= _LARGEST_MEAN_COUNT and levels[-1] >= _TAIL_OVER_MEAN * mean):
+        return False
+    # An exact linear function of the predictors is no log-linear one.
+    correlation = covariance / np.outer(scales, scales)
+    explained = correlation[-1, :-1] @ np.linalg.lstsq(correlation[:-1, :-1], correlation[:-1, -1])[0]
+    return bool(explained < 1 - 1e-10)
 
 
 def _check_family(table: Table, family: str) -> None:

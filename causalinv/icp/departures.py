@@ -12,9 +12,12 @@ from causalinv.icp.units import pooled_scales, sample_sizes
 from causalinv.moments import Moments
 from causalinv.output.summary import format_cell
 
+# A variance below this share of the residuals' is round-off.
+_EXACT = 1e-12
+
 
 class Departure(NamedTuple):
-    """The environment that departs most surely from a set's pooled fit, in one way.
+    """Of the environments that depart from a set's pooled fit in one way, the one that departs most.
 
     Attributes
     ----------
@@ -91,7 +94,7 @@ def find_departures(residuals: Residuals, alpha: float, kurtosis: float | None) 
     overall = moments.pooled.covariances[0, -1, -1]
     if overall <= 0:
         return []
-    shared = max(fits.rss.sum() / freedom.sum(), 1e-12 * overall) if freedom.sum() else overall
+    shared = max(fits.rss.sum() / freedom.sum(), _EXACT * overall) if freedom.sum() else overall
     # One borrowed row keeps a tiny environment from seeming certain.
     variances = (fits.rss + shared) / (freedom + 1)
     means, sds = moments.means[:, -1], np.sqrt(fits.rss / np.maximum(freedom, 1))
@@ -100,14 +103,13 @@ def find_departures(residuals: Residuals, alpha: float, kurtosis: float | None) 
         "mean": 2 * stdtr(freedom + 1, -np.abs(means) * np.sqrt(counts / variances)),
         "slope": np.where(fits.ranks > 0, fdtrc(np.maximum(fits.ranks, 1), freedom + 1, ratios), 1.0),
     }
-    if kurtosis is not None:
+    if kurtosis is not None and shared > _EXACT * overall:
         tests["variance"] = _variance_pvalues(sds**2 / shared, freedom, kurtosis)
     sizes = {"mean": means, "slope": np.sqrt(fits.explained / counts), "variance": sds - np.sqrt(shared)}
     found = []
     for kind, pvalues in tests.items():
         pvalues = np.minimum(pvalues * len(tests) * len(counts), 1.0)
-        # Among p-values that underflow, the largest departure is the surest.
-        e = int(np.lexsort([-np.abs(sizes[kind]), pvalues])[0])
+        e = int(np.argmax(np.where(pvalues <= alpha, np.abs(sizes[kind]), -1.0)))
         if pvalues[e] > alpha:
             continue
         column, own, pooled = None, means[e], 0.0

@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from causalinv.errors import InputError
-from causalinv.icp.departures import Departure, find_departures
 from causalinv.icp.choose_test import choose_test
+from causalinv.icp.departures import Departure, find_departures
 from causalinv.icp.discovery import discover
 from causalinv.icp.fragility import fragility
 from causalinv.icp.ranking import Ranking, rank_sets, set_name
@@ -17,7 +17,8 @@ from causalinv.output.summary import Grid, Section, Summary
 if TYPE_CHECKING:
     from causalinv.icp.estimator import ICP
 
-_EXPLAINED_SETS = 2
+# So many sets are explained at most, each within this factor of the least cost.
+_EXPLAINED_SETS, _EXPLAINED_COST = 2, 2.0
 # Up to this many predictors, the diagnosis runs the mean test on every set.
 _MEAN_SEARCH_LIMIT = 10
 
@@ -75,12 +76,13 @@ class Diagnosis:
 
     @cached_property
     def residuals(self) -> list[Residuals]:
-        """The residuals of the best ranked sets if none is accepted, and else of the smallest accepted set."""
+        """The residuals of the smallest accepted set or, if there is none, of the best ranked sets."""
         accepted = self.discovery.accepted_sets["set"]
         if len(accepted):
             return [self._fit(accepted.iloc[0])]
         fits = [] if self._steady_mean is None else [self._steady_mean]
-        for variables in self.ranking.sets["set"]:
+        ranked = self.ranking.sets
+        for variables in ranked["set"][ranked["cost"] <= _EXPLAINED_COST]:
             # A set that only adds to a better one would tell the same story.
             if len(fits) < _EXPLAINED_SETS and not any(set(fit.variables) <= set(variables) for fit in fits):
                 fits.append(self._fit(variables))
@@ -114,7 +116,7 @@ class Diagnosis:
         )
 
     def summary(self) -> Summary:
-        """The diagnosis in words and tables. It is empty for a result that is neither rejected nor fragile."""
+        """The diagnosis in words and tables. It is empty unless the result is rejected or fragile."""
         sections = [Section("This result is fragile", self.warnings)] if self.warnings else []
         if self.discovery.model_rejected:
             sections += [self._explanation(), self.ranking.section()]
@@ -158,7 +160,7 @@ class Diagnosis:
         if self.discovery.is_restricted:
             blocks.append("The search was restricted, so it may not have tested the sets below.")
         count = len(self.discovery.table.moments.environments)
-        header = ("departs in", "environments", "most surely", "by", "detail")
+        header = ("departs in", "environments", "most of all", "by", "detail")
         for fit in self.residuals:
             rows = [
                 (

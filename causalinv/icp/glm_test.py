@@ -81,7 +81,7 @@ class GlmTest:
         return min(1.0, len(pvalues) * min(pvalues)) if pvalues else 1.0
 
     def _spreads(self, chosen: Ints, fit: GlmFit, residuals: Floats) -> Floats:
-        """The scores' covariances for counts, which may be overdispersed, and more so in some environments."""
+        """The scores' covariances for counts, which may be overdispersed, in some environments more."""
         design, _, bounds, _ = self._glm.rows
         squares = residuals[0] ** 2
         variances = _count_variances(fit.means[0], squares)

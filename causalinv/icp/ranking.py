@@ -78,11 +78,12 @@ def rank_sets(table: Table, *, family: str = "auto", variances: bool = True) -> 
     """Rank the subsets of up to 12 variables, which forward selection picks if there are more.
 
     With s₀² the residual variance of the pooled linear fit on a set, s_e² that of environment e's own
-    fit, and s² their average, the distance from invariance is the Gaussian divergence per row
+    fit, and s² their average, the distance from invariance is 1 − exp(−D), where
 
-        log(s₀²/s²) + Σ (n_e/N)·(t_e − 1 − log t_e),    t_e = max(s_e²/s², 1/4),
+        D = log(s₀²/s²) + Σ (n_e/N)·(t_e − 1 − log t_e),    t_e = max(s_e²/s², 1/4),
 
-    less what sampling alone would give. A multiclass target is ranked through its class indicators.
+    less what sampling alone would give. Without the second term, that is the share of the pooled fit's
+    squared error that separate fits would remove. A multiclass target is ranked by its class indicators.
 
     Parameters
     ----------
@@ -99,10 +100,11 @@ def rank_sets(table: Table, *, family: str = "auto", variances: bool = True) -> 
     rows = float(counts.sum())
     fits = fit_subsets(moments, table.variables, targets)
     risks = _variance(fits.rss[:, 0], rows - fits.ranks[:, 0] - 1)
-    distances = _distances(fits, counts, risks, variances and family == "continuous")
+    divergences = _divergences(fits, counts, risks, variances and family == "continuous")
     freedom = max(len(counts) - 1, 1) * (fits.ranks[-1, 0] + 2)
-    least = distances.min()
+    least = divergences.min()
     indistinct = least + _NORMAL_99 * math.sqrt(2 * freedom + 4 * rows * least) / rows
+    distances, indistinct = -np.expm1(-divergences), -math.expm1(-indistinct)
     # Schwarz's penalty keeps out the variables that change nothing.
     costs = np.log(risks * np.maximum(distances, indistinct)) + math.log(rows) * fits.ranks[:, 0] / rows
     costs = np.round(costs - costs.min(), 11)
@@ -129,7 +131,7 @@ def _variance(rss: Floats, freedom: Floats) -> Floats:
     return np.maximum(rss / np.maximum(freedom, 1), _EXACT)
 
 
-def _distances(fits: SubsetFits, counts: Floats, risks: Floats, variances: bool) -> Floats:
+def _divergences(fits: SubsetFits, counts: Floats, risks: Floats, variances: bool) -> Floats:
     rows = counts.sum()
     rss, freedom = fits.rss[:, 2:], np.maximum(counts - 1 - fits.ranks[:, 2:], 0)
     if freedom[-1].sum() < rows / 4:
@@ -137,12 +139,12 @@ def _distances(fits: SubsetFits, counts: Floats, risks: Floats, variances: bool)
         own = _variance(fits.rss[:, 1], rows - len(counts) - fits.ranks[:, 1])
         return np.maximum(np.log(risks / own), 0.0)
     own = _variance(rss.sum(axis=1), freedom.sum(axis=1))
-    distances = np.log(risks / own)
+    divergences = np.log(risks / own)
     if variances:
         ratios = np.maximum(_variance(rss, freedom) / own[:, None], 0.25)
         expected = np.count_nonzero(freedom, axis=1) - 1
-        distances += ((freedom * (ratios - 1 - np.log(ratios))).sum(axis=1) - expected) / rows
-    return np.maximum(distances, 0.0)
+        divergences += ((freedom * (ratios - 1 - np.log(ratios))).sum(axis=1) - expected) / rows
+    return np.maximum(divergences, 0.0)
 
 
 def _tabulate(

@@ -75,7 +75,10 @@ def kurtoses(table: Table, fits: Sequence[Residuals]) -> Floats:
     held = [fit.rows.values[:, -1] for fit in fits if fit.rows is not None]
     if held:
         return np.mean(np.square((np.array(held) / sds[:, None]) ** 2), axis=1)
-    models = [(columns_of(table, fit.variables), fit.coef, sd) for fit, sd in zip(fits, sds, strict=True)]
+    models = [
+        (columns_of(table, fit.variables), np.asarray(fit.coef), sd)
+        for fit, sd in zip(fits, sds, strict=True)
+    ]
     fourths = table.sum_over_rows(partial(_fourth_powers, table.moments.pooled.means[0], models))
     return fourths / table.moments.counts.sum()
 

@@ -10,7 +10,7 @@ _POPULATION_ROWS = 1e9
 
 
 def pooled_scales(moments: Moments) -> Floats:
-    """Each column's pooled standard deviation. A constant one's scale is large enough to hide its round-off."""
+    """Each column's pooled standard deviation. A constant one gets a scale that hides its round-off."""
     sds, sizes = np.sqrt(np.diagonal(moments.pooled.covariances[0])), np.abs(moments.pooled.means[0])
     return np.where(sds > 4 * np.finfo(float).eps * sizes, sds, np.maximum(sizes, 1.0))
 

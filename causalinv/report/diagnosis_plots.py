@@ -21,7 +21,7 @@ _ORDINARY, _DEPARTING = COLOURS[0], COLOURS[3]
 def residual_figure(diagnosis: Diagnosis) -> Figure:
     """Draw the best set's residuals by environment, and each environment's trend along one predictor.
 
-    The environments that depart most surely are orange. Dots are a sample of the rows, if they are at hand.
+    The environments that depart most are orange. Dots are a sample of the rows, if they are at hand.
     """
     fit = diagnosis.residuals[0]
     departing = {

@@ -14,7 +14,7 @@ from causalinv.icp.diagnosis import diagnose
 from causalinv.icp.discovery import discover
 from causalinv.icp.ranking import rank_sets
 from causalinv.output.files import to_json
-from causalinv.tables import Table, frame_table
+from causalinv.tables import Rows, Table, frame_table
 
 
 def sites(mean=0.0, slope=0.0, sd=1.0, count=8, rows=500):
@@ -69,6 +69,22 @@ def test_a_change_of_noise_alone_is_named_with_what_mean_finds():
     assert "Only the variance differs for {x}" in repr(diagnosis)
     assert json.loads(to_json(diagnosis.to_dict()))["variance_only"]["set"] == ["x"]
     assert diagnosed(sites(sd=3.0, mean=1.0)).variance_only is None
+
+
+def test_the_noisy_environment_is_named_though_all_differ_from_the_pool():
+    assert diagnosed(sites(sd=3.0, count=4, rows=2000)).departures[0][1:3] == ("variance", 3)
+
+
+def test_a_file_in_chunks_gets_the_same_diagnosis():
+    table = frame_table(sites(sd=3.0), "y", "site")
+    values, codes = table.rows()
+
+    class Chunked(Table):
+        def sum_over_rows(self, summarise):
+            return summarise(Rows(values[:999], codes[:999])) + summarise(Rows(values[999:], codes[999:]))
+
+    chunked = Chunked(moments=table.moments, variables=table.variables)
+    assert repr(diagnose(discover(chunked))) == repr(diagnose(discover(table)))
 
 
 def test_moments_alone_are_diagnosed():
@@ -139,7 +155,7 @@ def test_distance_and_error_follow_their_formulas():
     variances = np.array([fit.scale for fit in own])
     ratios = variances / variances.mean()
     spread = (498 * np.sum(ratios - 1 - np.log(ratios)) - 3) / len(frame)
-    assert row.distance == pytest.approx(np.log(pooled.scale / variances.mean()) + spread)
+    assert row.distance == pytest.approx(1 - variances.mean() / pooled.scale * np.exp(-spread))
     assert row.rmse == pytest.approx(np.sqrt(pooled.scale))
 
 
@@ -154,6 +170,13 @@ def test_the_best_invariant_predictor_ranks_first_among_a_hundred():
     assert "not causes" in repr(ranking)
     reordered = rank_sets(frame_table(frame.iloc[::-1, ::-1], "y", "environment"))
     pd.testing.assert_frame_equal(reordered.variables, ranking.variables, atol=1e-9)
+
+
+def test_a_shift_of_an_exact_relation_is_blamed_on_that_environment():
+    frame = sites().assign(y=lambda f: 2 * f["x"] + (f["site"] == 3))
+    departures = diagnosed(frame).departures
+    assert departures[0][:3] == (("x",), "mean", 3)
+    assert "variance" not in {found.kind for found in departures}
 
 
 def test_environments_smaller_than_a_set_are_ranked_by_their_means():

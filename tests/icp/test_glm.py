@@ -75,7 +75,7 @@ def test_standard_errors_allow_for_overdispersion():
 def test_the_cause_is_found(target, test):
     X, y, e = draw(target)
     labels = y.astype(str) if target == "four classes" else y
-    assert ci.ICP(test=test).fit(X, labels, environments=e).causes_ == ["x0"]
+    assert ci.ICP(alpha=0.01, test=test).fit(X, labels, environments=e).causes_ == ["x0"]
 
 
 @pytest.mark.parametrize("design", [(3, 150), (100, 5)])

@@ -146,6 +146,7 @@ def test_own_test_must_return_a_pvalue(result):
         (lambda rng: rng.choice(list("abc"), 500), "multiclass"),
         (lambda rng: rng.poisson(2, 500), "count"),
         (lambda rng: rng.negative_binomial(1, 0.1, 500), "count"),
+        (lambda rng: rng.binomial(3, 0.3, 500), "continuous"),
         (lambda rng: rng.integers(0, 11, 500), "continuous"),
         (lambda rng: rng.integers(12, 19, 500), "continuous"),
         (lambda rng: rng.poisson(2, 500) / 2, "continuous"),
@@ -154,6 +155,12 @@ def test_own_test_must_return_a_pvalue(result):
 def test_the_family_is_recognised(draw, family):
     rng = np.random.default_rng(0)
     assert recognise_family(as_table(rng.normal(size=(500, 1)), draw(rng))) == family
+
+
+def test_an_exact_sum_of_counts_is_linear():
+    e = np.arange(600) % 2
+    X = np.random.default_rng(0).poisson(1 + e[:, None], (600, 3))
+    assert ci.ICP().fit(X, X[:, 0] + X[:, 1], environments=e).causes_ == ["x0", "x1"]
 
 
 def test_sensor_readings_are_continuous(shared):
