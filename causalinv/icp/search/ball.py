@@ -57,7 +57,7 @@ class Ball:
         lost = (self.axes[free] @ self._open_fit) ** 2 / (
             np.vecdot(self.axes[free], self.axes[free]) + 1e-300
         )
-        return np.sqrt(gained * lost) + lost
+        return gained + lost
 
     def least_length(self, matrix: Floats) -> float:
         """A bound below |matrix @ w|² over the ball."""

@@ -13,9 +13,12 @@ from causalinv.icp.linear.elimination import POOLED, SCATTERS
 from causalinv.icp.linear.parts import excess, intercept_weight
 from causalinv.icp.linear.tail_weight import FourthPowers
 from causalinv.icp.search.ball import Ball, orthonormal_basis
+from causalinv.icp.search.kurtosis import accepted_gamma, most_kurtoses
 
 # A proof must hold by this share of the target's scatter, which is far more than round-off can explain.
 _MARGIN = 1e-9
+# The closer bound on γ costs hundreds of passes, so an easy search does without it.
+_PASSES_BEFORE_EIGENVALUES = 30
 
 
 class Judgement(NamedTuple):
@@ -35,6 +38,7 @@ class Bounds:
             np.moveaxis(test.layers[:, :, : SCATTERS + len(self.counts) + 1], -1, 0)
         )
         self.passes = 0
+        self._accepted_gammas: dict[float, float] = {}
 
     def ball(self, forced: Sequence[int], free: Sequence[int], layer: int = POOLED) -> Ball:
         """The fits of a branch, in one layer's inner product."""
@@ -62,8 +66,10 @@ class Bounds:
         tolerated = branch.gamma_that_slopes_tolerate()
         if tolerated <= most_gamma:
             tolerated = max(tolerated, branch.gamma_that_variances_tolerate())
+        if 0 < tolerated <= most_gamma and self.passes >= _PASSES_BEFORE_EIGENVALUES:
+            most_gamma = min(most_gamma, self._accepted_gamma(level / 3))
         if 0 < tolerated <= most_gamma:
-            most_gamma = min(most_gamma, self._branch_gamma(branch, order))
+            most_gamma = min(most_gamma, self._branch_gamma(branch, order, tolerated))
         return Judgement(tolerated > most_gamma, within, most_gamma)
 
     @cached_property
@@ -107,18 +113,36 @@ class Bounds:
                     return True
         return False
 
-    def _branch_gamma(self, branch: "_RobustBranch", order: list[int]) -> float:
+    def _branch_gamma(self, branch: "_RobustBranch", order: list[int], needed: float) -> float:
         """Bound γ by the triangle inequality in the 4-norm, from the residuals at the ball's centre."""
+        ball, drift = branch.within, np.sqrt(branch.most_intercept_gain)
+        reach = (
+            self._within_tails.most_ratio**0.25 * (ball.radius + drift) + drift / self.counts.min() ** 0.25
+        )
+
+        def gamma(fourth_power: float) -> float:
+            return excess(self.rows * (fourth_power**0.25 + reach) ** 4 / ball.least_rss**2)
+
+        if gamma(3 * ball.least_rss**2 / self.rows) >= needed:  # even Gaussian residuals would not do
+            return np.inf
         self.passes += 1
         weights = np.zeros(len(self.test.scales))
-        weights[order] = branch.within.centre
-        drift = np.sqrt(branch.most_intercept_gain)
-        norm = (
-            self._within_tails(np.roll(weights, -1)[None])[0] ** 0.25
-            + self._within_tails.most_ratio**0.25 * (branch.within.radius + drift)
-            + drift / self.counts.min() ** 0.25
-        )
-        return excess(self.rows * norm**4 / branch.within.least_rss**2)
+        weights[order] = ball.centre
+        return gamma(self._within_tails(np.roll(weights, -1)[None])[0])
+
+    def _accepted_gamma(self, level: float) -> float:
+        if self._kurtoses is None:
+            return np.inf
+        if level not in self._accepted_gammas:
+            columns = len(self.test.scales) - 1
+            share = _most_intercept_share(self.counts, columns, level, self.most_gamma)
+            gamma = accepted_gamma(self._kurtoses, self.counts, columns, level, share, self.most_gamma)
+            self._accepted_gammas[level] = gamma
+        return self._accepted_gammas[level]
+
+    @cached_property
+    def _kurtoses(self) -> Floats | None:
+        return most_kurtoses(self.test)
 
     @cached_property
     def _within_tails(self) -> FourthPowers:
@@ -140,11 +164,8 @@ class _RobustBranch:
     ) -> None:
         self.counts, self.rows, self.level = counts, float(counts.sum()), level
         self.pooled, self.within, self.scatters, self.means = pooled, within, scatters, means
-        df1, df2 = len(counts) - 1, self.rows - len(counts) - within.basis.shape[1]
-        widening = np.sqrt(1 + most_gamma * intercept_weight(counts, self.rows))
-        critical = 1 + max(_critical(level, df1, df2) - 1, 0) * widening
-        # No accepted set gains more than this from an intercept per environment.
-        self.most_intercept_gain = critical * df1 * within.most_rss / df2 + _MARGIN * self.rows
+        share = _most_intercept_share(counts, within.basis.shape[1], level, most_gamma)
+        self.most_intercept_gain = share * within.most_rss + _MARGIN * self.rows
 
     def intercepts_differ(self) -> bool:
         """A set's gain is at least what all the branch's columns leave unexplained of its intercepts."""
@@ -200,6 +221,14 @@ class _RobustBranch:
         form = self.scatters[is_noisy].sum(axis=0) - share * within.scatter
         shortfall = within.least(form, extra=np.sqrt(self.most_intercept_gain)) - _MARGIN * self.rows
         return tolerated(share + shortfall / within.least_rss)
+
+
+def _most_intercept_share(counts: Floats, rank: int, level: float, gamma: float) -> float:
+    """The most that an accepted set gains from an intercept per environment, as a share of what is then left."""
+    rows = counts.sum()
+    df1, df2 = len(counts) - 1, rows - len(counts) - rank
+    widening = np.sqrt(1 + gamma * intercept_weight(counts, rows))
+    return float((1 + max(_critical(level, df1, df2) - 1, 0) * widening) * df1 / df2)
 
 
 def _order(forced: Sequence[int], free: Sequence[int]) -> list[int]:

@@ -62,7 +62,7 @@ class Cube:
     def screen(self, first: int, bits: int, rules: Rules, best: Floats) -> Screening:
         """Screen the 2^`bits` sets whose masks begin at `first`."""
         width = len(self.columns)
-        lanes = count_lanes(1 << bits, width, self.layers.shape[-1])
+        lanes = count_lanes(1 << min(bits, max(bits - 8, 4)), width, self.layers.shape[-1])
         block = Block(self.starts, first, walked=bits - (lanes.bit_length() - 1))
         work, quartic = self._prepare(block, lanes)
         opened = np.empty(1 << bits, dtype=np.int64), np.empty(1 << bits), np.empty(1 << bits, dtype=bool)

@@ -24,7 +24,7 @@ from causalinv.output.progress import progress
 # A branch with this few free variables is quicker to sweep than to split.
 SWEPT_VARIABLES = 12
 # Open variables take turns of this many branches, so that a hard one cannot use up the budget.
-_TURN = 50
+_TURN = 150
 # Once the causes are known, a little more work tightens their p-values and the intervals.
 _TIGHTER_LEVELS = (1e-3, 1e-6, 1e-12)
 _TIGHTENING_BUDGET = 100
