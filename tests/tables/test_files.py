@@ -308,7 +308,9 @@ def test_sites_can_share_moments_in_place_of_rows(make_study, cli, tmp_path):
     assert shared["causes"] == whole["causes"] != []
     assert shared["pvalues"] == pytest.approx(whole["pvalues"], rel=1e-9)
     assert "needs the rows" in cli("discover", *saved, "--target", "Y", "--test", "ks").err
-    assert "twice" in cli("discover", *saved, saved[0], *options).err
+    (tmp_path / "copy.json").write_bytes(saved[0].read_bytes())
+    for repeat in (saved[0], tmp_path / "copy.json"):
+        assert "twice" in cli("discover", *saved, repeat, *options).err
 
 
 @pytest.mark.parametrize("command", ["discover", "fit"])

@@ -36,7 +36,7 @@ _THREADS = 2
 
 @dataclass(kw_only=True)
 class DelimitedSheet(Sheet):
-    """A text file. Python's parser reads its first rows, and any piece that is not like those."""
+    """A text file. Python's parser reads the first rows and any odd piece, and polars the regular ones."""
 
     path: Path
     encoding: str
@@ -124,11 +124,8 @@ class DelimitedSheet(Sheet):
         numbers = [position for position in self.header.used if self._is_numeric(piece, position)]
         labels = [position for position in self.header.used if position not in numbers]
         mark = self.mark or ("." if self.point_is_usual else None)
-        return (
-            piece,
-            len(rows),
-            Regular(self.delimiter, mark, width, numbers, labels, self.must_be_empty(width)),
-        )
+        regular = Regular(self.delimiter, mark, width, numbers, labels, self.must_be_empty(width))
+        return piece, len(rows), regular
 
     def _is_numeric(self, piece: Piece, position: int) -> bool:
         is_environment = position == self.header.environment and not self.options.bins

@@ -9,8 +9,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from causalinv.errors import InputError, check_choice, quote, quote_all
 from causalinv.moments import Moments
 from causalinv.tables.block import Block
@@ -172,10 +170,8 @@ def _batches(blocks: Iterable[Block]) -> Iterator[list[Block]]:
 def _check_not_environment(table: Table) -> None:
     for name, levels in table.levels.items():
         columns = list(table.variables[name])
-        if (
-            len(levels) == len(table.moments.environments)
-            and not table.moments.scatters[:, columns, columns].any()
-        ):
+        varies_within = table.moments.scatters[:, columns, columns].any()
+        if len(levels) == len(table.moments.environments) and not varies_within:
             raise InputError(
                 f"Column {quote(name)} only says which environment a row is from. Make it the --environment, "
                 "or leave it out with --ignore, or, if it is a real variable, list all --predictors."
@@ -190,20 +186,7 @@ def _saved_table(paths: Sequence[Path], options: ReadOptions) -> Table:
     for name in ("categorical", "bins", "skip_rows", "merge_labels"):
         if getattr(options, name):
             raise InputError(f"--{name.replace('_', '-')} needs the rows, and Moments do not hold them.")
-    parts = [Moments.load(path) for path in paths]
-    moments = parts[0]
-    for position, (path, part) in enumerate(zip(paths[1:], parts[1:], strict=True), start=1):
-        if any(
-            np.array_equal(part.scatters, earlier.scatters) and np.array_equal(part.means, earlier.means)
-            for earlier in parts[:position]
-        ):
-            raise InputError(
-                f"{quote(path.name, 200)} is a copy of an earlier file, whose rows would count twice."
-            )
-        try:
-            moments = moments + part
-        except InputError as error:
-            raise InputError(f"Cannot merge {quote(path.name, 200)}: {error}") from None
+    moments = _merged(paths)
     names = variable_names(moments)
     header = Header.of(names, replace(options, environment=None), "the saved Moments")
     *predictors, target = (names[position] for position in header.variables.values())
@@ -212,3 +195,18 @@ def _saved_table(paths: Sequence[Path], options: ReadOptions) -> Table:
         return table
     by_text = {str(label): label for label in moments.environments}
     return table.derive(environments=[by_text.get(label, label) for label in options.keep_environments])
+
+
+def _merged(paths: Sequence[Path]) -> Moments:
+    total, seen = None, set()
+    for path in paths:
+        part, name = Moments.load(path), quote(path.name, 200)
+        if (content := hash((part.environments, part.means.tobytes(), part.scatters.tobytes()))) in seen:
+            raise InputError(f"{name} is a copy of an earlier file, whose rows would count twice.")
+        seen.add(content)
+        try:
+            total = add(total, part)
+        except InputError as error:
+            raise InputError(f"Cannot merge {name}: {error}") from None
+    assert total is not None
+    return total
