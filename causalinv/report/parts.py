@@ -89,7 +89,7 @@ def residuals_part(diagnosis: Diagnosis) -> Part:
         return Part(title, [f"The residuals could not be computed. {error}"])
     kind = "the smallest accepted set" if diagnosis.discovery.n_accepted else "the set closest to invariant"
     caption = (
-        f"What {kind}, {{{set_name(fit.variables)}}}, leaves unexplained. Under invariance, the residuals "
+        f"What {kind}, {set_name(fit.variables)}, leaves unexplained. Under invariance, the residuals "
         "have the same mean in every environment, and no trend."
     )
     return Part(title, [Picture(figure, caption)])
