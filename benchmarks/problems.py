@@ -16,7 +16,7 @@ class Problem(NamedTuple):
 
 
 def sparse_problem(predictors: int, rows: int, seed: int, environments: int = 3, **intervention) -> Problem:
-    """A linear SEM of mean degree 3. Each environment but the first shifts and rescales half the non-targets."""
+    """A linear SEM of mean degree 3. Each later environment shifts and rescales half the non-targets."""
     rng = np.random.default_rng(seed)
     sem = ci.random_sem(predictors + 1, mean_degree=min(3, predictors), random_state=rng)
     target = str(rng.choice([node for node in sem.nodes if sem.parents(node)]))

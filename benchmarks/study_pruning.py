@@ -48,8 +48,9 @@ def reach(predictors, problems):
         print(f"seed {seed}: {seconds[-1]:.1f} s, {len(found.undecided_)} undecided", file=sys.stderr)
     in_time = np.sum(np.array(settled) & (np.array(seconds) <= limit))
     print(
-        f"{predictors} predictors, {problems} problems: {in_time} settled within {limit} s, {sum(settled)} within "
-        f"the budget, {sum(false)} with a false cause. Median {np.median(seconds):.1f} s, most {max(seconds):.0f} s."
+        f"{predictors} predictors, {problems} problems: {in_time} settled within {limit} s, "
+        f"{sum(settled)} within the budget, {sum(false)} with a false cause. "
+        f"Median {np.median(seconds):.1f} s, most {max(seconds):.0f} s."
     )
 
 

@@ -19,7 +19,7 @@ def compiled(function: Callable[..., Any], **options: Any) -> Any:
 
 
 def hot(function: Callable[..., Any]) -> Any:
-    """`compiled`, for a loop that allocates nothing: counting references would cost more than its arithmetic."""
+    """`compiled`, for a loop that allocates nothing: counting references would cost it dearly."""
     return compiled(function, _nrt=False, no_cfunc_wrapper=True)
 
 

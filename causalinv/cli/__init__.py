@@ -1,5 +1,7 @@
 """The ``causalinv`` command. Each subcommand is imported only when it runs."""
 
+import io
+import os
 import sys
 from collections.abc import Sequence
 
@@ -27,12 +29,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
         help="Causal discovery by invariance.",
         version=__version__,
         result_action="return_value",
+        suppress_keyboard_interrupt=False,
         default_parameter=Parameter(negative=()),
     )
     for order, (name, (function, purpose)) in enumerate(_COMMANDS.items()):
         app.command(function, name=name, help=purpose, sort_key=order)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # the terminal may lack α, or a letter of a name
     try:
-        return app(arguments, exit_on_error=False, print_error=False) or 0
+        status = app(arguments, exit_on_error=False, print_error=False) or 0
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except (InputError, CycloptsError) as error:
         print(f"causalinv: {printable(' '.join(str(error).splitlines()))}", file=sys.stderr)
         return 2

@@ -71,13 +71,13 @@ def discover(
         preselect=preselect,
         n_jobs=jobs,
     )
-    diagnosis = diagnose(found)
-    if json:
-        print(to_json(found.to_dict() | {"diagnosis": diagnosis.to_dict()}))
-    else:
-        print(Summary([*found.summary().sections, *diagnosis.summary().sections]))
     if report is not None:
         from causalinv.report import write_report
 
         command = shlex.join(["causalinv", *sys.argv[1:]])
         write_report(report, table=found.table, discovery=found, command=command)
+    diagnosis = diagnose(found)
+    if json:
+        print(to_json(found.to_dict() | {"diagnosis": diagnosis.to_dict()}))
+    else:
+        print(Summary([*found.summary().sections, *diagnosis.summary().sections]))

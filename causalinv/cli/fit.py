@@ -38,10 +38,10 @@ def fit(
     data.check_output(report)
     table = data.read()
     comparison = compare_table(table, method, loss=loss)
-    print(to_json(comparison.to_dict()) if json else comparison.summary())
     if report is not None:
         from causalinv.report import write_report
 
         write_report(
             report, table=table, comparison=comparison, command=shlex.join(["causalinv", *sys.argv[1:]])
         )
+    print(to_json(comparison.to_dict()) if json else comparison.summary())

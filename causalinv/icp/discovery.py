@@ -23,7 +23,7 @@ DEFAULT_BUDGET = 20_000
 
 MAX_EXHAUSTIVE_VARIABLES = 36
 MAX_PRUNED_COLUMNS = 500
-MAX_LISTED_SETS = 1 << 22
+MAX_TESTED_SETS = 1 << 22
 # The cost of all subsets grows with 2^d and the number of environments. Up to here it takes seconds.
 _QUICK_SWEEP = 1 << 26
 
@@ -127,10 +127,11 @@ def _choose_search(search: str, test: SetTest, tally: Tally, n_sets: int, *, is_
                 "Branch and bound searches all subsets under the robust or classic test of a continuous "
                 "target. It does not combine with other tests, max_size or candidates."
             )
-        if n_sets > MAX_LISTED_SETS:
+        if n_sets > MAX_TESTED_SETS:
             raise InputError(
                 f"{variables} predictors give too many sets for {test.description}: at most "
-                f"{MAX_LISTED_SETS:,} are tested one by one. Name fewer predictors, or set max_size or preselect."
+                f"{MAX_TESTED_SETS:,} are tested one by one. Name fewer predictors, or set max_size or "
+                "preselect."
             )
         return "listed"
     if search == "auto":

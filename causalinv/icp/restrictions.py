@@ -37,7 +37,7 @@ def named_sets(
 
 
 def most_predictive(table: Table, count: int) -> list[str]:
-    """The first `count` predictors that forward selection by pooled least squares takes, in the table's order."""
+    """The first `count` predictors of forward selection by pooled least squares, in the table's order."""
     from causalinv.icp.linear import LinearTest
 
     least_squares, names = LinearTest(table, "classic"), list(table.variables)

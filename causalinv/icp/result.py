@@ -84,7 +84,7 @@ class Discovery:
 
     @cached_property
     def accepted_sets(self) -> pd.DataFrame:
-        """Up to 1,000 accepted sets with their size, p-value and risk: the smallest first, then by p-value."""
+        """Up to 1,000 accepted sets with size, p-value and risk: the smallest first, then by p-value."""
         tally, names = self.tally, list(self.table.variables)
         sets = pd.Series([tuple(compress(names, row)) for row in tally.sets.tolist()], dtype=object)
         sizes = tally.sets.sum(axis=1)

@@ -29,7 +29,7 @@ class SetFit(NamedTuple):
 
 
 class SetFits(NamedTuple):
-    """Many `SetFit`s as arrays, a row each. `coef` and `stderr` span all columns: 0 outside a set, NaN if None."""
+    """Many `SetFit`s, a row each. `coef` and `stderr` span all columns: 0 outside a set, NaN if None."""
 
     pvalues: Floats
     risks: Floats

@@ -65,8 +65,8 @@ def _caveats(found: "Discovery") -> list[str]:
         )
     if found.restrictions:
         caveats.append(
-            f"The search was restricted to {_join(found.restrictions)}. The result holds only if the true set "
-            "of causes is among them."
+            f"The search was restricted to {_join(found.restrictions)}. The result holds only if the "
+            "true set of causes is among them."
         )
     return caveats
 

@@ -3,8 +3,6 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from causalinv.arrays import Bools, Floats, Ints
 from causalinv.compiling import hot, step
 from causalinv.icp.linear.elimination import NORM, POOLED, Workspace, add_column, load, negligible
@@ -34,7 +32,7 @@ class Findings(NamedTuple):
 
 
 class Rules(NamedTuple):
-    """What `sweep` looks for: the level, the intervals' z, a bound on γ, and the largest set worth listing."""
+    """The level, the intervals' z, a bound on γ for want of a Quartic, and the largest set worth listing."""
 
     alpha: float
     z: float
@@ -122,10 +120,10 @@ def fit_sets(
     """Fit each row of `members`, whose column j is column j + 1 of `layers`. `columns` is scratch space."""
     lanes = len(work.included)
     for first in range(0, len(members), lanes):
-        rows, width = min(lanes, len(members) - first), np.int64(1)
+        rows, width = min(lanes, len(members) - first), 1
         columns[:] = 0
         for lane in range(rows):
-            size = np.int64(1)
+            size = 1
             for column in range(members.shape[1]):
                 if members[first + lane, column]:
                     columns[lane, size] = column + 1

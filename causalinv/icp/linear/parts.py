@@ -76,7 +76,7 @@ def rough_pvalue_range(
 
 @step
 def intercept_weight(counts: Floats, total: float) -> float:
-    """How much kurtosis widens the intercepts' F statistic: not at all if the environments are of one size."""
+    """How much kurtosis widens the intercepts' F statistic: not at all with environments of one size."""
     spread = 0.0
     for count in counts:
         spread += (total - len(counts) * count) / count

@@ -48,7 +48,7 @@ def coefficients(products: Floats, width: int) -> Floats:
     times, (high, low) = _times(width), np.tril_indices(width)
     monomials = times[3, times[2, np.arange(len(high))[:, None], high], low]
     orderings = np.where(high == low, 1.0, 2.0)
-    return np.bincount(monomials.ravel(), (products * orderings * orderings[:, None]).ravel())
+    return np.bincount(monomials.ravel(), (products * orderings * orderings[:, None]).ravel()).astype(float)
 
 
 def new_quartic(terms: Floats, width: int, lanes: int, revisited: int) -> Quartic:
@@ -120,7 +120,7 @@ def _times(width: int) -> Ints:
     times = np.zeros((4, _count(width, 3), width), dtype=np.int64)
 
     def position(factors: Ints) -> Ints:
-        return sum(_count(factors[..., place], place + 1) for place in range(factors.shape[-1]))
+        return np.sum([_count(factors[..., place], place + 1) for place in range(factors.shape[-1])], axis=0)
 
     times[0, :1] = np.arange(width)
     for degree in range(1, 4):

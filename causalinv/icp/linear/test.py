@@ -96,11 +96,12 @@ class LinearTest:
         return SetFits(pvalues, rss / self.counts.sum() * variance, coef * self.units, stderr * self.units)
 
     def regress(self, members: Bools) -> tuple[Floats, Floats, Floats, Floats]:
-        """From Moments alone and in standard units: each set's parts, Σr², coefficients and standard errors."""
+        """From Moments alone, in standard units: each set's parts, Σr², coefficients and their errors."""
         width = 1 + int(members.sum(axis=1).max(initial=0))
         layers = self.layers.shape[-1]
         work = new_workspace(self.counts, width, layers, count_lanes(len(members), width, layers))
-        results = self.new_parts(len(members)), np.empty(len(members)), *np.zeros((2, *members.shape))
+        coef, stderr = np.zeros((2, *members.shape))
+        results = self.new_parts(len(members)), np.empty(len(members)), coef, stderr
         scratch = np.zeros((len(work.included), width), dtype=np.int64)
         kernels.fit_sets(work, self.layers, self.means, np.ascontiguousarray(members), scratch, *results)
         return results

@@ -66,7 +66,7 @@ class Ball:
         return _dual(offset @ offset, stretches * (offset @ directions), stretches**2, self.radius)
 
     def least(self, form: Floats, extra: float = 0.0) -> float:
-        """A bound below w'·form·w over the ball, or over one that is wider by `extra` along the whole basis."""
+        """A bound below w'·form·w over the ball, or over one wider by `extra` along the whole basis."""
         axes = self.basis if extra else self.axes
         curvatures, directions = np.linalg.eigh(axes.T @ form @ axes)
         pull = self.centre @ form
@@ -74,7 +74,7 @@ class Ball:
 
 
 def orthonormal_basis(scatter: Floats, rows: float) -> tuple[Floats, Sequence[int]]:
-    """Gram–Schmidt in the columns' order: the weights of each new direction, and the columns that gave one."""
+    """Gram–Schmidt in the columns' order: each new direction's weights, and the columns that gave one."""
     from scipy.linalg.lapack import dpotrf, dtrtri
 
     kept = list(range(len(scatter)))

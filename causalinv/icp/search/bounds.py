@@ -78,7 +78,7 @@ class Bounds:
         return excess(self.rows * self.test.tails.most_ratio) if self.test.needs_rows else 0.0
 
     def _is_bounded(self, ball: Ball) -> bool:
-        """Whether every set leaves residuals to test. An exact fit is accepted whatever the statistics say."""
+        """Whether every set leaves residuals to test. An exact fit is always accepted."""
         return bool(
             ball.least_rss > 10 * _MARGIN * self.rows and len(ball.centre) + len(self.counts) < self.rows
         )
@@ -224,7 +224,7 @@ class _RobustBranch:
 
 
 def _most_intercept_share(counts: Floats, rank: int, level: float, gamma: float) -> float:
-    """The most that an accepted set gains from an intercept per environment, as a share of what is then left."""
+    """The most that an accepted set gains from an intercept per environment, as a share of the rest."""
     rows = counts.sum()
     df1, df2 = len(counts) - 1, rows - len(counts) - rank
     widening = np.sqrt(1 + gamma * intercept_weight(counts, rows))

@@ -37,7 +37,7 @@ def descend(test: LinearTest, owners: Ints, start: Bools, movable: Bools, level:
 
 
 def _distances(parts: Floats) -> Floats:
-    """How far each set is from acceptance: its parts' rough normal scores, where the p-value would underflow."""
+    """How far each set is from acceptance, by its parts' normal scores: the p-value would underflow."""
     with np.errstate(all="ignore"):
         scores = (np.sqrt(parts[..., STATISTIC]) - 1) / np.sqrt(0.5 / parts[..., DF1] + 0.5 / parts[..., DF2])
     return np.linalg.norm(np.where(parts[..., FACTOR] > 0, np.maximum(scores - 1, 0), 0), axis=1)

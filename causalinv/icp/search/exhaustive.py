@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -65,10 +65,11 @@ class Cube:
         lanes = count_lanes(1 << min(bits, max(bits - 8, 4)), width, self.layers.shape[-1])
         block = Block(self.starts, first, walked=bits - (lanes.bit_length() - 1))
         work, quartic = self._prepare(block, lanes)
-        opened = np.empty(1 << bits, dtype=np.int64), np.empty(1 << bits), np.empty(1 << bits, dtype=bool)
+        opened: list[Any] = [np.empty(1 << bits, dtype=kind) for kind in (np.int64, float, bool)]
         found = Findings(best.copy(), np.full(width, np.inf), np.full(width, -np.inf), *opened)
         accepted, count = sweep(work, quartic, block, rules, found, self.parts.copy(), new_memo())
-        return Screening(accepted, Findings(*found[:3], *(array[:count].copy() for array in opened)))
+        masks, ceilings, is_accepted = (array[:count].copy() for array in opened)
+        return Screening(accepted, found._replace(masks=masks, ceilings=ceilings, is_accepted=is_accepted))
 
     def _prepare(self, block: Block, lanes: int) -> tuple[Workspace, Quartic]:
         """Add the forced columns, and in each lane those of the bits that are not walked."""
@@ -138,9 +139,9 @@ def _settle(test: LinearTest, tally: Tally, cube: Cube, screenings: list[Screeni
         tally.n_accepted += accepted
         tally.best = np.maximum(tally.best, found.best)
         tally.widen(found.low[position] * test.units, found.high[position] * test.units)
-    masks, ceilings, is_accepted = (
-        np.concatenate([s.found[field] for s in screenings]) for field in (3, 4, 5)
-    )
+    masks = np.concatenate([found.masks for _, found in screenings])
+    ceilings = np.concatenate([found.ceilings for _, found in screenings])
+    is_accepted = np.concatenate([found.is_accepted for _, found in screenings])
     sizes = np.bitwise_count(masks)
     listed_size = tally.size_to_list(sizes[is_accepted])
     matters = np.where(is_accepted, sizes <= listed_size, ceilings > tally.alpha)

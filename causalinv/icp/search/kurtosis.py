@@ -20,7 +20,7 @@ _MOST_CELLS = 1 << 25
 
 
 def most_kurtoses(test: LinearTest) -> Floats | None:
-    """By environment, a bound above the kurtosis of every combination of columns. None if it is too costly."""
+    """By environment, a bound above the kurtosis of any combination of columns. None if too costly."""
     if not test.needs_rows or test.counts.sum() * len(test.scales) > _MOST_CELLS:
         return None
     if test.counts.min() < 2 * len(test.scales) + 2:
@@ -54,7 +54,7 @@ def accepted_gamma(
 
 
 def _most_kurtosis(white: Floats) -> float:
-    """For rows z of unit covariance, E(z'u)⁴ = 1 + Var(z'Uz) at U = uu'. Maximise over all unit matrices U."""
+    """For rows z of unit covariance, E(z'u)⁴ = 1 + Var(z'Uz) at U = uu'. Maximise over unit matrices U."""
     rows, width = white.shape
     if width < 2:
         return float(np.mean(white**4)) if width else 0.0

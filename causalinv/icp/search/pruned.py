@@ -99,7 +99,8 @@ class _Search:
 
     def bound_intervals(self, causes: Bools) -> None:
         """Cover the intervals of every set that may be accepted, splitting the widest branches first."""
-        arrivals, leaves = count(), []
+        arrivals = count()
+        leaves: list[tuple[float, int, Branch, list[Branch]]] = []
 
         def offer(branch: Branch) -> None:
             forced, free = self._columns(branch.forced), self._columns(branch.free)

@@ -74,7 +74,7 @@ def test_forty_predictors_are_pruned_by_default():
 
 
 def test_what_the_budget_leaves_open_is_undecided_and_never_a_cause():
-    X, y, e, parents = sparse_problem(40, 10_000, 3)
+    X, y, e, _ = sparse_problem(40, 10_000, 3)
     found = discover(as_table(X, y, e), budget=1)
     assert found.undecided
     assert (found.causes, found.model_rejected, found.outcome) == ([], False, "undecided")
