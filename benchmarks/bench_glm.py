@@ -12,8 +12,8 @@ from statsmodels.stats.oneway import anova_oneway
 
 from benchmarks.timing import Race
 from causalinv.icp.diagnosis import diagnose
+from causalinv.icp.diagnosis.ranking import rank_sets
 from causalinv.icp.discovery import discover
-from causalinv.icp.ranking import rank_sets
 from causalinv.tables import as_table
 
 COLLEGE = Path(__file__).resolve().parents[2] / "shared" / "data" / "college_distance.csv"

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 from scipy.special import expit, softmax
 
-from causalinv.icp.choose_test import choose_test
+from causalinv.icp.invariance.choice import choose_test
 from causalinv.output.summary import Grid
 from causalinv.tables import MemoryTable, Rows
 

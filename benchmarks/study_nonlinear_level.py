@@ -8,7 +8,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
-from causalinv.icp.choose_test import choose_test
+from causalinv.icp.invariance.choice import choose_test
 from causalinv.output.summary import Grid
 from causalinv.tables import as_table
 

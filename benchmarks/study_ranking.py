@@ -7,7 +7,7 @@ import pandas as pd
 import statsmodels.api as sm
 from sklearn.linear_model import lars_path
 
-from causalinv.icp.ranking import rank_sets
+from causalinv.icp.diagnosis.ranking import rank_sets
 from causalinv.output.summary import Grid
 from causalinv.tables import frame_table
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from causalinv.errors import check_choice
 from causalinv.icp.diagnosis import as_discovery
-from causalinv.icp.ranking import linear_targets
+from causalinv.icp.diagnosis.ranking import linear_targets
 from causalinv.icp.result import Discovery
 from causalinv.icp.units import pooled_scales, sample_sizes
 from causalinv.output.summary import Grid, Section, Summary

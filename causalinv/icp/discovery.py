@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from causalinv.errors import InputError, check_choice, quote, quote_all
-from causalinv.icp.choose_test import choose_test
 from causalinv.icp.environments import comparable
+from causalinv.icp.invariance.choice import choose_test
+from causalinv.icp.invariance.protocol import SetTest
 from causalinv.icp.linear import LinearTest
 from causalinv.icp.restrictions import most_predictive, named_sets, subsets
 from causalinv.icp.result import Discovery
 from causalinv.icp.search.exhaustive import search_all
 from causalinv.icp.search.listed import search_listed
 from causalinv.icp.search.tally import Tally
-from causalinv.icp.set_test import SetTest
 from causalinv.tables import Table, as_table
 
 SEARCHES = ("auto", "exhaustive", "pruned")

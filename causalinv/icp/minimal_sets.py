@@ -5,9 +5,9 @@ from itertools import combinations
 from typing import TYPE_CHECKING
 
 from causalinv.icp.diagnosis import as_discovery
-from causalinv.icp.ranking import set_name
-from causalinv.icp.residuals import columns_of
+from causalinv.icp.diagnosis.residuals import columns_of
 from causalinv.icp.result import Discovery
+from causalinv.icp.wording import set_name
 from causalinv.output.summary import Grid, Section, Summary
 
 if TYPE_CHECKING:

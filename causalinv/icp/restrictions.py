@@ -1,12 +1,14 @@
 """The ways in which a user may narrow the search, none of which is on by default."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, combinations
+from itertools import chain, combinations, islice
 from math import comb
 
 import numpy as np
 
 from causalinv.errors import InputError, quote, unknown
+from causalinv.icp.selection import forward_selection
+from causalinv.icp.units import pooled_scales, sample_sizes
 from causalinv.tables.table import Table
 
 
@@ -38,14 +40,7 @@ def named_sets(
 
 def most_predictive(table: Table, count: int) -> list[str]:
     """The first `count` predictors of forward selection by pooled least squares, in the table's order."""
-    from causalinv.icp.linear import LinearTest
-
-    least_squares, names = LinearTest(table, "classic"), list(table.variables)
-    columns = np.zeros((len(names), len(table.moments.columns) - 1), dtype=bool)
-    for row, positions in zip(columns, table.variables.values(), strict=True):
-        row[list(positions)] = True
-    chosen = np.zeros(len(names), dtype=bool)
-    for _ in range(min(count, len(names))):
-        rss = least_squares.regress(columns | columns[chosen].any(axis=0))[1]
-        chosen[np.where(chosen, np.inf, rss).argmin()] = True
-    return [name for name, is_chosen in zip(names, chosen, strict=True) if is_chosen]
+    scales, rows = pooled_scales(table.moments), float(sample_sizes(table.moments).sum())
+    scatter = rows * table.moments.pooled.covariances[0] / np.outer(scales, scales)
+    chosen = set(islice(forward_selection(scatter, table.variables, 1, rows), count))
+    return [name for name in table.variables if name in chosen]

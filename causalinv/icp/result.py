@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from causalinv.icp.invariance.protocol import SetTest
 from causalinv.icp.search.tally import Tally
-from causalinv.icp.set_test import SetTest
 from causalinv.output.summary import Summary
 from causalinv.tables.table import Table
 

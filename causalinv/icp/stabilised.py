@@ -10,10 +10,10 @@ from sklearn.base import RegressorMixin
 from causalinv.arrays import Floats
 from causalinv.errors import InputError, quote
 from causalinv.estimator import EnvironmentEstimator
+from causalinv.icp.diagnosis.ranking import rank_sets
+from causalinv.icp.diagnosis.residuals import columns_of
+from causalinv.icp.invariance.protocol import membership
 from causalinv.icp.linear import LinearTest
-from causalinv.icp.ranking import rank_sets
-from causalinv.icp.residuals import columns_of
-from causalinv.icp.set_test import membership
 from causalinv.tables import Table
 
 

@@ -5,6 +5,8 @@ import numpy as np
 from causalinv.arrays import Floats
 from causalinv.moments import Moments
 
+# A column with less than this share of its variance left depends on the others.
+RANK_TOLERANCE = 1e-10
 # Exact moments count as a sample so large that it shows any departure above 1e-4 standard deviations.
 _POPULATION_ROWS = 1e9
 

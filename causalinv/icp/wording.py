@@ -20,6 +20,11 @@ def summarise(found: "Discovery") -> Summary:
     return Summary(sections)
 
 
+def set_name(variables: tuple[str, ...]) -> str:
+    """A set as a reader sees it."""
+    return "{" + ", ".join(variables) + "}"
+
+
 def _join(names: Sequence[str]) -> str:
     return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
 
@@ -108,7 +113,7 @@ def _variables(found: "Discovery") -> Section:
 
 def _accepted_sets(found: "Discovery") -> Section:
     shown = found.accepted_sets.head(_SHOWN_SETS)
-    rows = [[", ".join(names) or "(empty)", pvalue, risk] for names, _, pvalue, risk in shown.to_numpy()]
+    rows = [[set_name(names), pvalue, risk] for names, _, pvalue, risk in shown.to_numpy()]
     heading = "Accepted sets" if found.is_exhaustive else "Accepted sets that the search met"
     if found.n_accepted > len(rows):
         heading += f": the smallest {len(rows)} of {found.n_accepted:,}"

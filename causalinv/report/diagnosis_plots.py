@@ -7,10 +7,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from causalinv.arrays import Floats
-from causalinv.icp.departures import fit_each_environment
 from causalinv.icp.diagnosis import Diagnosis
-from causalinv.icp.ranking import set_name
-from causalinv.icp.residuals import Residuals
+from causalinv.icp.diagnosis.departures import fit_each_environment
+from causalinv.icp.diagnosis.residuals import Residuals
+from causalinv.icp.wording import set_name
 from causalinv.output.plots import COLOURS, label, new_figure
 
 _MOST_NAMED = 16

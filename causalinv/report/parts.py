@@ -8,11 +8,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from causalinv.errors import InputError
-from causalinv.icp.choose_test import recognise_family
 from causalinv.icp.diagnosis import Diagnosis
 from causalinv.icp.discovery import discover
-from causalinv.icp.ranking import set_name
+from causalinv.icp.invariance.choice import recognise_family
 from causalinv.icp.result import Discovery
+from causalinv.icp.wording import set_name
 from causalinv.learners.comparing import compare_table
 from causalinv.learners.comparison import Comparison
 from causalinv.output.summary import Grid, Section

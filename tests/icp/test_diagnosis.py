@@ -11,8 +11,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import causalinv as ci
 from causalinv.icp.diagnosis import diagnose
+from causalinv.icp.diagnosis.ranking import rank_sets
 from causalinv.icp.discovery import discover
-from causalinv.icp.ranking import rank_sets
 from causalinv.output.files import to_json
 from causalinv.tables import Rows, Table, frame_table
 

@@ -8,8 +8,8 @@ from scipy.special import expit
 
 import causalinv as ci
 from benchmarks.study_glm_level import TARGETS, rejection_rate
-from causalinv.icp.choose_test import choose_test
 from causalinv.icp.discovery import discover
+from causalinv.icp.invariance.choice import choose_test
 from causalinv.tables import as_table, frame_table
 
 

@@ -12,8 +12,8 @@ from scipy.stats import f_oneway, ks_2samp
 from sklearn.neighbors import KNeighborsRegressor
 
 import causalinv as ci
-from causalinv.icp.choose_test import choose_test, recognise_family
 from causalinv.icp.discovery import discover
+from causalinv.icp.invariance.choice import choose_test, recognise_family
 from causalinv.tables import Rows, Table, as_table, frame_table
 
 

@@ -17,13 +17,13 @@ import numpy as np
 
 from causalinv.arrays import Bools, Floats, Ints
 from causalinv.compiling import hot, step
+from causalinv.icp.units import RANK_TOLERANCE
 
 POOLED = 0  # the scatter of all rows
 NORM = 1  # the identity, which tracks the squared length of the weights, and so the round-off
 SCATTERS = 2  # each environment's scatter; then, for `robust`, their sum and each of them again
 
-# A column with less than this share of its variance left depends on those already added.
-RANK_TOLERANCE = 1e-10
+# Long weights magnify round-off, which then outgrows the usual tolerance.
 _LONG_WEIGHTS_TOLERANCE = 1e-13
 
 _MOST_LANES = 64

@@ -6,15 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from causalinv.arrays import Bools, Floats
+from causalinv.icp.invariance.protocol import SetFit, SetFits, membership
 from causalinv.icp.linear import kernels
 from causalinv.icp.linear.elimination import NORM, POOLED, SCATTERS, count_lanes, new_workspace
 from causalinv.icp.linear.parts import PART_SIZE
 from causalinv.icp.linear.tail_weight import FourthPowers
-from causalinv.icp.set_test import SetFit, SetFits, membership
+from causalinv.icp.units import pooled_scales, sample_sizes
 from causalinv.tables.table import Table
-
-# Exact moments are tested as a sample so large that it shows any departure above 1e-4 standard deviations.
-_POPULATION_ROWS = 1e9
 
 
 class LinearTest:
@@ -41,14 +39,10 @@ class LinearTest:
             table.require_rows(
                 "The robust test", 'test="classic" (--test classic), which needs Moments alone'
             )
-        self.counts = moments.counts * (_POPULATION_ROWS if moments.is_population else 1.0)
+        self.counts = sample_sizes(moments)
 
-        pooled = moments.pooled
-        spread = np.sqrt(np.diagonal(pooled.covariances[0]))
-        # A column that varies only in its last bits is constant. An infinite scale makes it exactly zero.
-        is_constant = spread <= 4 * np.finfo(float).eps * np.abs(pooled.means[0])
-        order = np.roll(np.arange(len(spread)), 1)
-        self.scales = np.where(is_constant, np.inf, spread)[order]
+        order = np.roll(np.arange(len(moments.columns)), 1)
+        self.scales = pooled_scales(moments)[order]
         offsets = moments.means - moments.means[0]
         offsets -= self.counts @ offsets / self.counts.sum()
         self.means = np.ascontiguousarray((offsets[:, order] / self.scales).T)
@@ -69,8 +63,7 @@ class LinearTest:
     @property
     def units(self) -> Floats:
         """What turns each predictor's standardised coefficient into the user's units."""
-        finite = np.where(np.isinf(self.scales), 1.0, self.scales)
-        return finite[0] / finite[1:]
+        return self.scales[0] / self.scales[1:]
 
     def __call__(self, columns: Sequence[int]) -> SetFit:
         return self.many([columns])[0]

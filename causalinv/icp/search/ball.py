@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from causalinv.arrays import Floats
-from causalinv.icp.linear.elimination import RANK_TOLERANCE
+from causalinv.icp.units import RANK_TOLERANCE
 
 # Every multiplier gives a valid bound, so a grid of them loses only a little sharpness.
 _MULTIPLIERS = np.logspace(-6, 0.1, 80)

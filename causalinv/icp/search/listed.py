@@ -7,8 +7,8 @@ from itertools import islice
 import numpy as np
 
 from causalinv.arrays import Bools
+from causalinv.icp.invariance.protocol import SetFits, SetTest, membership
 from causalinv.icp.search.tally import Tally
-from causalinv.icp.set_test import SetFits, SetTest, membership
 from causalinv.output.progress import progress
 
 _BATCH = 256

@@ -6,7 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from causalinv.arrays import Bools, Floats, Ints
-from causalinv.icp.set_test import SetFits
+from causalinv.icp.invariance.protocol import SetFits
 from causalinv.tables.table import Table
 
 # Smaller p-values are reported as this one, which spares an exact fit of sets that are rejected by far.

@@ -10,8 +10,8 @@ from scipy.special import xlogy
 from causalinv.arrays import Floats, Ints
 from causalinv.compiling import compiled
 from causalinv.errors import InputError, quote
-from causalinv.icp.score_kernels import grams, rank_floor, scores, sweep
-from causalinv.icp.sorted_rows import sort_rows, with_intercept
+from causalinv.icp.invariance.score_kernels import grams, rank_floor, scores, sweep
+from causalinv.icp.invariance.sorted_rows import sort_rows, with_intercept
 from causalinv.tables.table import Table
 
 MAX_CLASSES = 30

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import chdtr, chdtrc, fdtrc, stdtr
 
 from causalinv.arrays import Floats
-from causalinv.icp.residuals import Residuals
+from causalinv.icp.diagnosis.residuals import Residuals
 from causalinv.icp.units import pooled_scales, sample_sizes
 from causalinv.moments import Moments
 from causalinv.output.summary import format_cell

@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from causalinv.arrays import Floats
+from causalinv.icp.invariance.protocol import SetTest
 from causalinv.icp.linear import LinearTest
-from causalinv.icp.set_test import SetTest
 from causalinv.moments import Moments
 from causalinv.tables.table import MemoryTable, Rows, Table
 
@@ -45,7 +45,7 @@ def fit_residuals(table: Table, test: SetTest, variables: tuple[str, ...]) -> Re
     if hasattr(test, "residuals"):
         return _from_rows(table, variables, names, test.residuals(columns))
     if getattr(test, "family", None) == "multiclass":
-        from causalinv.icp.glm_test import GlmTest
+        from causalinv.icp.invariance.glm import GlmTest
 
         return fit_residuals(table, GlmTest(table, "robust", "multiclass"), variables)
     coef, moments = np.asarray(LinearTest(table, "classic")(columns).coef), table.moments.select(names)

@@ -12,7 +12,7 @@ from sklearn.base import clone, is_classifier, is_regressor
 
 from causalinv.arrays import Floats, Ints
 from causalinv.errors import InputError, quote
-from causalinv.icp.set_test import SetFit
+from causalinv.icp.invariance.protocol import SetFit
 from causalinv.icp.units import pooled_scales
 from causalinv.tables.table import Table
 

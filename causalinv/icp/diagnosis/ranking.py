@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from causalinv.arrays import Floats
-from causalinv.icp.choose_test import recognise_family
-from causalinv.icp.subset_fits import SubsetFits, fit_subsets
+from causalinv.icp.diagnosis.subset_fits import SubsetFits, fit_subsets
+from causalinv.icp.invariance.choice import recognise_family
 from causalinv.icp.units import sample_sizes
+from causalinv.icp.wording import set_name
 from causalinv.moments import Moments
 from causalinv.output.summary import Grid, Section
 from causalinv.tables.table import Table
@@ -109,11 +110,6 @@ def rank_sets(table: Table, *, family: str = "auto", variances: bool = True) -> 
     costs = np.log(risks * np.maximum(distances, indistinct)) + math.log(rows) * fits.ranks[:, 0] / rows
     costs = np.round(costs - costs.min(), 11)
     return _tabulate(table, fits, distances, np.sqrt(risks) * fits.unit, costs, rows)
-
-
-def set_name(variables: tuple[str, ...]) -> str:
-    """A set as a reader sees it."""
-    return "{" + ", ".join(variables) + "}"
 
 
 def linear_targets(table: Table, family: str) -> tuple[Moments, int]:

@@ -8,9 +8,9 @@ from scipy.special import kolmogorov
 
 from causalinv.arrays import Floats, Ints
 from causalinv.compiling import compiled
+from causalinv.icp.invariance.protocol import SetFit
+from causalinv.icp.invariance.sorted_rows import sort_rows, with_intercept
 from causalinv.icp.linear import LinearTest
-from causalinv.icp.set_test import SetFit
-from causalinv.icp.sorted_rows import sort_rows, with_intercept
 from causalinv.icp.units import pooled_scales
 from causalinv.tables.table import Table
 

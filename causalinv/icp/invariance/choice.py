@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from causalinv.errors import InputError, check_choice, quote
-from causalinv.icp.set_test import SetTest
+from causalinv.icp.invariance.protocol import SetTest
 from causalinv.icp.units import pooled_scales
 from causalinv.tables.table import Table
 
@@ -28,23 +28,23 @@ def choose_test(
     if callable(test):
         if model is not None:
             raise InputError("Your own test fits its own model, so it cannot be combined with `model`.")
-        from causalinv.icp.own_test import OwnTest
+        from causalinv.icp.invariance.own import OwnTest
 
         return OwnTest(table, test, family)
     if model is not None:
-        from causalinv.icp.nonlinear_test import NonlinearTest
+        from causalinv.icp.invariance.nonlinear import NonlinearTest
 
         return NonlinearTest(table, test, family, model)
     if family != "continuous":
-        from causalinv.icp.glm_test import GlmTest
+        from causalinv.icp.invariance.glm import GlmTest
 
         return GlmTest(table, test, family)
     if test == "mean":
-        from causalinv.icp.mean_test import MeanTest
+        from causalinv.icp.invariance.mean import MeanTest
 
         return MeanTest(table)
     if test == "ks":
-        from causalinv.icp.ks_test import KsTest
+        from causalinv.icp.invariance.ks import KsTest
 
         return KsTest(table)
     from causalinv.icp.linear import LinearTest

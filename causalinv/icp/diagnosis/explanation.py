@@ -5,13 +5,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from causalinv.errors import InputError
-from causalinv.icp.choose_test import choose_test
-from causalinv.icp.departures import Departure, find_departures
+from causalinv.icp.diagnosis.departures import Departure, find_departures
+from causalinv.icp.diagnosis.fragility import fragility
+from causalinv.icp.diagnosis.ranking import Ranking, rank_sets
+from causalinv.icp.diagnosis.residuals import Residuals, columns_of, fit_residuals, kurtoses
 from causalinv.icp.discovery import discover
-from causalinv.icp.fragility import fragility
-from causalinv.icp.ranking import Ranking, rank_sets, set_name
-from causalinv.icp.residuals import Residuals, columns_of, fit_residuals, kurtoses
+from causalinv.icp.invariance.choice import choose_test
 from causalinv.icp.result import Discovery
+from causalinv.icp.wording import set_name
 from causalinv.output.summary import Grid, Section, Summary
 
 if TYPE_CHECKING:

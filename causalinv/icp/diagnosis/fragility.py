@@ -1,9 +1,9 @@
 """Signs that a result would not survive a small change to the data or the level."""
 
+from causalinv.icp.diagnosis.residuals import columns_of
 from causalinv.icp.linear import LinearTest
-from causalinv.icp.ranking import set_name
-from causalinv.icp.residuals import columns_of
 from causalinv.icp.result import Discovery
+from causalinv.icp.wording import set_name
 
 # A p-value within this factor of α is near it.
 _NEAR = 2.0
@@ -20,7 +20,8 @@ def fragility(discovery: Discovery) -> list[str]:
 
 def _near_alpha(discovery: Discovery) -> list[str]:
     alpha, found = discovery.alpha, []
-    best = discovery.accepted_sets["pvalue"].max()
+    # The list of accepted sets is capped, but the variables' p-values cover every set that is not the whole.
+    best = max([*discovery.accepted_sets["pvalue"], *discovery.pvalues[list(discovery.table.variables)]])
     if discovery.is_exhaustive and best < _NEAR * alpha:
         found.append(
             f"The model is barely accepted: no set has a p-value above {best:.2g}, and α is {alpha:g}."

@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 
 from causalinv.arrays import Floats, Ints
+from causalinv.icp.invariance.protocol import SetFit
+from causalinv.icp.invariance.score_kernels import disagreement, grams, scores
+from causalinv.icp.invariance.scores import chi_squared_tail, standard_errors
+from causalinv.icp.invariance.sorted_rows import SortedRows, sort_rows, with_intercept
 from causalinv.icp.linear import LinearTest
-from causalinv.icp.score_kernels import disagreement, grams, scores
-from causalinv.icp.scores import chi_squared_tail, standard_errors
-from causalinv.icp.set_test import SetFit
-from causalinv.icp.sorted_rows import SortedRows, sort_rows, with_intercept
 from causalinv.icp.units import pooled_scales
 from causalinv.moments import Moments
 from causalinv.tables.table import MemoryTable, Rows, Table

@@ -9,11 +9,11 @@ from scipy.special import stdtr
 from causalinv.arrays import Floats, Ints
 from causalinv.compiling import compiled
 from causalinv.errors import InputError, quote
-from causalinv.icp.glm_fit import Glm, GlmFit
-from causalinv.icp.score_kernels import disagreement, grams, scores
-from causalinv.icp.scores import chi_squared_tail, standard_errors
-from causalinv.icp.set_test import SetFit
-from causalinv.icp.sorted_rows import with_intercept
+from causalinv.icp.invariance.glm_fit import Glm, GlmFit
+from causalinv.icp.invariance.protocol import SetFit
+from causalinv.icp.invariance.score_kernels import disagreement, grams, scores
+from causalinv.icp.invariance.scores import chi_squared_tail, standard_errors
+from causalinv.icp.invariance.sorted_rows import with_intercept
 from causalinv.icp.units import pooled_scales
 from causalinv.tables.table import Table
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from causalinv.errors import InputError, quote, quote_all
-from causalinv.icp.set_test import SetFit
+from causalinv.icp.invariance.protocol import SetFit
 from causalinv.tables.table import Table
 
 

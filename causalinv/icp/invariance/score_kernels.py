@@ -8,9 +8,8 @@ import numpy as np
 
 from causalinv.arrays import Bools, Floats, Ints
 from causalinv.compiling import compiled
+from causalinv.icp.units import RANK_TOLERANCE
 
-# A pivot below this share of the matrix's scale is round-off.
-RANK_TOLERANCE = 1e-10
 # Rows are weighted and multiplied a block at a time, so that the block stays in cache.
 _BLOCK = 1024
 

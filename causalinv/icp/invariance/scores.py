@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from causalinv.arrays import Floats
-from causalinv.icp.score_kernels import rank_floor, sweep
+from causalinv.icp.invariance.score_kernels import rank_floor, sweep
 
 
 def chi_squared_tail(statistic: float, freedom: float) -> float:

@@ -1,0 +1,5 @@
+"""What to make of a result: why a model is rejected, what comes closest, and what is fragile."""
+
+from causalinv.icp.diagnosis.explanation import Diagnosis, as_discovery, diagnose
+
+__all__ = ["Diagnosis", "as_discovery", "diagnose"]
