@@ -8,14 +8,9 @@ from typing import Any
 import numpy as np
 
 from theory_checks import general_position
+from theory_checks.claims.random_instances import integer_moments
 
 Instance = tuple[Any, Any]
-
-
-def generic(rng: np.random.Generator, dimension: int, environments: int) -> Instance:
-    """Random integer moments."""
-    factors = rng.integers(-9, 10, size=(environments, dimension, dimension + 2))
-    return factors @ factors.mT + np.eye(dimension, dtype=int), rng.integers(-99, 100, factors.shape[:2])
 
 
 def planted(rng: np.random.Generator, dimension: int, environments: int, degree: int = 1) -> Instance:
@@ -44,4 +39,4 @@ if __name__ == "__main__":
     for d, m in [(3, 6), (5, 10), (8, 16), (10, 20), (20, 80)]:
         report(planted, d, m, "fails", runs)
     for d in range(2, 6):
-        report(generic, d, 2 * d, "holds", max(runs // 5, 1))
+        report(integer_moments, d, 2 * d, "holds", max(runs // 5, 1))

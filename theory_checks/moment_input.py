@@ -12,7 +12,14 @@ import numpy as np
 from causalinv.arrays import Floats
 from causalinv.errors import InputError, quote
 from causalinv.learners.penalties import finite_array
-from theory_checks.algebra.rational import Rationals, fractions, independent_rows, whole_rows
+from theory_checks.algebra.rational import (
+    Rationals,
+    fractions,
+    independent_modulo_prime,
+    independent_rows,
+    residues,
+    whole_rows,
+)
 
 # A float that equals a fraction this simple, such as 0.04, was meant as that fraction.
 _SIMPLE_DENOMINATOR = 10_000
@@ -61,9 +68,18 @@ class AffineMaps:
 
     @cached_property
     def integers(self) -> Rationals:
-        """The blocks of linearly independent environments, each scaled to integers."""
-        blocks = whole_rows(fractions(self.blocks) if self.exact is None else self.exact)
-        return blocks[independent_rows(blocks.reshape(len(blocks), -1))]
+        """The blocks, each scaled to integers."""
+        return whole_rows(fractions(self.blocks) if self.exact is None else self.exact)
+
+    @cached_property
+    def independent(self) -> Rationals:
+        """Linearly independent `integers`. They are quick to find, and almost always span the others."""
+        return self.integers[independent_modulo_prime(residues(self.integers).reshape(len(self.blocks), -1))]
+
+    @cached_property
+    def spanning(self) -> Rationals:
+        """Linearly independent `integers` that span the others. This is slow in high dimensions."""
+        return self.integers[independent_rows(self.integers.reshape(len(self.blocks), -1))]
 
     @cached_property
     def balanced(self) -> "Balanced":

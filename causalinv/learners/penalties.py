@@ -15,6 +15,7 @@ from causalinv.errors import InputError, quote
 from causalinv.moments import Moments
 
 _SINGULAR = 1e-13
+_DOUBTFUL = 1e8
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,10 +112,12 @@ def d_dist(risks: SquaredRisks, phi: ArrayLike, w: ArrayLike, *, ridge: float = 
     if not 0 <= ridge < np.inf:
         raise InputError(f"ridge must be a finite number of at least 0, not {quote(ridge)}.")
     phi, w = _representation(risks, phi, w)
-    stacked = phi[..., None, :, :]
-    grams = stacked @ risks.second_moments @ stacked.mT + ridge * np.eye(w.shape[-1])
     violations = _violations(risks, phi, w) + ridge * w[..., None, :]
-    return np.square(_shortest_solution(grams, violations)).sum(axis=-1)
+    stacked = np.broadcast_to(phi, violations.shape[:-2] + phi.shape[-2:])[..., None, :, :]
+    grams = stacked @ risks.second_moments @ stacked.mT
+    np.einsum("...ii->...i", grams)[...] += ridge
+    gaps = _solve(grams, violations)
+    return np.einsum("...i,...i", gaps, gaps)
 
 
 def d_lin(risks: SquaredRisks, phi: ArrayLike, w: ArrayLike) -> Floats:
@@ -157,15 +160,26 @@ def _violations(risks: SquaredRisks, phi: Floats, w: Floats) -> Floats:
     return risks.gradients(v) @ phi.mT / 2
 
 
-def _shortest_solution(grams: Floats, targets: Floats) -> Floats:
+def _solve(grams: Floats, targets: Floats) -> Floats:
+    """The shortest solution of each system. Only those that are nearly singular need the slow way."""
+    diagonal = np.einsum("...ii->...i", grams)
+    sizes = np.where(diagonal > 0, diagonal, 1)
+    # A nudge in the last digit keeps a singular matrix from stopping the batch, and the probe then blows up.
+    diagonal += 4e-16 * sizes
+    probe = np.cos(np.arange(targets.shape[-1])) * np.sqrt(sizes)
+    both = np.linalg.solve(grams, np.stack([targets, probe], axis=-1))
+    solutions, is_doubtful = both[..., 0], np.abs(np.einsum("...i,...i", both[..., 1], probe)) > _DOUBTFUL
+    if is_doubtful.any():
+        scales = sizes[is_doubtful, :, None] ** -0.5
+        solutions[is_doubtful] = _shortest_solutions(grams[is_doubtful], targets[is_doubtful], scales)
+    return solutions
+
+
+def _shortest_solutions(grams: Floats, targets: Floats, scales: Floats) -> Floats:
     # At a unit diagonal a small feature is not mistaken for a missing one, which would hide D_dist's pole.
-    diagonal = np.diagonal(grams, axis1=-2, axis2=-1)
-    scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, 1))[..., None]
-    values, vectors = np.linalg.eigh(scale * grams * scale.mT)
-    vectors *= scale
-    is_null = values <= _SINGULAR * values[..., -1:]
-    solution = vectors @ (vectors.mT @ targets[..., None] / np.where(is_null, np.inf, values)[..., None])
-    if is_null.any():
-        null_space = vectors * is_null[..., None, :]
-        solution -= null_space @ (np.linalg.pinv(null_space) @ solution)
-    return solution[..., 0]
+    values, vectors = np.linalg.eigh(scales * grams * scales.mT)
+    vectors *= scales
+    is_null = values <= _SINGULAR * np.maximum(values[..., -1:], 1)
+    solutions = vectors @ (vectors.mT @ targets[..., None] / np.where(is_null, np.inf, values)[..., None])
+    null_space = vectors * is_null[..., None, :]
+    return (solutions - null_space @ (np.linalg.pinv(null_space) @ solutions))[..., 0]

@@ -24,7 +24,7 @@ def test_the_echelon_form_is_sympys(seed):
 def test_the_rank_modulo_a_prime_across_several_blocks():
     rng = np.random.default_rng(0)
     left, right = (rng.integers(rational.PRIME, size=shape) for shape in ((300, 170), (170, 220)))
-    assert rational.rank_modulo_prime((left @ right % rational.PRIME).astype(float)) == 170
+    assert rational.independent_modulo_prime(rational.residues(left @ right)) == [*range(170)]
 
 
 def test_a_multiple_of_the_prime_does_not_lower_the_exact_rank():

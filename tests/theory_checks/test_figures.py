@@ -68,8 +68,8 @@ def test_every_figure_is_listed_and_committed(cli):
 def test_the_landscapes_of_a_model_file(cli, tmp_path):
     model = tmp_path / "mine.toml"
     model.write_text(
-        'target = "y"\n[equations]\n"$a$" = "Normal(0, 1)"\ny = "`$a$` + Normal(0, 1)"\nz = "y + Normal(0, 1)"\n'
-        '[environments.one]\n[environments.two]\nz = "3 * y + Normal(0, 1)"\n'
+        'target = "y"\n[equations]\n"$a$" = "Normal(0, 1)"\ny = "`$a$` + Normal(0, 1)"\n'
+        'z = "y + Normal(0, 1)"\n[environments.one]\n[environments.two]\nz = "3 * y + Normal(0, 1)"\n'
     )
     run = cli("figures", "--model", model, "-o", tmp_path)
     written = [Path(line).name for line in run.out.splitlines()]

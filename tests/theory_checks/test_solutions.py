@@ -6,7 +6,8 @@ import pytest
 from causalinv import InputError
 from theory_checks import check_predictor, invariant_predictors, search_predictors
 from theory_checks.algebra.deadline import Deadline
-from theory_checks.claims.random_instances import risks_with_optimum
+from theory_checks.claims.random_instances import risks_with_optimum, scrambled_model
+from theory_checks.model_checks import linear_problem
 from theory_checks.moment_input import AffineMaps
 from theory_checks.solutions.enumeration import solve_exactly, solve_numerically
 
@@ -61,6 +62,15 @@ def test_a_continuum_is_recognised(moments):
     assert solutions.is_continuum and not solutions.is_complete
     v = solutions.samples[-1]
     assert (np.array(moments[0]) @ v - moments[1]) @ v == pytest.approx(0, abs=1e-9)
+
+
+def test_round_off_in_collinear_moments_does_not_lose_the_causal_solution():
+    problem = linear_problem(scrambled_model(np.random.default_rng(0), causes=3, effects=3, environments=8))
+    solutions = invariant_predictors(
+        np.pi * problem.risks.second_moments, np.pi * problem.risks.cross_moments
+    )
+    assert len(solutions.points) == 2
+    assert has_point(solutions.points, problem.causal.astype(float))
 
 
 def test_two_spheres_that_touch_are_no_continuum():

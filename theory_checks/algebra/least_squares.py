@@ -11,11 +11,16 @@ Linearise = Callable[[Floats], tuple[Floats, Floats, Floats]]
 
 
 def minimise(
-    linearise: Linearise, starts: Floats, move: Callable[[Floats, Floats], Floats] = np.add, steps: int = 60
+    linearise: Linearise,
+    starts: Floats,
+    move: Callable[[Floats, Floats], Floats] = np.add,
+    steps: int = 60,
+    is_enough: Callable[[Floats], bool] | None = None,
 ) -> tuple[Floats, Floats]:
     """Descend from every start, and return the points reached and the lengths of their residuals.
 
     A start stops when its residuals vanish or no longer fall. `move` applies steps to points.
+    All stop once `is_enough` says so of the points whose residuals have nearly vanished.
     """
     points = starts.copy()
     costs, normals, gradients = linearise(points)
@@ -28,14 +33,14 @@ def minimise(
         trials = move(points[active], -np.linalg.solve(damped, gradients[active, :, None])[..., 0])
         trial_costs, trial_normals, trial_gradients = linearise(trials)
         is_better = trial_costs < costs[active]
-        has_stalled = np.where(is_better, trial_costs > 0.995 * costs[active], costs[active] < 1e-28)
+        has_stalled = np.where(is_better, trial_costs > 0.9 * costs[active], costs[active] < 1e-28)
         has_stalled &= ~is_better | (damping[active] < 0.05)
         moved = active[is_better]
         points[moved], costs[moved] = trials[is_better], trial_costs[is_better]
         normals[moved], gradients[moved] = trial_normals[is_better], trial_gradients[is_better]
         damping[active] = np.maximum(damping[active] * np.where(is_better, 0.2, 6), 1e-14)
         active = active[~has_stalled & (damping[active] < 1e4) & (costs[active] > 1e-33)]
-        if not len(active):
+        if not len(active) or (is_enough and is_enough(points[costs < 1e-14])):
             break
     return points, np.sqrt(costs)
 

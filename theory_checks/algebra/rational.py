@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from causalinv.arrays import Floats
+
 Rationals = NDArray[Any]
 
 # Below 2²³, a sum of 64 products is still an exact float, so elimination can use BLAS.
@@ -55,7 +57,7 @@ def echelon(matrix: Rationals) -> tuple[Rationals, list[int]]:
 
 def rank(matrix: Rationals) -> int:
     """The exact rank."""
-    lower_bound = rank_modulo_prime((whole_rows(matrix) % PRIME).astype(float))
+    lower_bound = len(independent_modulo_prime(residues(whole_rows(matrix))))
     return lower_bound if lower_bound == min(matrix.shape) else len(echelon(matrix)[1])
 
 
@@ -78,19 +80,26 @@ def nonzero_solution(matrix: Rationals, target: Rationals) -> Rationals | None:
     return x if x.any() else None
 
 
-def rank_modulo_prime(rows: NDArray[np.float64]) -> int:
-    """The rank modulo `PRIME` of a matrix of residues. The rank over the rationals is at least this."""
-    found = 0
-    while rows.size:
-        head, pivots = _echelon_modulo_prime(rows[:_BLOCK].copy())
+def residues(integers: Rationals) -> Floats:
+    """Integers modulo `PRIME`, as floats."""
+    return (integers % PRIME).astype(float)
+
+
+def independent_modulo_prime(rows: Floats) -> list[int]:
+    """The first rows of `residues` that span the others. They are independent over the rationals too."""
+    found: list[int] = []
+    for start in range(0, len(rows), _BLOCK):
+        head, kept, pivots = _echelon_modulo_prime(rows[:_BLOCK].copy())
         rest = np.delete(rows[_BLOCK:], pivots, axis=1)
         rest -= rows[_BLOCK:, pivots] @ np.delete(head, pivots, axis=1)
         rows = _reduce(rest)
-        found += len(pivots)
+        found += [start + position for position in kept]
+        if not rows.size:
+            break
     return found
 
 
-def _echelon_modulo_prime(rows: NDArray[np.float64]) -> tuple[NDArray[np.float64], list[int]]:
+def _echelon_modulo_prime(rows: Floats) -> tuple[Floats, list[int], list[int]]:
     kept, pivots = [], []
     for position, row in enumerate(rows):
         # The other rows are left unreduced until their turn: 64 updates cannot overflow them.
@@ -101,9 +110,9 @@ def _echelon_modulo_prime(rows: NDArray[np.float64]) -> tuple[NDArray[np.float64
         rows[position] = lead
         kept.append(position)
         pivots.append(int(nonzero[0]))
-    return _reduce(rows[kept]), pivots
+    return _reduce(rows[kept]), kept, pivots
 
 
-def _reduce(values: NDArray[np.float64]) -> NDArray[np.float64]:
+def _reduce(values: Floats) -> Floats:
     values -= PRIME * np.rint(values / PRIME)
     return values

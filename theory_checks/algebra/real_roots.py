@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,12 +60,12 @@ class _WatchedOrder(MonomialOrder):
     is_global = True
 
     def __init__(self, deadline: Deadline) -> None:
-        self._deadline, self._calls = deadline, itertools.count()
+        self._deadline, self._calls, self._key = deadline, itertools.count(), cache(grevlex)
 
     def __call__(self, monomial: tuple[int, ...]) -> Any:
         if next(self._calls) % _CALLS_BETWEEN_CHECKS == 0:
             self._deadline.check()
-        return grevlex(monomial)
+        return self._key(monomial)
 
     # SymPy caches rings by their order, and a ring must not inherit an old deadline.
     __eq__, __hash__ = object.__eq__, object.__hash__  # type: ignore[assignment]
@@ -122,23 +123,29 @@ def _evaluate(
     coordinates: list[list[Fraction]], factor: sympy.Poly, low: Fraction, high: Fraction, deadline: Deadline
 ) -> Floats:
     """Bisect around one irrational root until the coordinates are the same floats at both ends."""
-    coefficients = [*map(_fraction, factor.all_coeffs())]
-    is_positive_below = _horner(coefficients, low) > 0
+    coefficients = [*map(int, factor.clear_denoms()[1].all_coeffs())]
+    scale = low.denominator * high.denominator
+    left, right = int(low * scale), int(high * scale)
+    is_positive_below = _horner(coefficients, left, scale) > 0
     while True:
+        deadline.check()
         for _ in range(64):
-            deadline.check()
-            middle = (low + high) / 2
-            is_below = (_horner(coefficients, middle) > 0) == is_positive_below
-            low, high = (middle, high) if is_below else (low, middle)
-        ends = [[_horner(coordinate, end) for end in (low, high)] for coordinate in coordinates]
-        if all(abs(left - right) * 10**17 <= abs(left) for left, right in ends):
-            return np.array([left for left, _ in ends], dtype=float)
+            middle, scale = left + right, 2 * scale
+            is_below = (_horner(coefficients, middle, scale) > 0) == is_positive_below
+            left, right = (middle, 2 * right) if is_below else (2 * left, middle)
+        ends = [[_horner(terms, end, scale) for end in (left, right)] for terms in coordinates]
+        if all(abs(first - second) * 10**17 <= abs(first) for first, second in ends):
+            scales = [scale ** (len(terms) - 1) for terms in coordinates]
+            return np.array(
+                [first / size for (first, _), size in zip(ends, scales, strict=True)], dtype=float
+            )
 
 
-def _horner(coefficients: list[Fraction], point: Fraction) -> Fraction:
-    value = Fraction(0)
+def _horner(coefficients: Sequence[Any], numerator: int, denominator: int) -> Any:
+    """A polynomial of degree n at a fraction, times the n-th power of the denominator."""
+    value, power = 0, 1
     for coefficient in coefficients:
-        value = value * point + coefficient
+        value, power = value * numerator + coefficient * power, power * denominator
     return value
 
 

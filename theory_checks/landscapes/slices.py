@@ -131,6 +131,8 @@ class _Problem:
             candidates = np.vstack([found.points, found.samples])
             self.goal = candidates[self.risks.values(candidates).max(axis=1).argmin()]
             self.goal_name = "the best invariant predictor found"
+        if not self.goal.any() and not self.pooled.any():
+            self.goal, self.goal_name = np.eye(dimension)[0], "the first predictor alone"
 
     def default_plane(self) -> tuple[Floats, tuple[str, str], list[Span]]:
         moments, products = self.risks.second_moments, self.risks.cross_moments

@@ -66,8 +66,7 @@ class Confirmation:
             self._deadline.check()
             whole = rational.whole_rows(rational.nearest_fractions(kernel.T, denominator))
             equations = (whole @ integers).reshape(-1, len(x) + 1)
-            residues = (equations % rational.PRIME).astype(float)
-            if rational.rank_modulo_prime(residues) > len(x):
+            if len(rational.independent_modulo_prime(rational.residues(equations))) > len(x):
                 continue
             if (solution := rational.nonzero_solution(equations[:, :-1], -equations[:, -1])) is not None:
                 return exact_witness(solution)
@@ -87,7 +86,7 @@ class Confirmation:
         return (self._maps.integers / self._largest()[:, None, None]).astype(float)
 
     def _largest(self) -> Rationals:
-        return np.abs(self._maps.integers).max(axis=(1, 2))
+        return np.abs(self._maps.integers).max(axis=(1, 2), initial=1)
 
     def _newton(self, start: Floats) -> Iterator[tuple[Rationals, Rationals, float]]:
         """Iterates and their relative residuals, for as long as each step gains a few digits."""

@@ -16,7 +16,6 @@ from theory_checks.position.result import Finding, GeneralPosition
 from theory_checks.position.search import Candidate, WitnessSearch
 
 LARGEST_DIMENSION = 64
-_MOST_STARTS_PER_SQUARED_DIMENSION = 200
 _CANDIDATES_PER_BATCH = 4
 # Below this backward error, an exact proof about floats might rest on their round-off.
 _CLEAR_OF_ROUND_OFF = 1e-6
@@ -83,19 +82,27 @@ def _decide(maps: AffineMaps, degree: int, search: WitnessSearch, deadline: Dead
         findings = (attempt(x) for attempt in attempts for x, _ in candidates[:_CANDIDATES_PER_BATCH])
         return next(filter(None, findings), None)
 
-    with suppress(OutOfTime):
-        finding = (
-            confirm(search.obvious())
-            or confirm(search.next_batch())
-            or prove_by_macaulay(maps, degree, deadline)
-            or confirm(search.next_batch())
-        )
-        if not finding and (maps.exact is not None or search.smallest_error > _CLEAR_OF_ROUND_OFF):
-            with suppress(OutOfTime):
-                finding = decide_by_minors(maps, degree, deadline.share(0.7))
-        while not finding and search.starts < _MOST_STARTS_PER_SQUARED_DIMENSION * maps.dimension**2:
+    def keep_searching(starts: int) -> Finding | None:
+        while search.starts < starts:
             deadline.check()
-            finding = confirm(search.next_batch())
-        if finding:
+            if finding := confirm(search.next_batch()):
+                return finding
+        return None
+
+    def by_minors() -> Finding | None:
+        with suppress(OutOfTime):
+            if maps.exact is not None or search.smallest_error > _CLEAR_OF_ROUND_OFF:
+                return decide_by_minors(maps, degree, deadline.share(0.7))
+        return None
+
+    with suppress(OutOfTime):
+        if finding := (
+            confirm(search.obvious())
+            or keep_searching(4 ** min(maps.dimension - degree, 4))
+            or prove_by_macaulay(maps, degree, deadline)
+            or keep_searching(64)
+            or by_minors()
+            or keep_searching(200 * maps.dimension**2)
+        ):
             return finding
     return Finding("undecided", f"No proof was found, and no witness from {search.starts:,} starts.")

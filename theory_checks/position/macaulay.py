@@ -25,7 +25,7 @@ _MOST_CELLS = 6_000_000
 def prove_by_macaulay(maps: AffineMaps, degree: int, deadline: Deadline) -> Finding | None:
     """Prove the rank condition with the smallest Macaulay matrix that can, or return None."""
     width = maps.dimension + bool(maps.blocks[:, :, -1].any())
-    height = len(maps.balanced.mixtures if maps.exact is None else maps.integers)
+    height = len(maps.balanced.mixtures if maps.exact is None else maps.independent)
     for order in _orders(height, maps.dimension, width, degree):
         deadline.check()
         if maps.exact is None:
@@ -33,13 +33,13 @@ def prove_by_macaulay(maps: AffineMaps, degree: int, deadline: Deadline) -> Find
                 method = f"Proved by a Macaulay matrix of degree {order}, whose rank is clear of round-off."
                 return Finding("holds", method, margin=margin)
             continue
-        residues = (maps.integers[:, :, :width] % rational.PRIME).astype(float)
+        residues = rational.residues(maps.independent[:, :, :width])
         matrix = _macaulay(residues, degree, order, is_weighted=False)
         # The solutions at x = 0 are the r-vectors orthogonal to every b_e, and their number is known.
-        offsets_rank = rational.rank(maps.integers[:, :, -1])
-        at_origin = comb(maps.dimension - offsets_rank, degree) if offsets_rank else 0
+        offsets_rank = rational.rank(maps.independent[:, :, -1])
+        at_origin = comb(maps.dimension - offsets_rank, degree) if width > maps.dimension else 0
         harmless = _harmless_solutions(height, maps.dimension, degree, order, at_origin) if at_origin else 0
-        if rational.rank_modulo_prime(matrix) == matrix.shape[1] - harmless:
+        if len(rational.independent_modulo_prime(matrix)) == matrix.shape[1] - harmless:
             method = f"Proved by the exact rank of a Macaulay matrix of degree {order}."
             margin = _margin(maps, width, degree, order, at_origin) if deadline.remaining else None
             return Finding("holds", method, margin=margin)

@@ -19,7 +19,7 @@ _LARGEST_MINOR = 4
 def decide_by_minors(maps: AffineMaps, degree: int, deadline: Deadline) -> Finding | None:
     """Decide the rank condition by Gröbner bases. None if that is too large, or the roots are not finite."""
     dimension, size = maps.dimension, maps.dimension - degree + 1
-    if size > _LARGEST_MINOR or comb(len(maps.integers), size) * comb(dimension, size) > _MOST_MINORS:
+    if size > _LARGEST_MINOR or comb(len(maps.independent), size) * comb(dimension, size) > _MOST_MINORS:
         return None
     import sympy
 
@@ -28,7 +28,7 @@ def decide_by_minors(maps: AffineMaps, degree: int, deadline: Deadline) -> Findi
     ring, *x, inverse = sympy.ring(sympy.symbols(f"x:{dimension}, inverse"), sympy.QQ)
     g = [
         [sum(a * b for a, b in zip([*x, ring.one], row, strict=True)) for row in block]
-        for block in maps.integers
+        for block in maps.spanning
     ]
     minors = _minors(g, size, deadline)
     is_cone = not maps.blocks[:, :, -1].any()

@@ -16,6 +16,7 @@ from theory_checks.moment_input import AffineMaps
 _WIDEST_SCALE = 1e3
 _WORK_PER_BATCH = 600_000
 _PROMISING = 1e-7
+_CANDIDATES = 8
 
 
 class Candidate(NamedTuple):
@@ -48,14 +49,20 @@ class WitnessSearch:
     def next_batch(self) -> list[Candidate]:
         """Descend from some more random starts."""
         mixtures, width = self._balanced.mixtures, self._maps.dimension
-        count = int(np.clip(_WORK_PER_BATCH // (max(mixtures.size, 1) * self._degree), 1, 32 + self.starts))
+        count = int(np.clip(_WORK_PER_BATCH // (max(mixtures.size, 1) * self._degree), 1, 24 + self.starts))
         starts = _normalise(self._rng.normal(size=(count, width + 1)))
         starts[:, -1] = self._rng.normal(size=count) * np.exp(self._rng.normal(size=count))
+        # Half the starts are instead the best point for a random kernel. The two kinds miss differently.
+        slopes = np.tensordot(self._rng.normal(size=(count // 2, width)), mixtures, (1, 1))
+        suited = np.linalg.eigh(slopes.mT @ slopes)[1][:, :, 0]
+        if len(mixtures) > width and mixtures[:, :, -1].any():
+            starts[1::2] = _normalise(suited + 1e-6 * starts[1::2])
         self.starts += count
-        points, residuals = minimise(self._linearise, starts, _move, steps=40)
-        if (is_close := residuals < 1e-3).any():
+        points, residuals = minimise(self._linearise, starts, _move, 40, _has_natural_point)
+        best = np.argsort(residuals)[:_CANDIDATES]
+        points, is_close = points[best], residuals[best] < 1e-3
+        if is_close.any():
             points[is_close] = minimise(self._linearise, points[is_close], _move, steps=100)[0]
-        points = points[np.argsort(residuals)[:16]]
         divisors = np.where(np.abs(points[:, -1:]) > 1e-12, points[:, -1:], 1e-12)
         x = self._balanced.original(points[:, :-1] / divisors)
         errors, spreads = self._measure(x)
@@ -70,9 +77,9 @@ class WitnessSearch:
         singular_values = _singular_value(self._maps.blocks, x, self._degree)
         self.smallest_margin = min(self.smallest_margin, (singular_values / np.linalg.norm(x, axis=1)).min())
         self.smallest_error = min(self.smallest_error, errors.min())
-        is_zero = (errors <= self._balanced.noise) & (spreads <= _WIDEST_SCALE)
+        is_zero = (errors <= min(self._balanced.noise, _PROMISING)) & (spreads <= _WIDEST_SCALE)
         is_promising = (errors <= _PROMISING) & (spreads <= 1 / _PROMISING)
-        return [Candidate(x[i], bool(is_zero[i])) for i in np.flatnonzero(is_promising | is_zero)]
+        return [Candidate(x[i], bool(is_zero[i])) for i in np.flatnonzero(is_promising)]
 
     def _measure(self, x: Floats) -> tuple[Floats, Floats]:
         """Backward errors, and the factors by which the points are longer or shorter than is natural."""
@@ -105,6 +112,11 @@ def _singular_value(blocks: Floats, x: Floats, degree: int) -> Floats:
         return np.zeros(len(x))
     g = np.tensordot(x, blocks[:, :, :-1], (1, 2)) + blocks[:, :, -1]
     return np.linalg.svd(g, compute_uv=False)[:, position].astype(float)
+
+
+def _has_natural_point(points: Floats) -> bool:
+    """Whether some point is well away from both 0 and infinity."""
+    return any(1 / 30 < abs(t) < 30 for t in points[:, -1])
 
 
 def _move(points: Floats, steps: Floats) -> Floats:

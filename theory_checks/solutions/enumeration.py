@@ -11,10 +11,11 @@ from theory_checks.algebra.deadline import Deadline, OutOfTime
 from theory_checks.moment_input import AffineMaps
 from theory_checks.solutions.homotopy import solve_quadrics
 from theory_checks.solutions.result import Solutions
-from theory_checks.solutions.search import STARTS, classify, descend, random_starts
+from theory_checks.solutions.search import STARTS, ZERO, classify, descend, random_starts
 
 LARGEST_DIMENSION = 12
 _LARGEST_EXACT_DIMENSION = 4
+_LOOSEST_TOLERANCE = 1e-7
 
 
 def invariant_predictors(second_moments: Any, cross_moments: Any, *, budget: float = 30.0) -> Solutions:
@@ -36,7 +37,7 @@ def invariant_predictors(second_moments: Any, cross_moments: Any, *, budget: flo
     maps = AffineMaps.read(second_moments, cross_moments, "cross_moments")
     if maps.dimension > LARGEST_DIMENSION:
         raise InputError(f"Solutions are listed up to {LARGEST_DIMENSION} dimensions, not {maps.dimension}.")
-    if maps.exact is not None and len(maps.integers) >= maps.dimension <= _LARGEST_EXACT_DIMENSION:
+    if maps.exact is not None and len(maps.independent) >= maps.dimension <= _LARGEST_EXACT_DIMENSION:
         with suppress(OutOfTime):
             if solutions := solve_exactly(maps, deadline.share(0.5)):
                 return solutions
@@ -52,7 +53,7 @@ def solve_exactly(maps: AffineMaps, deadline: Deadline) -> Solutions | None:
     ring, *v = sympy.ring(sympy.symbols(f"v:{maps.dimension}"), sympy.QQ)
     equations = [
         sum(left * right * block[i, j] for i, left in enumerate(v) for j, right in enumerate([*v, ring.one]))
-        for block in maps.integers
+        for block in maps.spanning
     ]
     if (roots := real_roots(equations, ring.symbols, deadline)) is None:
         return None
@@ -84,5 +85,12 @@ def solve_numerically(maps: AffineMaps, deadline: Deadline) -> Solutions:
             starts = np.vstack([starts, ends[is_real].real])
             method = f"They were found numerically, by a homotopy along {2**maps.dimension:,} paths"
             method += "." if is_complete else ", some of which ended at multiple or non-isolated roots."
-    isolated, samples = map(maps.balanced.original, classify(system, descend(system, starts), rng))
+    # The moments' round-off is magnified by nearly collinear predictors and by nearly equal environments.
+    balanced = maps.balanced
+    tolerance = max(ZERO, balanced.noise / balanced.strengths.min(initial=1))
+    if tolerance > _LOOSEST_TOLERANCE:
+        tolerance, is_complete = _LOOSEST_TOLERANCE, False
+        method += " The moments are too ill-conditioned for floats to settle them."
+    found = descend(system, starts, tolerance)
+    isolated, samples = map(balanced.original, classify(system, found, rng, tolerance))
     return Solutions(isolated, (None,) * len(isolated), samples, is_complete and not len(samples), method)

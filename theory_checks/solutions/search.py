@@ -14,9 +14,9 @@ from theory_checks.solutions.result import Solutions
 System = Callable[[Floats], tuple[Floats, Floats]]
 
 STARTS = 200
-_ZERO = 1e-12
-_REGULAR = 1e-6
+ZERO = 1e-12
 _NEIGHBOUR_DISTANCE = 0.01
+_NEIGHBOUR_TRIES = 6
 _MOST_SINGULAR_POINTS = 200
 
 
@@ -28,7 +28,7 @@ def search_predictors(risks: Risks, *, random_state: int | None = 0) -> Solution
     rng, origin = np.random.default_rng(random_state), np.zeros(risks.dimension)
     units, curvatures = predictor_units(risks), risks.hessians(origin)
     values, vectors = np.linalg.eigh(curvatures.mean(axis=0) / units / units[:, None])
-    basis = vectors / np.sqrt(np.where(values > _ZERO, values, 1)) / units[:, None]
+    basis = vectors / np.sqrt(np.where(values > ZERO, values, 1)) / units[:, None]
     basis *= np.linalg.norm(risks.gradients(origin) @ basis, axis=1).max() or 1
     sizes = np.trace(basis.T @ curvatures @ basis, axis1=1, axis2=2) / risks.dimension + 1e-300
 
@@ -52,26 +52,29 @@ def random_starts(rng: np.random.Generator, dimension: int) -> Floats:
     return rng.normal(size=(STARTS, dimension)) * lengths[:, None]
 
 
-def descend(system: System, starts: Floats) -> Floats:
+def descend(system: System, starts: Floats, tolerance: float = ZERO) -> Floats:
     """The solutions that the starts lead to, the most accurate first."""
     points, residuals = minimise(lambda y: normal_equations(*system(y)), starts, steps=150)
     errors = residuals / (1 + np.square(points).sum(axis=1))
-    return points[np.argsort(errors, kind="stable")[: (errors < _ZERO).sum()]]
+    return points[np.argsort(errors, kind="stable")[: (errors < tolerance).sum()]]
 
 
-def classify(system: System, points: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+def classify(
+    system: System, points: Floats, rng: np.random.Generator, tolerance: float = ZERO
+) -> tuple[Floats, Floats]:
     """Split solutions into the distinct isolated ones, and those with other solutions all around them."""
     if not len(points):
         return points, points
     strengths = np.linalg.svd(system(points)[1], compute_uv=False)
-    is_regular = strengths[:, -1] > _REGULAR
+    # Within the tolerance, a double root can split into two whose gradients are this far from dependent.
+    is_regular = strengths[:, -1] > np.sqrt(tolerance)
     if is_regular.any() and strengths.shape[1] < points.shape[1]:
         # Fewer equations than unknowns, with independent gradients: the implicit function theorem applies.
         regular, samples = points[:0], points[is_regular]
     else:
-        regular, samples = _distinct(points[is_regular], 1e-7), points[:0]
+        regular, samples = _distinct(points[is_regular], np.sqrt(tolerance)), points[:0]
     singular = _distinct(points[~is_regular], _NEIGHBOUR_DISTANCE / 5)[:_MOST_SINGULAR_POINTS]
-    has_neighbour = _has_neighbour(system, singular, rng)
+    has_neighbour = _has_neighbour(system, singular, rng, tolerance)
     return np.vstack([regular, singular[~has_neighbour]]), np.vstack([samples, singular[has_neighbour]])
 
 
@@ -83,7 +86,7 @@ def _distinct(points: Floats, distance: float) -> Floats:
     return np.array(kept).reshape(-1, points.shape[1])
 
 
-def _has_neighbour(system: System, centres: Floats, rng: np.random.Generator, tries: int = 6) -> Bools:
+def _has_neighbour(system: System, centres: Floats, rng: np.random.Generator, tolerance: float) -> Bools:
     """Whether a small sphere around each centre holds a solution too."""
     if not len(centres):
         return np.zeros(0, dtype=bool)
@@ -98,7 +101,7 @@ def _has_neighbour(system: System, centres: Floats, rng: np.random.Generator, tr
         directions = pairs[:, 1] + steps
         return np.stack([pairs[:, 0], directions / np.linalg.norm(directions, axis=1, keepdims=True)], axis=1)
 
-    repeated = np.repeat(centres, tries, axis=0)
+    repeated = np.repeat(centres, _NEIGHBOUR_TRIES, axis=0)
     starts = turn(np.stack([repeated, 0 * repeated], axis=1), rng.normal(size=repeated.shape))
-    residuals = minimise(linearise, starts, turn, steps=100)[1].reshape(-1, tries).min(axis=1)
-    return residuals < _ZERO * (1 + np.square(centres).sum(axis=1))
+    residuals = minimise(linearise, starts, turn, steps=100)[1].reshape(-1, _NEIGHBOUR_TRIES).min(axis=1)
+    return residuals < tolerance * (1 + np.square(centres).sum(axis=1))
