@@ -136,7 +136,8 @@ def test_the_chambers_false_causes_are_flagged_and_the_default_avoids_them(share
 def test_the_default_diagnosis_loads_no_slow_library():
     script = """
 import sys, numpy as np
-from causalinv.icp.diagnosis import diagnose, discover
+from causalinv.icp.diagnosis import diagnose
+from causalinv.icp.discovery import discover
 from causalinv.tables import as_table
 X, e = np.random.default_rng(0).normal(size=(200, 2)), np.arange(200) % 2
 assert diagnose(discover(as_table(X[:, :1], X[:, 1] * (1 + 3 * e), e))).variance_only
