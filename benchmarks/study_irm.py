@@ -53,7 +53,7 @@ def unit() -> pd.DataFrame:
 
 
 def sems() -> pd.DataFrame:
-    """Random SEMs of 10 predictors, 40 runs: the worst risk over unseen interventions, over the causal one."""
+    """Random SEMs of 10 predictors, 40 runs: the worst unseen risk, over the causal predictor's."""
     grid = {"noise": ("normal", "student", "lognormal"), "environments": (3, 8)}
     runs = replicate(_sem_trial, grid, runs=40, random_state=SEED, n_jobs=-1)
     risks = runs.pivot_table("risk", ["noise", "environments", "run"], "method")
@@ -84,7 +84,7 @@ def _sem_trial(generator: np.random.Generator, noise: str, environments: int) ->
 
 
 def level() -> pd.DataFrame:
-    """How often an invariant Φ is rejected at α = 0.05, with five predictors in four environments; 400 runs."""
+    """How often an invariant Φ is rejected at α = 0.05, with 5 predictors in 4 environments; 400 runs."""
     grid = {"noise": ("normal", "t(3)", "lognormal", "grows with x"), "rows": (30, 1000)}
     runs = replicate(_level_trial, grid, runs=400, random_state=SEED, n_jobs=-1)
     return runs.pivot_table(["from rows", "from Moments"], "noise", "rows")

@@ -34,11 +34,11 @@ class IRM(_ByRank, LinearRegressor):
 
         J = Σ_e n_e·log(R_e(v) / R*_e(Φ)),
 
-    which is χ² with (K − 1)(rank + 1) degrees of freedom where Φ is invariant. From the highest rank down,
-    the fit minimises Σ_e n_e·log R_e(v) + λ·J from several starts, and raises λ until J is accepted and has
-    stopped falling. It takes the first rank with a solution that beats a constant, and of that rank's
-    solutions the one with the lowest worst risk. This is problem (IRM) of Arjovsky's thesis (2019), whose
-    Theorem 3.8 is the reason to prefer a high rank.
+    which is χ² where Φ is invariant. From the highest rank down, the fit minimises Σ_e n_e·log R_e(v) + λ·J
+    from several starts, and raises λ until J is accepted and has stopped falling. It takes the first rank
+    with a solution that beats a constant, and of that rank's solutions the one with the lowest worst risk.
+    This is problem (IRM) of Arjovsky's thesis (2019), whose Theorem 3.8 is the reason to prefer a high
+    rank.
 
     Parameters
     ----------

@@ -6,6 +6,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
 
 import causalinv as ci
 from causalinv.errors import NoEnvironmentsWarning
@@ -217,3 +218,19 @@ def test_the_classifier_drops_an_effect_of_the_class(classes):
     assert irm.coef_ == pytest.approx(np.pad(oracle.coef_, ((0, 0), (0, 1))), abs=0.15)
     assert irm.w_ @ irm.phi_ == pytest.approx(irm.coef_)
     assert np.abs(ci.ERMClassifier().fit(X, y).coef_[:, -1]).max() > 0.5
+
+
+@pytest.mark.filterwarnings("ignore::causalinv.errors.NoEnvironmentsWarning")
+@pytest.mark.parametrize("name", ["IRM", "IRMClassifier", "IRMv1", "IRMv1Classifier"])
+def test_scikit_learn_accepts_it(name):
+    checks = check_estimator(getattr(ci, name)(), on_skip=None)
+    assert {check["status"] for check in checks} <= {"passed", "skipped"}
+
+
+@pytest.mark.filterwarnings("ignore::causalinv.NoInvarianceWarning")
+@pytest.mark.parametrize("seed", range(4))
+def test_the_classifier_survives_environments_of_very_different_scales(seed):
+    generator, sites = np.random.default_rng(seed), np.repeat(range(4), 30)
+    X = generator.normal(size=(120, 3)) * np.array([1e-3, 0.1, 5, 800])[sites, None]
+    y = np.digitize(np.vecdot(X, generator.normal(size=(4, 3))[sites]), [0, 1])
+    assert ci.IRMClassifier().fit(X, y, environments=sites).risks_.mean() <= np.log(3)

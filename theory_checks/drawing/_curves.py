@@ -34,7 +34,7 @@ def draw_curves(axes: Any, means: pd.DataFrame, x: str, y: str) -> None:
 
 def legend_below(figure: Any) -> None:
     """One legend for all panels."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))

@@ -1,4 +1,4 @@
-"""The model of the synthetic experiments, with its equations as the authors ran them and as the text has them."""
+"""The model of the synthetic experiments, as the authors ran it and as the text has it."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Errors in the causal and non-causal weights of ERM, ICP, IRMv1 and IRM, in all eight setups of both models."""
+"""Errors in the causal and non-causal weights of ERM, ICP, IRMv1 and IRM, in eight setups of two models."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from theory_checks.experiments.synthetic import METHODS, MODELS, PUBLISHED, SETU
 _TITLES = {"authors": "The model that the authors ran", "text": "The model in the text"}
 _ERRORS = {"causal": "causal weights", "non_causal": "non-causal weights"}
 _BAR = 0.2
-_FLOOR = 1e-4
+_FLOOR = 2e-5
 
 
 def draw(runs: int = 5) -> Drawing:

@@ -15,6 +15,10 @@ def draw(runs: int = 8) -> Drawing:
         draw_curves(axes, means, "rows", value)
         axes.axvline((CAUSES + 1) / 2, color="black", linestyle=":", label="as many rows as columns")
         axes.set(xlabel="rows in each of two environments", ylabel=label)
-    figure.suptitle(f"{CAUSES} causes, one effect Z, and a target without noise ({runs} runs)", size=11)
+    figure.suptitle(
+        f"{CAUSES} causes, one effect Z, and a target without noise ({runs} runs)\n"
+        "IRMv1's penalty is zero here: it is the least-norm fit to standardised columns",
+        size=11,
+    )
     legend_below(figure)
     return Drawing(figure, means)

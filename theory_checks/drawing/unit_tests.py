@@ -20,7 +20,13 @@ def draw(runs: int = 3) -> Drawing:
         means = summarise(errors.replace(_IRMV1, "IRMv1"), ["problem", "environments", "method"], ["error"])
         colours = [METHOD_COLOURS[method] for method in means["method"]]
         bars = axes.bar(means["method"], means["error"], yerr=means["error_se"], color=colours)
-        axes.bar_label(bars, fmt="%.1f" if problem == "1s" else "%.3f", size=9, padding=2)
+        axes.bar_label(
+            bars,
+            fmt="%.1f" if problem == "1s" else "%.3f",
+            size=9,
+            padding=3,
+            bbox={"color": "white", "pad": 0.5},
+        )
         axes.axhline(best, color="black", linestyle=":", zorder=0, label="best published")
         axes.set(
             ylabel="squared error" if problem == "1s" else "error rate",

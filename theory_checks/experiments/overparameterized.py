@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -60,7 +61,7 @@ def _trial(generator: np.random.Generator, rows: int) -> Records:
     fits = {"IRMv1": solve_irmv1(risks)}
     with suppress(InputError):
         fits["IRM"] = solve_irm(risks)
-    weights = {
+    weights: dict[str, tuple[Any, float]] = {
         "least norm": (np.linalg.lstsq(predictors, target)[0], 0.0),
         "discard, then least norm": (np.linalg.lstsq(stable, target)[0], 0.0),
         **{name: (fit.coef, float(fit.intercept)) for name, fit in fits.items()},

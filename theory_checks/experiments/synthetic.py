@@ -42,7 +42,7 @@ PUBLISHED = pd.DataFrame(
 
 
 class Chain(NamedTuple):
-    """One draw of Figure 3.3's model. It observes X1, X2 and the sum of Y; learners see (X1, X2) @ `scramble`."""
+    """One draw of Figure 3.3's model. Learners predict the sum of Y from (X1, X2) @ `scramble`."""
 
     environments: list[SEM]
     causal_weights: Floats
@@ -55,7 +55,8 @@ class Chain(NamedTuple):
     def errors(self, coef: Floats) -> dict[str, float]:
         """The mean squared errors of the weights on X1 and on X2, once the scrambling is undone."""
         causal, non_causal = np.split(self.scramble @ coef, 2)
-        return {"causal": np.mean((causal - self.causal_weights) ** 2), "non_causal": np.mean(non_causal**2)}
+        causal -= self.causal_weights
+        return {"causal": float(np.mean(causal**2)), "non_causal": float(np.mean(non_causal**2))}
 
 
 def draw_chain(

@@ -25,7 +25,7 @@ _CAUSES, _SPURIOUS = ([f"{block}{i}" for i in range(_SIZE)] for block in "xz")
 
 
 def draw_problem(generator: np.random.Generator, problem: str, environments: int = 3) -> list[SEM]:
-    """The environments of one problem. Each observes five invariant features, five spurious, and the target."""
+    """The environments of one problem. Each has five invariant features, five spurious and the target."""
     check_choice("problem", problem, ("1s", "2s", "3s"))
     if problem == "3s":
         return [_small_margin(generator.normal(size=_SIZE)) for _ in range(environments)]
@@ -52,7 +52,7 @@ def shuffled_errors(
     Parameters
     ----------
     problems
-        "1s" is a regression, scored by squared error. "2s" and "3s" are classifications, scored by error rate.
+        "1s" is scored by squared error, and the classifications "2s" and "3s" by error rate.
     methods
         Names that `causalinv.compare` takes, or "oracle": ERM on rows that are shuffled too.
     rows, environments

@@ -12,11 +12,11 @@ import numpy as np
 from scipy.linalg.lapack import dposv
 
 from causalinv.arrays import Bools, Floats, Ints
-from causalinv.learners.rank_search.quadratics import Loss, Quadratics, for_outputs, times
+from causalinv.learners.rank_search.quadratics import Loss, Quadratics, for_outputs, invert, times
 
 _MAX_STEPS = 25
 _MAX_REFITS = 12
-# A step that promises less than the first, on the scale of χ², plus the second as a share of J, is not worth taking.
+# A step is not worth taking if it promises less than a negligible χ² plus a slight share of J.
 _NEGLIGIBLE = 0.01
 _SLIGHT = 3e-3
 
@@ -85,7 +85,7 @@ class Objective:
 
         weights = self._weights(own_risks if near is None else near)
         gram = (weights[:, None] @ grams.reshape(*grams.shape[:2], -1)).reshape(-1, 1, *grams.shape[2:])
-        inverse = np.linalg.inv(gram)
+        inverse = invert(gram)
         shared = _constrain(inverse, times(inverse, weights[:, None] @ times(grams, optima)), constraints)
 
         # Measuring each gap directly keeps J exact where subtracting two risks would leave round-off.
@@ -104,13 +104,14 @@ class Objective:
 
     def fit_on(self, kernels: Floats, near: Points | None = None) -> tuple[Quadratics, Points]:
         """Fit on each kernel's complement, expanding the risks anew until the predictors stop moving."""
-        predictors = np.zeros((len(kernels), self.loss.size)) if near is None else near.predictors
-        risks = None if near is None else near.risks
+        zero = np.zeros((len(kernels), self.loss.size))
+        predictors, risks = (zero, None) if near is None else (near.predictors, near.risks)
         for _ in range(_MAX_REFITS):
-            quadratics = self.loss.around(predictors)
+            anchors = self.loss.rein_in(predictors)
+            quadratics = self.loss.around(anchors)
             points = self.at(quadratics, kernels, risks)
-            moves = points.predictors - predictors
             predictors, risks = points.predictors, points.risks
+            moves = predictors - anchors
             if np.all(np.vecdot(moves, moves) < 1e-4 * (1 + np.vecdot(predictors, predictors))):
                 break
         return quadratics, points
@@ -198,7 +199,7 @@ def _constrain(
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """Minimise quadratics subject to U'v = 0. Returns v, P·U, (U'PU)⁻¹ and the multipliers."""
     reaches = inverses @ constraints
-    stiffness = np.linalg.inv(constraints.mT @ reaches)
+    stiffness = invert(constraints.mT @ reaches)
     multipliers = times(stiffness, times(constraints.mT, optima))
     return optima - times(reaches, multipliers), reaches, stiffness, multipliers
 

@@ -58,8 +58,9 @@ def follow(objective: Objective, kernels: Floats, penalties: Floats, reference: 
         gains, is_accepted = ceiling - here.deviance, here.statistic <= threshold
         yields = np.where(is_accepted, np.inf, gains / np.maximum(here.statistic, threshold))
         is_better = yields >= best_yields[paths]
-        for kept, new in zip((*ends, best_yields), (here, penalties, converged, yields), strict=True):
-            kept[paths[is_better]] = new[is_better]
+        better = paths[is_better]
+        ends.points[better], ends.penalties[better] = here[is_better], penalties[is_better]
+        ends.converged[better], best_yields[better] = converged[is_better], yields[is_better]
 
         is_flat = before - here.statistic < reference.sd
         is_hopeless = penalties * (here.statistic - threshold) > gains

@@ -89,7 +89,7 @@ def _robust_statistic(risks: SquaredRisks, groups: Ints, point: Points) -> float
     weighted = grams @ precisions
     step = np.linalg.lstsq((weighted @ grams).sum(axis=0), times(weighted, scores).sum(axis=0))[0]
     scores -= grams @ step
-    return float(np.vdot(scores, times(precisions, scores)))
+    return float(np.sum(scores[:, None] @ precisions @ scores[..., None]))
 
 
 def _score_scatters(risks: SquaredRisks, groups: Ints, weights: Floats, rows: Rows) -> Floats:

@@ -55,6 +55,10 @@ class Loss(ABC):
     def expand(self, predictors: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """At each predictor: the risks, half their gradients, and half their Hessians with the inverses."""
 
+    def rein_in(self, predictors: Floats) -> Floats:
+        """Predictors at which it is safe to expand the risks."""
+        return predictors
+
     def around(self, predictors: Floats) -> Quadratics:
         """The quadratics that have the risks' values and gradients at each of `predictors`."""
         risks, slopes, grams, inverses = self.expand(predictors)
@@ -86,7 +90,7 @@ class SquaredLoss(Loss):
         self.crosses = second_moments[:, :-outputs, -outputs:].reshape(len(counts), -1)
         self.squares = np.trace(second_moments[:, -outputs:, -outputs:], axis1=1, axis2=2)
         self._curved = _curve(self.grams, outputs)[None]
-        self._inverses = np.linalg.inv(self._curved)
+        self._inverses = invert(self._curved)
         self.is_quadratic = np.array_equal(self._curved[0], self.grams)
 
     def expand(self, predictors: Floats) -> tuple[Floats, Floats, Floats, Floats]:
@@ -107,11 +111,21 @@ class Deviance(Loss):
         self.counts = (mixtures > 0) @ risks.counts
         self.columns, self.outputs = risks.shape[0] - 1, risks.shape[1]
 
+    def rein_in(self, predictors: Floats) -> Floats:
+        """Shrink each predictor for as long as halving it lowers the risk. Newton's steps can overshoot."""
+        reined = predictors.copy()
+        for predictor in reined:
+            risk = self.risks.shares @ self.risks.values(predictor)
+            while (halved := self.risks.shares @ self.risks.values(predictor / 2)) < risk:
+                predictor /= 2
+                risk = halved
+        return reined
+
     def expand(self, predictors: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         values, slopes = map(np.array, zip(*map(self.risks.evaluate, predictors), strict=True))
         hessians = [[self.risks.hessian(v, mixture) for mixture in self.mixtures] for v in predictors]
         grams = _curve(np.array(hessians), self.outputs)
-        return 2 * values @ self.mixtures.T, self.mixtures @ slopes, grams, np.linalg.inv(grams)
+        return 2 * values @ self.mixtures.T, self.mixtures @ slopes, grams, invert(grams)
 
 
 def times(matrices: Floats, vectors: Floats) -> Floats:
@@ -119,9 +133,13 @@ def times(matrices: Floats, vectors: Floats) -> Floats:
     return (matrices @ vectors[..., None])[..., 0]
 
 
+def invert(matrices: Floats) -> Floats:
+    return np.asarray(np.linalg.inv(matrices), dtype=float)
+
+
 def for_outputs(matrices: Floats, outputs: int) -> Floats:
     """Matrices over the design's columns, made to act on flat weights."""
-    return matrices if outputs == 1 else np.kron(matrices, np.eye(outputs))
+    return matrices if outputs == 1 else np.kron(matrices, np.eye(outputs)).astype(float)
 
 
 def _curve(grams: Floats, outputs: int) -> Floats:

@@ -15,6 +15,8 @@ from causalinv.learners.rank_search.starts import Starts
 
 # Past this multiple of its threshold, J is rejected without a further pass over the rows.
 _LARGEST_INFLATION = 10.0
+# With fewer rows than this, the robust statistic is so bounded that it would accept nearly anything.
+_ROWS_PER_FEATURE = 5
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,8 @@ class Search:
         freedom = self._freedom(rank)
         outcome = self._run(objective, Reference(freedom, self.alpha), rank)
         statistic, threshold = outcome.point.statistic[0], outcome.reference.threshold
-        if self.robust_statistic is not None and threshold < statistic < _LARGEST_INFLATION * threshold:
+        is_ample = self.loss.counts.mean() >= _ROWS_PER_FEATURE * (rank + 1)
+        if self.robust_statistic and is_ample and threshold < statistic < _LARGEST_INFLATION * threshold:
             robust = self.robust_statistic(outcome.point)
             if robust < min(threshold, statistic / 1.2):
                 return self._run(objective, Reference(freedom, self.alpha, statistic / robust), rank)
@@ -108,7 +111,9 @@ class Search:
 
     def _constant_or(self, outcomes: list[Outcome]) -> Outcome:
         constant, closest = self.at_rank(0), max(outcomes, key=lambda outcome: outcome.closeness)
-        return constant if constant.is_invariant or not closest.closeness else closest
+        return (
+            constant if constant.is_invariant or not (closest.closeness or closest.is_invariant) else closest
+        )
 
     def _run(self, objective: Objective, reference: Reference, rank: int) -> Outcome:
         discarded = self.loss.columns - rank

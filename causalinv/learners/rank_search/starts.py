@@ -1,4 +1,4 @@
-"""Where the search begins. No start depends on the columns' units or order, or on the environments' labels."""
+"""Where the search begins. No start depends on units, or on the order of columns or environments."""
 
 import numpy as np
 
@@ -25,7 +25,7 @@ class Starts:
         self.dropped: list[list[tuple[int, ...]]] = [[()]]
 
     def choose(self, discarded: int) -> tuple[Floats, Floats]:
-        """Kernels and their first λ: the pooled fit's, the best sets of columns, the promising, the unusual."""
+        """Kernels and their first λ: the pooled fit's, sets of columns, the promising and the unusual."""
         count = self._affordable(discarded)
         subsets = self._without(self._best_to_drop(discarded)[:count])
         kernels = np.concatenate([self.bases[:1, :, :discarded], subsets, self.bases[1:, :, :discarded]])

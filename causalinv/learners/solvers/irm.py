@@ -24,7 +24,7 @@ MAX_WEIGHTS = 300
 MAX_UNKNOWNS = 2500
 
 VERDICTS = {
-    "invariant": "A representation of rank {rank} of {columns} has the same best predictor in every environment.",
+    "invariant": "At rank {rank} of {columns}, one predictor is best in every environment.",
     "constant": "No invariant predictor beats a constant, so the fit is the constant.",
     "rejected": (
         "Invariance is rejected: no representation that was searched has the same best predictor in every "

@@ -67,7 +67,7 @@ class Minibatches:
 def descend_on_minibatches(
     risks: Risks, dummies: Floats, penalty: float, batch_size: int, random_state: int
 ) -> Floats:
-    """Run Adam from ERM's solution. λ rises over the first half of the steps, and the rate falls throughout."""
+    """Run Adam from ERM's solution. λ rises over the first half of the steps, as the rate falls."""
     batches, weights = Minibatches(risks, batch_size, random_state), risks.minimise()
     momentum, power = np.zeros(risks.size), np.zeros(risks.size)
     for step in range(1, _STEPS + 1):
