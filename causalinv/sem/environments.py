@@ -9,7 +9,7 @@ from causalinv.arrays import Floats, Ints
 from causalinv.errors import InputError, quote, quote_all
 from causalinv.moments import Moments
 from causalinv.sem.limits import MAX_CELLS, MAX_ENVIRONMENTS, check_limit
-from causalinv.sem.mechanism import blaming, equation_of
+from causalinv.sem.mechanism import blaming
 from causalinv.sem.model import SEM
 from causalinv.sem.sampling import allocate, check_count
 from causalinv.sem.streams import RandomState, as_seed
@@ -114,24 +114,14 @@ def population(environments: Environments, *, include_hidden: bool = False) -> M
 
 @np.errstate(all="ignore")
 def _float_moments(model: SEM, nodes: Sequence[str]) -> tuple[Floats, Floats]:
-    model.require_linear("Working out moments")
-    model.require_numbers()
-    position = {node: i for i, node in enumerate(model.order)}
-    # Row i is variable i's mean, then its loading on each standardised noise.
-    rows = np.zeros((len(position), len(position) + 1))
-    for node, i in position.items():
-        mechanism = model.mechanism(node)
-        with blaming(equation_of(node)):
-            mean, variance = mechanism.float_moments
-        weights = np.array(list(mechanism.floats.weights.values()))
-        rows[i, : i + 1] = weights @ rows[[position[parent] for parent in mechanism.weights], : i + 1]
-        rows[i, 0] += mean
-        rows[i, i + 1] = np.sqrt(variance)
-    kept = rows[[position[node] for node in nodes]]
-    covariance = kept[:, 1:] @ kept[:, 1:].T
-    if not (np.isfinite(covariance).all() and np.isfinite(kept[:, 0]).all()):
+    form = model.linear_form
+    effects = form.total_effects()[[form.positions[node] for node in nodes]]
+    mean = effects @ form.means
+    effects *= form.sds
+    covariance = effects @ effects.T
+    if not (np.isfinite(covariance).all() and np.isfinite(mean).all()):
         raise InputError("the moments are too large for floating point.")
-    return kept[:, 0], covariance
+    return mean, covariance
 
 
 def table_columns(models: Mapping[Hashable, SEM], include_hidden: bool) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,7 @@ from causalinv.errors import InputError, quote, quote_all, unknown
 from causalinv.output.summary import printable
 from causalinv.sem.expressions import Constant, Expression
 from causalinv.sem.limits import MAX_VARIABLES, check_limit
+from causalinv.sem.linear_form import LinearForm
 from causalinv.sem.matrices import equations_from_weights, mixing_equations
 from causalinv.sem.mechanism import (
     Mechanism,
@@ -99,7 +101,7 @@ class SEM:
         """All variables, in the order in which they were given."""
         return tuple(self._mechanisms)
 
-    @property
+    @cached_property
     def observed(self) -> tuple[str, ...]:
         """The variables that are not hidden."""
         hidden = set(self.hidden)
@@ -130,6 +132,13 @@ class SEM:
         for j, mechanism in enumerate(self._mechanisms.values()):
             matrix[[position[parent] for parent in mechanism.weights], j] = list(mechanism.weights.values())
         return matrix
+
+    @cached_property
+    def linear_form(self) -> LinearForm:
+        """A linear model as arrays, in causal order."""
+        self.require_linear("Working out moments")
+        self.require_numbers()
+        return LinearForm.of({node: self._mechanisms[node] for node in self.order})
 
     @property
     def graph(self) -> "nx.DiGraph":

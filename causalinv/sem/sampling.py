@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from numbers import Integral
 
@@ -19,7 +20,7 @@ from causalinv.sem.noise import rescale
 from causalinv.sem.streams import stream
 
 # A thread's share of the noise at a time. A smaller sample is not worth a thread.
-_TASK_CELLS = 1 << 16
+_TASK_CELLS = 1 << 15
 # Parents are added a slice at a time, so that the scratch space stays in cache.
 _SLICE_ROWS = 1 << 15
 # From this many parents per variable, a batch of variables gets them in one matrix product.
@@ -75,12 +76,9 @@ class _Run:
         if len(nodes) <= step:
             yield from self.start(nodes)
             return
-        pool = ThreadPoolExecutor(_usable_cores())
-        try:
-            for started in pool.map(self.start, (nodes[i : i + step] for i in range(0, len(nodes), step))):
-                yield from started
-        finally:
-            pool.shutdown(cancel_futures=True)
+        tasks = (nodes[i : i + step] for i in range(0, len(nodes), step))
+        for started in _pool(os.getpid()).map(self.start, tasks):
+            yield from started
 
     @np.errstate(all="ignore")
     def start(self, nodes: Sequence[str]) -> Sequence[str]:
@@ -127,5 +125,8 @@ class _Run:
             self.finish(node, {parent: row[parent] for parent in nodes if parent in row})
 
 
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Threads that all samples share. A forked process has none of its parent's, so it gets its own."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return ThreadPoolExecutor(cores or 1)

@@ -1,6 +1,7 @@
 import pickle
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import networkx as nx
 import numpy as np
@@ -72,7 +73,7 @@ def test_the_number_of_threads_changes_nothing(monkeypatch):
     sem = ci.random_sem(12, 3, random_state=0)
     samples = []
     for cores, cells in [(1, 10**9), (1, 1), (5, 1)]:
-        monkeypatch.setattr(sampling, "_usable_cores", lambda cores=cores: cores)
+        monkeypatch.setattr(sampling, "_pool", lambda _, cores=cores: ThreadPoolExecutor(cores))
         monkeypatch.setattr(sampling, "_TASK_CELLS", cells)
         samples.append(sem.sample_array(40_000, 3))
     assert np.array_equal(samples[0], samples[1]) and np.array_equal(samples[0], samples[2])
