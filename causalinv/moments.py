@@ -208,6 +208,9 @@ class Moments:
 def label_order(labels: Sequence[Hashable]) -> list[int]:
     """The positions that sort labels of any types: numbers by value, then the rest as text."""
 
+    if set(map(type, labels)) in ({int}, {str}):
+        return sorted(range(len(labels)), key=labels.__getitem__)  # type: ignore[arg-type]
+
     def key(position: int) -> tuple[bool, Any, str]:
         label = labels[position]
         is_number = isinstance(label, Real)

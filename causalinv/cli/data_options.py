@@ -1,5 +1,6 @@
 """The options that say where a command's data are."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -37,8 +38,8 @@ class DataOptions(ReadOptions, _Files):
 
         return read_files(self.data, self, needs_environments=needs_environments)
 
-    def check_output(self, path: Path | None) -> None:
-        """Refuse, before any work is done, an output that would destroy an input or cannot be written."""
+    def check_output(self, path: Path | None, suffixes: Sequence[str] = (".html", ".htm")) -> None:
+        """Refuse, before any work is done, an output that would destroy data or cannot be written."""
         if path is None or not path.exists():
             return
         if path.is_dir():
@@ -46,3 +47,9 @@ class DataOptions(ReadOptions, _Files):
         for source in self.data:
             if source.exists() and (path.samefile(source) or source.resolve() in path.resolve().parents):
                 raise InputError(f"Writing {quote(path, 200)} would overwrite the data. Choose another name.")
+        # In "--report a.csv b.csv", the first file was meant as data.
+        if path.suffix.lower() not in suffixes:
+            raise InputError(
+                f"Writing {quote(path, 200)} would overwrite another kind of file. "
+                f"Choose a name that ends in {suffixes[0]}."
+            )

@@ -28,7 +28,7 @@ def summarise(
 
     if output.suffix.lower() != ".json":
         raise InputError(f"Moments are saved as JSON, so the name {quote(output, 200)} must end in .json.")
-    data.check_output(output)
+    data.check_output(output, [".json"])
     table = data.read(needs_environments=label is None)
     moments = table_moments(table)
     if label is not None:

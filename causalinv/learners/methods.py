@@ -75,6 +75,8 @@ def _labelled(methods: Any, classify: bool) -> dict[str, Any]:
 def _named_solver(text: str, classify: bool) -> Solver:
     name, _, settings = text.partition(":")
     name = name.strip().lower()
+    if "," in name:
+        raise InputError(f"Give the methods in {quote(text)} one by one, with no commas between them.")
     check_choice("method", name, METHODS)
     method = METHODS[name]
     if classify and not method.classifies:

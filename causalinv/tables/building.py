@@ -1,6 +1,6 @@
 """Blocks to a Table: held in memory, or summarised in one pass and left where they are."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
@@ -93,6 +93,15 @@ def chunked_table(chunks: Chunks, tally: Tally, row_filter: RowFilter, notes: Se
     moments = problem_moments(tally.moments, layout.predictors, layout.encoding.names[-1])
     fields = _fields(moments, tally.census, layout, notes)
     return ChunkedTable(chunks=chunks, steps=(row_filter.complete, layout.rows), **fields)
+
+
+def check_not_environment(table: Table, names: Iterable[str], advice: str) -> None:
+    """Refuse any of these categorical predictors that has one level for each environment."""
+    for name in names:
+        columns = list(table.variables[name])
+        varies_within = table.moments.scatters[:, columns, columns].any()
+        if len(table.levels[name]) == len(table.moments.environments) and not varies_within:
+            raise InputError(f"Column {quote(name)} only says which environment a row is from. {advice}")
 
 
 def _count(blocks: Sequence[Block], row_filter: RowFilter) -> tuple[Census, Sequence[Block]]:

@@ -171,6 +171,8 @@ class Census:
             if self.kept
             else "No row is complete. Fill the emptiest columns in, or leave them out with --ignore."
         )
+        if any(self.levels.get(name) for name in self.missing if name):
+            advice += " If NA is a label, name its column in --categorical."
         return InputError(
             f"Values are missing (empty or NaN): {_list_counts(counts)}. "
             f"The first is in {self.first_gap}. {advice}"

@@ -1,7 +1,7 @@
 """The many things that hold data in Python, as a NumPy array or a pandas object."""
 
+import os
 from collections.abc import Hashable, Mapping, Sequence
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 from causalinv.errors import InputError, quote
 from causalinv.moments import Moments
 from causalinv.tables.block import Place
+from causalinv.tables.table import Table
 
 
 class Columns:
@@ -19,7 +20,7 @@ class Columns:
         self._data = _as_frame(data)
         self.is_array = isinstance(self._data, np.ndarray)
         labels = range(self._data.shape[1]) if self.is_array else self._data.columns.tolist()
-        self.names = [column_name(label) for label in labels]
+        self.names = list(map(column_name, labels))
         self.index = None if self.is_array else self._data.index
         self.place = Place(range(len(self)) if self.is_array else self.index, source)
 
@@ -45,7 +46,7 @@ class Columns:
 
 def column_name(label: Hashable) -> str:
     """A column's name as text. Numbered columns are x0, x1, …"""
-    return f"x{label}" if isinstance(label, Integral) else str(label)
+    return f"x{label}" if isinstance(label, (int, np.integer)) else str(label)
 
 
 def is_dask(data: Any) -> bool:
@@ -90,6 +91,8 @@ def _as_frame(X: Any) -> Any:
         raise InputError("X is sparse, and sparse data are not supported. Pass X.toarray().")
     if isinstance(X, Moments):
         raise InputError("X is Moments, which hold no rows. Use fit_moments.")
+    if isinstance(X, str | os.PathLike | Table):
+        raise InputError("X must hold rows. For a file, use fit_table(read_table(path, target=…)).")
     if hasattr(X, "lazy"):
         columns = X.lazy().collect().get_columns()
         return pd.DataFrame({column.name: as_vector(column, "X") for column in columns}, copy=False)

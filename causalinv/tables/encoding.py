@@ -1,7 +1,7 @@
 """How variables become numeric columns: a number as it is, a category as one 0/1 column per further level."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -23,11 +23,15 @@ class Encoding:
     @property
     def columns(self) -> tuple[str, ...]:
         """The numeric columns' names. A level's is ``variable=level``."""
+        if not self.levels:
+            return self.names
         return tuple(column for name in self.names for column in self._columns_of(name))
 
     @property
     def variables(self) -> dict[str, tuple[int, ...]]:
         """Each variable's positions among the columns."""
+        if not self.levels:
+            return {name: (position,) for position, name in enumerate(self.names)}
         positions = count()
         return {name: tuple(next(positions) for _ in self._columns_of(name)) for name in self.names}
 
@@ -63,7 +67,8 @@ def check_names(predictors: Sequence[str], target: str) -> None:
     check_distinct(predictors)
 
 
-def check_distinct(names: Iterable[str]) -> None:
+def check_distinct(names: Sequence[str]) -> None:
     """Refuse column names that occur more than once."""
-    if repeated := [name for name, times in Counter(names).items() if times > 1]:
+    if len(set(names)) < len(names):
+        repeated = [name for name, times in Counter(names).items() if times > 1]
         raise InputError(f"More than one column is named {quote_all(repeated)}. Give each its own name.")

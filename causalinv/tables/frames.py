@@ -4,12 +4,13 @@ from collections.abc import Hashable, Mapping, Sequence
 from numbers import Integral
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from causalinv.errors import InputError, quote, quote_all, unknown
 from causalinv.moments import Moments
 from causalinv.tables.block import Block, Labels
-from causalinv.tables.building import held_table
+from causalinv.tables.building import check_not_environment, held_table
 from causalinv.tables.census import RowFilter
 from causalinv.tables.columns import as_labels, as_variable
 from causalinv.tables.containers import Columns, as_vector, column_name, data_sets, is_dask
@@ -86,7 +87,13 @@ def _table(
 
         return dask_table(parts, row_filter)
     blocks = [part.block() for part in parts]
-    return held_table([block.ordered_like(blocks[0]) for block in blocks], row_filter)
+    table = held_table([block.ordered_like(blocks[0]) for block in blocks], row_filter)
+    if predictors is None:
+        advice = "Leave it out of X or, if it is a real variable, give it a category dtype."
+        check_not_environment(
+            table, [name for name in table.levels if name not in blocks[0].declared], advice
+        )
+    return table
 
 
 class DataSet(NamedTuple):
@@ -114,8 +121,10 @@ class DataSet(NamedTuple):
 
         positions = self._predictor_positions(given)
         names = [given.names[position] for position in positions]
-        target = column_name(self.y) if _is_name(self.y) else _target_name(self.y, names)
+        target = column_name(self.y) if _is_name(self.y) else _target_name(self.y, y, given)
         check_names(names, target)
+        if (name := _own_name(self.environments)) in names and _repeats(environments, name, given):
+            raise InputError(f"The environment {quote(name)} cannot also be a predictor. Leave it out of X.")
         check_size(len(names) + 1)
         columns = [given.matrix(positions)]
         if columns[0] is None:
@@ -150,11 +159,22 @@ def _targets(y: Any, sets: Mapping[Hashable, Any]) -> Mapping[Hashable, Any]:
     )
 
 
-def _target_name(y: Any, predictors: Sequence[str]) -> str:
-    name = y.columns[0] if hasattr(y, "columns") else getattr(y, "name", None)
-    if isinstance(name, str) and name:
+def _own_name(column: Any) -> str:
+    name = column.columns[0] if hasattr(column, "columns") else getattr(column, "name", None)
+    return name if isinstance(name, str) else ""
+
+
+def _target_name(y: Any, values: Any, given: Columns) -> str:
+    # A target that was worked out from a predictor, as in 2 * X["a"] + noise, inherits its name.
+    if (name := _own_name(y)) and (name not in given.names or _repeats(values, name, given)):
         return name
-    return next((name for name in ("y", "target") if name not in predictors), "the target")
+    return next((name for name in ("y", "target") if name not in given.names), "the target")
+
+
+def _repeats(values: Any, name: str, given: Columns) -> bool:
+    """Whether X's column of this name holds these very values."""
+    ours, theirs = (pd.Series(np.asarray(column)) for column in (values, given[given.names.index(name)]))
+    return len(ours) > 0 and ours.equals(theirs)
 
 
 def _is_name(given: Any) -> bool:

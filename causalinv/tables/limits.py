@@ -36,6 +36,7 @@ def too_many_levels(name: str, count: int, example: object) -> InputError:
     """Build the error for a text column that cannot be a category."""
     return InputError(
         f"Column {quote(name)} has {count:,} different labels, such as {quote(example)}, so it looks like an "
-        "ID, free text or numbers with units. Leave it out with --ignore, or make it plain numbers. A real "
-        f"category of up to {MAX_LEVELS} levels can be named in --categorical (in Python, a category dtype)."
+        "ID, dates, free text or numbers with units. Leave it out with --ignore, or make it plain numbers. "
+        f"A real category of up to {MAX_LEVELS} levels can be named in --categorical "
+        "(in Python, a category dtype)."
     )

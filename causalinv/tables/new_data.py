@@ -36,7 +36,7 @@ def _match(given: Columns, names: tuple[str, ...]) -> list[int]:
     """Where each fitted variable is: by name if both sides have names, and else by position."""
     lacking = [name for name in names if name not in given.names]
     if not lacking and not given.is_array:
-        check_distinct(name for name in given.names if name in names)
+        check_distinct([name for name in given.names if name in names])
         return [given.names.index(name) for name in names]
     if not any(list(side) == [*map(column_name, range(len(side)))] for side in (names, given.names)):
         raise InputError(f"X lacks {quote_all(lacking)}, which the fit used.")

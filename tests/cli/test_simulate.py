@@ -31,6 +31,9 @@ def test_names_that_look_like_formulas_stay_text(cli, tmp_path):
         ["-2", "-2", "c,d"],
     ]
     assert "apostrophe" in run.err
+    cli("simulate", model, "-n", 5, "-o", tmp_path / "data.csv")
+    table = ci.read_table(tmp_path / "data.csv", target="=1+1", environment="environment")
+    assert (table.target, table.moments.environments) == ("=1+1", (-1, "@x", "c,d"))
 
 
 def test_a_failure_leaves_the_old_file_as_it_was(cli, tmp_path):

@@ -69,6 +69,7 @@ ORDINARY = {
     "decimal commas beside dots": lambda s: text(s.assign(note="e.g. this"), sep=";", decimal=","),
     "thousands commas": lambda s: text(grouped(s, ",.")),
     "thousands points": lambda s: text(grouped(s, ".,"), sep=";", decimal=","),
+    "zero-width space": lambda s: text(s).replace("dose", "dose\u200b"),
     "byte-order mark": lambda s: text(s).encode("utf-8-sig"),
     "Windows": lambda s: text(s, lineterminator="\r\n").encode("cp1252"),
     "UTF-16": lambda s: text(s, sep="\t", lineterminator="\r\n").encode("utf-16"),
@@ -150,6 +151,8 @@ SETTLED = {
     "totals": (lambda s: inserted(s, 121, totals(s, "Total")), "'Total' in row 122", {"skip_rows": "total"}),
     "unlabelled totals": (lambda s: inserted(s, 121, totals(s, "")), "--skip-rows 122", {"skip_rows": 122}),
     "means": (lambda s: inserted(s, 121, "Mean,1,none,1,True,1,1"), "'Mean'", {"skip_rows": "Mean"}),
+    "totals first": (lambda s: inserted(s, 1, totals(s, "NA")), "row 2 .* totals", {"skip_rows": 2}),
+    "spreads": (lambda s: inserted(s, 121, "SD,1,none,1,True,1,1"), "one row has 'SD'", {"skip_rows": "SD"}),
     "units": (lambda s: inserted(s, 1, ",mg,,EUR,,,kg"), "'mg'.*--skip-rows 2", {"skip_rows": 2}),
     "second header": (lambda s: inserted(s, 90, ",".join(s)), "row 91 .* has 'dose'", {"skip_rows": 91}),
     "row numbers": (lambda s: text(s.assign(no=s.index + 1)), "'no' .* row number", {"ignore": "no"}),
@@ -215,6 +218,48 @@ REFUSED = {
 def test_a_fault_is_named(study, read, mode, message):
     with pytest.raises(InputError, match=message):
         read(REFUSED[message](study))
+
+
+def test_means_labelled_only_in_an_unused_first_column_are_refused(study, read, assert_same, mode):
+    lines = text(study, index=True) + "Mean,NA,1,none,1,True,1,1\n"
+    with pytest.raises(InputError, match="'Mean' in row 122"):
+        read(lines)
+    assert_same(read(lines, skip_rows="Mean"), frame_table(study, "Y", "site"))
+
+
+def test_an_error_in_a_workbook_is_a_bad_cell(study, tmp_path):
+    path = tmp_path / "data.xlsx"
+    with_cell(study, "dose", 7, "#DIV/0!").to_excel(path, index=False)
+    assert openpyxl.load_workbook(path).active["B9"].data_type == "e"
+    with pytest.raises(InputError, match=r"'dose' holds numbers, but row 9 .* '#DIV/0!'"):
+        read_table(path, target="Y", environment="site", drop_missing=True)
+
+
+@pytest.mark.parametrize("thousand", ["1,000", "1.000"])
+def test_a_label_of_a_thousand_is_not_the_label_one(study, read, thousand):
+    doses = study.assign(site=np.repeat(["1", "10", thousand], 40))
+    assert read(text(doses)).moments.environments == (1, 10, thousand)
+
+
+def test_a_copy_of_a_file_is_refused(study, read, tmp_path):
+    read(text(study))
+    (tmp_path / "data (1).csv").write_bytes((tmp_path / "data.csv").read_bytes())
+    with pytest.raises(InputError, match="is a copy of"):
+        read_table(sorted(tmp_path.iterdir()), target="Y", environment="site")
+
+
+def test_a_report_never_overwrites_a_file_that_was_meant_as_data(study, cli, tmp_path):
+    files = [tmp_path / f"{number}.csv" for number in range(3)]
+    for file, (_, part) in zip(files, study.groupby("site"), strict=True):
+        part.drop(columns="site").to_csv(file, index=False)
+    before = files[0].read_bytes()
+    assert "another kind of file" in cli("fit", "--report", *files, "--target", "Y").err
+    assert files[0].read_bytes() == before
+
+
+def test_names_joined_by_commas_are_explained(study, read):
+    with pytest.raises(InputError, match="with spaces, not commas"):
+        read(text(study), predictors="dose,income")
 
 
 @pytest.mark.parametrize("name", ["data.csv.gz", "data.xlsx", "data.parquet", "data.json"])

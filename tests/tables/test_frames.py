@@ -182,3 +182,24 @@ def test_times_are_binned():
         assert bin_environments(values, 2)[-1] == "2: 2024-01-06 to 2024-01-10"
     with pytest.raises(InputError, match="'01/02/2024' is neither"):
         bin_environments(["01/02/2024", "02/02/2024"], 2)
+
+
+def test_labels_left_in_x_are_refused(study):
+    numbered = study.assign(site=study.index // 40)
+    for frame in (study, numbered):
+        with pytest.raises(InputError, match="'site' cannot also be a predictor"):
+            as_table(frame.drop(columns="Y"), frame["Y"], frame["site"])
+    with pytest.raises(InputError, match="'site' only says which environment"):
+        as_table([part for _, part in study.groupby("site")], "Y")
+
+
+def test_a_target_may_inherit_the_name_of_a_predictor(study):
+    X, _, site = split(study)
+    assert as_table(X, 2 * X["dose"], site).target == "y"
+    with pytest.raises(InputError, match="also among the predictors"):
+        as_table(X, X["dose"], site)
+
+
+def test_a_path_is_sent_to_read_table():
+    with pytest.raises(InputError, match="read_table"):
+        as_table("data.csv", "Y", "site")

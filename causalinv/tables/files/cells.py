@@ -20,14 +20,16 @@ _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}([, '’]\d{3})+(\.\d*)?"),
     ",": re.compile(r"[+-]?[1-9]\d{0,2}([. '’]\d{3})+(,\d*)?"),
 }
-_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,17})([.,]0+)?")
+# 1.0 is the label 1, but 1,000 and 1.000 may well be a thousand.
+_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,17})([.,](?!000$)0+)?")
+_INVISIBLE = re.compile("[\0\u200b\ufeff]")
 _ENOUGH_VOTES = 25
 
 
 def as_text(cell: Any) -> str:
     """A cell as text, without stray spaces, and the same whichever format held it."""
     if isinstance(cell, str):
-        text = " ".join(unicodedata.normalize("NFC", cell).replace("\0", "").split())
+        text = " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", cell)).split())
         # An apostrophe keeps a spreadsheet from running a name as a formula, and is no part of the name.
         return text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text
     if isinstance(cell, float):

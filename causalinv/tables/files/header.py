@@ -83,6 +83,8 @@ def find_column(name: str, names: Sequence[str], source: str) -> int:
     """The one column that a name means: as it is spelt, or else in any letter case and spacing."""
     found = _matches(name, names)
     if not found:
+        if "," in name and all(_matches(part, names) for part in name.split(",")):
+            raise InputError(f"Separate the names in {quote(name)} with spaces, not commas.")
         known = [known for known in names if known]
         problem = str(unknown("column", name, known)).removesuffix(f" Choose from {quote_all(known)}.")
         hint = " Columns must be separated by commas, semicolons, tabs or bars." if len(known) == 1 else ""

@@ -26,13 +26,14 @@ class ParquetSheet(Sheet):
 
     @classmethod
     def open(cls, path: Path, label: str, options: ReadOptions) -> "ParquetSheet":
-        name = quote(path.name, 200)
+        name = quote(path.name or path, 200)
+        advice = " To read the files in a folder, name them all." if path.is_dir() else ""
         try:
             schema = _dataset(path).schema if path.is_dir() else _file(path).schema_arrow
         except (OSError, pa.ArrowException) as error:
-            raise InputError(f"Cannot read {name} as Parquet: {error}") from None
+            raise InputError(f"Cannot read {name} as Parquet.{advice} ({error})") from None
         if not schema.names:
-            raise InputError(f"{name} holds no Parquet data. To read the files in a folder, name them all.")
+            raise InputError(f"{name} holds no Parquet data.{advice}")
         if options.skip_rows:
             raise InputError(f"--skip-rows is for text files and workbooks, and {name} is Parquet.")
         header = Header.of(schema.names, options, name)

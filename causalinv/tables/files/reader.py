@@ -2,9 +2,10 @@
 
 import os
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
+from hashlib import file_digest
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from typing import Any
 from causalinv.errors import InputError, check_choice, quote, quote_all
 from causalinv.moments import Moments
 from causalinv.tables.block import Block
-from causalinv.tables.building import Tally, chunked_table, held_table
+from causalinv.tables.building import Tally, check_not_environment, chunked_table, held_table
 from causalinv.tables.census import RowFilter
 from causalinv.tables.derived import moments_table, variable_names
 from causalinv.tables.files.blocks import FileBlocks, stamp
@@ -20,6 +21,7 @@ from causalinv.tables.files.cells import as_label, as_text
 from causalinv.tables.files.delimited import DelimitedSheet
 from causalinv.tables.files.header import Header
 from causalinv.tables.files.options import ReadOptions
+from causalinv.tables.files.screening import check_lone_labels
 from causalinv.tables.files.sheet import Sheet
 from causalinv.tables.files.text import OPENERS
 from causalinv.tables.table import Table, add
@@ -72,8 +74,15 @@ def read_files(paths: Sequence[Path], options: ReadOptions, *, needs_environment
         blocks.cut_into_bins(options.bins)
     row_filter = RowFilter(_kept(options, blocks.bins.names if blocks.bins else ()), options.drop_missing)
     table = _one_pass(blocks, row_filter, notes)
+    header = sheets[0].header
+    if header.environment not in (None, *header.categorical) and not (options.bins or options.drop_missing):
+        check_lone_labels(table.moments, str(options.environment))
     if options.predictors is None:
-        _check_not_environment(table)
+        advice = (
+            "Make it the --environment, or leave it out with --ignore, or, if it is a real variable, "
+            "list all --predictors."
+        )
+        check_not_environment(table, table.levels, advice)
     return table
 
 
@@ -96,7 +105,20 @@ def _check_paths(paths: Sequence[Path]) -> dict[Path, tuple[int, int]]:
             )
         if times > 1:
             raise InputError(f"{quote(path.name, 200)} is named twice, which would count its rows twice.")
+    _check_no_copies({path: size for path, (size, _) in stamps.items() if size and path.is_file()})
     return stamps
+
+
+def _check_no_copies(sizes: Mapping[Path, int]) -> None:
+    times = Counter(sizes.values())
+    first: dict[bytes, Path] = {}
+    for path in (path for path, size in sizes.items() if times[size] > 1 and os.access(path, os.R_OK)):
+        with path.open("rb") as stream:
+            twin = first.setdefault(file_digest(stream, "sha256").digest(), path)
+        if twin != path:
+            raise InputError(
+                f"{quote(path, 200)} is a copy of {quote(twin, 200)}, whose rows would count twice."
+            )
 
 
 def _open(paths: Sequence[Path], options: ReadOptions) -> tuple[list[Sheet], list[str]]:
@@ -165,17 +187,6 @@ def _batches(blocks: Iterable[Block]) -> Iterator[list[Block]]:
             batch = []
     if batch:
         yield batch
-
-
-def _check_not_environment(table: Table) -> None:
-    for name, levels in table.levels.items():
-        columns = list(table.variables[name])
-        varies_within = table.moments.scatters[:, columns, columns].any()
-        if len(levels) == len(table.moments.environments) and not varies_within:
-            raise InputError(
-                f"Column {quote(name)} only says which environment a row is from. Make it the --environment, "
-                "or leave it out with --ignore, or, if it is a real variable, list all --predictors."
-            )
 
 
 def _saved_table(paths: Sequence[Path], options: ReadOptions) -> Table:

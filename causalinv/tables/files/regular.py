@@ -8,6 +8,7 @@ import numpy as np
 
 from causalinv.tables.block import Labels
 from causalinv.tables.files.cells import MISSING
+from causalinv.tables.files.screening import TOTAL
 
 
 class Regular(NamedTuple):
@@ -48,7 +49,11 @@ class Regular(NamedTuple):
         if any(series[position].null_count() < frame.height for position in self.empty):
             return None
         columns = {position: series[position].to_numpy() for position in self.numbers}
-        return columns | {position: _labels(series[position]) for position in self.labels}, frame.height
+        columns |= {position: _labels(series[position]) for position in self.labels}
+        # Even an unused first column is where a row of totals says so.
+        if 0 not in columns and series[0].str.contains(TOTAL).any():
+            columns[0] = _labels(series[0])
+        return columns, frame.height
 
     def _has_indented_quote(self, text: str) -> bool:
         return ' "' in text and bool(re.search(f'(?m)(^|{re.escape(self.delimiter)}) +"', text))

@@ -8,23 +8,26 @@ import numpy as np
 
 from causalinv.arrays import Floats, Ints
 from causalinv.errors import InputError, quote
+from causalinv.moments import Moments
 from causalinv.tables.block import Block, Labels, Place, positions_of
 
 # In this many rows, even shuffled IDs of ten million subjects stand out.
 _SCREENED_ROWS = 20_000
 _SCREENED_CELLS = 4_000_000
 
-_TOTAL = re.compile(
-    r"(.{1,60} )?(sub-?)?totals?:?|total .{1,20}|(sum|summe|gesamt|overall|mean|average|avg|median):?",
-    re.IGNORECASE,
+# What a row of totals calls itself. Both Python and polars read this pattern.
+TOTAL = (
+    r"(?i)^\s*((.{1,60} )?(sub-?)?totals?|total .{1,20}"
+    r"|sum|summe|gesamt|overall|mean|average|avg|median):?\s*$"
 )
+_TOTAL = re.compile(TOTAL)
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?id|id[\W_].*|index|row)|.*[a-z]I[dD]")
 
 
 def check_labelled_totals(labels: Labels, column: str, place: Place) -> None:
     """Refuse a rare label such as Total or Mean."""
     for code, level in enumerate(labels.levels):
-        if isinstance(level, str) and _TOTAL.fullmatch(level.strip()):
+        if isinstance(level, str) and _TOTAL.match(level):
             rows = np.flatnonzero(labels.codes == code)
             if 0 < len(rows) <= max(1, min(len(labels.levels), len(labels.codes) // 20)):
                 raise InputError(
@@ -34,26 +37,41 @@ def check_labelled_totals(labels: Labels, column: str, place: Place) -> None:
 
 
 def without_summed_row(blocks: Iterable[Block]) -> Iterator[Block]:
-    """Pass on one table's blocks, and refuse a last row that is the sum of those above it."""
-    sums, count, last = np.zeros(()), 0, None
+    """Pass on one table's blocks, and refuse a first or last row that is the sum of the others."""
+    sums, count = np.zeros(()), 0
+    ends: dict[int, Block] = {}
     for block in blocks:
         with np.errstate(all="ignore"):
             added = np.ones(len(block.values)) @ block.values
             sums = sums + (added if np.isfinite(added).all() else np.nansum(block.values, axis=0))
-        count, last = count + len(block.values), block
+        count, ends = count + len(block.values), {0: ends.get(0, block), -1: block}
         yield block
-    if last is None or count < 6:
-        return
-    row = last.values[-1]
-    is_telling = np.array([name not in last.levels for name in last.names]) & (np.abs(row) > 0)
+    for position, block in ends.items() if count >= 6 else ():
+        if _is_sum(block, position, sums):
+            raise InputError(
+                f"The numbers in {block.place(position)} are the totals of the other rows. "
+                f"Leave it out with --skip-rows {block.place.rows[position]}."
+            )
+
+
+def _is_sum(block: Block, position: int, sums: Floats) -> bool:
+    row = block.values[position]
+    is_telling = np.array([name not in block.levels for name in block.names]) & (np.abs(row) > 0)
     with np.errstate(all="ignore"):
         # Totals are often rounded.
         is_sum = is_telling & (np.abs(sums - 2 * row) < 0.005 * np.abs(row))
-    if is_sum.sum() >= 2 and 3 * is_sum.sum() > 2 * is_telling.sum():
-        raise InputError(
-            f"The last row, {last.place(-1)}, holds the totals of the rows above it. "
-            f"Leave it out with --skip-rows {last.place.rows[-1]}."
-        )
+    return bool(is_sum.sum() >= 2 and 3 * is_sum.sum() > 2 * is_telling.sum())
+
+
+def check_lone_labels(moments: Moments, column: str) -> None:
+    """Refuse an environment of one row among a few large ones: a typing slip, or a row such as SD or All."""
+    if len(moments.counts) < 20 and np.median(moments.counts) >= 10:
+        for position in np.flatnonzero(moments.counts == 1):
+            raise InputError(
+                f"Only one row has {quote(moments.environments[position])} in column {quote(column)}, so it "
+                "looks like a typing slip or a row of totals. Correct it, or leave it out with --skip-rows "
+                f"or --keep-environments. If it is data, use --categorical {quote(column)}."
+            )
 
 
 def without_identifiers(blocks: Iterator[Block]) -> Iterator[Block]:

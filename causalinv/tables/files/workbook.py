@@ -1,5 +1,9 @@
 """Excel and OpenDocument workbooks."""
 
+import io
+import re
+import zipfile
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +20,8 @@ from causalinv.tables.files.sheet import Piece, Sheet
 
 # A sheet so named repeats or sums up the others.
 _OVERVIEWS = {"all", "alldata", "combined", "merged", "overview", "pooled", "summary", "total", "totals"}
+
+_ERROR_CELL = re.compile(rb'(<(?:\w+:)?c [^>]*)t="e"')
 
 Cells = Sequence[Sequence[Any]]
 
@@ -76,8 +82,7 @@ def _load(path: Path, options: ReadOptions) -> tuple[dict[str, Cells], list[str]
     """The cells of the sheets to consider, and the titles of the hidden ones."""
     name = quote(path.name, 200)
     try:
-        with path.open("rb") as stream:
-            book = CalamineWorkbook.from_filelike(stream)
+        book = CalamineWorkbook.from_filelike(_with_errors_as_text(io.BytesIO(path.read_bytes())))
         sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
         titles = {fold(sheet.name): sheet.name for sheet in sheets}
         for title in options.sheet:
@@ -92,11 +97,24 @@ def _load(path: Path, options: ReadOptions) -> tuple[dict[str, Cells], list[str]
         contents = {
             title: _cells(book.get_sheet_by_name(title, load_merged_cells=merges)) for title in chosen
         }
-    except (OSError, CalamineError) as error:
+    except (OSError, CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"Cannot read {name} as a workbook: {error}.") from None
     if not any(contents.values()):
         raise InputError(f"{name} is empty.")
     return {title: rows for title, rows in contents.items() if rows}, [] if options.sheet else hidden
+
+
+def _with_errors_as_text(saved: io.BytesIO) -> io.BytesIO:
+    """Mark an xlsx file's cells such as #DIV/0! as text, which calamine would otherwise read as empty."""
+    if saved.getvalue().startswith(b"PK"):
+        with zipfile.ZipFile(saved) as archive:
+            parts = {name: archive.read(name) for name in archive.namelist()}
+        if any(b't="e"' in part for part in parts.values()):
+            with zipfile.ZipFile(saved := io.BytesIO(), "w") as archive:
+                for name, part in parts.items():
+                    archive.writestr(name, _ERROR_CELL.sub(rb'\1t="str"', part))
+    saved.seek(0)
+    return saved
 
 
 def _cells(sheet: Any) -> Cells:
