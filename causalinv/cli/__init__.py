@@ -24,6 +24,7 @@ _COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 2 for bad input, 130 after Ctrl-C."""
+    arguments = sys.argv[1:] if arguments is None else arguments
     app = App(
         name="causalinv",
         help="Causal discovery by invariance.",
@@ -33,7 +34,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         default_parameter=Parameter(negative=()),
     )
     for order, (name, (function, purpose)) in enumerate(_COMMANDS.items()):
-        app.command(function, name=name, help=purpose, sort_key=order)
+        # The purpose spares the list of commands an import of each. The one that runs shows its docstring.
+        app.command(function, name=name, help=None if name in arguments[:1] else purpose, sort_key=order)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # the terminal may lack α, or a letter of a name
     try:

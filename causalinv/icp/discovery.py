@@ -52,6 +52,9 @@ def discover(
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise InputError(f"n_jobs must be a whole number other than 0, not {quote(n_jobs)}.")
 
+    if not table.variables:
+        raise InputError("There is no predictor to search among.")
+
     whole = table = comparable(table)
     restrictions = []
     if preselect is not None and preselect < len(table.variables):

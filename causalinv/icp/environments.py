@@ -26,7 +26,7 @@ def comparable(table: Table) -> Table:
     if not small:
         return table
     if len(labels) < _MANY_ENVIRONMENTS or 2 * len(small) > len(labels):
-        others = f" So do {quote_all(small[1:])}." if small[1:] else ""
+        others = f" Also too small: {quote_all(small[1:])}." if small[1:] else ""
         raise InputError(
             f"Environment {quote(small[0])} has too few rows: {sizes[small[0]]:.0f}, where at least "
             f"{MIN_ROWS} are needed.{others} Check the labels, or merge or leave out the small environments."

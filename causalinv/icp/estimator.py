@@ -110,7 +110,11 @@ class ICP(EnvironmentEstimator):
 
     def summary(self) -> Summary:
         """The result in plain words, with the diagnosis if the model is rejected or the result is fragile."""
-        return Summary([*self._found().summary().sections, *self.diagnose().summary().sections])
+        found = self._found()
+        # After unpickling there are no rows, and only a linear fit can be diagnosed without them.
+        if not found.table.has_rows and getattr(found.test, "family", "continuous") != "continuous":
+            return found.summary()
+        return Summary([*found.summary().sections, *self.diagnose().summary().sections])
 
     def diagnose(self) -> "Diagnosis":
         """Which environments depart from the best sets, and a ranking that carries no guarantee."""

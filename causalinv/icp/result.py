@@ -1,8 +1,9 @@
 """What invariant causal prediction found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import compress
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -125,6 +126,16 @@ class Discovery:
             "accepted_sets": self.accepted_sets.to_dict("records"),
             "notes": self.table.notes,
         }
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A saved result may be shared, so it keeps the Moments and leaves the rows behind."""
+        table = Table(**{field.name: getattr(self.table, field.name) for field in fields(Table)})
+        labels = {
+            key: getattr(self.test, key)
+            for key in ("description", "name", "family")
+            if hasattr(self.test, key)
+        }
+        return vars(self) | {"table": table, "test": SimpleNamespace(**labels)}
 
     def __repr__(self) -> str:
         return repr(self.summary())

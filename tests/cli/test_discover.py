@@ -9,6 +9,10 @@ def data(cli, tmp_path):
     return tmp_path / "data.csv", "--target", "Y", "--environment", "environment"
 
 
+def test_help_explains_the_method(cli):
+    assert "all accepted sets share" in " ".join(cli("discover", "--help").out.split())
+
+
 def test_simulated_data_give_the_true_cause(cli, data):
     assert "X1 is a direct cause of Y" in cli("discover", *data).out
     result = json.loads(cli("discover", *data, "--json", "--predictors", "X2", "X1").out)

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -156,6 +158,16 @@ def test_a_tiny_environment_among_many_is_left_out_with_a_note(shared):
     icp = ci.ICP().fit(bike[["temp", "hum"]], bike["sqrt_cnt"], environments=bike["dteday"])
     assert icp.model_rejected_
     assert "left out: '2012-10-29'" in words(icp)
+
+
+@pytest.mark.parametrize("is_binary", [False, True])
+def test_a_pickle_keeps_the_result_and_not_the_rows(frame, is_binary):
+    frame["Y"] += 3 * (frame["environment"] == "b")
+    icp = fit(frame.assign(Y=frame["Y"] > 0) if is_binary else frame)
+    saved = pickle.dumps(icp)
+    assert frame["A"].iloc[5].tobytes() not in saved
+    assert len(saved) < 8 * len(frame)
+    assert "The model is rejected" in words(pickle.loads(saved))
 
 
 def test_without_environments_no_cause_is_named(frame):
