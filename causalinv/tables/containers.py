@@ -21,6 +21,7 @@ class Columns:
         self.is_array = isinstance(self._data, np.ndarray)
         labels = range(self._data.shape[1]) if self.is_array else self._data.columns.tolist()
         self.names = list(map(column_name, labels))
+        self.is_numbered = list(labels) == list(range(len(labels)))
         self.index = None if self.is_array else self._data.index
         self.place = Place(range(len(self)) if self.is_array else self.index, source)
 

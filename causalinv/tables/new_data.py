@@ -38,7 +38,7 @@ def _match(given: Columns, names: tuple[str, ...]) -> list[int]:
     if not lacking and not given.is_array:
         check_distinct([name for name in given.names if name in names])
         return [given.names.index(name) for name in names]
-    if not any(list(side) == [*map(column_name, range(len(side)))] for side in (names, given.names)):
+    if not given.is_numbered and names != tuple(map(column_name, range(len(names)))):
         raise InputError(f"X lacks {quote_all(lacking)}, which the fit used.")
     if len(given.names) != len(names):
         raise InputError(

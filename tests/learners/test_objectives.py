@@ -288,3 +288,12 @@ def test_a_rare_column_does_not_mislead_a_large_logistic_fit():
     assert terms(ci.ERMClassifier().fit(X, y)) == pytest.approx(
         sm.Logit(y, sm.add_constant(X)).fit(disp=0).params, abs=1e-5
     )
+
+
+def test_the_wasserstein_fit_does_not_depend_on_which_level_comes_first():
+    rng = np.random.default_rng(0)
+    dose, drug = rng.normal(size=90), rng.integers(3, size=90)
+    y = dose + drug**2 + rng.normal(size=90)
+    frames = [{"dose": dose, "drug": np.array(list(names))[drug]} for names in ("abc", "cab")]
+    first, second = (ci.WassersteinRegression().fit(X, y).predict(X) for X in frames)
+    np.testing.assert_allclose(first, second, atol=1e-9)

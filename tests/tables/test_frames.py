@@ -203,3 +203,10 @@ def test_a_target_may_inherit_the_name_of_a_predictor(study):
 def test_a_path_is_sent_to_read_table():
     with pytest.raises(InputError, match="read_table"):
         as_table("data.csv", "Y", "site")
+
+
+def test_new_columns_named_x0_and_x1_are_still_matched_by_name():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(9, 4)), columns=["x0", "x1", "x2", "x3"])
+    encoding = as_table(frame[["x1", "x2"]], frame["x3"]).encoding
+    with pytest.raises(InputError, match="lacks 'x2'"):
+        encoding.encode(frame[["x0", "x1"]])

@@ -11,8 +11,7 @@ from causalinv.learners.squared import SquaredRisks
 def solve_wasserstein(risks: SquaredRisks, radius: float = 0.1) -> LinearFit:
     """Minimise √R(v) + radius·|v|, with v the coefficients of the standardised columns."""
     radius = check_number("radius", radius)
-    sds = np.sqrt(np.diag(risks.whitening.covariance))
-    _, lengths, axes = np.linalg.svd(sds[:, None] * risks.whitening.basis, full_matrices=False)
+    _, lengths, axes = np.linalg.svd(_standardised_basis(risks), full_matrices=False)
     pooled = risks.minimise()
     slopes, floor = axes @ pooled[1:], max(risks.shares @ risks.values(pooled), 0)
 
@@ -38,3 +37,14 @@ def solve_wasserstein(risks: SquaredRisks, radius: float = 0.1) -> LinearFit:
         notes.append("At this radius no predictor beats the constant.")
     details = {"worst_risk": (error + radius * length) ** 2 * risks.unit}
     return risks.fit("Wasserstein-robust", np.append(0, shrunk @ axes), details=details, notes=notes)
+
+
+def _standardised_basis(risks: SquaredRisks) -> Floats:
+    """The map from weights to v. A category is standardised as a whole, so no level is special."""
+    covariance, basis = risks.whitening.covariance, risks.whitening.basis
+    scaled = np.sqrt(np.diag(covariance))[:, None] * basis
+    for name in risks.table.levels:
+        columns = list(risks.table.variables[name])
+        variances, axes = np.linalg.eigh(covariance[np.ix_(columns, columns)])
+        scaled[columns] = (axes * np.sqrt(np.maximum(variances, 0))).T @ basis[columns]
+    return scaled
