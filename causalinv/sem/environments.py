@@ -11,7 +11,7 @@ from causalinv.moments import Moments
 from causalinv.sem.limits import MAX_CELLS, MAX_ENVIRONMENTS, check_limit
 from causalinv.sem.mechanism import blaming
 from causalinv.sem.model import SEM
-from causalinv.sem.sampling import allocate, check_count
+from causalinv.sem.sampling import allocate, as_frame, check_count
 from causalinv.sem.streams import RandomState, as_seed
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ def sample(
     models = as_environments(environments)
     nodes = table_columns(models, include_hidden)
     values, codes = sample_arrays(models, n, random_state, include_hidden=include_hidden)
-    frame = pd.DataFrame(values, columns=list(nodes), copy=False)
+    frame = as_frame(values, nodes)
     frame[LABEL_COLUMN] = pd.Series(list(models)).array.take(codes)
     return frame
 

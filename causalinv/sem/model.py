@@ -25,7 +25,7 @@ from causalinv.sem.mechanism import (
     scale_noise,
 )
 from causalinv.sem.printing import to_text
-from causalinv.sem.sampling import allocate, check_count, run_equations
+from causalinv.sem.sampling import allocate, as_frame, check_count, run_equations
 from causalinv.sem.streams import RandomState, as_seed
 from causalinv.sem.structure import causal_order, check_names, checked_hidden, checked_parameters
 
@@ -217,10 +217,8 @@ class SEM:
         self, n: int, random_state: RandomState = None, *, include_hidden: bool = False
     ) -> "pd.DataFrame":
         """Draw `n` rows. One seed gives each variable the same noise under every intervention."""
-        import pandas as pd
-
         values = self.sample_array(n, random_state, include_hidden=include_hidden)
-        return pd.DataFrame(values, columns=list(self.nodes if include_hidden else self.observed), copy=False)
+        return as_frame(values, self.nodes if include_hidden else self.observed)
 
     def sample_array(
         self, n: int, random_state: RandomState = None, *, include_hidden: bool = False

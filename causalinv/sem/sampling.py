@@ -5,9 +5,10 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice
 from numbers import Integral
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,6 +19,9 @@ from causalinv.sem.limits import MAX_CELLS, check_limit
 from causalinv.sem.mechanism import Mechanism, blaming, equation_of
 from causalinv.sem.noise import rescale
 from causalinv.sem.streams import stream
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # A thread's share of the noise at a time. A smaller sample is not worth a thread.
 _TASK_CELLS = 1 << 15
@@ -41,6 +45,21 @@ def allocate(variables: int, rows: int) -> Floats:
         return np.empty((variables, rows))
     except MemoryError:
         raise InputError(f"{rows:,} rows of {variables:,} variables do not fit in memory.") from None
+
+
+def as_frame(values: Floats, nodes: tuple[str, ...]) -> "pd.DataFrame":
+    """Name a sample's columns, without copying it."""
+    import pandas as pd
+
+    return pd.DataFrame(values, columns=_column_index(nodes).copy(deep=True), copy=False)
+
+
+@lru_cache(maxsize=8)
+def _column_index(nodes: tuple[str, ...]) -> "pd.Index":
+    # pandas takes a fifth of a small sample's time to build this.
+    import pandas as pd
+
+    return pd.Index(nodes)
 
 
 def run_equations(mechanisms: Mapping[str, Mechanism], columns: Mapping[str, Floats], seed: str) -> None:
