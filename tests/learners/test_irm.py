@@ -234,3 +234,13 @@ def test_the_classifier_survives_environments_of_very_different_scales(seed):
     X = generator.normal(size=(120, 3)) * np.array([1e-3, 0.1, 5, 800])[sites, None]
     y = np.digitize(np.vecdot(X, generator.normal(size=(4, 3))[sites]), [0, 1])
     assert ci.IRMClassifier().fit(X, y, environments=sites).risks_.mean() <= np.log(3)
+
+
+def test_more_unstable_directions_than_the_environments_can_reveal_are_not_identified():
+    generator, sites = np.random.default_rng(0), np.repeat(range(3), 2000)
+    X = generator.normal(size=(6000, 12)) * generator.uniform(0.5, 3, (3, 12))[sites]
+    y = X[:, :6].sum(axis=1) + generator.normal(size=6000)
+    X[:, 6:] += y[:, None] * generator.normal(2, 1, (3, 6))[sites]
+    irm = fit(X, y, sites)
+    assert not irm.identified_
+    assert "3 environments" in irm.result_.notes[1]

@@ -22,6 +22,8 @@ from causalinv.output.summary import Grid, Section
 MAX_WEIGHTS = 300
 # Newton's method has d unknowns for each direction discarded, and its time grows as their cube.
 MAX_UNKNOWNS = 2500
+# With no equation to spare there are many solutions, and past this rank the starts cannot meet them all.
+_ENUMERABLE_RANK = 2
 
 VERDICTS = {
     "invariant": "At rank {rank} of {columns}, one predictor is best in every environment.",
@@ -94,8 +96,11 @@ def _solve(search: Search, rank: int | None, spare: int) -> _Solution:
     rivals, doubts = list(find_rivals(outcome).predictors), []
     if rivals:
         doubts.append(f"{len(rivals) + 1} different predictors are invariant at this rank")
-    if outcome.rank and loss.columns - outcome.rank > (environments - 1) * loss.outputs:
+    surplus = (environments - 1) * loss.outputs - (loss.columns - outcome.rank)
+    if outcome.rank and surplus < 0:
         doubts.append(f"{environments} environments leave a continuum of solutions at this rank")
+    elif outcome.rank > _ENUMERABLE_RANK and not surplus:
+        doubts.append(f"with {environments} environments, solutions of this rank arise by chance")
     return _Solution(outcome.point.predictors[0], outcome.point.kernels[0], outcome, rivals, doubts, notes)
 
 
