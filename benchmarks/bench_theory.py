@@ -85,10 +85,10 @@ def races() -> Iterator[Race]:
             floor = partial(bare_products, *arguments, solve=penalty is d_dist)
             yield Race(penalty.__name__, size, partial(penalty, *arguments), "bare NumPy", floor, aim=0.5)
     for d, m in [(5, 10), (10, 20), (20, 80)]:
-        instances = [planted(rng, d, m) for _ in range(5)]
+        instances = [planted(rng, d, m) for _ in range(12)]
         ours, rival = on_each(general_position, instances), on_each(scipy_witness, instances)
         yield Race(
-            "general position: find a failure", f"5 × (d = {d}, m = {m})", ours, "SciPy restarts", rival
+            "general position: find a failure", f"12 × (d = {d}, m = {m})", ours, "SciPy restarts", rival
         )
     for d in (2, 3):
         moments = integer_moments(rng, d, 2 * d)

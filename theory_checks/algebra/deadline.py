@@ -19,7 +19,7 @@ class Deadline:
     def __init__(self, seconds: float) -> None:
         if not isinstance(seconds, Real) or not 0 <= seconds < float("inf"):
             raise InputError(f"The budget must be a number of seconds, at least 0, not {quote(seconds)}.")
-        self._end = time.thread_time() + seconds
+        self._end: float = time.thread_time() + seconds
 
     @property
     def remaining(self) -> float:

@@ -34,7 +34,8 @@ def minimise(
         trial_costs, trial_normals, trial_gradients = linearise(trials)
         is_better = trial_costs < costs[active]
         has_stalled = np.where(is_better, trial_costs > 0.9 * costs[active], costs[active] < 1e-28)
-        has_stalled &= ~is_better | (damping[active] < 0.05)
+        # Slow progress may be the damping's fault, above all in the weak directions near a zero.
+        has_stalled &= ~is_better | (damping[active] < np.where(costs[active] < 1e-8, 1e-12, 0.05))
         moved = active[is_better]
         points[moved], costs[moved] = trials[is_better], trial_costs[is_better]
         normals[moved], gradients[moved] = trial_normals[is_better], trial_gradients[is_better]

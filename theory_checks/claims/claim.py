@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 from causalinv.output.summary import Section, Summary
@@ -48,7 +47,7 @@ class Claim:
 
 def claim(claim_id: str, **description: str) -> Callable[[Callable[..., Findings]], Claim]:
     """Turn a function that computes `Findings` into a `Claim`."""
-    return partial(Claim, id=claim_id, **description)
+    return lambda find: Claim(find, claim_id, **description)
 
 
 @dataclass(frozen=True, repr=False)

@@ -20,7 +20,9 @@ Format = Literal["png", "pdf", "svg"]
 def figures(
     *names: Annotated[str, Parameter(name="NAME")],
     output: Annotated[Path, Parameter(name=["--output", "-o"])] = Path("figures"),
-    formats: Annotated[tuple[Format, ...], Parameter(name="--format", consume_multiple=True)] = ("png",),
+    formats: Annotated[
+        tuple[Format, ...], Parameter(name="--format", consume_multiple=True, show_default=False)
+    ] = ("png",),
     model: str | None = None,
     target: str | None = None,
     show_list: Annotated[bool, Parameter(name="--list")] = False,
@@ -34,7 +36,7 @@ def figures(
     output
         The folder to write to.
     formats
-        One or more picture formats.
+        One or more picture formats. By default png.
     model
         Draw the penalty landscapes of this model instead: a TOML file, or an example's name.
     target

@@ -80,7 +80,7 @@ def _space(axes: Any) -> list[pd.DataFrame]:
     axes.legend([*axes.collections, axes.lines[0]], [*names, "solutions"], frameon=False, loc="upper left")
     axes.plot([0, 1], [0, 1], [0, 0], "o", color="black")
     axes.text(-0.3, 0, -0.35, "zero")
-    axes.text(1.05, 1, 0.1, "causal")
+    axes.text(0.93, 1, 0.22, "causal")
     axes.set(xlabel="weight of X₁", ylabel="weight of X₂", zlabel="weight of X₃")
     axes.set_title("Three predictors: two separate loops", fontsize=11)
     axes.locator_params(nbins=4)

@@ -60,7 +60,7 @@ class WitnessSearch:
         self.starts += count
         points, residuals = minimise(self._linearise, starts, _move, 40, _has_natural_point)
         best = np.argsort(residuals)[:_CANDIDATES]
-        points, is_close = points[best], residuals[best] < 1e-3
+        points, is_close = points[best], residuals[best] < 1e-5
         if is_close.any():
             points[is_close] = minimise(self._linearise, points[is_close], _move, steps=100)[0]
         divisors = np.where(np.abs(points[:, -1:]) > 1e-12, points[:, -1:], 1e-12)

@@ -107,13 +107,14 @@ class _Paths:
         jacobians[:, diagonal, diagonal] += slopes[:, :-1]
         jacobians[:, :-1, -1] -= slopes[:, -1:]
         rates: Complexes = end - start
-        return jacobians, start + times[:, None] * rates, rates
+        values: Complexes = start + times[:, None] * rates
+        return jacobians, values, rates
 
 
 def _solve(jacobians: Complexes, values: Complexes) -> Complexes:
     targets = np.pad(-values, ((0, 0), (0, 1)))[..., None]
     try:
-        return np.linalg.solve(jacobians, targets)[..., 0]
+        return np.linalg.solve(jacobians, targets)[..., 0].astype(complex, copy=False)
     except np.linalg.LinAlgError:
         return (np.linalg.pinv(jacobians) @ targets)[..., 0]
 
