@@ -7,7 +7,7 @@ from causalinv.lazy import lazy_names
 
 if find_spec("torch") is None:
     raise ModuleNotFoundError(
-        'Neural networks need PyTorch. Install it with: pip install "causalinv[torch]"', name="torch"
+        "Neural networks need PyTorch. Install it with: pip install torch", name="torch"
     )
 
 if TYPE_CHECKING:

@@ -173,4 +173,4 @@ def test_bad_data(change, message):
 def test_without_torch_the_error_says_how_to_install_it():
     script = "import sys; sys.modules['torch'] = None; import causalinv.neural"
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert 'pip install "causalinv[torch]"' in run.stderr
+    assert "pip install torch" in run.stderr

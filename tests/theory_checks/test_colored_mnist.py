@@ -168,7 +168,7 @@ def test_without_torch_the_command_says_how_to_install_it(cli, folder, monkeypat
     monkeypatch.delitem(sys.modules, "causalinv.neural", raising=False)
     run = cli("colored-mnist", "--data", folder)
     assert run.status == 2
-    assert 'pip install "causalinv[torch]"' in run.err
+    assert "pip install torch" in run.err
 
 
 def test_fetched_images_equal_the_files(mnist, monkeypatch):
