@@ -17,7 +17,8 @@ def fit(problem, **options):
 
 
 def agreement(problems=200):
-    rng, agreed, with_causes = np.random.default_rng(FIRST_SEED), np.zeros(2, dtype=int), 0
+    rng, agreed = np.random.default_rng(FIRST_SEED), np.zeros(2, dtype=int)
+    with_causes = swept = 0
     for seed in range(FIRST_SEED, FIRST_SEED + problems):
         predictors, rows, environments = rng.integers(13, 21), rng.choice([200, 2000]), rng.integers(2, 5)
         kinds = rng.choice(["shift+scale", "shift", "scale", "do"])
@@ -31,8 +32,10 @@ def agreement(problems=200):
                 and not ((pruned.conf_int_ - exact.conf_int_) * [1, -1] > 1e-9).any(axis=None)
             )
             with_causes += bool(exact.causes_)
+            swept += pruned.discovery_.is_exhaustive
     print(f"Of {problems} problems, robust agrees on {agreed[0]} and classic on {agreed[1]}.")
     print(f"{with_causes} of the {2 * problems} fits name a cause.")
+    print(f"{swept} used up the budget and were finished by testing every set.")
 
 
 def reach(predictors, problems):

@@ -168,8 +168,9 @@ def _lowest_bit(mask: int) -> int:
 def _gamma_range(work: Workspace, quartic: Quartic, slot: int, lane: int, most: float) -> tuple[float, float]:
     if not quartic.terms.shape[1]:
         return 0.0, most
-    low, high = fourth_power_range(quartic, slot, lane)
-    scale = work.total / work.forms[work.form_start[slot], POOLED, lane] ** 2
+    residual = work.forms[work.form_start[slot], :, lane]
+    low, high = fourth_power_range(quartic, slot, lane, residual[NORM])
+    scale = work.total / residual[POOLED] ** 2
     return excess(low * scale), excess(high * scale)
 
 

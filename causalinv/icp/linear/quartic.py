@@ -15,7 +15,8 @@ from causalinv.arrays import Floats, Ints
 from causalinv.compiling import hot, step
 from causalinv.icp.linear.elimination import lay_out
 
-_ROUND_OFF = 2e-15
+# An error in one term reaches Σr⁴ multiplied by four of the final weights. This allows for hundreds of them.
+_ROUND_OFF = 1e-13
 
 
 class Quartic(NamedTuple):
@@ -25,10 +26,8 @@ class Quartic(NamedTuple):
     ----------
     terms
         From ``start[slot]`` on, the coefficients.
-    growth
-        By slot and remaining column, a bound on how much the steps so far have magnified round-off.
     round_off
-        The error of a sum that has not been magnified.
+        The error allowed for in Σr⁴, for weights of length 1.
     cofactors
         Scratch space for Horner's rule.
     times
@@ -36,7 +35,6 @@ class Quartic(NamedTuple):
     """
 
     terms: Floats
-    growth: Floats
     round_off: float
     cofactors: Floats
     times: Ints
@@ -61,7 +59,6 @@ def new_quartic(terms: Floats, width: int, lanes: int, revisited: int) -> Quarti
     fourth_powers = terms[_count(np.arange(width) + 1, 4) - 1]
     return Quartic(
         terms=polynomials,
-        growth=np.ones((width + 1, width, lanes)),
         round_off=_ROUND_OFF * float(fourth_powers.max(initial=0)),
         cofactors=np.zeros((2, _count(width, 3), lanes)),
         times=_times(width),
@@ -90,19 +87,12 @@ def substitute(quartic: Quartic, slopes: Floats, parent: int, x: int) -> None:
                 for lane in range(lanes):
                     product[lane] -= slopes[a, lane] * inner[monomial, lane]
         inner, inner_size = outer, size
-    old, new = quartic.growth[parent], quartic.growth[x]
-    for a in range(x):
-        for lane in range(lanes):
-            new[a, lane] = old[a, lane] + abs(slopes[a, lane]) * old[x, lane]
 
 
 @step
-def fourth_power_range(quartic: Quartic, slot: int, lane: int) -> tuple[float, float]:
-    """Bounds below and above one set's Σr⁴."""
-    value, error = (
-        quartic.terms[quartic.start[slot], lane],
-        quartic.round_off * quartic.growth[slot, 0, lane] ** 4,
-    )
+def fourth_power_range(quartic: Quartic, slot: int, lane: int, norm: float) -> tuple[float, float]:
+    """Bounds below and above Σr⁴ for one set, whose weights have the squared length `norm`."""
+    value, error = quartic.terms[quartic.start[slot], lane], quartic.round_off * norm * norm
     return value - error, value + error
 
 

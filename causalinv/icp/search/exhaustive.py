@@ -64,14 +64,14 @@ class Cube:
         width = len(self.columns)
         lanes = count_lanes(1 << min(bits, max(bits - 8, 4)), width, self.layers.shape[-1])
         block = Block(self.starts, first, walked=bits - (lanes.bit_length() - 1))
-        work, quartic = self._prepare(block, lanes)
+        work, quartic = self.prepare(block, lanes)
         opened: list[Any] = [np.empty(1 << bits, dtype=kind) for kind in (np.int64, float, bool)]
         found = Findings(best.copy(), np.full(width, np.inf), np.full(width, -np.inf), *opened)
         accepted, count = sweep(work, quartic, block, rules, found, self.parts.copy(), new_memo())
         masks, ceilings, is_accepted = (array[:count].copy() for array in opened)
         return Screening(accepted, found._replace(masks=masks, ceilings=ceilings, is_accepted=is_accepted))
 
-    def _prepare(self, block: Block, lanes: int) -> tuple[Workspace, Quartic]:
+    def prepare(self, block: Block, lanes: int) -> tuple[Workspace, Quartic]:
         """Add the forced columns, and in each lane those of the bits that are not walked."""
         width, top = len(self.columns), int(self.starts[block.walked])
         work = new_workspace(self.counts, width, self.layers.shape[-1], lanes, revisited=top - 1)

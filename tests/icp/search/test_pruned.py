@@ -31,6 +31,7 @@ def test_pruning_finds_the_same_causes_and_safe_bounds(test, seed, monkeypatch):
     table = varied_table(seed)
     found, exact = (discover(table, test=test, search=search) for search in ("pruned", "exhaustive"))
     assert (found.causes, found.undecided, found.model_rejected) == (exact.causes, [], exact.model_rejected)
+    assert not found.is_exhaustive
     assert (found.pvalues >= exact.pvalues).all()
     assert not (found.conf_int["low"] > exact.conf_int["low"] + 1e-9).any()
     assert not (found.conf_int["high"] < exact.conf_int["high"] - 1e-9).any()
@@ -71,6 +72,13 @@ def test_forty_predictors_are_pruned_by_default():
     assert (set(found.causes), found.undecided) == (parents, [])
     assert found.pvalues[found.causes].max() < 0.05
     assert "safe bounds" in str(found.summary())
+
+
+def test_a_small_problem_that_outlasts_the_budget_is_swept():
+    table = as_table(*sparse_problem(14, 200, 0)[:3])
+    found = discover(table, search="pruned", budget=2)
+    assert found.is_exhaustive
+    assert (found.causes, found.undecided) == (discover(table).causes, [])
 
 
 def test_what_the_budget_leaves_open_is_undecided_and_never_a_cause():
