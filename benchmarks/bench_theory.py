@@ -12,7 +12,7 @@ from scipy.optimize import least_squares
 
 from benchmarks.study_general_position import planted
 from benchmarks.timing import Race, python
-from causalinv.learners.penalties import SquaredRisks, d_dist, d_lin
+from causalinv.learners.penalties import QuadraticRisks, d_dist, d_lin
 from theory_checks import general_position, invariant_predictors
 from theory_checks.claims.random_instances import integer_moments
 
@@ -50,7 +50,7 @@ def sympy_solutions(second_moments: np.ndarray, cross_moments: np.ndarray) -> ob
     return sympy.Poly(basis[-1], v[-1]).nroots(maxsteps=500)
 
 
-def bare_products(risks: SquaredRisks, phi: np.ndarray, w: np.ndarray, *, solve: bool) -> object:
+def bare_products(risks: QuadraticRisks, phi: np.ndarray, w: np.ndarray, *, solve: bool) -> object:
     """The arithmetic of a penalty, with no checks and no care for singular matrices."""
     if solve:
         grams = phi[:, None] @ risks.second_moments @ phi[:, None].mT
@@ -76,7 +76,7 @@ def within(seconds: int, feature: str, size: str, job: Callable[[], object]) -> 
 def races() -> Iterator[Race]:
     rng = np.random.default_rng(0)
     for points, d, m in [(1000, 2, 2), (10_000, 2, 2), (100_000, 2, 2), (1000, 20, 2), (1000, 2, 100)]:
-        risks = SquaredRisks(*integer_moments(rng, d, m), np.ones(m))
+        risks = QuadraticRisks(*integer_moments(rng, d, m), np.ones(m))
         arguments, size = (
             (risks, rng.normal(size=(points, d, d)), np.ones(d)),
             f"{points:,} Φ, d = {d}, m = {m}",

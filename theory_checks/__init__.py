@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from causalinv.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from causalinv.learners.penalties import SquaredRisks as SquaredRisks
+    from causalinv.learners.penalties import QuadraticRisks as QuadraticRisks
     from theory_checks.claims import verify_claims as verify_claims
     from theory_checks.decomposition import check_predictor as check_predictor
     from theory_checks.decomposition import check_representation as check_representation
@@ -28,7 +28,7 @@ __getattr__, __all__ = lazy_names(
         "landscapes.slices": ["line_landscape", "plane_landscape"],
         "position.decision": ["general_position"],
         "position.result": ["environments_needed"],
-        "risks": ["LogisticRisks", "SquaredRisks"],
+        "risks": ["LogisticRisks", "QuadraticRisks"],
         "solutions.enumeration": ["invariant_predictors"],
         "solutions.search": ["search_predictors"],
     },

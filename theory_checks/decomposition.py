@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from causalinv.arrays import Floats
+from causalinv.arrays import Floats, weights_array
 from causalinv.errors import InputError, quote
-from causalinv.learners.penalties import weights_array
 from theory_checks.risks import Risks
 
 _TOLERANCE = 1e-9
@@ -80,7 +79,7 @@ def check_predictor(risks: Risks, v: ArrayLike, *, tolerance: float = _TOLERANCE
     Parameters
     ----------
     risks
-        The environments, such as a `SquaredRisks` or a `LogisticRisks`.
+        The environments, such as a `QuadraticRisks` or a `LogisticRisks`.
     v
         The predictor, shape (d,).
     tolerance
@@ -128,7 +127,7 @@ def check_representation(
     Parameters
     ----------
     risks
-        The environments, such as a `SquaredRisks` or a `LogisticRisks`.
+        The environments, such as a `QuadraticRisks` or a `LogisticRisks`.
     phi
         The representation, shape (p, d).
     v

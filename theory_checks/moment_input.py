@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from causalinv.arrays import Floats
+from causalinv.arrays import Floats, finite_array
 from causalinv.errors import InputError, quote
-from causalinv.learners.penalties import finite_array
 from theory_checks.algebra.rational import (
     Rationals,
+    as_fraction,
     fractions,
     independent_modulo_prime,
     independent_rows,
@@ -148,7 +148,7 @@ def _numbers(name: str, values: Any) -> Any:
 
 def _number(name: str, cell: Any) -> Fraction | float:
     if isinstance(cell, Rational):
-        return Fraction(int(cell.numerator), int(cell.denominator))
+        return as_fraction(cell)
     if isinstance(cell, str) and _RATIONAL_TEXT.fullmatch(cell):
         return Fraction(cell)
     try:

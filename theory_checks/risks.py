@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from causalinv.arrays import Floats
+from causalinv.arrays import Floats, finite_array, weights_array
 from causalinv.errors import InputError
-from causalinv.learners.penalties import SquaredRisks, finite_array, weights_array
+from causalinv.learners.penalties import QuadraticRisks
 
-__all__ = ["LogisticRisks", "Risks", "SquaredRisks"]
+__all__ = ["LogisticRisks", "QuadraticRisks", "Risks"]
 
 
 class Risks(Protocol):

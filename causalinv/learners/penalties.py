@@ -10,8 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from causalinv.arrays import Floats
+from causalinv.arrays import Floats, finite_array, weights_array
 from causalinv.errors import InputError, quote
+from causalinv.learners.parameters import check_number
 from causalinv.moments import Moments
 
 _SINGULAR = 1e-13
@@ -19,7 +20,7 @@ _DOUBTFUL = 1e8
 
 
 @dataclass(frozen=True, eq=False)
-class SquaredRisks:
+class QuadraticRisks:
     """The risks R_e(v) = E[(v'X − Y)²] = v'Σ_e v − 2v'c_e + E[Y²] of m environments.
 
     Attributes
@@ -55,7 +56,7 @@ class SquaredRisks:
         predictors: Sequence[str] | None = None,
         *,
         intercept: bool = False,
-    ) -> "SquaredRisks":
+    ) -> "QuadraticRisks":
         """The risks of predicting `target` from `predictors`, by default all the other columns.
 
         As in the thesis there is no intercept, unless `intercept` appends a constant predictor "1".
@@ -93,7 +94,7 @@ class SquaredRisks:
         return np.broadcast_to(2 * self.second_moments, np.shape(v)[:-1] + self.second_moments.shape)
 
 
-def d_dist(risks: SquaredRisks, phi: ArrayLike, w: ArrayLike, *, ridge: float = 0.0) -> Floats:
+def d_dist(risks: QuadraticRisks, phi: ArrayLike, w: ArrayLike, *, ridge: float = 0.0) -> Floats:
     """The distance penalty ‖w − (ΦΣ_eΦ' + ridge·I)⁻¹Φc_e‖² of equation (3.3).
 
     Where the matrix is singular an environment has many best classifiers, and the nearest to `w` counts.
@@ -109,8 +110,7 @@ def d_dist(risks: SquaredRisks, phi: ArrayLike, w: ArrayLike, *, ridge: float = 
     ridge
         The regularisation of each environment's least squares, per row.
     """
-    if not 0 <= ridge < np.inf:
-        raise InputError(f"ridge must be a finite number of at least 0, not {quote(ridge)}.")
+    ridge = check_number("ridge", ridge)
     phi, w = _representation(risks, phi, w)
     violations = _violations(risks, phi, w) + ridge * w[..., None, :]
     stacked = np.broadcast_to(phi, violations.shape[:-2] + phi.shape[-2:])[..., None, :, :]
@@ -120,42 +120,23 @@ def d_dist(risks: SquaredRisks, phi: ArrayLike, w: ArrayLike, *, ridge: float = 
     return np.einsum("...i,...i", gaps, gaps)
 
 
-def d_lin(risks: SquaredRisks, phi: ArrayLike, w: ArrayLike) -> Floats:
+def d_lin(risks: QuadraticRisks, phi: ArrayLike, w: ArrayLike) -> Floats:
     """The normal-equations penalty ‖ΦΣ_eΦ'w − Φc_e‖² of equation (3.4). Arguments are as for `d_dist`."""
     return np.square(_violations(risks, *_representation(risks, phi, w))).sum(axis=-1)
 
 
-def irmv1_penalty(risks: SquaredRisks, v: ArrayLike) -> Floats:
+def irmv1_penalty(risks: QuadraticRisks, v: ArrayLike) -> Floats:
     """The IRMv1 penalty (d/dw R_e(w·v) at w = 1)² = (v'∇R_e(v))², for predictors `v` of shape (..., d)."""
     v = weights_array("v", v, risks.dimension)
     return np.square(np.matmul(risks.gradients(v), v[..., None])[..., 0])
 
 
-def finite_array(name: str, values: ArrayLike) -> Floats:
-    """The argument `name` as an array of finite floats."""
-    try:
-        array = np.asarray(values, dtype=float)
-    except (TypeError, ValueError, OverflowError):
-        raise InputError(f"{name} must be a rectangular array of real numbers.") from None
-    if not np.isfinite(array).all():
-        raise InputError(f"{name} has a missing or infinite value.")
-    return array
-
-
-def weights_array(name: str, values: ArrayLike, width: int) -> Floats:
-    """The argument `name` as finite floats, `width` of them in the last axis."""
-    array = finite_array(name, values)
-    if array.shape[-1:] != (width,):
-        raise InputError(f"{name} needs {width} entries in its last axis, but has shape {array.shape}.")
-    return array
-
-
-def _representation(risks: SquaredRisks, phi: ArrayLike, w: ArrayLike) -> tuple[Floats, Floats]:
+def _representation(risks: QuadraticRisks, phi: ArrayLike, w: ArrayLike) -> tuple[Floats, Floats]:
     phi = np.atleast_2d(weights_array("phi", phi, risks.dimension))
     return phi, weights_array("w", np.atleast_1d(w), phi.shape[-2])
 
 
-def _violations(risks: SquaredRisks, phi: Floats, w: Floats) -> Floats:
+def _violations(risks: QuadraticRisks, phi: Floats, w: Floats) -> Floats:
     v = np.matmul(w[..., None, :], phi)[..., 0, :]
     return risks.gradients(v) @ phi.mT / 2
 

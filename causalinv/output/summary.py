@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
@@ -81,6 +82,20 @@ class Summary:
         # The classes stop notebooks from typesetting a name like $x$.
         body = "\n".join(section.html() for section in self.sections)
         return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+
+
+class Summarised(ABC):
+    """A result that a terminal or a notebook shows as its summary."""
+
+    @abstractmethod
+    def summary(self) -> Summary:
+        """The result in words and tables."""
+
+    def __repr__(self) -> str:
+        return repr(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
 
 
 def printable(text: object) -> str:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from causalinv import InputError, Moments
-from causalinv.learners.penalties import SquaredRisks, d_dist, d_lin, irmv1_penalty
+from causalinv.learners.penalties import QuadraticRisks, d_dist, d_lin, irmv1_penalty
 
 PHI, W = np.array([[1.0, -2, 0.5], [0, 1, 3]]), np.array([0.3, -1.2])
 
@@ -19,7 +19,7 @@ def moments(environments):
 
 @pytest.fixture
 def risks(moments):
-    return SquaredRisks.from_moments(moments, "y")
+    return QuadraticRisks.from_moments(moments, "y")
 
 
 def test_the_penalties_match_their_definitions_on_rows(environments, risks):
@@ -35,7 +35,7 @@ def test_the_penalties_match_their_definitions_on_rows(environments, risks):
 
 
 def test_an_intercept_is_a_last_constant_predictor(environments, moments):
-    risks = SquaredRisks.from_moments(moments, "y", ["c", "a"], intercept=True)
+    risks = QuadraticRisks.from_moments(moments, "y", ["c", "a"], intercept=True)
     errors = 2 * environments[..., 2] - environments[..., 0] + 5 - environments[..., 3]
     assert risks.predictors == ("c", "a", "1")
     assert risks.values([2, -1, 5]) == pytest.approx(np.mean(errors**2, axis=1))
@@ -65,7 +65,7 @@ def test_a_tiny_feature_still_has_its_pole(risks):
         (lambda risks: d_lin(risks, PHI, [1, 2, 3]), "w needs 2 entries"),
         (lambda risks: irmv1_penalty(risks, [1, np.nan, 0]), "missing or infinite"),
         (lambda risks: d_dist(risks, PHI, W, ridge=-1), "ridge must be"),
-        (lambda risks: SquaredRisks(np.eye(2), [1, 2], 3), "need shapes"),
+        (lambda risks: QuadraticRisks(np.eye(2), [1, 2], 3), "need shapes"),
     ],
 )
 def test_bad_arguments_are_named(risks, call, message):

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 import causalinv as ci
-from theory_checks import LogisticRisks, SquaredRisks, check_predictor, check_representation, decompose
+from theory_checks import LogisticRisks, QuadraticRisks, check_predictor, check_representation, decompose
 from theory_checks.claims.random_instances import risks_with_optimum
 
 
 @pytest.fixture(scope="module")
 def risks():
-    return SquaredRisks.from_moments(ci.example("example-2.1").population(), "Y")
+    return QuadraticRisks.from_moments(ci.example("example-2.1").population(), "Y")
 
 
 @pytest.mark.parametrize(("v", "ranks"), [((1, 0), [1]), ((-133 / 167, 10 / 167), [1]), ((0, 0), [0])])
@@ -52,7 +52,7 @@ def test_units_of_measurement_change_no_verdict():
     plain = risks_with_optimum(rng, phi, np.ones(2), environments=2)
     second_moments = plain.second_moments * units * units[:, None]
     scaled, v = (
-        SquaredRisks(second_moments, plain.cross_moments * units, plain.target_moments),
+        QuadraticRisks(second_moments, plain.cross_moments * units, plain.target_moments),
         phi.sum(axis=0),
     )
     assert check_predictor(scaled, v / units).ranks == range(1, 4)

@@ -16,6 +16,11 @@ PRIME = 8_388_593
 _BLOCK = 64
 
 
+def as_fraction(number: Any) -> Fraction:
+    """A rational number of SymPy's, NumPy's or Python's, as a fraction of Python integers."""
+    return Fraction(int(number.numerator), int(number.denominator))
+
+
 def fractions(values: Any) -> Rationals:
     """Integers or floats as fractions of exactly the same value."""
     return np.frompyfunc(Fraction, 1, 1)(np.asarray(values).astype(object))
@@ -78,6 +83,12 @@ def nonzero_solution(matrix: Rationals, target: Rationals) -> Rationals | None:
         free = min(set(range(width)) - set(pivots))
         x[pivots], x[free] = -rows[:, free], Fraction(1)
     return x if x.any() else None
+
+
+def least_squares(gram: Rationals, cross: Rationals) -> Rationals:
+    """A solution of the normal equations gram · v = cross, which always have one."""
+    solution = nonzero_solution(gram, cross) if cross.any() else None
+    return cross * 0 if solution is None else solution
 
 
 def residues(integers: Rationals) -> Floats:

@@ -13,7 +13,7 @@ from sympy.polys.orderings import MonomialOrder, grevlex
 
 from causalinv.arrays import Floats
 from theory_checks.algebra.deadline import Deadline, OutOfTime
-from theory_checks.algebra.rational import echelon
+from theory_checks.algebra.rational import as_fraction, echelon
 
 _MOST_COMPLEX_ROOTS = 32
 _CALLS_BETWEEN_CHECKS = 256
@@ -25,6 +25,11 @@ class Root(NamedTuple):
 
     point: Floats
     exact: tuple[Fraction, ...] | None
+
+    @property
+    def coordinates(self) -> tuple[Any, ...]:
+        """The fractions if there are any, and otherwise the floats."""
+        return self.exact or tuple(self.point.tolist())
 
 
 def real_roots(
@@ -80,7 +85,7 @@ def _express(
     for _ in monomials:
         powers.append((powers[-1] * form).rem(basis))
     columns = powers + [polynomial.rem(basis) for polynomial in wanted]
-    matrix = [[_fraction(column.get(monomial, 0)) for column in columns] for monomial in monomials]
+    matrix = [[as_fraction(column.get(monomial, 0)) for column in columns] for monomial in monomials]
     rows, pivots = echelon(np.array(matrix, dtype=object))
     degree = sum(pivot < len(powers) for pivot in pivots)
     minimal = sympy.Poly([1, *-rows[:degree, degree][::-1]], _UNKNOWN, domain=sympy.QQ)
@@ -110,13 +115,13 @@ def _without_repeats(symbol: Any, basis: list[Any]) -> Any:
 def _isolate(minimal: sympy.Poly, coordinates: list[sympy.Poly], deadline: Deadline) -> Iterator[Root]:
     for factor, _ in minimal.factor_list()[1]:
         deadline.check()
-        reduced = [[*map(_fraction, coordinate.rem(factor).all_coeffs())] for coordinate in coordinates]
+        reduced = [[*map(as_fraction, coordinate.rem(factor).all_coeffs())] for coordinate in coordinates]
         if factor.degree() == 1:
             exact = tuple(coefficients[0] for coefficients in reduced)
             yield Root(np.array(exact, dtype=float), exact)
             continue
         for low, high in factor.intervals(sqf=True, fast=True):
-            yield Root(_evaluate(reduced, factor, _fraction(low), _fraction(high), deadline), None)
+            yield Root(_evaluate(reduced, factor, as_fraction(low), as_fraction(high), deadline), None)
 
 
 def _evaluate(
@@ -147,7 +152,3 @@ def _horner(coefficients: Sequence[Any], numerator: int, denominator: int) -> An
     for coefficient in coefficients:
         value, power = value * numerator + coefficient * power, power * denominator
     return value
-
-
-def _fraction(number: Any) -> Fraction:
-    return Fraction(int(number.numerator), int(number.denominator))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
-from causalinv.output.summary import Section, Summary
+from causalinv.output.summary import Section, Summarised, Summary
 from theory_checks.claims.evidence import Evidence
 
 
@@ -51,7 +51,7 @@ def claim(claim_id: str, **description: str) -> Callable[[Callable[..., Findings
 
 
 @dataclass(frozen=True, repr=False)
-class ClaimResult:
+class ClaimResult(Summarised):
     """The verdict on a claim, which follows from the evidence alone."""
 
     claim: Claim
@@ -110,12 +110,6 @@ class ClaimResult:
             "correction_holds": self._is_supported if self.claim.correction else None,
             **{name: [*map(asdict, group)] for name, group in self.findings._asdict().items()},
         }
-
-    def __repr__(self) -> str:
-        return repr(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
 
     @property
     def _is_supported(self) -> bool:

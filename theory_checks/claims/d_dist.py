@@ -3,7 +3,7 @@
 import numpy as np
 import sympy
 
-from causalinv.learners.penalties import SquaredRisks, d_dist
+from causalinv.learners.penalties import QuadraticRisks, d_dist
 from causalinv.sem import SEM, example, population
 from theory_checks.claims.claim import Findings, claim
 from theory_checks.claims.evidence import identity, trials
@@ -34,7 +34,7 @@ def check(sem: SEM | None = None) -> Findings:
 
     def trial() -> float:
         beta, c = rng.uniform(1, 20), 10 ** rng.uniform(-6, 3)
-        risks = SquaredRisks.from_moments(population(sem.with_parameters(beta=beta)), "Y")
+        risks = QuadraticRisks.from_moments(population(sem.with_parameters(beta=beta)), "Y")
         computed = [d_dist(risks, np.diag([1, c]), [1, 0], ridge=ridge)[0] for ridge in (0, float(_RIDGE))]
         expected = np.array(formulas(beta, c))
         return (np.abs(computed - expected) / (1 + expected)).max()

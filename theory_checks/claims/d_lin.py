@@ -3,7 +3,7 @@
 import numpy as np
 import sympy
 
-from causalinv.learners.penalties import SquaredRisks, d_lin
+from causalinv.learners.penalties import QuadraticRisks, d_lin
 from causalinv.sem import example
 from theory_checks.claims.claim import Findings, claim
 from theory_checks.claims.evidence import identity, trials
@@ -62,7 +62,7 @@ def _trial(rng: np.random.Generator, rows: int = 30) -> float:
         rng.normal(size=rows),
         rng.normal(size=(features, dimension)),
     )
-    risks = SquaredRisks((x.T @ x)[None] / rows, (y @ x)[None] / rows, np.array([y @ y / rows]))
+    risks = QuadraticRisks((x.T @ x)[None] / rows, (y @ x)[None] / rows, np.array([y @ y / rows]))
     best, other = np.linalg.lstsq(x @ phi.T, y, rcond=1e-10)[0], rng.normal(size=features)
     on_rows = np.square((x @ phi.T @ other - y) @ x @ phi.T / rows).sum()
     return max(d_lin(risks, phi, best)[0], abs(d_lin(risks, phi, other)[0] / on_rows - 1))

@@ -12,7 +12,7 @@ from theory_checks.claims.claim import Findings, claim
 from theory_checks.claims.evidence import identity, shown, trials
 from theory_checks.claims.random_instances import risks_with_optimum
 from theory_checks.claims.symbolic import SymbolicRisk, gradient, symbols
-from theory_checks.risks import Risks, SquaredRisks
+from theory_checks.risks import QuadraticRisks, Risks
 
 _TOLERANCE = 1e-5
 
@@ -46,7 +46,7 @@ def check(solve: Callable[[Risks, Floats], Floats] = minimax_predictor) -> Findi
         baselines = risks.values(np.zeros(dimension)) * rng.random()
         return _mixture(risks, baselines, solve(risks, baselines))[1]
 
-    risks = SquaredRisks.from_moments(example("example-2.1").population(), "Y")
+    risks = QuadraticRisks.from_moments(example("example-2.1").population(), "Y")
     v = solve(risks, np.zeros(2))
     weights, residual = _mixture(risks, np.zeros(2), v)
     anywhere, weight = symbols("v", 2), sympy.Symbol("weight")

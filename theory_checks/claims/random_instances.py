@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from causalinv.arrays import Floats, Ints
 from causalinv.sem import SEM, Model
-from theory_checks.risks import LogisticRisks, SquaredRisks
+from theory_checks.risks import LogisticRisks, QuadraticRisks
 
 _ROWS = 40
 
@@ -21,7 +21,7 @@ def integer_moments(rng: np.random.Generator, dimension: int, environments: int)
 
 def risks_with_optimum(
     rng: np.random.Generator, phi: Floats, w: Floats, environments: int, loss: str = "squared"
-) -> SquaredRisks | LogisticRisks:
+) -> QuadraticRisks | LogisticRisks:
     """Environments in which w is best on top of Φ, as their residuals are orthogonal to its features."""
     rows = rng.normal(size=(environments, _ROWS, phi.shape[1])) * rng.uniform(
         0.5, 2, (environments, 1, phi.shape[1])
@@ -33,7 +33,7 @@ def risks_with_optimum(
         shifts = 0.1 * residuals / np.abs(residuals).max(axis=1, keepdims=True)
         return LogisticRisks([*rows], [*(expit(2 * scores / reach) + shifts)])
     targets = scores + residuals
-    return SquaredRisks(
+    return QuadraticRisks(
         rows.mT @ rows / _ROWS, (targets[:, None] @ rows)[:, 0] / _ROWS, (targets**2).mean(axis=1)
     )
 

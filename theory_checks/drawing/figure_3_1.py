@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from causalinv.arrays import Floats
-from causalinv.learners.penalties import SquaredRisks, d_dist, d_lin
+from causalinv.learners.penalties import QuadraticRisks, d_dist, d_lin
 from causalinv.output.plots import COLOURS, new_figure
 from causalinv.sem import example
 from theory_checks.drawing import Drawing
@@ -42,10 +42,10 @@ def draw() -> Drawing:
     return Drawing(figure, pd.concat([drawn, captioned], ignore_index=True))
 
 
-def _setting(name: str, reach: float) -> tuple[Floats, Floats, SquaredRisks]:
+def _setting(name: str, reach: float) -> tuple[Floats, Floats, QuadraticRisks]:
     c = reach * np.arange(-500, 501) / 500
     phi = np.eye(2) * np.column_stack([np.ones_like(c), c])[:, None]
-    return c, phi, SquaredRisks.from_moments(example(name).population(), "Y")
+    return c, phi, QuadraticRisks.from_moments(example(name).population(), "Y")
 
 
 def _panel(axes: Any, curves: pd.DataFrame, title: str, top: float) -> None:

@@ -7,7 +7,7 @@ import pandas as pd
 from contourpy import contour_generator
 
 from causalinv.arrays import Floats
-from causalinv.learners.penalties import SquaredRisks
+from causalinv.learners.penalties import QuadraticRisks
 from causalinv.output.plots import COLOURS, new_figure
 from causalinv.sem import SEM, example, population
 from theory_checks.drawing import Drawing
@@ -35,7 +35,7 @@ def draw() -> Drawing:
     return Drawing(figure, pd.concat(parts, ignore_index=True))
 
 
-def ellipsoid(risks: SquaredRisks, environment: int, directions: Floats) -> Floats:
+def ellipsoid(risks: QuadraticRisks, environment: int, directions: Floats) -> Floats:
     """The solutions of one environment's equation, as the image of the unit vectors `directions`."""
     second_moments, cross_moments = risks.second_moments[environment], risks.cross_moments[environment]
     centre = np.linalg.solve(second_moments, cross_moments) / 2
@@ -45,7 +45,7 @@ def ellipsoid(risks: SquaredRisks, environment: int, directions: Floats) -> Floa
 
 def _plane(axes: Any, betas: tuple[int, ...], title: str) -> list[pd.DataFrame]:
     sem = example("example-2.1").sem
-    risks = SquaredRisks.from_moments(population([sem.with_parameters(beta=beta) for beta in betas]), "Y")
+    risks = QuadraticRisks.from_moments(population([sem.with_parameters(beta=beta) for beta in betas]), "Y")
     panel, angles, parts = f"{len(betas)} environments", np.linspace(0, 2 * np.pi, 241), []
     for e, beta in enumerate(betas):
         curve = ellipsoid(risks, e, np.column_stack([np.cos(angles), np.sin(angles)]))
@@ -63,7 +63,7 @@ def _plane(axes: Any, betas: tuple[int, ...], title: str) -> list[pd.DataFrame]:
 
 
 def _space(axes: Any) -> list[pd.DataFrame]:
-    risks = SquaredRisks.from_moments(population([_SPATIAL, _SPATIAL.scale(X1=2)]), "Y")
+    risks = QuadraticRisks.from_moments(population([_SPATIAL, _SPATIAL.scale(X1=2)]), "Y")
     for e in range(2):
         surface = ellipsoid(risks, e, _sphere(*np.meshgrid(*_angles(25))))
         axes.plot_wireframe(*np.moveaxis(surface, -1, 0), color=COLOURS[e], lw=0.5, alpha=0.55)

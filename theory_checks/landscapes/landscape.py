@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from causalinv.arrays import Floats
-from causalinv.learners.penalties import SquaredRisks, d_dist, d_lin, irmv1_penalty
+from causalinv.learners.penalties import QuadraticRisks, d_dist, d_lin, irmv1_penalty
 from theory_checks.solutions.search import classify, descend
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class Landscape:
         What is shown.
     """
 
-    risks: SquaredRisks
+    risks: QuadraticRisks
     origin: Floats
     directions: Floats
     w: Floats

@@ -1,21 +1,22 @@
 """Choose a line or a plane to look at, for any model."""
 
 import os
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from causalinv.arrays import Floats
+from causalinv.arrays import Floats, finite_array, weights_array
 from causalinv.errors import InputError, check_choice, quote
-from causalinv.learners.penalties import SquaredRisks, finite_array, weights_array
+from causalinv.learners.parameters import check_number
+from causalinv.learners.penalties import QuadraticRisks
 from causalinv.moments import Moments
 from causalinv.sem import Model, load_model
 from theory_checks.landscapes.landscape import Landscape
 from theory_checks.solutions.search import search_predictors
 
-Source = Model | Moments | SquaredRisks | str | os.PathLike[str]
+Source = Model | Moments | QuadraticRisks | str | os.PathLike[str]
 Representation = Literal["diagonal", "row"]
 Span = tuple[float, float]
 
@@ -42,7 +43,7 @@ def line_landscape(
     Parameters
     ----------
     model
-        A model, its file or an example's name, `Moments`, or `SquaredRisks`, with up to 50 predictors.
+        A model, its file or an example's name, `Moments`, or `QuadraticRisks`, with up to 50 predictors.
         A nonlinear model is summarised by 100,000 rows per environment.
     start, end
         Two predictors of shape (d,), or two representations of shape (p, d). By default the pooled least
@@ -161,18 +162,20 @@ def _is_linear(model: Model) -> bool:
     return all(environment.is_linear for environment in model.environments.values())
 
 
-def _risks(model: Model | Moments | SquaredRisks, target: str | None) -> SquaredRisks:
-    if isinstance(model, SquaredRisks):
+def _risks(model: Model | Moments | QuadraticRisks, target: str | None) -> QuadraticRisks:
+    if isinstance(model, QuadraticRisks):
         return model
     if not isinstance(model, Model | Moments):
-        raise InputError(f"A landscape needs a model, Moments or SquaredRisks, not a {type(model).__name__}.")
+        raise InputError(
+            f"A landscape needs a model, Moments or QuadraticRisks, not a {type(model).__name__}."
+        )
     if (target := target or getattr(model, "target", None)) is None:
         raise InputError("A landscape needs a target, and the model names none.")
     if isinstance(model, Moments):
-        return SquaredRisks.from_moments(model, target)
+        return QuadraticRisks.from_moments(model, target)
     if _is_linear(model):
-        return SquaredRisks.from_moments(model.population(), target)
-    return SquaredRisks.from_moments(
+        return QuadraticRisks.from_moments(model.population(), target)
+    return QuadraticRisks.from_moments(
         Moments.from_frame(model.sample(_SAMPLED_ROWS, 0), "environment"), target
     )
 
@@ -183,7 +186,7 @@ def _least_squares(second_moments: Floats, cross_moments: Floats) -> Floats:
 
 
 def _as_representations(
-    given: list[Any], risks: SquaredRisks, representation: Representation, w: ArrayLike | None
+    given: list[Any], risks: QuadraticRisks, representation: Representation, w: ArrayLike | None
 ) -> tuple[Floats, Floats, str]:
     """The points as matrices Φ, their classifier, and a few words on how they were read."""
     check_choice("representation", representation, ("diagonal", "row"))
@@ -206,10 +209,7 @@ def _axes(spans: list[Span], points: int, penalty_weight: float) -> tuple[Floats
     most = round(_MOST_POINTS ** (1 / len(spans)))
     if not isinstance(points, Integral) or not 2 <= points <= most:
         raise InputError(f"points must be a whole number from 2 to {most:,}, not {quote(points)}.")
-    if not isinstance(penalty_weight, Real) or not 0 <= penalty_weight < np.inf:
-        raise InputError(
-            f"penalty_weight must be a finite number of at least 0, not {quote(penalty_weight)}."
-        )
+    check_number("penalty_weight", penalty_weight)
     # Written this way, a grid that should pass through 0 or 1 does so exactly.
     steps = np.arange(points)
     return tuple((low * steps[::-1] + high * steps) / (points - 1) for low, high in limits)

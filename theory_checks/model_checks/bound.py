@@ -11,17 +11,9 @@ from causalinv.output.summary import Grid, Section
 from causalinv.sem import Model, joint_distribution
 from causalinv.sem.functions import as_rational
 from theory_checks.algebra.deadline import Deadline
-from theory_checks.model_checks.exact_inputs import (
-    Laws,
-    checked_laws,
-    conditionals,
-    feature_values,
-    mean_of,
-    merged,
-    parse_features,
-    target_of,
-)
+from theory_checks.model_checks.exact_inputs import feature_values, parse_features, target_of
 from theory_checks.model_checks.findings import BUDGET, Finding, hypotheses_grid, show_vector, within_budget
+from theory_checks.model_checks.laws import Laws, checked_laws, conditionals, mean_of, merged
 
 Loss = Callable[[Any, Any], Any]
 _LOSSES: dict[str, Loss] = {

@@ -1,8 +1,6 @@
-"""What the checkers take from a model: its target, features, exact moments and exact laws."""
+"""What the checkers take from a model: its target, its features and its exact moments."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from fractions import Fraction
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,11 +12,7 @@ from causalinv.sem.expressions import Name
 from causalinv.sem.functions import as_rational
 from causalinv.sem.mechanism import Mechanism, as_expression, blaming
 from theory_checks.algebra.deadline import Deadline
-from theory_checks.algebra.rational import Rationals, fractions, nonzero_solution
-
-# The probability of each pair of an input and a target value.
-Law = Mapping[tuple[Any, Any], Any]
-Laws = Mapping[Any, Law]
+from theory_checks.algebra.rational import Rationals, fractions
 
 MAX_EXACT_VARIABLES = 40
 
@@ -80,46 +74,3 @@ def second_moments(sem: SEM, nodes: Sequence[str], deadline: Deadline) -> Ration
     matrix = np.outer(mean, mean)
     matrix[1:, 1:] += np.frompyfunc(as_rational, 1, 1)(np.array(moments.covariance))
     return matrix
-
-
-def least_squares(gram: Rationals, cross: Rationals) -> Rationals:
-    """A solution of the normal equations gram · v = cross, which always have one."""
-    solution = nonzero_solution(gram, cross) if cross.any() else None
-    return cross * 0 if solution is None else solution
-
-
-def checked_laws(laws: Laws) -> dict[Hashable, dict[tuple[Any, Any], Fraction]]:
-    """Laws in fractions, without their impossible outcomes."""
-    if not isinstance(laws, Mapping) or not laws:
-        raise InputError("Give the laws as {label: {(x, y): probability}}.")
-    checked = {}
-    for label, law in laws.items():
-        masses = {pair: Fraction(as_rational(mass)) for pair, mass in law.items() if mass != 0}
-        total = sum(masses.values(), Fraction(0))
-        if abs(float(total) - 1) > 1e-9 or min(masses.values()) < 0:
-            raise InputError(
-                f"The probabilities of environment {quote(label)} must be positive and sum to 1."
-            )
-        checked[label] = {pair: mass / total for pair, mass in masses.items()}
-    return checked
-
-
-def conditionals(law: Law) -> dict[Any, dict[Any, Fraction]]:
-    """P(y | x) for each x that occurs."""
-    grouped: dict[Any, dict[Any, Fraction]] = defaultdict(dict)
-    for (x, y), mass in law.items():
-        grouped[x][y] = mass
-    totals = {x: sum(masses.values()) for x, masses in grouped.items()}
-    return {x: {y: mass / totals[x] for y, mass in masses.items()} for x, masses in grouped.items()}
-
-
-def merged(outcomes: Iterable[tuple[Any, Fraction]]) -> dict[Any, Fraction]:
-    """Add up the probabilities of equal outcomes."""
-    law: dict[Any, Fraction] = defaultdict(Fraction)
-    for outcome, mass in outcomes:
-        law[outcome] += mass
-    return dict(law)
-
-
-def mean_of(law: Mapping[Any, Fraction]) -> Fraction:
-    return sum((value * mass for value, mass in law.items()), Fraction(0))

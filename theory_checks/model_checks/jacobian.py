@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from itertools import combinations, product
 from math import prod
 from typing import Any
@@ -15,18 +14,12 @@ from causalinv.sem import SEM, Model
 from causalinv.sem.expressions import Constant
 from causalinv.sem.mechanism import as_number, blaming
 from theory_checks.algebra.deadline import Deadline, OutOfTime
+from theory_checks.algebra.determinants import Polynomial, determinant, largest_minors, multiply
+from theory_checks.algebra.rational import as_fraction
 from theory_checks.algebra.real_roots import real_roots
 from theory_checks.model_checks.exact_inputs import parse_features, predictors_of, target_of
 from theory_checks.model_checks.findings import BUDGET, Finding, show_vector, within_budget
-from theory_checks.model_checks.polynomials import (
-    Polynomial,
-    as_polynomial,
-    determinant,
-    expectation,
-    largest_minors,
-    moments_of,
-    multiply,
-)
+from theory_checks.model_checks.polynomials import as_polynomial, expectation, moments_of
 
 Point = tuple[Any, ...]
 # The best linear classifier in one environment, by Cramer's rule: numerators over a determinant.
@@ -243,7 +236,7 @@ def _finite_points(
     ring = equations[0].ring
     roots = real_roots([dict(equation) for equation in equations], ring.symbols, deadline)
     if roots is not None and (not poles or all(root.exact for root in roots)):
-        points = [root.exact or tuple(root.point.tolist()) for root in roots]
+        points = [root.coordinates for root in roots]
         return sorted(point for point in points if all(_value(pole, point) for pole in poles))
     if not poles:
         return None
@@ -254,16 +247,11 @@ def _finite_points(
     lifted = [{(*powers, 0): value for powers, value in equation.items()} for equation in equations]
     lifted.append({(*powers, 1): value for powers, value in barrier.items()} | {(0,) * (ring.ngens + 1): -1})
     roots = real_roots(lifted, [*ring.symbols, sympy.Symbol("inverse")], deadline)
-    return (
-        None if roots is None else sorted((root.exact or tuple(root.point.tolist()))[:-1] for root in roots)
-    )
+    return None if roots is None else sorted(root.coordinates[:-1] for root in roots)
 
 
 def _value(polynomial: Polynomial, point: Point) -> Any:
-    return sum(
-        Fraction(int(c.numerator), int(c.denominator)) * prod(map(pow, point, powers))
-        for powers, c in polynomial.items()
-    )
+    return sum(as_fraction(c) * prod(map(pow, point, powers)) for powers, c in polynomial.items())
 
 
 def _none_exist(points: list[Point], is_complete: bool) -> str:

@@ -10,9 +10,8 @@ from causalinv.arrays import Floats
 from causalinv.output.summary import Grid
 from causalinv.sem import Model
 from theory_checks.algebra.deadline import Deadline
-from theory_checks.algebra.rational import Rationals, independent_rows, rank
+from theory_checks.algebra.rational import Rationals, independent_rows, least_squares, rank
 from theory_checks.decomposition import check_predictor, predictor_units
-from theory_checks.model_checks.exact_inputs import least_squares
 from theory_checks.model_checks.findings import BUDGET, Finding, first_rows, show_vector
 from theory_checks.model_checks.problem import LinearProblem, linear_problem
 from theory_checks.solutions.enumeration import invariant_predictors

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import cache
-from itertools import combinations
 from math import prod
 from typing import Any
 
@@ -13,22 +12,13 @@ from causalinv.sem.expressions import Call, Constant, Expression, Name, Sum
 from causalinv.sem.functions import as_rational
 from causalinv.sem.noise import Normal
 from causalinv.sem.printing import to_text
-from theory_checks.algebra.deadline import Deadline, OutOfTime
+from theory_checks.algebra.deadline import Deadline
+from theory_checks.algebra.determinants import Polynomial, multiply
 from theory_checks.model_checks.exact_inputs import second_moments
 
-# An element of a SymPy polynomial ring over the rationals.
-Polynomial = Any
 Moment = Callable[[tuple[int, ...]], Fraction]
 
-_MOST_PRODUCTS = 50_000
 _HIGHEST_DEGREE = 12
-
-
-def multiply(first: Polynomial, second: Polynomial, deadline: Deadline) -> Polynomial:
-    deadline.check()
-    if len(first) * len(second) > _MOST_PRODUCTS:
-        raise OutOfTime
-    return first * second
 
 
 def as_polynomial(expression: Expression, ring: Any, names: Sequence[str], deadline: Deadline) -> Polynomial:
@@ -60,24 +50,6 @@ def as_polynomial(expression: Expression, ring: Any, names: Sequence[str], deadl
         return result
 
     return convert(expression)
-
-
-def determinant(rows: Sequence[Sequence[Polynomial]], deadline: Deadline) -> Polynomial:
-    if len(rows) == 1:
-        return rows[0][0]
-    return sum(
-        (-1) ** i
-        * multiply(
-            row[0], determinant([other[1:] for j, other in enumerate(rows) if j != i], deadline), deadline
-        )
-        for i, row in enumerate(rows)
-    )
-
-
-def largest_minors(rows: Sequence[Sequence[Polynomial]], deadline: Deadline) -> list[Polynomial]:
-    """The polynomials that all vanish exactly where a matrix lacks full rank."""
-    tall = rows if len(rows) >= len(rows[0]) else list(zip(*rows, strict=True))
-    return [determinant(chosen, deadline) for chosen in combinations(tall, len(tall[0]))]
 
 
 def moments_of(sem: SEM, nodes: Sequence[str], degree: int, deadline: Deadline) -> Moment:

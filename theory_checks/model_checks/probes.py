@@ -19,16 +19,9 @@ from causalinv.sem.functions import as_rational
 from causalinv.sem.limits import check_limit
 from causalinv.sem.mechanism import Mechanism, blaming, equation_of
 from theory_checks.algebra.deadline import Deadline
-from theory_checks.algebra.rational import Rationals, fractions
-from theory_checks.model_checks.exact_inputs import (
-    MAX_EXACT_VARIABLES,
-    Law,
-    conditionals,
-    feature_values,
-    least_squares,
-    mean_of,
-    merged,
-)
+from theory_checks.algebra.rational import Rationals, fractions, least_squares
+from theory_checks.model_checks.exact_inputs import MAX_EXACT_VARIABLES, feature_values
+from theory_checks.model_checks.laws import Law, conditionals, mean_of, merged
 
 _MOST_INPUTS = 4096
 _HAS_NOISE = "The target has noise"

@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from causalinv.errors import InputError
-from causalinv.learners.penalties import SquaredRisks
+from causalinv.learners.penalties import QuadraticRisks
 from causalinv.sem import Model
 from causalinv.sem.exact import exact_mechanism
 from causalinv.sem.functions import as_rational
 from theory_checks.algebra.deadline import Deadline
-from theory_checks.algebra.rational import Rationals, fractions
-from theory_checks.model_checks.exact_inputs import least_squares, predictors_of, second_moments, target_of
+from theory_checks.algebra.rational import Rationals, fractions, least_squares
+from theory_checks.model_checks.exact_inputs import predictors_of, second_moments, target_of
 from theory_checks.model_checks.findings import BUDGET, show_set, within_budget
 
 _CONSTANT = "(intercept)"
@@ -52,11 +52,11 @@ class LinearProblem:
         return -self.gradients(self.causal)
 
     @cached_property
-    def risks(self) -> SquaredRisks:
+    def risks(self) -> QuadraticRisks:
         """The same problem in floats."""
         arrays = self.second_moments, self.cross_moments, self.target_moments
         second, cross, target = (array.astype(float) for array in arrays)
-        return SquaredRisks(second, cross, target, self.predictors, self.environments)
+        return QuadraticRisks(second, cross, target, self.predictors, self.environments)
 
     def gradients(self, v: Rationals) -> Rationals:
         """Half of each environment's ∇R(v)."""

@@ -9,16 +9,7 @@ from causalinv.errors import InputError
 from causalinv.output.summary import Grid
 from causalinv.sem import Model, joint_distribution
 from theory_checks.algebra.deadline import Deadline, OutOfTime
-from theory_checks.model_checks.exact_inputs import (
-    Law,
-    Laws,
-    checked_laws,
-    conditionals,
-    mean_of,
-    merged,
-    predictors_of,
-    target_of,
-)
+from theory_checks.model_checks.exact_inputs import predictors_of, target_of
 from theory_checks.model_checks.findings import (
     BUDGET,
     Finding,
@@ -28,6 +19,7 @@ from theory_checks.model_checks.findings import (
     show_vector,
     within_budget,
 )
+from theory_checks.model_checks.laws import Law, Laws, checked_laws, conditionals, mean_of, merged
 
 _MOST_INPUTS = 16
 _MOST_REPRESENTATIONS = 50_000

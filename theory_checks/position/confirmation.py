@@ -11,17 +11,17 @@ from theory_checks.algebra import rational
 from theory_checks.algebra.deadline import Deadline
 from theory_checks.algebra.rational import Rationals
 from theory_checks.moment_input import AffineMaps
-from theory_checks.position.result import Finding
+from theory_checks.position.result import Decision
 
 _DENOMINATORS = (1, 10, 1000, 100_000)
 _MOST_DIGITS = 280
 _MOST_UNKNOWNS = 500
 
 
-def exact_witness(x: Rationals) -> Finding:
-    """The finding for a rational x at which the rank is known to be too low."""
+def exact_witness(x: Rationals) -> Decision:
+    """The decision for a rational x at which the rank is known to be too low."""
     method = "The witness was confirmed in exact arithmetic."
-    return Finding("fails", method, x.astype(float), tuple(x))
+    return Decision("fails", method, x.astype(float), tuple(x))
 
 
 class Confirmation:
@@ -33,11 +33,11 @@ class Confirmation:
         self._maps, self._degree = maps, degree
         self._backward_errors, self._deadline = backward_errors, deadline
 
-    def by_rounding(self, x: Floats) -> Finding | None:
+    def by_rounding(self, x: Floats) -> Decision | None:
         """Round x, or else the kernel of G(x), to simple fractions."""
         return self._round(x, self._kernel(x)[0], _DENOMINATORS)
 
-    def by_refining(self, x: Floats) -> Finding | None:
+    def by_refining(self, x: Floats) -> Decision | None:
         """Run Newton's method on G(x)·U = 0 with exact residuals, to far more digits than the input has."""
         assert self._maps.exact is not None
         bits = max(max(abs(cell.numerator), cell.denominator).bit_length() for cell in self._maps.exact.flat)
@@ -48,11 +48,11 @@ class Confirmation:
             if error <= 10.0 ** -min(digits, _MOST_DIGITS):
                 rounded = self._round(point, kernel, (10 ** (min(digits, _MOST_DIGITS) // 2 - 6),))
                 method = f"The witness was refined until G(x) lost rank to {digits} digits."
-                approximate = Finding("fails", method, point.astype(float))
+                approximate = Decision("fails", method, point.astype(float))
                 return rounded or (approximate if digits <= _MOST_DIGITS else None)
         return None
 
-    def _round(self, x: Rationals, kernel: Rationals, denominators: tuple[int, ...]) -> Finding | None:
+    def _round(self, x: Rationals, kernel: Rationals, denominators: tuple[int, ...]) -> Decision | None:
         integers, floor = self._maps.integers, len(x) - self._degree
         for denominator in denominators:
             for point in (x, x / np.abs(x).max()):

@@ -12,7 +12,7 @@ from theory_checks.moment_input import AffineMaps
 from theory_checks.position.confirmation import Confirmation
 from theory_checks.position.macaulay import prove_by_macaulay
 from theory_checks.position.minors import decide_by_minors
-from theory_checks.position.result import Finding, GeneralPosition
+from theory_checks.position.result import Decision, GeneralPosition
 from theory_checks.position.search import Candidate, WitnessSearch
 
 LARGEST_DIMENSION = 64
@@ -65,38 +65,38 @@ def general_position(
             f"degree must be a whole number from 1 to d = {maps.dimension}, not {quote(degree)}."
         )
     search = WitnessSearch(maps, int(degree), np.random.default_rng(random_state))
-    finding = _decide(maps, int(degree), search, deadline)
+    decision = _decide(maps, int(degree), search, deadline)
     return GeneralPosition(
-        maps.dimension, int(degree), len(maps.blocks), *finding, float(search.smallest_margin)
+        maps.dimension, int(degree), len(maps.blocks), *decision, float(search.smallest_margin)
     )
 
 
-def _decide(maps: AffineMaps, degree: int, search: WitnessSearch, deadline: Deadline) -> Finding:
+def _decide(maps: AffineMaps, degree: int, search: WitnessSearch, deadline: Deadline) -> Decision:
     confirmation = Confirmation(maps, degree, search.backward_errors, deadline)
 
-    def confirm(candidates: list[Candidate]) -> Finding | None:
+    def confirm(candidates: list[Candidate]) -> Decision | None:
         if maps.exact is None:
             method = "At the witness, G(x) loses rank to within round-off."
-            return next((Finding("fails", method, x) for x, is_zero in candidates if is_zero), None)
+            return next((Decision("fails", method, x) for x, is_zero in candidates if is_zero), None)
         attempts = (confirmation.by_rounding, confirmation.by_refining)
-        findings = (attempt(x) for attempt in attempts for x, _ in candidates[:_CANDIDATES_PER_BATCH])
-        return next(filter(None, findings), None)
+        decisions = (attempt(x) for attempt in attempts for x, _ in candidates[:_CANDIDATES_PER_BATCH])
+        return next(filter(None, decisions), None)
 
-    def keep_searching(starts: int) -> Finding | None:
+    def keep_searching(starts: int) -> Decision | None:
         while search.starts < starts:
             deadline.check()
-            if finding := confirm(search.next_batch()):
-                return finding
+            if decision := confirm(search.next_batch()):
+                return decision
         return None
 
-    def by_minors() -> Finding | None:
+    def by_minors() -> Decision | None:
         with suppress(OutOfTime):
             if maps.exact is not None or search.smallest_error > _CLEAR_OF_ROUND_OFF:
                 return decide_by_minors(maps, degree, deadline.share(0.7))
         return None
 
     with suppress(OutOfTime):
-        if finding := (
+        if decision := (
             confirm(search.obvious())
             or keep_searching(4 ** min(maps.dimension - degree, 4))
             or prove_by_macaulay(maps, degree, deadline)
@@ -104,5 +104,5 @@ def _decide(maps: AffineMaps, degree: int, search: WitnessSearch, deadline: Dead
             or by_minors()
             or keep_searching(200 * maps.dimension**2)
         ):
-            return finding
-    return Finding("undecided", f"No proof was found, and no witness from {search.starts:,} starts.")
+            return decision
+    return Decision("undecided", f"No proof was found, and no witness from {search.starts:,} starts.")

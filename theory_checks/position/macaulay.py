@@ -16,13 +16,13 @@ from causalinv.arrays import Floats
 from theory_checks.algebra import rational
 from theory_checks.algebra.deadline import Deadline
 from theory_checks.moment_input import AffineMaps
-from theory_checks.position.result import Finding
+from theory_checks.position.result import Decision
 
 _MOST_COLUMNS = 2000
 _MOST_CELLS = 6_000_000
 
 
-def prove_by_macaulay(maps: AffineMaps, degree: int, deadline: Deadline) -> Finding | None:
+def prove_by_macaulay(maps: AffineMaps, degree: int, deadline: Deadline) -> Decision | None:
     """Prove the rank condition with the smallest Macaulay matrix that can, or return None."""
     width = maps.dimension + bool(maps.blocks[:, :, -1].any())
     height = len(maps.balanced.mixtures if maps.exact is None else maps.independent)
@@ -31,7 +31,7 @@ def prove_by_macaulay(maps: AffineMaps, degree: int, deadline: Deadline) -> Find
         if maps.exact is None:
             if margin := _margin(maps, width, degree, order, None):
                 method = f"Proved by a Macaulay matrix of degree {order}, whose rank is clear of round-off."
-                return Finding("holds", method, margin=margin)
+                return Decision("holds", method, margin=margin)
             continue
         residues = rational.residues(maps.independent[:, :, :width])
         matrix = _macaulay(residues, degree, order, is_weighted=False)
@@ -42,7 +42,7 @@ def prove_by_macaulay(maps: AffineMaps, degree: int, deadline: Deadline) -> Find
         if len(rational.independent_modulo_prime(matrix)) == matrix.shape[1] - harmless:
             method = f"Proved by the exact rank of a Macaulay matrix of degree {order}."
             margin = _margin(maps, width, degree, order, at_origin) if deadline.remaining else None
-            return Finding("holds", method, margin=margin)
+            return Decision("holds", method, margin=margin)
     return None
 
 

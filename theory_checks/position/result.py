@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Any, Literal, NamedTuple
 
 from causalinv.arrays import Floats
-from causalinv.output.summary import Section, Summary
+from causalinv.output.summary import Section, Summarised, Summary
 
 Verdict = Literal["holds", "fails", "undecided"]
 
@@ -15,7 +15,7 @@ def environments_needed(dimension: int, degree: int) -> int:
     return dimension - degree + dimension // degree + 1
 
 
-class Finding(NamedTuple):
+class Decision(NamedTuple):
     """What one method established about the rank condition."""
 
     verdict: Verdict
@@ -26,7 +26,7 @@ class Finding(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GeneralPosition:
+class GeneralPosition(Summarised):
     """Whether environments lie in linear general position of some degree r.
 
     Row e of G(x) is Σ_e x − b_e. The margin is the infimum over x ≠ 0 of σ_{d−r+1}(G(x))/|x|.
@@ -96,9 +96,3 @@ class GeneralPosition:
         """Every attribute by name, for JSON."""
         derived = ("verdict", "enough_environments", "environments_needed")
         return {name: getattr(self, name) for name in (*derived, *vars(self))}
-
-    def __repr__(self) -> str:
-        return repr(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()

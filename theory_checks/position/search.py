@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from causalinv.arrays import Floats
-from theory_checks.algebra.least_squares import minimise, normal_equations
+from theory_checks.algebra.levenberg_marquardt import minimise, normal_equations
 from theory_checks.moment_input import AffineMaps
 
 # Beyond this factor from the problem's own scale, round-off can make an asymptote look like a zero.

@@ -6,11 +6,11 @@ from fractions import Fraction
 import numpy as np
 
 from causalinv.arrays import Floats
-from causalinv.output.summary import Grid, Section, Summary
+from causalinv.output.summary import Grid, Section, Summarised, Summary
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Solutions:
+class Solutions(Summarised):
     """Real solutions v of v'∇R_e(v) = 0 in every environment.
 
     Attributes
@@ -58,9 +58,3 @@ class Solutions:
             ]
             blocks.append(Grid([f"v{i + 1}" for i in range(self.points.shape[1])], rows))
         return Summary([Section("Invariant linear predictors", blocks)])
-
-    def __repr__(self) -> str:
-        return repr(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from causalinv.arrays import Bools, Floats
-from theory_checks.algebra.least_squares import minimise, normal_equations
+from theory_checks.algebra.levenberg_marquardt import minimise, normal_equations
 from theory_checks.decomposition import predictor_units
 from theory_checks.risks import Risks
 from theory_checks.solutions.result import Solutions
