@@ -8,16 +8,15 @@ from causalinv.icp.linear.parts import DF1, DF2, FACTOR, STATISTIC
 
 # Steps that may go uphill before the descent gives up.
 _PATIENCE = 4
-_MOST_STEPS = 60
 
 
-def descend(test: LinearTest, owners: Ints, start: Bools, movable: Bools, level: float) -> Bools:
+def descend(test: LinearTest, owners: Ints, start: Bools, movable: Bools, level: float, steps: int) -> Bools:
     """Add or drop one `movable` variable at a time, towards invariance, and return the best set met."""
     current, best, least = start, start, np.inf
     flips = np.vstack([np.zeros_like(start), np.eye(len(start), dtype=bool)[movable]])
     last_flipped = np.full(len(flips), -np.inf)
     stalled = 0
-    for step in range(_MOST_STEPS):
+    for step in range(steps):
         neighbours = current ^ flips
         parts = test.regress(neighbours[:, owners])[0]
         pvalues = np.empty(len(parts))

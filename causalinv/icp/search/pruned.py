@@ -25,6 +25,10 @@ from causalinv.output.progress import progress
 SWEPT_VARIABLES = 12
 # Open variables take turns of this many branches, so that a hard one cannot use up the budget.
 _TURN = 150
+# A branch counts for more than one past this width, so that a budget takes about as long at any width.
+_NARROW_BRANCH = 80
+# How far a descent may go: from a good start, and from wherever a turn begins.
+_LONG_DESCENT, _SHORT_DESCENT = 60, 15
 # Once the causes are known, a little more work tightens their p-values and the intervals.
 _TIGHTER_LEVELS = (1e-3, 1e-6, 1e-12)
 _TIGHTENING_BUDGET = 100
@@ -75,6 +79,7 @@ class _Search:
     def find_first(self, budget: float) -> bool:
         """Look for any accepted set, and say whether it is now known if there is one."""
         stack = [Branch(self.nothing, ~self.nothing, self.bounds.most_gamma)]
+        self._look_near(self.nothing, ~self.nothing, self.tally.alpha, _LONG_DESCENT)
         while stack and not self.tally.n_accepted and self.spent < budget:
             self._take_turn(stack, self.nothing, self.tally.alpha)
         return self.tally.n_accepted > 0 or not stack
@@ -87,7 +92,7 @@ class _Search:
         }
         for v in stacks:
             if self.tally.best[v] <= level:
-                self._look_near(self.tally.sets[0] & ~identity[v], ~identity[v], level)
+                self._look_near(self.tally.sets[0] & ~identity[v], ~identity[v], level, _LONG_DESCENT)
         while stacks and self.spent < budget:
             for v, stack in list(stacks.items()):
                 if self.tally.best[v] <= level:
@@ -120,7 +125,7 @@ class _Search:
     def _take_turn(self, stack: list[Branch], causes: Bools, level: float) -> None:
         """Work on `stack` for a turn, or until a set with a p-value above `level` turns up."""
         stop = self.spent + _TURN
-        if self._look_near(stack[-1].forced, stack[-1].forced | stack[-1].free, level):
+        if self._look_near(stack[-1].forced, stack[-1].forced | stack[-1].free, level, _SHORT_DESCENT):
             return
         while stack and self.spent < stop:
             branch = stack.pop().given(causes)
@@ -130,7 +135,8 @@ class _Search:
             verdict = self.bounds.judge(
                 self._columns(branch.forced), self._columns(branch.free), level, branch.most_gamma
             )
-            self._spend(1 + self.bounds.passes - passes)
+            width = len(verdict.ball.centre) / _NARROW_BRANCH
+            self._spend(max(width**2, 1) + self.bounds.passes - passes)
             if verdict.is_rejected:
                 continue
             branch = branch._replace(most_gamma=verdict.most_gamma)
@@ -163,9 +169,9 @@ class _Search:
                 return True
         return False
 
-    def _look_near(self, start: Bools, movable: Bools, level: float) -> bool:
+    def _look_near(self, start: Bools, movable: Bools, level: float, steps: int) -> bool:
         self._spend(10)
-        return self._test(descend(self.test, self.tally.owners, start, movable, level)[None]) > level
+        return self._test(descend(self.test, self.tally.owners, start, movable, level, steps)[None]) > level
 
     def _test(self, sets: Bools) -> float:
         """Test sets exactly, add the new ones to the tally, and return the largest p-value."""
