@@ -8,7 +8,7 @@ import numpy as np
 
 from causalinv.arrays import Floats
 from causalinv.learners.linear_fit import LinearFit
-from causalinv.output.summary import Grid, Section, Summary, format_cell
+from causalinv.output.summary import Grid, Section, Summarised, Summary, format_cell
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,7 +18,7 @@ _SHOWN_ENVIRONMENTS = 20
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Summarised):
     """What each method learnt, and how well it predicts in environments that it was not fitted on.
 
     Attributes
@@ -120,12 +120,6 @@ class Comparison:
             "protocol": self.protocol,
         }
         return about | {"methods": methods, "notes": list(self.notes)}
-
-    def __repr__(self) -> str:
-        return repr(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
 
     @property
     def _first(self) -> LinearFit:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from causalinv.arrays import Floats
-from causalinv.errors import InputError, check_choice, quote
+from causalinv.arrays import Floats, finite_array
+from causalinv.errors import InputError, check_choice
 from causalinv.sem.expressions import Constant, Expression, Name, Noise, Sum
 from causalinv.sem.limits import MAX_VARIABLES, check_limit
 from causalinv.sem.noise import Normal
@@ -27,7 +27,7 @@ def equations_from_weights(
     weights: ArrayLike, sd: ArrayLike, mean: ArrayLike, noise: str, names: Sequence[str] | None
 ) -> dict[str, Expression]:
     """The equations of `SEM.from_weights`."""
-    matrix = _finite_array(weights, "weights")
+    matrix = finite_array("weights", weights)
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise InputError(f"The weights must be a square matrix, but have shape {matrix.shape}.")
     check_limit("The model", len(matrix), "variables", MAX_VARIABLES)
@@ -57,7 +57,7 @@ def mixing_equations(
     matrix: ArrayLike, nodes: Sequence[str], names: Sequence[str] | None
 ) -> dict[str, Expression]:
     """The equations that `SEM.scramble` adds."""
-    mixing = _finite_array(matrix, "matrix")
+    mixing = finite_array("matrix", matrix)
     if mixing.ndim != 2 or mixing.shape[1] != len(nodes):
         raise InputError(
             f"The matrix needs a column for each of {len(nodes)} variables, but has shape {mixing.shape}."
@@ -73,18 +73,8 @@ def _weighted(terms: Sequence[Expression], weights: Floats) -> Sum:
     return Sum(tuple(terms[i] for i in present.tolist()), tuple(weights[present].tolist()))
 
 
-def _finite_array(values: ArrayLike, what: str) -> Floats:
-    try:
-        array = np.asarray(values, dtype=float)
-    except (TypeError, ValueError, OverflowError):
-        raise InputError(f"The {what} must be a regular array of numbers, not {quote(values)}.") from None
-    if not np.isfinite(array).all():
-        raise InputError(f"There is a missing or infinite value in the {what}.")
-    return array
-
-
 def _per_variable(values: ArrayLike, what: str, count: int) -> list[float]:
-    array = _finite_array(values, what)
+    array = finite_array(what, values)
     if array.shape not in ((), (count,)):
         raise InputError(f"The {what} must be one number or {count}, but has shape {array.shape}.")
     return np.broadcast_to(array, count).tolist()
