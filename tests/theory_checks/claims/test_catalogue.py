@@ -1,5 +1,4 @@
 import json
-import re
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
@@ -100,11 +99,35 @@ def test_nothing_is_confirmed_by_no_cases_or_by_a_missing_number():
     )
 
 
-def test_the_verdicts_are_those_of_the_reference_list(shared):
-    true, false = re.split(r"^## ", (shared / "claims.md").read_text(encoding="utf-8"), flags=re.M)[1:3]
-    expected = {
-        name: part is true for part in (true, false) for name in re.findall(r"^\| `(.+?)`", part, re.M)
-    }
+def test_each_claim_reaches_its_known_verdict():
+    true = [
+        "regressions-3.1",
+        "proposition-2.1",
+        "theorem-3.2",
+        "d-lin",
+        "theorem-3.3",
+        "theorem-a.1",
+        "theorem-a.2",
+        "stable-correlation",
+    ]
+    false = [
+        "example-2.1",
+        "example-2.4",
+        "kl-robustness",
+        "observation-3.1",
+        "d-dist",
+        "solution-dimension",
+        "minibatch-penalty",
+        "minimax",
+        "theorem-3.8",
+        "theorem-3.9",
+        "theorem-a.4",
+        "domain-adaptation",
+        "conditional-adaptation",
+        "meta-learning-bound",
+        "overparameterized",
+    ]
+    expected = dict.fromkeys(true, True) | dict.fromkeys(false, False)
     assert {name: result_of(name).holds_as_printed for name in CLAIM_IDS} == expected
 
 
