@@ -48,16 +48,15 @@ def solve_dantzig(risks: SquaredRisks, alpha: float = 0.05) -> LinearFit:
     # The test asks whether any coefficients fit, so it moves along weakly identified directions too.
     closest = conditions.solve(SHARE_TOLERANCE)[0] if unmoved.size else weights
     pvalue = conditions.pvalue(closest, conditions.noise(np.append(-closest, 1)) if unmoved.size else noise)
+    conf_int = np.column_stack([coef - reach, coef + reach])
     details = {
         "stderr": stderr,
-        "conf_int": np.column_stack([coef - reach, coef + reach]),
+        "conf_int": conf_int,
         "identified": bool(np.isfinite(stderr).all()),
         "pvalue": pvalue,
         "model_rejected": pvalue < _VERDICT_LEVEL,
     }
-    rows = zip(
-        risks.table.moments.columns[:-1], coef, stderr, *np.transpose(details["conf_int"]), strict=True
-    )
+    rows = zip(risks.table.moments.columns[:-1], coef, stderr, *conf_int.T, strict=True)
     grid = Grid(["column", "coefficient", "standard error", "low", "high"], [*rows])
     section = Section(f"{100 * (1 - alpha):g}% confidence intervals", [grid])
     return risks.fit(
