@@ -21,6 +21,8 @@ class CellTypeError(InputError, TypeError):
 
 def as_labels(column: Any, role: str) -> Labels:
     """Labels of any type that can be hashed. None, NaN and blank text are missing."""
+    if type(column) is pd.arrays.NumpyExtensionArray:
+        column = column.to_numpy()  # pandas 2 warns, wrongly, when it factorizes its own wrapper
     try:
         codes, distinct = pd.factorize(column)
     except TypeError as error:
