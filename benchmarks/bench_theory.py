@@ -1,6 +1,5 @@
 """The theory checks beside what a user of SciPy or SymPy would write, a floor, or a stated limit."""
 
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import combinations
@@ -11,7 +10,7 @@ import sympy
 from scipy.optimize import least_squares
 
 from benchmarks.study_general_position import planted
-from benchmarks.timing import Race, python
+from benchmarks.timing import Race, python, within
 from causalinv.learners.penalties import QuadraticRisks, d_dist, d_lin
 from theory_checks import general_position, invariant_predictors
 from theory_checks.claims.random_instances import integer_moments
@@ -64,13 +63,6 @@ def bare_products(risks: QuadraticRisks, phi: np.ndarray, w: np.ndarray, *, solv
 
 def on_each(function: Callable[..., object], instances: list) -> Callable[[], object]:
     return lambda: [function(*instance) for instance in instances]
-
-
-def within(seconds: int, feature: str, size: str, job: Callable[[], object]) -> Race:
-    """A race against a stated limit."""
-    return Race(
-        feature, size, job, f"limit of {seconds} s", partial(time.sleep, 0.1), 1, rival_scale=10 * seconds
-    )
 
 
 def races() -> Iterator[Race]:

@@ -18,11 +18,17 @@ class Race:
     size: str
     ours: Callable[[], object]
     rival_name: str
-    rival: Callable[[], object]
+    # A job to time, or a limit in seconds.
+    rival: Callable[[], object] | float
     # The rival's time over ours that we aim for: 2 against a peer, 0.5 against a floor.
     aim: float = 2.0
     # Above 1 when the rival does only a fraction of the job and its time is extrapolated.
     rival_scale: float = 1.0
+
+
+def within(seconds: float, feature: str, size: str, job: Callable[[], object]) -> Race:
+    """A race against a stated limit."""
+    return Race(feature, size, job, "a limit", seconds, aim=1)
 
 
 def best_time(job: Callable[[], object], budget: float = 1.0) -> float:

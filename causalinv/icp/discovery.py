@@ -16,6 +16,7 @@ from causalinv.icp.result import Discovery
 from causalinv.icp.search.exhaustive import search_all
 from causalinv.icp.search.listed import search_listed
 from causalinv.icp.search.tally import Tally
+from causalinv.parameters import check_whole
 from causalinv.tables import Table, as_table
 
 SEARCHES = ("auto", "exhaustive", "pruned")
@@ -48,9 +49,9 @@ def discover(
     if not isinstance(alpha, Real) or not 1e-10 <= float(alpha) <= 0.5:
         raise InputError(f"alpha must be a number from 1e-10 to 0.5, such as 0.05, not {quote(alpha)}.")
     check_choice("search", search, SEARCHES)
-    _check_whole("budget", budget, least=1)
-    _check_whole("max_size", 0 if max_size is None else max_size, least=0)
-    _check_whole("preselect", 1 if preselect is None else preselect, least=1)
+    check_whole("budget", budget, least=1)
+    check_whole("max_size", 0 if max_size is None else max_size, least=0)
+    check_whole("preselect", 1 if preselect is None else preselect, least=1)
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise InputError(f"n_jobs must be a whole number other than 0, not {quote(n_jobs)}.")
 
@@ -120,11 +121,6 @@ def invariance_pvalue(
     """
     table = comparable(as_table(X, y, environments))
     return choose_test(table, test, family, model)(range(len(table.moments.columns) - 1)).pvalue
-
-
-def _check_whole(name: str, value: Any, least: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {quote(value)}.")
 
 
 def _choose_search(search: str, test: SetTest, tally: Tally, n_sets: int, *, is_listed: bool) -> str:

@@ -11,12 +11,12 @@ import pandas as pd
 
 from causalinv.icp.invariance.protocol import SetTest
 from causalinv.icp.search.tally import Tally
-from causalinv.output.summary import Summary
+from causalinv.output.summary import Summarised, Summary
 from causalinv.tables.table import Table
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Discovery:
+class Discovery(Summarised):
     """The outcome of a search over sets of predictors.
 
     Attributes
@@ -136,12 +136,6 @@ class Discovery:
             if hasattr(self.test, key)
         }
         return vars(self) | {"table": table, "test": SimpleNamespace(**labels)}
-
-    def __repr__(self) -> str:
-        return repr(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
 
     @property
     def _pvalues(self) -> Any:

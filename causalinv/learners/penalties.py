@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 
 from causalinv.arrays import Floats, finite_array, weights_array
 from causalinv.errors import InputError, quote
-from causalinv.learners.parameters import check_number
 from causalinv.moments import Moments
+from causalinv.parameters import check_number
 
 _SINGULAR = 1e-13
 _DOUBTFUL = 1e8

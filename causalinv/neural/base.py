@@ -2,7 +2,6 @@
 
 import copy
 import warnings
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,10 +13,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor, nn
 
 from causalinv.errors import InputError, NoEnvironmentsWarning, check_choice, quote
-from causalinv.learners.parameters import check_number
 from causalinv.neural.rows import check_aligned, label_codes, split_by_environment, without_tensor
 from causalinv.neural.training import METHODS, Batch, Schedule, descend, outputs_of, seeded
 from causalinv.output.progress import progress
+from causalinv.parameters import check_number, check_whole
 
 
 class NeuralLearner(BaseEstimator):
@@ -126,7 +125,7 @@ class NeuralLearner(BaseEstimator):
             raise InputError(f"warmup is a share of the steps and must be below 1, not {self.warmup}.")
         if check_number("learning_rate", self.learning_rate) == 0:
             raise InputError("learning_rate must be above 0.")
-        steps, penalty = _check_count("steps", self.steps, 1), check_number("penalty", self.penalty)
+        steps, penalty = check_whole("steps", self.steps, 1), check_number("penalty", self.penalty)
         if penalty and len(self.environments_) < 2:
             message = "Without two or more environments this is ERM. Pass fit(X, y, environments=labels)."
             warnings.warn(message, NoEnvironmentsWarning, stacklevel=3)
@@ -139,7 +138,7 @@ class NeuralLearner(BaseEstimator):
             method=self.method,
             penalty_weight=penalty,
             warmup_steps=int(self.warmup * steps),
-            batch_size=None if self.batch_size is None else _check_count("batch_size", self.batch_size, 2),
+            batch_size=None if self.batch_size is None else check_whole("batch_size", self.batch_size, 2),
         )
 
     def _inputs(self, X: Any, module: nn.Module, *, reset: bool) -> Tensor:
@@ -156,12 +155,6 @@ class NeuralLearner(BaseEstimator):
         check_is_fitted(self, "module_")
         inputs = self._inputs(X, self.module_, reset=False)
         return outputs_of(self.module_, inputs).reshape(len(inputs), -1).double()
-
-
-def _check_count(name: str, value: Any, least: int) -> int:
-    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
-        raise InputError(f"{name} must be a whole number, {least} or more, not {quote(value)}.")
-    return int(value)
 
 
 def _find_device(name: str | torch.device) -> torch.device:

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from causalinv.arrays import Floats, finite_array, weights_array
 from causalinv.errors import InputError, check_choice, quote
-from causalinv.learners.parameters import check_number
 from causalinv.learners.penalties import QuadraticRisks
 from causalinv.moments import Moments
+from causalinv.parameters import check_number
 from causalinv.sem import Model, load_model
 from theory_checks.landscapes.landscape import Landscape
 from theory_checks.solutions.search import search_predictors

@@ -103,7 +103,7 @@ class Bounds:
 
         w = ball.centre
         terms = rules * forms(slice(None), (means @ w) ** 2, scatters @ w @ w, w @ ball.scatter @ w)
-        promise = terms.sum(axis=1) / np.abs(terms).sum(axis=1)
+        promise = terms.sum(axis=1) / (np.abs(terms).sum(axis=1) + 1e-300)
         for rule, e in enumerate(promise.argmax(axis=1)):
             if promise[rule, e] > 0:
                 form = np.tensordot(
@@ -237,4 +237,4 @@ def _order(forced: Sequence[int], free: Sequence[int]) -> list[int]:
 
 def _critical(tail: float, df1: Floats | float, df2: Floats | float) -> Floats:
     """The F statistic with this upper tail, from the lower tail of 1/F, which keeps its digits."""
-    return 1 / fdtri(df2, df1, tail)
+    return 1 / np.maximum(fdtri(df2, df1, tail), 1e-100)

@@ -69,6 +69,11 @@ def search_pruned(test: LinearTest, tally: Tally, budget: int) -> Bools:
     return undecided
 
 
+def _fitting_cost(sets: float, size: float) -> float:
+    """What fitting so many sets of this size costs, in branches."""
+    return float(sets * size**3 / 1e6)
+
+
 class _Search:
     def __init__(self, test: LinearTest, tally: Tally, advance: Callable[[float], None]) -> None:
         self.test, self.tally, self.bounds, self.advance = test, tally, Bounds(test), advance
@@ -160,7 +165,7 @@ class _Search:
         cube = Cube.over(self.test, [self.tally.groups[v] for v in free], self._columns(branch.forced))
         rules = Rules(level, self.tally.z, float(branch.most_gamma), len(free))
         found = cube.screen(0, len(free), rules, np.ones(len(free))).found
-        self._spend(1)
+        self._spend(1 + _fitting_cost(16, len(cube.columns)))
         masks = found.masks[np.lexsort((-found.ceilings, ~found.is_accepted))]
         for batch in np.split(masks, [8, 128]):
             sets = np.tile(branch.forced, (len(batch), 1))
@@ -170,8 +175,9 @@ class _Search:
         return False
 
     def _look_near(self, start: Bools, movable: Bools, level: float, steps: int) -> bool:
-        self._spend(10)
-        return self._test(descend(self.test, self.tally.owners, start, movable, level, steps)[None]) > level
+        found = descend(self.test, self.tally.owners, start, movable, level, steps)
+        self._spend(10 + _fitting_cost(steps * movable.sum(), max(start.sum(), found.sum())))
+        return self._test(found[None]) > level
 
     def _test(self, sets: Bools) -> float:
         """Test sets exactly, add the new ones to the tally, and return the largest p-value."""
@@ -180,7 +186,7 @@ class _Search:
             fits = self.test.fit_sets(new[:, self.tally.owners])
             self.tally.add(new, fits)
             self._tested.update(zip((row.tobytes() for row in new), fits.pvalues, strict=True))
-            self._spend(1 + len(new) / 16)
+            self._spend(1 + len(new) / 16 + _fitting_cost(len(new), new.sum(axis=1).max()))
         return max(self._tested[row.tobytes()] for row in sets)
 
     def _intervals(self, branch: Branch) -> Iterable[Floats]:

@@ -9,9 +9,9 @@ from causalinv.arrays import Floats, Ints
 from causalinv.learners.cross_entropy import CrossEntropyRisks
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.newton import newton, rising
-from causalinv.learners.parameters import check_number
 from causalinv.learners.risks import Risks
 from causalinv.learners.squared import SquaredRisks
+from causalinv.parameters import check_number
 
 # Matching spreads is not convex, so the path from ERM competes with a few seeded starts.
 _RANDOM_STARTS = 4

@@ -6,10 +6,10 @@ import numpy as np
 
 from causalinv.arrays import Floats
 from causalinv.learners.linear_fit import LinearFit
-from causalinv.learners.parameters import check_number
 from causalinv.learners.squared import SquaredRisks
 from causalinv.learners.whitening import SHARE_TOLERANCE, whitening_basis
 from causalinv.moments import Moments
+from causalinv.parameters import check_number
 
 
 def solve_anchor(risks: SquaredRisks, gamma: float = 5.0, *, anchored: Moments | None = None) -> LinearFit:

@@ -6,18 +6,17 @@ unlike least squares on the conditions, does not drift towards ERM as environmen
 """
 
 from functools import partial
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from causalinv.arrays import Bools, Floats
-from causalinv.errors import InputError, quote
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.risks import by_environment
 from causalinv.learners.squared import SquaredRisks
 from causalinv.learners.whitening import SHARE_TOLERANCE, Whitening, whitening_basis
 from causalinv.output.summary import Grid, Section
+from causalinv.parameters import check_level
 from causalinv.tables import Rows
 
 # Keeps the weights finite where a column is constant in an environment.
@@ -34,8 +33,7 @@ def solve_dantzig(risks: SquaredRisks, alpha: float = 0.05) -> LinearFit:
     """Estimate the causal coefficients under hidden confounding, with intervals of coverage 1 − alpha."""
     from scipy.special import ndtri
 
-    if not (isinstance(alpha, Real) and 0 < float(alpha) < 1):
-        raise InputError(f"alpha must lie between 0 and 1, not {quote(alpha)}.")
+    check_level(alpha)
     conditions = _Conditions(risks)
     weights, bread, unmoved = conditions.solve(conditions.noise_floor(), _MOST_NOISE)
     noise = conditions.noise(np.append(-weights, 1))

@@ -1,7 +1,7 @@
 """Invariant risk minimisation as a constrained problem, at the highest rank that the data accept."""
 
 from dataclasses import dataclass, field, replace
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from causalinv.learners.rank_search.rivals import find_rivals, look_alike
 from causalinv.learners.rank_search.search import Outcome, Search
 from causalinv.learners.risks import Risks
 from causalinv.output.summary import Grid, Section
+from causalinv.parameters import check_level
 
 MAX_WEIGHTS = 300
 # Newton's method has d unknowns for each direction discarded, and its time grows as their cube.
@@ -67,8 +68,7 @@ def solve_irm(risks: Risks, rank: int | None = None, alpha: float = 0.001) -> Li
 
 
 def _check(risks: Risks, rank: Any, alpha: Any) -> None:
-    if not (isinstance(alpha, Real) and 0 < float(alpha) < 1):
-        raise InputError(f"alpha must be a number between 0 and 1, not {quote(alpha)}.")
+    check_level(alpha)
     is_whole = isinstance(rank, Integral) and not isinstance(rank, bool)
     if rank is not None and not (is_whole and 0 <= rank <= risks.whitening.rank):
         raise InputError(

@@ -1,15 +1,12 @@
 """IRMv1 by stochastic gradients, with the unbiased penalty of the thesis's section 3.2.2."""
 
-from numbers import Integral
-from typing import Any
-
 import numpy as np
 
 from causalinv.arrays import Floats
-from causalinv.errors import InputError, quote
 from causalinv.learners.cross_entropy import CrossEntropyRisks, softmax
 from causalinv.learners.risks import Risks, by_environment
 from causalinv.learners.squared import SquaredRisks
+from causalinv.parameters import check_whole
 
 _STEPS = 3000
 _RATE = 0.02
@@ -19,8 +16,8 @@ class Minibatches:
     """Draws two independent batches per environment, and estimates IRMv1's penalty and gradient from them."""
 
     def __init__(self, risks: Risks, batch_size: int, random_state: int) -> None:
-        _check_whole("batch_size", batch_size, least=1)
-        _check_whole("random_state", random_state, least=0)
+        check_whole("batch_size", batch_size, least=1)
+        check_whole("random_state", random_state, least=0)
         risks.table.require_rows("Fitting on minibatches", instead="batch_size=None")
         self.risks, self.random = risks, np.random.default_rng(random_state)
         self.counts = risks.counts.astype(np.int64)[:, None]
@@ -79,8 +76,3 @@ def descend_on_minibatches(
         direction = momentum / (1 - 0.9**step) / (np.sqrt(power / (1 - 0.999**step)) + 1e-12)
         weights = weights - _RATE * (1 - step / _STEPS) ** 2 * direction
     return weights
-
-
-def _check_whole(name: str, value: Any, least: int) -> None:
-    if not isinstance(value, Integral) or isinstance(value, bool) or value < least:
-        raise InputError(f"{name} must be a whole number, {least} or more, not {quote(value)}.")

@@ -10,8 +10,8 @@ import numpy as np
 from causalinv.arrays import Floats
 from causalinv.errors import InputError
 from causalinv.learners.linear_fit import LinearFit
-from causalinv.learners.parameters import check_number
 from causalinv.learners.squared import SquaredRisks
+from causalinv.parameters import check_number
 
 _GAUSSIAN_NOTE = "Moments hold no rows to reweight, so each environment was taken to be Gaussian."
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from causalinv.arrays import Floats
 from causalinv.learners.linear_fit import LinearFit
-from causalinv.learners.parameters import check_number
 from causalinv.learners.squared import SquaredRisks
+from causalinv.parameters import check_number
 
 
 def solve_wasserstein(risks: SquaredRisks, radius: float = 0.1) -> LinearFit:

@@ -1,4 +1,5 @@
 import _thread
+import signal
 import threading
 
 import numpy as np
@@ -68,6 +69,7 @@ def test_blocks_and_workers_change_nothing(monkeypatch):
 def test_ctrl_c_stops_a_search_that_would_take_hours():
     X, y, e, _ = sparse_problem(36, 100, 0)
     ci.ICP(test="classic").fit(X.iloc[:, :2], y, environments=e)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
     threading.Timer(0.5, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
         ci.ICP(test="classic", search="exhaustive").fit(X, y, environments=e)
