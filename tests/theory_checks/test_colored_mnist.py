@@ -103,11 +103,11 @@ def test_only_the_same_run_is_reused(train, folder, tmp_path):
 def test_the_table_and_the_figure_hold_the_same_runs(train, folder, tmp_path):
     options = "--steps", 2, "--width", 4, "--train-flips", 0.3, 0.2, 0.1, "--data", folder
     run = train("--method", "all", *options, "-o", tmp_path / "out")
-    assert run.out == (tmp_path / "out" / "table_3_1.txt").read_text(encoding="utf-8")
+    assert run.out == (tmp_path / "out" / "table-3.1.txt").read_text(encoding="utf-8")
     assert "Thesis" not in run.out
-    assert (tmp_path / "out" / "figure_3_5.png").read_bytes().startswith(b"\x89PNG")
-    methods = json.loads((tmp_path / "out" / "table_3_1.json").read_bytes())["methods"]
-    rows = pd.read_csv(tmp_path / "out" / "figure_3_5.csv").groupby("method")["rows"].sum()
+    assert (tmp_path / "out" / "figure-3.5.png").read_bytes().startswith(b"\x89PNG")
+    methods = json.loads((tmp_path / "out" / "table-3.1.json").read_bytes())["methods"]
+    rows = pd.read_csv(tmp_path / "out" / "figure-3.5.csv").groupby("method")["rows"].sum()
     assert rows.to_dict() == dict.fromkeys(methods, 600)
 
 

@@ -77,11 +77,11 @@ def draw(task: Task, runs: dict[str, list[Run]]) -> Drawing:
 
 def save(task: Task, runs: dict[str, list[Run]], folder: Path) -> list[Path]:
     """Write the table as text and JSON and the figure as PNG and CSV, and return the paths."""
-    texts = {"table_3_1.txt": str(summarise(task, runs)), "table_3_1.json": to_json(to_dict(task, runs))}
+    texts = {"table-3.1.txt": str(summarise(task, runs)), "table-3.1.json": to_json(to_dict(task, runs))}
     for name, text in texts.items():
         with replacing(folder / name) as scratch:
             scratch.write_text(text + "\n", encoding="utf-8")
-    return [*(folder / name for name in texts), *draw(task, runs).save(folder, "figure_3_5")]
+    return [*(folder / name for name in texts), *draw(task, runs).save(folder, "figure-3.5")]
 
 
 def _mean(runs: Sequence[Run], name: str) -> float:
