@@ -9,6 +9,7 @@ from causalinv.arrays import Floats, Ints
 from causalinv.tables.table import Rows, Table
 
 _BLOCK_CELLS = 1 << 15
+_PAIR_BLOCK = 1000
 # The table of products of pairs has width⁴ / 4 entries.
 _WIDEST_TABLE = 40
 # What squaring and summing one residual costs, in multiplications of a matrix product.
@@ -91,11 +92,14 @@ def _leverage_scatter(centres: Floats, whiten: Floats, rows: Rows) -> Floats:
 
 
 def _pair_products(centres: Floats, whiten: Floats, rows: Rows) -> Floats:
-    left, right = np.tril_indices(len(whiten))
-    total = np.zeros((len(left), len(left)))
-    for block in _blocks(centres, rows, 256):
-        whitened = whiten.T @ block.T
-        pairs = whitened[left] * whitened[right]
+    width = len(whiten)
+    ends = np.cumsum(np.arange(1, width + 1))
+    # One buffer serves all blocks: fresh memory costs more than these products, above all on Dask's workers.
+    total, buffer = np.zeros((ends[-1], ends[-1])), np.empty((ends[-1], _PAIR_BLOCK))
+    for block in _blocks(centres, rows, _PAIR_BLOCK):
+        whitened, pairs = whiten.T @ block.T, buffer[:, : len(block)]
+        for column, end in enumerate(ends):
+            np.multiply(whitened[column], whitened[: column + 1], out=pairs[end - column - 1 : end])
         total += pairs @ pairs.T
     return total
 

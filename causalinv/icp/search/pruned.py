@@ -20,6 +20,7 @@ from causalinv.icp.search.descent import descend
 from causalinv.icp.search.exhaustive import Cube, bits_of
 from causalinv.icp.search.tally import Tally
 from causalinv.output.progress import progress
+from causalinv.threads import one_blas_thread
 
 # A branch with this few free variables is quicker to sweep than to split.
 SWEPT_VARIABLES = 12
@@ -51,7 +52,7 @@ class Branch(NamedTuple):
 
 def search_pruned(test: LinearTest, tally: Tally, budget: int) -> Bools:
     """Fill `tally` with safe bounds, and mark the variables that `budget` branches did not settle."""
-    with progress("Branch and bound", budget) as advance:
+    with progress("Branch and bound", budget) as advance, one_blas_thread():
         search = _Search(test, tally, advance)
         is_settled = search.find_first(budget)
         if not tally.n_accepted:

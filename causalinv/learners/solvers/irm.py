@@ -19,7 +19,9 @@ from causalinv.learners.rank_search.search import Outcome, Search
 from causalinv.learners.risks import Risks
 from causalinv.output.summary import Grid, Section
 from causalinv.parameters import check_level
+from causalinv.threads import one_blas_thread
 
+_FEW_WEIGHTS = 30
 MAX_WEIGHTS = 300
 # Newton's method has d unknowns for each direction discarded, and its time grows as their cube.
 MAX_UNKNOWNS = 2500
@@ -62,7 +64,8 @@ def solve_irm(risks: Risks, rank: int | None = None, alpha: float = 0.001) -> Li
     groups = group_environments(risks)
     brier = pose_brier(risks, groups, alpha) if isinstance(risks, CrossEntropyRisks) else None
     search = pose(risks, groups, alpha)
-    solution = _break_tie(risks, search, brier, rank) if brier else _solve(search, rank, spare=0)
+    with one_blas_thread(when=risks.size > _FEW_WEIGHTS):
+        solution = _break_tie(risks, search, brier, rank) if brier else _solve(search, rank, spare=0)
     _add_notes_on_environments(risks, groups, alpha, solution)
     return _report(risks, solution)
 

@@ -15,6 +15,10 @@ from causalinv.tables.files.cells import as_label
 from causalinv.tables.files.screening import check_labelled_totals, without_identifiers, without_summed_row
 from causalinv.tables.files.sheet import Piece, Sheet, labels_of, raw_labels
 from causalinv.tables.table import add
+from causalinv.threads import one_blas_thread
+
+# In bytes. The parsers then need every core.
+_LONG_READ = 1 << 24
 
 
 @dataclass
@@ -36,7 +40,8 @@ class FileBlocks:
 
     def __iter__(self) -> Iterator[Block]:
         template = None
-        with progress("Reading", len(self.sheets)) as advance:
+        is_long = sum(size for size, _ in self.stamps.values()) > _LONG_READ
+        with progress("Reading", len(self.sheets)) as advance, one_blas_thread(when=is_long):
             for sheet in self.sheets:
                 blocks = without_summed_row(self._blocks(sheet, advance))
                 for block in blocks if sheet.options.predictors else without_identifiers(blocks):
