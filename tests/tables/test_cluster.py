@@ -4,10 +4,11 @@ import dask.dataframe as dd
 import joblib
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, get_task_stream
 from sklearn.linear_model import LinearRegression
 
 import causalinv as ci
+from benchmarks.problems import sparse_problem
 from causalinv.tables import as_table, frame_table
 
 pytestmark = pytest.mark.xdist_group("cluster")
@@ -76,6 +77,16 @@ def test_a_search_spreads_through_joblib(client, study, tmp_path):
     assert {int(path.name) for path in tmp_path.iterdir()} & set(client.run(os.getpid).values())
     alone = ci.ICP(model=LinearRegression(), n_jobs=1).fit(*data, environments=study["site"])
     np.testing.assert_allclose(spread.pvalues_, alone.pvalues_, rtol=1e-9)
+
+
+def test_the_compiled_search_spreads_through_joblib(client):
+    table = as_table(*sparse_problem(18, 200, 0)[:3])
+    with joblib.parallel_config(backend="dask"), get_task_stream(client) as stream:
+        spread = ci.ICP(n_jobs=2).fit_table(table)
+    assert len(stream.data) >= 2
+    alone = ci.ICP(n_jobs=1).fit_table(table)
+    np.testing.assert_allclose(spread.pvalues_, alone.pvalues_, rtol=1e-9)
+    np.testing.assert_allclose(spread.conf_int_, alone.conf_int_, rtol=1e-9)
 
 
 def test_a_worker_that_dies_mid_run_loses_no_row_and_repeats_none(client, study, assert_same, tmp_path):

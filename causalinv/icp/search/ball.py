@@ -61,9 +61,13 @@ class Ball:
 
     def least_length(self, matrix: Floats) -> float:
         """A bound below |matrix @ w|² over the ball."""
-        offset = matrix @ self.centre
-        directions, stretches, _ = np.linalg.svd(matrix @ self.axes, full_matrices=False)
-        return _dual(offset @ offset, stretches * (offset @ directions), stretches**2, self.radius)
+        if len(matrix) > self.axes.shape[1]:
+            return self.least(matrix.T @ matrix)
+        offset, moves = matrix @ self.centre, matrix @ self.axes
+        # LAPACK's SVD of `moves` would do too, but now and then it fails to converge.
+        curvatures, directions = np.linalg.eigh(moves @ moves.T)
+        curvatures = np.maximum(curvatures, 0)
+        return _dual(offset @ offset, np.sqrt(curvatures) * (offset @ directions), curvatures, self.radius)
 
     def least(self, form: Floats, extra: float = 0.0) -> float:
         """A bound below w'·form·w over the ball, or over one wider by `extra` along the whole basis."""
