@@ -41,9 +41,9 @@ $(BIN)/python:
 	touch $@
 
 .venv/installed-test: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet -e '.[test]' '$(TORCH)'
+	$(BIN)/python -m pip install --quiet -e '.[dask,test]' '$(TORCH)'
 	touch $@ .venv/installed
 
 .venv/installed-benchmarks: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet -e '.[test,benchmarks]' '$(TORCH)'
+	$(BIN)/python -m pip install --quiet -e '.[dask,test,benchmarks]' '$(TORCH)'
 	touch $@ .venv/installed .venv/installed-test

@@ -20,7 +20,7 @@ from causalinv.parameters import check_whole
 from causalinv.tables import Table, as_table
 
 SEARCHES = ("auto", "exhaustive", "pruned")
-DEFAULT_BUDGET = 20_000
+DEFAULT_BUDGET = 40_000
 
 MAX_EXHAUSTIVE_VARIABLES = 36
 MAX_PRUNED_COLUMNS = 500
@@ -63,7 +63,7 @@ def discover(
     if preselect is not None and preselect < len(table.variables):
         table = table.derive(predictors=most_predictive(table, preselect))
         restrictions.append(f"the predictors that forward selection chose ({quote_all(table.variables)})")
-    if not all(table.variables.values()):  # a categorical predictor with one level has no columns
+    if not all(table.variables.values()):  # in saved Moments, a category of one level has no columns
         table = table.derive(predictors=[name for name, columns in table.variables.items() if columns])
     names = list(table.variables)
     largest = len(names) if max_size is None else min(max_size, len(names))

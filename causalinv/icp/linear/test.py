@@ -9,7 +9,7 @@ from causalinv.arrays import Bools, Floats
 from causalinv.icp.invariance.protocol import SetFit, SetFits, membership
 from causalinv.icp.linear import kernels
 from causalinv.icp.linear.elimination import NORM, POOLED, SCATTERS, count_lanes, new_workspace
-from causalinv.icp.linear.parts import PART_SIZE
+from causalinv.icp.linear.parts import PART_SIZE, excess
 from causalinv.icp.linear.tail_weight import FourthPowers
 from causalinv.icp.units import pooled_scales, sample_sizes
 from causalinv.tables.table import Table
@@ -102,6 +102,11 @@ class LinearTest:
     def new_parts(self, sets: int) -> Floats:
         """Room for the statistics of so many sets."""
         return np.zeros((sets, 3 if self.is_robust else 2 * len(self.counts), PART_SIZE))
+
+    @property
+    def most_gamma(self) -> float:
+        """A bound above the γ of every set. Finding it takes a pass over the rows."""
+        return excess(self.counts.sum() * self.tails.most_ratio) if self.needs_rows else 0.0
 
     def fourth_powers(self, centres: Floats, layer: int) -> FourthPowers:
         """For rows less their environment's `centres`, whose scatter is `layer`. The target comes last."""

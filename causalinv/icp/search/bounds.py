@@ -60,7 +60,7 @@ class Bounds:
             return Judgement(False, within, most_gamma)
 
         # Each of up to three parts must pass at a third of the level.
-        branch = _RobustBranch(self.counts, pooled, within, scatters, means, level / 3, self.most_gamma)
+        branch = _RobustBranch(self.counts, pooled, within, scatters, means, level / 3, self.test.most_gamma)
         if branch.intercepts_differ():
             return Judgement(True, within, most_gamma)
         tolerated = branch.gamma_that_slopes_tolerate()
@@ -71,11 +71,6 @@ class Bounds:
         if 0 < tolerated <= most_gamma:
             most_gamma = min(most_gamma, self._branch_gamma(branch, order, tolerated))
         return Judgement(tolerated > most_gamma, within, most_gamma)
-
-    @cached_property
-    def most_gamma(self) -> float:
-        """A bound above the γ of every set."""
-        return excess(self.rows * self.test.tails.most_ratio) if self.test.needs_rows else 0.0
 
     def _is_bounded(self, ball: Ball) -> bool:
         """Whether every set leaves residuals to test. An exact fit is always accepted."""
@@ -135,8 +130,8 @@ class Bounds:
             return np.inf
         if level not in self._accepted_gammas:
             columns = len(self.test.scales) - 1
-            share = _most_intercept_share(self.counts, columns, level, self.most_gamma)
-            gamma = accepted_gamma(self._kurtoses, self.counts, columns, level, share, self.most_gamma)
+            share = _most_intercept_share(self.counts, columns, level, self.test.most_gamma)
+            gamma = accepted_gamma(self._kurtoses, self.counts, columns, level, share, self.test.most_gamma)
             self._accepted_gammas[level] = gamma
         return self._accepted_gammas[level]
 

@@ -10,19 +10,25 @@ from causalinv.icp.linear.parts import DF1, DF2, FACTOR, STATISTIC
 _PATIENCE = 4
 
 
-def descend(test: LinearTest, owners: Ints, start: Bools, movable: Bools, level: float, steps: int) -> Bools:
-    """Add or drop one `movable` variable at a time, towards invariance, and return the best set met."""
+def descend(
+    test: LinearTest, owners: Ints, start: Bools, movable: Bools, level: float, steps: int
+) -> tuple[Bools, float]:
+    """Add or drop one `movable` variable at a time, towards invariance.
+
+    Return the best set met, and the sum of the cubed sizes of all sets fitted, which measures the work.
+    """
     current, best, least = start, start, np.inf
     flips = np.vstack([np.zeros_like(start), np.eye(len(start), dtype=bool)[movable]])
     last_flipped = np.full(len(flips), -np.inf)
-    stalled = 0
+    stalled, work = 0, 0.0
     for step in range(steps):
         neighbours = current ^ flips
         parts = test.regress(neighbours[:, owners])[0]
+        work += len(flips) * float(current.sum()) ** 3
         pvalues = np.empty(len(parts))
         kernels.pvalues(parts, np.zeros(len(parts)), pvalues)
         if (pvalues > level).any():
-            return neighbours[np.where(pvalues > level, neighbours.sum(axis=1), np.inf).argmin()]
+            return neighbours[np.where(pvalues > level, neighbours.sum(axis=1), np.inf).argmin()], work
         distances = _distances(parts)
         if distances.min() < 0.99 * least:
             best, least, stalled = neighbours[distances.argmin()], distances.min(), 0
@@ -32,7 +38,7 @@ def descend(test: LinearTest, owners: Ints, start: Bools, movable: Bools, level:
         last_flipped[0] = step
         move = np.where(step - last_flipped <= _PATIENCE, np.inf, distances).argmin()
         current, last_flipped[move] = neighbours[move], step
-    return best
+    return best, work
 
 
 def _distances(parts: Floats) -> Floats:

@@ -19,8 +19,8 @@ from causalinv.output.progress import progress
 _BLOCK_WORK = 1 << 22
 _BLOCKS_PER_WORKER = 2
 _SERIAL_BITS = 3
-# Without the quartic, nothing is known of a set's γ.
-_ANY_GAMMA = 1e12
+# So few sets are quicker to fit on the rows than to screen by a bound on γ, which costs a pass of its own.
+_FEW_SETS, _ANY_GAMMA = 256, 1e12
 _EXACT_BATCH_CELLS = 1 << 20
 
 
@@ -96,11 +96,14 @@ def bits_of(masks: Ints, bits: int) -> Bools:
 def search_all(test: LinearTest, tally: Tally, n_jobs: int | None) -> None:
     """Add every subset of the variables to `tally`."""
     cube, total = Cube.over(test, tally.groups), 1 << len(tally.groups)
+    most_gamma = 0.0
     if test.needs_rows and test.tails.tabulate_for(total):
         # The tails have the target last, where the layers have it first.
         cube = replace(cube, quartic=coefficients(test.tails.products(cube.columns - 1), len(cube.columns)))
+    elif test.needs_rows:
+        most_gamma = _ANY_GAMMA if total <= _FEW_SETS else test.most_gamma
     with progress("Testing subsets", total) as advance:
-        for covered, screenings in _rounds(cube, tally, _ANY_GAMMA * test.needs_rows, n_jobs):
+        for covered, screenings in _rounds(cube, tally, most_gamma, n_jobs):
             _settle(test, tally, cube, screenings)
             advance(covered)
 

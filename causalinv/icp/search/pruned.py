@@ -28,8 +28,11 @@ SWEPT_VARIABLES = 12
 _TURN = 150
 # A branch counts for more than one past this width, so that a budget takes about as long at any width.
 _NARROW_BRANCH = 80
-# How far a descent may go: from a good start, and from wherever a turn begins.
+# How far a descent may go: from a good start, and, for a share of the work, from where a turn begins.
 _LONG_DESCENT, _SHORT_DESCENT = 60, 15
+_DESCENTS_SHARE = 0.15
+# Fitting a set costs the cube of its size.
+_CUBES_PER_BRANCH = 1e6
 # Once the causes are known, a little more work tightens their p-values and the intervals.
 _TIGHTER_LEVELS = (1e-3, 1e-6, 1e-12)
 _TIGHTENING_BUDGET = 100
@@ -70,21 +73,16 @@ def search_pruned(test: LinearTest, tally: Tally, budget: int) -> Bools:
     return undecided
 
 
-def _fitting_cost(sets: float, size: float) -> float:
-    """What fitting so many sets of this size costs, in branches."""
-    return float(sets * size**3 / 1e6)
-
-
 class _Search:
     def __init__(self, test: LinearTest, tally: Tally, advance: Callable[[float], None]) -> None:
         self.test, self.tally, self.bounds, self.advance = test, tally, Bounds(test), advance
         self.nothing = np.zeros(len(tally.groups), dtype=bool)
-        self.spent = 0.0
+        self.spent = self._spent_descending = 0.0
         self._tested: dict[bytes, float] = {}
 
     def find_first(self, budget: float) -> bool:
         """Look for any accepted set, and say whether it is now known if there is one."""
-        stack = [Branch(self.nothing, ~self.nothing, self.bounds.most_gamma)]
+        stack = [Branch(self.nothing, ~self.nothing, self.test.most_gamma)]
         self._look_near(self.nothing, ~self.nothing, self.tally.alpha, _LONG_DESCENT)
         while stack and not self.tally.n_accepted and self.spent < budget:
             self._take_turn(stack, self.nothing, self.tally.alpha)
@@ -94,7 +92,7 @@ class _Search:
         """Mark the `suspects` for which every set that lacks them has a p-value of at most `level`."""
         proven, identity = self.nothing.copy(), np.eye(len(suspects), dtype=bool)
         stacks = {
-            v: [Branch(self.nothing, ~identity[v], self.bounds.most_gamma)] for v in np.flatnonzero(suspects)
+            v: [Branch(self.nothing, ~identity[v], self.test.most_gamma)] for v in np.flatnonzero(suspects)
         }
         for v in stacks:
             if self.tally.best[v] <= level:
@@ -119,7 +117,7 @@ class _Search:
                 ball = self.bounds.ball(forced, free)
                 heapq.heappush(leaves, (-ball.radius, next(arrivals), branch, self._split(branch, ball)))
 
-        offer(Branch(causes, ~causes, self.bounds.most_gamma))
+        offer(Branch(causes, ~causes, self.test.most_gamma))
         for _ in range(_INTERVAL_BUDGET // 2):
             if leaves[0][0] == 0:
                 break
@@ -131,7 +129,9 @@ class _Search:
     def _take_turn(self, stack: list[Branch], causes: Bools, level: float) -> None:
         """Work on `stack` for a turn, or until a set with a p-value above `level` turns up."""
         stop = self.spent + _TURN
-        if self._look_near(stack[-1].forced, stack[-1].forced | stack[-1].free, level, _SHORT_DESCENT):
+        forced, free, _ = stack[-1]
+        may_descend = self._spent_descending < _DESCENTS_SHARE * self.spent
+        if may_descend and self._look_near(forced, forced | free, level, _SHORT_DESCENT):
             return
         while stack and self.spent < stop:
             branch = stack.pop().given(causes)
@@ -166,7 +166,7 @@ class _Search:
         cube = Cube.over(self.test, [self.tally.groups[v] for v in free], self._columns(branch.forced))
         rules = Rules(level, self.tally.z, float(branch.most_gamma), len(free))
         found = cube.screen(0, len(free), rules, np.ones(len(free))).found
-        self._spend(1 + _fitting_cost(16, len(cube.columns)))
+        self._spend(1 + 16 * len(cube.columns) ** 3 / _CUBES_PER_BRANCH)
         masks = found.masks[np.lexsort((-found.ceilings, ~found.is_accepted))]
         for batch in np.split(masks, [8, 128]):
             sets = np.tile(branch.forced, (len(batch), 1))
@@ -176,8 +176,10 @@ class _Search:
         return False
 
     def _look_near(self, start: Bools, movable: Bools, level: float, steps: int) -> bool:
-        found = descend(self.test, self.tally.owners, start, movable, level, steps)
-        self._spend(10 + _fitting_cost(steps * movable.sum(), max(start.sum(), found.sum())))
+        found, work = descend(self.test, self.tally.owners, start, movable, level, steps)
+        cost = 10 + work / _CUBES_PER_BRANCH
+        self._spend(cost)
+        self._spent_descending += cost
         return self._test(found[None]) > level
 
     def _test(self, sets: Bools) -> float:
@@ -187,7 +189,7 @@ class _Search:
             fits = self.test.fit_sets(new[:, self.tally.owners])
             self.tally.add(new, fits)
             self._tested.update(zip((row.tobytes() for row in new), fits.pvalues, strict=True))
-            self._spend(1 + len(new) / 16 + _fitting_cost(len(new), new.sum(axis=1).max()))
+            self._spend(1 + len(new) / 16 + (new.sum(axis=1) ** 3).sum() / _CUBES_PER_BRANCH)
         return max(self._tested[row.tobytes()] for row in sets)
 
     def _intervals(self, branch: Branch) -> Iterable[Floats]:

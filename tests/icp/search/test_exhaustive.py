@@ -1,6 +1,7 @@
 import _thread
 import signal
 import threading
+from string import ascii_letters
 
 import numpy as np
 import pandas as pd
@@ -56,6 +57,13 @@ def test_a_categorical_predictor_is_one_variable():
     assert found.n_sets == 2**9
     assert "colour" in found.causes
     assert {"colour=green", "colour=red"} <= set(found.conf_int.index)
+
+
+def test_a_table_too_wide_for_the_quartic_is_screened_by_leverage():
+    X, y, e, _ = sparse_problem(9, 300, 2)
+    X["batch"] = np.random.default_rng(0).choice([f"batch {letter}" for letter in ascii_letters[:26]], len(X))
+    table = as_table(X.assign(shelf=X["batch"].to_numpy()[::-1])[5:], y[5:], e[5:])
+    assert_same(discover(table), one_by_one(table))
 
 
 def test_blocks_and_workers_change_nothing(monkeypatch):

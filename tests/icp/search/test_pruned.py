@@ -50,8 +50,8 @@ def test_a_branch_is_never_rejected_at_the_level_of_its_best_set(name, monkeypat
             members[:, forced], members[:, free] = True, bits_of(np.arange(len(members)), len(free))
             best = test.fit_sets(members).pvalues.max()
             if 1e-100 < best < 0.5:
-                assert not judge.judge(forced, free, 0.999 * best, judge.most_gamma).is_rejected
-            rejected += judge.judge(forced, free, 0.05, judge.most_gamma).is_rejected
+                assert not judge.judge(forced, free, 0.999 * best, test.most_gamma).is_rejected
+            rejected += judge.judge(forced, free, 0.05, test.most_gamma).is_rejected
     assert rejected > 60
 
 
