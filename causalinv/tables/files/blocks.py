@@ -18,7 +18,7 @@ from causalinv.tables.table import add
 from causalinv.threads import one_blas_thread
 
 # In bytes. The parsers then need every core.
-_LONG_READ = 1 << 24
+_LONG_READ = 1 << 27
 
 
 @dataclass
