@@ -2,6 +2,7 @@
 
 import io
 import os
+import shlex
 import sys
 from collections.abc import Sequence
 
@@ -51,3 +52,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("causalinv: stopped.", file=sys.stderr)
         return 130
+
+
+def typed_command() -> str:
+    """The command that is running, as a report's reader would type it to repeat it."""
+    return shlex.join(["causalinv", *sys.argv[1:]])

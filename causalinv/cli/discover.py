@@ -1,10 +1,9 @@
 """``causalinv discover``."""
 
-import shlex
-import sys
 from pathlib import Path
 from typing import Literal
 
+from causalinv.cli import typed_command
 from causalinv.cli.data_options import DataOptions
 
 
@@ -74,8 +73,7 @@ def discover(
     if report is not None:
         from causalinv.report import write_report
 
-        command = shlex.join(["causalinv", *sys.argv[1:]])
-        write_report(report, table=found.table, discovery=found, command=command)
+        write_report(report, table=found.table, discovery=found, command=typed_command())
     diagnosis = diagnose(found)
     if json:
         print(to_json(found.to_dict() | {"diagnosis": diagnosis.to_dict()}))

@@ -1,12 +1,11 @@
 """``causalinv fit``: fit and compare predictors."""
 
-import shlex
-import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
+from causalinv.cli import typed_command
 from causalinv.cli.data_options import DataOptions
 
 
@@ -41,7 +40,5 @@ def fit(
     if report is not None:
         from causalinv.report import write_report
 
-        write_report(
-            report, table=table, comparison=comparison, command=shlex.join(["causalinv", *sys.argv[1:]])
-        )
+        write_report(report, table=table, comparison=comparison, command=typed_command())
     print(to_json(comparison.to_dict()) if json else comparison.summary())
