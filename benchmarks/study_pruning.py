@@ -9,7 +9,7 @@ import causalinv as ci
 from benchmarks.problems import sparse_problem
 
 # The search was designed on seeds below this.
-FIRST_SEED = 2000
+FIRST_SEED = 3000
 
 
 def fit(problem, **options):

@@ -1,18 +1,22 @@
-"""Where the least-squares fits of a whole branch of sets lie, and bounds on quadratic forms there.
+"""Where the least-squares fits of a whole branch of sets lie.
 
 For I ⊆ S ⊆ U, the fit on S is the projection of the fit on U onto a space that holds the fit on I. So it lies
-on the sphere whose diameter joins those two fits.
+on the sphere whose diameter joins those two fits. More than that: each column of U either has no weight in
+the residual or is orthogonal to it.
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
 
 from causalinv.arrays import Floats
+from causalinv.icp.search.relaxation import Pairs
 from causalinv.icp.units import RANK_TOLERANCE
 
-# Every multiplier gives a valid bound, so a grid of them loses only a little sharpness.
-_MULTIPLIERS = np.logspace(-6, 0.1, 80)
+# In standard units, a smaller coefficient of one column on another is lost in the rank's tolerance.
+_NEGLIGIBLE_COEFFICIENT = 1e-6
 
 
 class Ball:
@@ -36,18 +40,51 @@ class Ball:
     """
 
     def __init__(self, scatter: Floats, forced: int, rows: float) -> None:
-        self.scatter, self.forced = scatter, forced
-        basis, kept = orthonormal_basis(scatter[:-1, :-1], rows)
-        self.basis = np.vstack([basis, np.zeros(len(kept))])
-        forced_rank = int(np.searchsorted(kept, forced))
-        self.axes = self.basis[:, forced_rank:]
+        self.scatter, self.forced, self.rows = scatter, forced, rows
+        basis, self._kept = orthonormal_basis(scatter[:-1, :-1], rows)
+        self.basis = np.vstack([basis, np.zeros(len(self._kept))])
+        self._forced_rank = int(np.searchsorted(self._kept, forced))
+        self.axes = self.basis[:, self._forced_rank :]
         fit = scatter[-1] @ self.basis
-        self._open_fit = fit[forced_rank:]
+        self._open_fit = fit[self._forced_rank :]
         gap = self._open_fit @ self._open_fit
         self.least_rss = max(scatter[-1, -1] - fit @ fit, 0.0)
         self.most_rss, self.radius = self.least_rss + gap, np.sqrt(gap) / 2
-        self.centre = self.axes @ self._open_fit / 2 - self.basis @ fit
-        self.centre[-1] = 1
+        self._full_fit = -self.basis @ fit
+        self._full_fit[-1] = 1
+        self.centre = self._full_fit + self.axes @ self._open_fit / 2
+
+    @cached_property
+    def frame(self) -> Floats:
+        """Orthonormal weights that span the branch's residuals: the `axes`, then the residual of U."""
+        return np.column_stack([self.axes, self._full_fit / np.sqrt(self.least_rss)])
+
+    @property
+    def landmarks(self) -> Floats:
+        """In the `frame`, as unit vectors: the residual of U, the centre, and the residual of I."""
+        points = np.column_stack([np.outer([0, 0.5, 1], self._open_fit), np.full(3, np.sqrt(self.least_rss))])
+        return points / np.linalg.norm(points, axis=1, keepdims=True)
+
+    @property
+    def angle(self) -> float:
+        """The widest angle between a set's residuals and the centre's."""
+        return float(np.arctan2(self.radius, np.sqrt(self.least_rss)))
+
+    @property
+    def noise(self) -> float:
+        """A generous bound on the round-off in an inner product, taken in the `frame`."""
+        weights = np.vdot(self.basis, self.basis) + self._full_fit @ self._full_fit / self.least_rss
+        return float(1e-14 * self.rows * weights + 1e-11)
+
+    def pairs(self) -> Pairs:
+        """In the `frame`: each free column's weight in the residual, and its inner product with it."""
+        free = np.array(self._kept[self._forced_rank :], dtype=np.int64)
+        dropped = np.delete(self.scatter[:-1], self._kept, axis=0)
+        # Columns that make up a dropped one have no weights of their own, but their products' sum is defined.
+        coefficients = self.basis[free] @ (dropped @ self.basis).T
+        is_tied = (np.abs(coefficients) > _NEGLIGIBLE_COEFFICIENT).any(axis=1)
+        free = free[np.argsort(is_tied, kind="stable")]
+        return Pairs(self.frame[free], self.scatter[free] @ self.frame, int((~is_tied).sum() + is_tied.any()))
 
     def relevance(self) -> Floats:
         """For each free column, how much its fate matters: what it adds to I, and what U loses without it."""
@@ -59,28 +96,9 @@ class Ball:
         )
         return gained + lost
 
-    def least_length(self, matrix: Floats) -> float:
-        """A bound below |matrix @ w|² over the ball."""
-        if len(matrix) > self.axes.shape[1]:
-            return self.least(matrix.T @ matrix)
-        offset, moves = matrix @ self.centre, matrix @ self.axes
-        # LAPACK's SVD of `moves` would do too, but now and then it fails to converge.
-        curvatures, directions = np.linalg.eigh(moves @ moves.T)
-        curvatures = np.maximum(curvatures, 0)
-        return _dual(offset @ offset, np.sqrt(curvatures) * (offset @ directions), curvatures, self.radius)
-
-    def least(self, form: Floats, extra: float = 0.0) -> float:
-        """A bound below w'·form·w over the ball, or over one wider by `extra` along the whole basis."""
-        axes = self.basis if extra else self.axes
-        curvatures, directions = np.linalg.eigh(axes.T @ form @ axes)
-        pull = self.centre @ form
-        return _dual(pull @ self.centre, pull @ axes @ directions, curvatures, self.radius + extra)
-
 
 def orthonormal_basis(scatter: Floats, rows: float) -> tuple[Floats, Sequence[int]]:
     """Gram–Schmidt in the columns' order: each new direction's weights, and the columns that gave one."""
-    from scipy.linalg.lapack import dpotrf, dtrtri
-
     kept = list(range(len(scatter)))
     while kept:
         factor, failed = dpotrf(scatter.take(kept, 0).take(kept, 1))
@@ -92,16 +110,3 @@ def orthonormal_basis(scatter: Floats, rows: float) -> tuple[Floats, Sequence[in
             return basis, kept
         del kept[dependent[0] if dependent.size else failed - 1]
     return np.zeros((len(scatter), 0)), kept
-
-
-def _dual(value: float, slopes: Floats, curvatures: Floats, radius: float) -> float:
-    """The Lagrangian bound below value + 2·slopes't + Σ curvatures·t² over |t| ≤ radius."""
-    if radius == 0 or not len(slopes):
-        return float(value)
-    reach = np.linalg.norm(slopes) / radius + 1e-12 * np.abs(curvatures).max() + 1e-100
-    concavity = max(-curvatures.min(), 0.0)
-    steps = reach * _MULTIPLIERS
-    losses = (slopes**2 / (curvatures + concavity + steps[:, None])).sum(axis=1) + (
-        concavity + steps
-    ) * radius**2
-    return float(value - losses.min())

@@ -1,43 +1,57 @@
 """A quick look for an accepted set, which spares branch and bound most of its work. It proves nothing."""
 
+from itertools import count
+
 import numpy as np
 
 from causalinv.arrays import Bools, Floats, Ints
 from causalinv.icp.linear import LinearTest, kernels
 from causalinv.icp.linear.parts import DF1, DF2, FACTOR, STATISTIC
+from causalinv.icp.search.work import fitting
 
 # Steps that may go uphill before the descent gives up.
 _PATIENCE = 4
+# Many variables that each help a little are flipped in one step.
+_JUMPS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128])
 
 
 def descend(
-    test: LinearTest, owners: Ints, start: Bools, movable: Bools, level: float, steps: int
+    test: LinearTest, owners: Ints, start: Bools, movable: Bools, level: float, allowance: float
 ) -> tuple[Bools, float]:
-    """Add or drop one `movable` variable at a time, towards invariance.
+    """Add or drop `movable` variables, towards invariance.
 
-    Return the best set met, and the sum of the cubed sizes of all sets fitted, which measures the work.
+    Return the best set met and the work done, which passes `allowance` by one step at most.
     """
-    current, best, least = start, start, np.inf
-    flips = np.vstack([np.zeros_like(start), np.eye(len(start), dtype=bool)[movable]])
-    last_flipped = np.full(len(flips), -np.inf)
-    stalled, work = 0, 0.0
-    for step in range(steps):
-        neighbours = current ^ flips
-        parts = test.regress(neighbours[:, owners])[0]
-        work += len(flips) * float(current.sum()) ** 3
-        pvalues = np.empty(len(parts))
-        kernels.pvalues(parts, np.zeros(len(parts)), pvalues)
-        if (pvalues > level).any():
-            return neighbours[np.where(pvalues > level, neighbours.sum(axis=1), np.inf).argmin()], work
-        distances = _distances(parts)
-        if distances.min() < 0.99 * least:
-            best, least, stalled = neighbours[distances.argmin()], distances.min(), 0
-        elif (stalled := stalled + 1) > _PATIENCE:
+    work = 0.0
+
+    def distances_of(sets: Bools) -> Floats:
+        """Negative for an accepted set, and the more so the smaller it is."""
+        nonlocal work
+        members = sets[:, owners]
+        work += fitting(test, len(sets), members.sum(axis=1).max())
+        parts, pvalues = test.regress(members)[0], np.empty(len(sets))
+        kernels.pvalues(parts, np.zeros(len(sets)), pvalues)
+        return np.where(pvalues > level, -1 / (1 + sets.sum(axis=1)), _distances(parts))
+
+    current, best, least = start, start, distances_of(start[None])[0]
+    flips = np.eye(len(start), dtype=bool)[movable]
+    last_flipped = np.full(len(start), -np.inf)
+    distance, stalled = least, 0
+    for step in count():
+        if least < 0 or stalled > _PATIENCE or work > allowance or not len(flips):
             break
-        # Undoing a recent move would only circle.
-        last_flipped[0] = step
-        move = np.where(step - last_flipped <= _PATIENCE, np.inf, distances).argmin()
-        current, last_flipped[move] = neighbours[move], step
+        distances = distances_of(current ^ flips)
+        # Undoing a recent move would only circle, unless it leads somewhere better than ever.
+        distances[(step - last_flipped[movable] <= _PATIENCE) & (distances >= least)] = np.inf
+        ranked = np.argsort(distances, kind="stable")
+        sizes = _JUMPS[: max(np.searchsorted(_JUMPS, (distances < distance).sum(), side="right"), 1)]
+        moves = np.logical_or.accumulate(flips[ranked])[sizes - 1]
+        reached = distances_of(current ^ moves)
+        move, distance = moves[reached.argmin()], reached.min()
+        current, last_flipped[move] = current ^ move, step
+        stalled = 0 if distance < 0.99 * least else stalled + 1
+        if distance < least:
+            best, least = current, distance
     return best, work
 
 

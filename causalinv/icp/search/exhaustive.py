@@ -59,6 +59,11 @@ class Cube:
         starts = np.cumsum([1, *map(len, free)])
         return cls(test.counts, test.layers, test.means, test.new_parts(1)[0], columns, starts, np.empty(0))
 
+    def with_kurtosis(self, test: LinearTest) -> "Cube":
+        """After the test's tails are tabulated: a cube that knows each set's γ, and needs no bound on it."""
+        # The tails have the target last, where the layers have it first.
+        return replace(self, quartic=coefficients(test.tails.products(self.columns - 1), len(self.columns)))
+
     def screen(self, first: int, bits: int, rules: Rules, best: Floats) -> Screening:
         """Screen the 2^`bits` sets whose masks begin at `first`."""
         width = len(self.columns)
@@ -98,8 +103,7 @@ def search_all(test: LinearTest, tally: Tally, n_jobs: int | None) -> None:
     cube, total = Cube.over(test, tally.groups), 1 << len(tally.groups)
     most_gamma = 0.0
     if test.needs_rows and test.tails.tabulate_for(total):
-        # The tails have the target last, where the layers have it first.
-        cube = replace(cube, quartic=coefficients(test.tails.products(cube.columns - 1), len(cube.columns)))
+        cube = cube.with_kurtosis(test)
     elif test.needs_rows:
         most_gamma = _ANY_GAMMA if total <= _FEW_SETS else test.most_gamma
     with progress("Testing subsets", total) as advance:

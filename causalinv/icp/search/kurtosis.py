@@ -1,70 +1,101 @@
-"""A bound above the γ of every set that `robust` may accept.
+"""Bounds above the γ of the sets that `robust` may accept in a branch. Closer ones make far smaller trees.
 
-Leverage bounds the kurtosis of any residual, but only by about the number of columns. Within one
-environment an eigenvalue bounds it far more closely, and an accepted set spreads its variance evenly.
+Leverage bounds the kurtosis of any residual, but only by about the number of columns. The `Spectrum` bounds
+it far more closely. Either is closer still near a residual whose own kurtosis has been measured.
 """
 
-import numpy as np
-from scipy.sparse.linalg import LinearOperator, eigsh
-from scipy.special import chdtri
+from collections.abc import Sequence
+from functools import cached_property
 
-from causalinv.arrays import Floats
+import numpy as np
+
 from causalinv.icp.linear import LinearTest
 from causalinv.icp.linear.elimination import SCATTERS
 from causalinv.icp.linear.parts import excess
-from causalinv.icp.search.ball import orthonormal_basis
+from causalinv.icp.linear.tail_weight import FourthPowers
+from causalinv.icp.search.ball import Ball
+from causalinv.icp.search.limits import Limits
+from causalinv.icp.search.spectrum import Spectrum
+from causalinv.icp.search.work import Work, units
 
-# Lanczos' iteration approaches an eigenvalue from below, to within a fraction of this margin.
-_MARGIN = 1.05
+# The spectrum holds the rows in memory, and goes through them about this often.
 _MOST_CELLS = 1 << 25
+_LANCZOS_PASSES = 60
+# A pass over the rows must promise to shrink 1 + γ by this factor. Passes get at most this share of the work.
+_WORTH_A_PASS = 1.2
+_PASSES_SHARE = 0.4
 
 
-def most_kurtoses(test: LinearTest) -> Floats | None:
-    """By environment, a bound above the kurtosis of any combination of columns. None if too costly."""
-    if not test.needs_rows or test.counts.sum() * len(test.scales) > _MOST_CELLS:
-        return None
-    if test.counts.min() < 2 * len(test.scales) + 2:
-        return None
-    values, codes = test.table.rows()
-    bounds = []
-    for e, mean in enumerate(test.table.moments.means):
-        basis = orthonormal_basis(test.layers[:, :, SCATTERS + e], test.counts.sum())[0]
-        whiten = np.roll(basis / test.scales[:, None], -1, axis=0) * np.sqrt(test.counts[e])
-        bounds.append(_most_kurtosis((values[codes == e] - mean) @ whiten))
-    return np.array(bounds)
+class GammaBounds:
+    """Tightens a branch's bound on γ, by such passes over the rows as seem worth their cost."""
 
+    def __init__(self, test: LinearTest, work: Work) -> None:
+        self.test, self.work, self.counts, self.rows = test, work, test.counts, float(test.counts.sum())
+        width = len(test.scales)
+        self._thin_pass = units(0.2, 15 * self.rows * width)
+        self._wide_pass = units(0.2 + 0.03 * len(self.counts), self.rows * width * (15 + width / 2))
+        fits = self.rows * width <= _MOST_CELLS and self.counts.min() >= 2 * width + 2
+        self._spectrum_cost = _LANCZOS_PASSES * self._wide_pass if fits else np.inf
+        self._overall: dict[float, tuple[float, float]] = {}
+        self._last_kurtosis = 3.0
 
-def accepted_gamma(
-    kurtoses: Floats, counts: Floats, columns: int, level: float, intercept_share: float, gamma: float
-) -> float:
-    """Tighten the bound `gamma` for sets whose variance part passes at `level`.
+    def tighten(self, gamma: float, ball: Ball, order: Sequence[int], level: float) -> float:
+        """A bound no greater than `gamma`. The ball is of the columns in `order`, centred by environment."""
+        # An easy search is over before it has cost as much as the spectrum would.
+        has_spectrum = self.work.total >= self._spectrum_cost
+        overall, unevenness = self._overall_bound(level) if has_spectrum else (gamma, 0.0)
+        gamma = min(gamma, overall)
+        limits = Limits(self.counts, len(order) - 1, level, gamma)
+        # With one intercept, a set's residuals turn by no more than the intercepts' limit allows.
+        angle = ball.angle + np.arctan(np.sqrt(limits.intercepts))
+        if angle >= np.pi / 4 or self.work.spare("kurtosis", _PASSES_SHARE) < 0:
+            return gamma
+        weights = np.zeros(len(self.test.scales))
+        weights[order] = ball.centre / np.sqrt(ball.least_rss + ball.radius**2)
 
-    Their environments' means make up at most `intercept_share` of the residuals' scatter.
-    """
-    rows, df, freedom = counts.sum(), len(counts) - 1, counts - 1 - columns
-    critical = chdtri(df, level) * (1 + (1 / freedom).sum() / (3 * df))
-    for _ in range(4):
-        # From ν(t − 1 − ln t) ≥ ν(t − 1)²/2t, for each environment's variance ratio t.
-        room = critical * (1 + gamma) / freedom
-        ratios = 1 + room + np.sqrt(room * (room + 2))
-        within = (kurtoses * ratios).max() * rows / freedom.sum()
-        between = intercept_share**2 * rows / counts.min()
-        gamma = min(gamma, excess((within**0.25 + between**0.25) ** 4))
-    return gamma
+        def is_worth(kurtosis: float) -> bool:
+            return _WORTH_A_PASS * (1 + self._gamma(kurtosis, limits)) < 1 + gamma
 
+        if has_spectrum and is_worth(self._spectrum.hope(self._last_kurtosis, angle) + unevenness):
+            self.work.add("kurtosis", self._wide_pass)
+            self._last_kurtosis, most = self._spectrum.near(weights, angle)
+            gamma = min(gamma, self._gamma(most + unevenness, limits))
+        if is_worth(self._by_triangle(self._last_kurtosis, angle)):
+            self.work.add("kurtosis", self._thin_pass)
+            self._last_kurtosis = self.rows * self._tails(np.roll(weights, -1)[None])[0]
+            gamma = min(gamma, self._gamma(self._by_triangle(self._last_kurtosis, angle), limits))
+        return gamma
 
-def _most_kurtosis(white: Floats) -> float:
-    """For rows z of unit covariance, E(z'u)⁴ = 1 + Var(z'Uz) at U = uu'. Maximise over unit matrices U."""
-    rows, width = white.shape
-    if width < 2:
-        return float(np.mean(white**4)) if width else 0.0
+    def _overall_bound(self, level: float) -> tuple[float, float]:
+        """For all accepted sets: a bound on γ, and on what unequal variances add to the spectrum's bounds."""
+        if level not in self._overall:
+            gamma, columns = self.test.most_gamma, len(self.test.scales) - 1
+            freedom, fair, alone = self.counts - 1, self.counts / self.rows, np.eye(len(self.counts))
+            for _ in range(4):  # a smaller γ allows less unequal variances, which bound γ more closely
+                limits = Limits(self.counts, columns, level, gamma)
+                above = limits.variance_shares(freedom, freedom - columns, alone) / fair - 1
+                below = 1 - (1 - limits.variance_shares(freedom, freedom - columns, 1 - alone)) / fair
+                # Bhatia and Davis bound a variance by the distances from the mean to the extremes.
+                unevenness = (1 + self._spectrum.shift) * above.max() * min(below.max(), 1)
+                gamma = min(gamma, self._gamma(self._spectrum.most + unevenness, limits))
+            self._overall[level] = gamma, unevenness
+        return self._overall[level]
 
-    def covariance(flat: Floats) -> Floats:
-        forms = np.vecdot(white @ flat.reshape(width, width), white)
-        return ((white.T * (forms - forms.mean())) @ white).ravel() / rows
+    def _by_triangle(self, kurtosis: float, angle: float) -> float:
+        """The triangle inequality in the 4-norm, for residuals within `angle` of some with this kurtosis."""
+        near, far = max(kurtosis, 1) ** 0.25, (self.rows * self._tails.most_ratio) ** 0.25
+        return float((near * np.cos(angle) + far * np.sin(angle)) ** 4)
 
-    operator = LinearOperator((width**2, width**2), covariance, dtype=float)
-    start = np.random.default_rng(0).standard_normal(width**2)
-    return 1 + _MARGIN * float(
-        eigsh(operator, k=1, which="LA", v0=start, tol=5e-3, return_eigenvectors=False)[0]
-    )
+    def _gamma(self, kurtosis: float, limits: Limits) -> float:
+        """The test's residuals also hold their environments' means, which `limits` keep small."""
+        between = limits.intercepts**2 * self.rows / self.counts.min()
+        return excess((max(kurtosis, 1) ** 0.25 + between**0.25) ** 4)
+
+    @cached_property
+    def _spectrum(self) -> Spectrum:
+        self.work.add("spectrum", self._spectrum_cost)
+        return Spectrum(self.test)
+
+    @cached_property
+    def _tails(self) -> FourthPowers:
+        return self.test.fourth_powers(self.test.table.moments.means, SCATTERS + len(self.counts))

@@ -1,26 +1,10 @@
-import numpy as np
 import pytest
 
 from benchmarks.problems import sparse_problem
 from causalinv.icp.discovery import discover
-from causalinv.icp.linear import LinearTest
-from causalinv.icp.search import bounds, pruned
-from causalinv.icp.search.exhaustive import bits_of
-from causalinv.icp.search.kurtosis import most_kurtoses
+from causalinv.icp.search import pruned
 from causalinv.tables import as_table
-
-
-def varied_table(seed, predictors=9):
-    """Some have heavy tails, columns fixed by an intervention, a repeated column or a wrong model."""
-    kinds = ["shift+scale", "do", "scale"][seed % 3]
-    X, y, e, _ = sparse_problem(predictors, [100, 2000][seed % 2], seed, 2 + seed % 3, kinds=kinds, share=0.3)
-    if seed % 4 == 0:
-        y = y + np.random.default_rng(seed).standard_t(3, len(y))
-    if seed % 5 == 0:
-        X["twin"] = X.iloc[:, 0]
-    if seed % 7 == 0:
-        y = y * (1 + (e == 1))
-    return as_table(X[11:], y[11:], e[11:])
+from tests.icp.search.tables import varied_table
 
 
 @pytest.mark.parametrize("test", ["robust", "classic"])
@@ -37,34 +21,6 @@ def test_pruning_finds_the_same_causes_and_safe_bounds(test, seed, monkeypatch):
     assert not (found.conf_int["high"] < exact.conf_int["high"] - 1e-9).any()
 
 
-@pytest.mark.parametrize("name", ["robust", "classic"])
-def test_a_branch_is_never_rejected_at_the_level_of_its_best_set(name, monkeypatch):
-    monkeypatch.setattr(bounds, "_PASSES_BEFORE_EIGENVALUES", 0)
-    rng, rejected = np.random.default_rng(0), 0
-    for seed in range(12):
-        test = LinearTest(varied_table(seed), name)
-        judge, width = bounds.Bounds(test), len(test.scales) - 1
-        for _ in range(25):
-            forced, free, _ = np.split(rng.permutation(width), np.sort(rng.integers(0, width + 1, 2)))
-            members = np.zeros((1 << len(free), width), dtype=bool)
-            members[:, forced], members[:, free] = True, bits_of(np.arange(len(members)), len(free))
-            best = test.fit_sets(members).pvalues.max()
-            if 1e-100 < best < 0.5:
-                assert not judge.judge(forced, free, 0.999 * best, test.most_gamma).is_rejected
-            rejected += judge.judge(forced, free, 0.05, test.most_gamma).is_rejected
-    assert rejected > 60
-
-
-def test_the_kurtosis_bound_is_close_and_holds():
-    X, y, e, _ = sparse_problem(4, 5000, 0)
-    X.iloc[:, 0] = np.random.default_rng(0).laplace(size=len(X))
-    column = X.iloc[:, 0].to_numpy().reshape(3, -1)
-    kurtoses = np.mean((column.T - column.mean(axis=1)) ** 4, axis=0) / column.var(axis=1) ** 2
-    found = most_kurtoses(LinearTest(as_table(X, y, e), "robust"))
-    assert (kurtoses <= found).all()
-    assert (found < 1.2 * kurtoses).all()
-
-
 def test_forty_predictors_are_pruned_by_default():
     X, y, e, parents = sparse_problem(40, 10_000, 2)
     found = discover(as_table(X, y, e))
@@ -72,6 +28,12 @@ def test_forty_predictors_are_pruned_by_default():
     assert (set(found.causes), found.undecided) == (parents, [])
     assert found.pvalues[found.causes].max() < 0.05
     assert "safe bounds" in str(found.summary())
+
+
+def test_a_hundred_predictors_are_settled_on_a_small_budget():
+    X, y, e, parents = sparse_problem(100, 10_000, 16)
+    found = discover(as_table(X, y, e), budget=2000)
+    assert (set(found.causes), found.undecided) == (parents, [])
 
 
 def test_a_small_problem_that_outlasts_the_budget_is_swept():
