@@ -41,7 +41,8 @@ def discover(
         exhaustive tests every set. pruned finds the same causes by branch and bound. auto is exhaustive
         while that takes seconds.
     budget
-        About how many branches the pruned search may examine before it answers "undecided".
+        How much work the pruned search may do before it answers "undecided". The default, 40000, takes
+        about a minute.
     max_size
         Test only sets of at most this many predictors.
     preselect
@@ -56,7 +57,6 @@ def discover(
     from causalinv.icp import discovery
     from causalinv.icp.diagnosis import diagnose
     from causalinv.output.files import to_json
-    from causalinv.output.summary import Summary
 
     data.check_output(report)
     found = discovery.discover(
@@ -70,12 +70,12 @@ def discover(
         preselect=preselect,
         n_jobs=jobs,
     )
+    diagnosis = diagnose(found)
     if report is not None:
         from causalinv.report import write_report
 
-        write_report(report, table=found.table, discovery=found, command=typed_command())
-    diagnosis = diagnose(found)
+        write_report(report, table=found.table, discovery=diagnosis, command=typed_command())
     if json:
         print(to_json(found.to_dict() | {"diagnosis": diagnosis.to_dict()}))
     else:
-        print(Summary([*found.summary().sections, *diagnosis.summary().sections]))
+        print(diagnosis.full_summary())

@@ -25,7 +25,7 @@ def fit(
         Any of erm, irm, irmv1, robust, vrex, anchor and dantzig, which are the default; wasserstein, kl,
         marginal, conditional and within-id; or all. Settings follow a colon, as in anchor:gamma=20.
     loss
-        By default, cross-entropy if the target holds labels, 0 and 1, or -1 and 1, and otherwise squared.
+        By default, cross-entropy if the target holds labels or just two whole numbers, and otherwise squared.
     json
         Print JSON in place of the tables.
     report

@@ -27,8 +27,8 @@ MAX_PRUNED_COLUMNS = 500
 MAX_TESTED_SETS = 1 << 22
 # The cost of all subsets grows with 2^d and the number of environments. Up to here it takes seconds.
 _QUICK_SWEEP = 1 << 26
-# So much of it costs about as much as one branch. What a second budget can sweep is never left undecided.
-_SWEEP_PER_BRANCH = 1 << 15
+# So much of it costs about one unit of the budget. What a second budget can sweep is never left undecided.
+_SWEEP_PER_UNIT = 1 << 15
 
 
 def discover(
@@ -90,7 +90,7 @@ def discover(
         from causalinv.icp.search.pruned import search_pruned
 
         undecided = search_pruned(set_test, tally, budget)
-        if undecided.any() and n_sets * len(set_test.counts) <= budget * _SWEEP_PER_BRANCH:
+        if undecided.any() and n_sets * len(set_test.counts) <= budget * _SWEEP_PER_UNIT:
             search, tally, undecided = "exhaustive", Tally(table, float(alpha)), np.zeros_like(undecided)
             search_all(set_test, tally, n_jobs)
     return Discovery(

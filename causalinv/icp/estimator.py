@@ -41,7 +41,8 @@ class ICP(EnvironmentEstimator):
         "exhaustive" tests all 2^d sets. "pruned" finds the same causes by branch and bound, and gives
         safe bounds for the p-values and intervals. "auto" is exhaustive while that takes seconds.
     budget
-        About how many branches the pruned search may examine. Variables still open go in `undecided_`.
+        How much work the pruned search may do. The default takes about a minute. Variables still open
+        then go in `undecided_`.
     max_size
         Test only sets of at most this many predictors.
     preselect
@@ -114,7 +115,7 @@ class ICP(EnvironmentEstimator):
         # After unpickling there are no rows, and only a linear fit can be diagnosed without them.
         if not found.table.has_rows and getattr(found.test, "family", "continuous") != "continuous":
             return found.summary()
-        return Summary([*found.summary().sections, *self.diagnose().summary().sections])
+        return self.diagnose().full_summary()
 
     def diagnose(self) -> "Diagnosis":
         """Which environments depart from the best sets, and a ranking that carries no guarantee."""

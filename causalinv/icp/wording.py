@@ -61,7 +61,8 @@ def _caveats(found: "Discovery") -> list[str]:
     if found.undecided and found.n_accepted:
         caveats.append(
             f"Undecided: {_join(found.undecided)}. No accepted set that lacks one of them was found, but the "
-            "search could not prove that there is none. A larger budget may settle them."
+            "search could not prove that there is none. More rows, fewer predictors or a larger budget "
+            "may settle them."
         )
     elif found.undecided:
         caveats.append(

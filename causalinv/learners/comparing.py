@@ -38,8 +38,8 @@ def compare(
         default erm, irm, irmv1, robust, vrex, anchor and dantzig. "all" adds wasserstein, kl, marginal and
         conditional. For classes, these lists hold only the methods that classify.
     loss
-        The loss of the methods given by name. "auto" is "cross-entropy" for rows whose target holds labels,
-        0 and 1, or −1 and 1, and otherwise "squared".
+        The loss of the methods given by name. "auto" is "cross-entropy" for rows whose target holds labels
+        or just two whole numbers, and otherwise "squared".
     """
     return compare_table(_as_table(X, y, environments), methods, loss=loss)
 

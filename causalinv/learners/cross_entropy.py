@@ -154,13 +154,18 @@ def softmax(logits: Floats) -> tuple[Floats, Floats]:
 def classes_of(table: Table) -> tuple[Hashable, ...]:
     """The target's classes, if it has any."""
     levels, target = table.target_levels, quote(table.target)
-    if levels is None or not (table.target_is_label or np.all(np.mod(np.array(levels), 1) == 0)):
+    if levels is None or not (table.target_is_label or are_whole(levels)):
         raise InputError(
             f"The target {target} is continuous, and a classifier needs classes. Use a regression."
         )
     if len(levels) < 2:
         raise InputError(f"The target {target} has only one class, so there is nothing to tell apart.")
     return levels
+
+
+def are_whole(levels: Sequence[Hashable]) -> bool:
+    """Whether these numbers can be the codes of classes."""
+    return not np.mod(np.array(levels), 1).any()
 
 
 def class_positions(target: Floats, classes: Sequence[Hashable], is_label: bool) -> Ints:

@@ -6,7 +6,7 @@ from inspect import signature
 from typing import Any, Literal, NamedTuple
 
 from causalinv.errors import InputError, check_choice, quote, quote_all
-from causalinv.learners.cross_entropy import CrossEntropyRisks
+from causalinv.learners.cross_entropy import CrossEntropyRisks, are_whole
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.squared import SquaredRisks
 from causalinv.tables import Table
@@ -50,7 +50,7 @@ def choose_solvers(methods: Any, table: Table, loss: Loss = "auto") -> dict[str,
 
 def _has_classes(table: Table) -> bool:
     levels = table.target_levels or ()
-    return table.has_rows and (table.target_is_label or set(levels) in ({0, 1}, {-1, 1}))
+    return table.has_rows and (table.target_is_label or (len(levels) == 2 and are_whole(levels)))
 
 
 def _labelled(methods: Any, classify: bool) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from matplotlib import rc_context
 
 from causalinv import __version__
 from causalinv.errors import InputError
-from causalinv.icp.diagnosis import diagnose
+from causalinv.icp.diagnosis import Diagnosis, diagnose
 from causalinv.icp.result import Discovery
 from causalinv.learners.comparison import Comparison
 from causalinv.output.files import replacing
@@ -27,7 +27,7 @@ def write_report(
     path: str | os.PathLike[str],
     *,
     table: Table,
-    discovery: Discovery | None = None,
+    discovery: Discovery | Diagnosis | None = None,
     comparison: Comparison | None = None,
     command: str = "",
 ) -> None:
@@ -41,18 +41,20 @@ def write_report(
         The data, such as a fitted ICP's ``discovery_.table``.
     discovery, comparison
         The results. If one is left out, it is computed with default settings, provided that is quick.
+        The discovery's diagnosis will do in its place, and spares working that out again.
     command
         The command or call that made the results, for the reader to repeat.
     """
     if discovery is None and comparison is None:
         raise InputError("A report needs a discovery, a comparison or both.")
-    found = parts.quick_discovery(table) if discovery is None else discovery
+    given = parts.quick_discovery(table) if discovery is None else discovery
+    found = given.discovery if isinstance(given, Diagnosis) else given
     compared = parts.quick_comparison(table) if comparison is None else comparison
 
     about_causes = [parts.causes_part(found)]
     cards = [_discovery_card(found)] if isinstance(found, Discovery) else []
     if isinstance(found, Discovery):
-        diagnosis = diagnose(found)
+        diagnosis = given if isinstance(given, Diagnosis) else diagnose(found)
         about_causes += [parts.residuals_part(diagnosis), parts.diagnosis_part(diagnosis)]
         cards += [_card("caution", "This result is fragile", text) for text in diagnosis.warnings]
     about_methods = [parts.comparison_part(compared, table)]

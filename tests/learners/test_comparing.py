@@ -46,6 +46,13 @@ def test_labels_are_classified(data, cuts):
     assert "Error rate" in str(comparison)
 
 
+def test_any_two_codes_are_classified_alike(data):
+    X, y, sites = data
+    zero_one, one_two = (ci.compare(X, (y > 0) + first, sites, ["erm"]) for first in (0, 1))
+    assert one_two.loss == "cross-entropy"
+    assert one_two.losses == pytest.approx(zero_one.losses)
+
+
 def test_a_models_risks_are_exact():
     comparison = ci.compare_on_model(
         environments(10, 20), environments(-200, 0), "Y", ["erm", "robust", "irm"]

@@ -123,6 +123,10 @@ class Diagnosis:
             sections += [self._explanation(), self.ranking.section()]
         return Summary(sections)
 
+    def full_summary(self) -> Summary:
+        """The result, and then the diagnosis."""
+        return Summary([*self.discovery.summary().sections, *self.summary().sections])
+
     def to_dict(self) -> dict[str, Any]:
         """The same, for JSON."""
         return {
