@@ -78,7 +78,7 @@ class Objective:
     def at(self, quadratics: Quadratics, kernels: Floats, near: Floats | None = None) -> Points:
         """Fit on each kernel's complement. `near` holds the risks nearby, which weigh the shared fit."""
         grams, optima = quadratics.grams, quadratics.optima
-        constraints = for_outputs(kernels, self.loss.outputs)[:, None]
+        constraints = for_outputs(kernels, self.loss.outputs)
         own = _constrain(quadratics.inverses, optima, constraints)
         offsets = own[0] - optima
         own_risks = quadratics.least + np.vecdot(offsets, times(grams, offsets))
@@ -198,9 +198,10 @@ def _constrain(
     inverses: Floats, optima: Floats, constraints: Floats
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """Minimise quadratics subject to U'v = 0. Returns v, P·U, (U'PU)⁻¹ and the multipliers."""
-    reaches = inverses @ constraints
-    stiffness = invert(constraints.mT @ reaches)
-    multipliers = times(stiffness, times(constraints.mT, optima))
+    stacked = inverses.reshape(len(inverses), -1, inverses.shape[-1]) @ constraints
+    reaches = stacked.reshape(len(constraints), *inverses.shape[1:3], constraints.shape[-1])
+    stiffness = invert(constraints[:, None].mT @ reaches)
+    multipliers = times(stiffness, optima @ constraints)
     return optima - times(reaches, multipliers), reaches, stiffness, multipliers
 
 

@@ -130,6 +130,9 @@ class Deviance(Loss):
 
 def times(matrices: Floats, vectors: Floats) -> Floats:
     """Each matrix times its vector."""
+    if matrices.ndim == 4 and len(matrices) == 1 and vectors.ndim == 3:
+        # The starts share their matrices, and NumPy pays more for each product than for its size.
+        return (vectors.swapaxes(0, 1) @ matrices[0].mT).swapaxes(0, 1)
     return (matrices @ vectors[..., None])[..., 0]
 
 

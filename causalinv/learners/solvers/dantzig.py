@@ -176,8 +176,9 @@ def _notes(risks: SquaredRisks, details: dict[str, Any]) -> list[str]:
             "are fitted by least squares, and a coefficient that depends on them has no finite interval."
         )
     if details["model_rejected"]:
+        pvalue = f"p = {details['pvalue']:.2g}" if details["pvalue"] >= 1e-12 else "p < 1e-12"
         notes.append(
-            f"Model rejected (p = {details['pvalue']:.2g}): the environments do more than shift the "
+            f"Model rejected ({pvalue}): the environments do more than shift the "
             "predictors, so these coefficients and intervals need not be causal."
         )
     if not (risks.table.has_rows or risks.table.moments.is_population):
