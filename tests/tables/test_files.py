@@ -385,3 +385,37 @@ def test_real_tables_are_read_as_pandas_reads_them(shared, assert_same, name, ta
     path = shared / "data" / f"{name}.csv"
     expected = frame_table(pd.read_csv(path), target, environment)
     assert_same(read_table(path, target=target, environment=environment), expected)
+
+
+@pytest.mark.parametrize(("encoding", "label"), [("utf-8", "ÇÃO"), ("utf-16", "ÅÄÖ")])
+def test_unicode_is_read_however_unlike_prose_it_looks(tmp_path, encoding, label):
+    rows = [f"{'b' if row % 2 else label},{row * row % 5:.3f},{row % 4:.3f}\n" for row in range(7)]
+    (tmp_path / "short.csv").write_text("".join(["site,x,Y\n", *rows]), encoding=encoding)
+    table = read_table(tmp_path / "short.csv", target="Y", environment="site")
+    assert table.moments.environments == ("b", label)
+
+
+def read_partitions(folder, frames, **options):
+    for site, frame in frames.items():
+        (folder / f"site={site}").mkdir(exist_ok=True)
+        frame.to_parquet(folder / f"site={site}" / "part.parquet")
+    return read_table(folder, target="Y", environment="site", **options)
+
+
+@pytest.mark.parametrize("first_type", ["bool", "int64", "float32"])
+def test_each_file_of_a_parquet_folder_keeps_its_own_types(tmp_path, study, assert_same, first_type):
+    frames = {"a": study[["smoker", "Y"]].astype({"smoker": first_type})}
+    frames["b"] = frames["a"].assign(smoker=study["income"])
+    assert_same(read_partitions(tmp_path, frames), frame_table(frames, "Y"))
+
+
+def test_a_column_that_the_first_parquet_file_lacks_is_not_dropped(tmp_path, study):
+    frames = {"a": study[["marker", "Y"]], "b": study[["dose", "marker", "Y"]]}
+    with pytest.raises(InputError, match="120 in column 'dose'"):
+        read_partitions(tmp_path, frames)
+    assert read_partitions(tmp_path, frames, ignore="dose").moments.columns == ("marker", "Y")
+
+
+def test_parquet_partitions_are_labelled_as_in_a_text_file(tmp_path, study):
+    frames = dict.fromkeys(["01", "1", "10", "2"], study[["dose", "Y"]])
+    assert read_partitions(tmp_path, frames).moments.environments == (1, 2, 10, "01")

@@ -52,8 +52,7 @@ class ParquetSheet(Sheet):
         try:
             if self.path.is_dir():
                 folder = _dataset(self.path)
-                count = folder.count_rows()
-                batches = folder.to_batches(**request, batch_readahead=1, fragment_readahead=1)
+                count, batches = folder.count_rows(), _folder_batches(folder, request)
             else:
                 file = _file(self.path)
                 count, batches = file.metadata.num_rows, file.iter_batches(**request)
@@ -74,9 +73,26 @@ def _file(path: Path) -> Any:
 
 
 def _dataset(path: Path) -> Any:
+    """A folder with the columns of all its files, where pyarrow would take those of the first."""
     from pyarrow import dataset
 
-    return dataset.dataset(path, format="parquet", partitioning="hive")
+    files = list(dataset.dataset(path, format="parquet", partitioning="hive").get_fragments())
+    stored = {field.name: field.type for file in files for field in file.physical_schema}
+    # As integers, site=01 and site=1 would be one site.
+    keys = {
+        key: pa.string() for file in files for key in dataset.get_partition_keys(file.partition_expression)
+    }
+    partitioning = dataset.partitioning(pa.schema(keys), flavor="hive")
+    return dataset.dataset(path, pa.schema(stored | keys), format="parquet", partitioning=partitioning)
+
+
+def _folder_batches(folder: Any, request: dict[str, Any]) -> Iterator[Any]:
+    """Read each file in its own types: a cast to another's could round numbers, or make them all true."""
+    keys = folder.partitioning.schema.names
+    for file in folder.get_fragments():
+        own = {field.name: field for field in file.physical_schema if field.name not in keys}
+        schema = pa.schema([own.get(field.name, field) for field in folder.schema])
+        yield from file.to_batches(schema=schema, batch_readahead=1, **request)
 
 
 def _column(array: Any) -> Any:

@@ -1,12 +1,13 @@
 """Bytes to text: decompression and decoding, each one library call."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -27,6 +28,12 @@ def encoding_of(path: Path) -> str:
     # A sample must not end inside a character.
     while len(sample) > _SAMPLE // 2 and (sample[-1] > 0x7F or len(sample) % 2):
         sample = sample[:-1]
+    # The detector prefers whatever reads most like prose, even to a byte-order mark or to valid UTF-8.
+    if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf_16"
+    with suppress(UnicodeDecodeError):
+        if "\0" not in sample.decode():
+            return "utf-8-sig"
     best = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0).best()
     if best is None:
         raise InputError(
