@@ -66,6 +66,8 @@ def as_numbers(column: Any, name: str, place: Place) -> Any:
 def as_ordered(column: Any) -> Any:
     """An array of floats or of times."""
     series = pd.Series(column)
+    if isinstance(series.dtype, pd.PeriodDtype):
+        series = series.dt.start_time
     if series.dtype.kind == "m":
         series = series.dt.total_seconds()
     try:

@@ -62,7 +62,7 @@ def data_sets(X: Any) -> dict[Hashable, Any]:
     if isinstance(first, list):
         is_table = bool(first) and isinstance(first[0], list | tuple | np.ndarray)
     else:
-        is_table = hasattr(first, "columns") or getattr(first, "ndim", 0) == 2
+        is_table = _is_frame(first) or getattr(first, "ndim", 0) == 2
     return dict(X.items() if isinstance(X, Mapping) else enumerate(X)) if is_table else {}
 
 
@@ -71,7 +71,8 @@ def as_vector(column: Any, role: str) -> Any:
     if isinstance(column, pd.Series | pd.api.extensions.ExtensionArray):
         return column
     if len(getattr(column, "columns", ())) == 1:
-        return as_vector(column[column.columns[0]], role)
+        # Arrow's columns are the arrays themselves, and not their names.
+        return as_vector(column.column(0) if hasattr(column, "num_rows") else column[column.columns[0]], role)
     if hasattr(column, "to_pandas") and not hasattr(column, "columns"):
         is_float = hasattr(column, "dtype") and column.dtype.is_float()
         return column.to_numpy() if is_float else column.to_pandas().array
@@ -83,6 +84,11 @@ def as_vector(column: Any, role: str) -> Any:
         found = f"has shape {array.shape}" if array.ndim else f"is {quote(column)}"
         raise InputError(f"Expected one value per row for {role} (a 1d array), but it {found}.")
     return array.reshape(-1)
+
+
+def _is_frame(data: Any) -> bool:
+    # A lazy polars frame warns if it is asked for its columns.
+    return hasattr(data, "lazy") or hasattr(data, "columns")
 
 
 def _as_frame(X: Any) -> Any:
@@ -115,7 +121,9 @@ def _as_frame(X: Any) -> Any:
 
 
 def _as_array(data: Any, role: str) -> Any:
+    if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
+        return np.where(data.mask, np.nan if data.dtype.kind in "fiub" else np.array(None), data.data)
     try:
-        return np.asarray(data.astype(float).filled(np.nan) if hasattr(data, "filled") else data)
+        return np.asarray(data)
     except ValueError:
         raise InputError(f"The rows of {role} are not equally long.") from None
