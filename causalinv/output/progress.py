@@ -1,5 +1,6 @@
 """A progress bar that appears only in a terminal or notebook, and only once the work proves long."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -32,6 +33,10 @@ def _open_bar(stack: ExitStack, description: str, total: float) -> Callable[[flo
 
     console = Console(stderr=True)
     is_watched = console.is_terminal or console.is_jupyter
-    bar = stack.enter_context(Progress(console=console, transient=True, disable=not is_watched))
+    # rich would move what is printed meanwhile to the bar's stream, even out of a pipe or a file.
+    shares_screen = sys.stdout is not None and sys.stdout.isatty()
+    bar = stack.enter_context(
+        Progress(console=console, transient=True, disable=not is_watched, redirect_stdout=shares_screen)
+    )
     task = bar.add_task(escape(description), total=total)
     return lambda done: bar.update(task, completed=done)
