@@ -16,7 +16,10 @@ from causalinv.tables.containers import as_vector
 
 def without_tensor(data: Any) -> Any:
     """A tensor as an array, and anything else as it is."""
-    return data.detach().cpu().numpy() if isinstance(data, torch.Tensor) else data
+    if not isinstance(data, torch.Tensor):
+        return data
+    # NumPy has no bfloat16.
+    return (data.float() if data.dtype == torch.bfloat16 else data).numpy(force=True)
 
 
 def check_aligned(*data: Any) -> None:

@@ -82,8 +82,10 @@ def outputs_of(module: nn.Module, inputs: Tensor) -> Tensor:
     """Apply `module` in evaluation mode, a block of rows at a time."""
     module.eval()
     device = next(module.parameters()).device
+    # Even blocks leave no last row alone, whose axis a module that squeezes its outputs would drop.
+    blocks = inputs.tensor_split(len(inputs) // _PREDICTION_ROWS + 1)
     with torch.no_grad():
-        return torch.cat([module(block.to(device)).cpu() for block in inputs.split(_PREDICTION_ROWS)])
+        return torch.cat([torch.atleast_1d(module(block.to(device))).cpu() for block in blocks])
 
 
 @contextmanager

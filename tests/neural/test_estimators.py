@@ -174,3 +174,22 @@ def test_without_torch_the_error_says_how_to_install_it():
     script = "import sys; sys.modules['torch'] = None; import causalinv.neural"
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "pip install torch" in run.stderr
+
+
+@pytest.mark.parametrize("outputs", [1, 2])
+@pytest.mark.parametrize("rows", [1, 4097])
+def test_a_module_may_squeeze_its_outputs(data, outputs, rows):
+    X, y, environments = data
+    module = linear(outputs)
+    module.register_forward_hook(lambda _module, _inputs, result: result.squeeze())
+    model = NeuralIRM(module, steps=2).fit(X, np.tile(y[:, None], outputs), environments=environments)
+    predictions = model.predict(np.resize(X, (rows, 2)))
+    assert len(predictions) == rows
+    np.testing.assert_allclose(predictions[-1], model.predict(X)[(rows - 1) % len(X)])
+
+
+def test_tensors_may_have_a_type_that_numpy_lacks(data):
+    X, y, environments = data
+    rounded = torch.tensor(X).bfloat16()
+    model = NeuralIRM(linear(), steps=2).fit(rounded, y, environments=environments)
+    np.testing.assert_array_equal(model.predict(rounded), model.predict(rounded.double()))
