@@ -79,14 +79,18 @@ class LinearTest:
     def fit_sets(self, members: Bools) -> SetFits:
         """Test the sets of columns that the rows of `members` mark."""
         parts, rss, coef, stderr = self.regress(members)
-        kurtosis = np.zeros(len(members))
-        if self.needs_rows and rss.any():
-            fourth = self.tails(np.column_stack([-coef, np.ones(len(coef))]))
-            np.divide(self.counts.sum() * fourth, rss**2, out=kurtosis, where=rss > 0)
         pvalues = np.empty(len(members))
-        kernels.pvalues(parts, kurtosis, pvalues)
+        kernels.pvalues(parts, self.kurtoses(rss, coef), pvalues)
         variance = self.table.moments.pooled.covariances[0, -1, -1]
         return SetFits(pvalues, rss / self.counts.sum() * variance, coef * self.units, stderr * self.units)
+
+    def kurtoses(self, rss: Floats, coef: Floats) -> Floats:
+        """Of the residuals that `regress` describes. They are 0 where the test does not use them."""
+        kurtoses = np.zeros(len(rss))
+        if self.needs_rows and rss.any():
+            fourth = self.tails(np.column_stack([-coef, np.ones(len(coef))]))
+            np.divide(self.counts.sum() * fourth, rss**2, out=kurtoses, where=rss > 0)
+        return kurtoses
 
     def regress(self, members: Bools) -> tuple[Floats, Floats, Floats, Floats]:
         """From Moments alone, in standard units: each set's parts, Σr², coefficients and their errors."""

@@ -11,12 +11,13 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
-from causalinv.arrays import Floats
+from causalinv.arrays import Bools, Floats
+from causalinv.icp.linear.elimination import negligible
 from causalinv.icp.search.relaxation import Pairs
 from causalinv.icp.units import RANK_TOLERANCE
 
-# In standard units, a smaller coefficient of one column on another is lost in the rank's tolerance.
-_NEGLIGIBLE_COEFFICIENT = 1e-6
+# In a linear dependence, as shares of its largest weight: the least that counts, and the least that is firm.
+_NEGLIGIBLE_WEIGHT, _FIRM_WEIGHT = 1e-6, 1e-3
 
 
 class Ball:
@@ -35,6 +36,8 @@ class Ball:
     ----------
     basis
         The weights of orthonormal combinations of the predictors. The last ones are the `axes`.
+    full_fit
+        The weights of the residual of U.
     least_rss, most_rss
         The residual sums of squares of the fits on U and on I.
     """
@@ -50,14 +53,14 @@ class Ball:
         gap = self._open_fit @ self._open_fit
         self.least_rss = max(scatter[-1, -1] - fit @ fit, 0.0)
         self.most_rss, self.radius = self.least_rss + gap, np.sqrt(gap) / 2
-        self._full_fit = -self.basis @ fit
-        self._full_fit[-1] = 1
-        self.centre = self._full_fit + self.axes @ self._open_fit / 2
+        self.full_fit = -self.basis @ fit
+        self.full_fit[-1] = 1
+        self.centre = self.full_fit + self.axes @ self._open_fit / 2
 
     @cached_property
     def frame(self) -> Floats:
         """Orthonormal weights that span the branch's residuals: the `axes`, then the residual of U."""
-        return np.column_stack([self.axes, self._full_fit / np.sqrt(self.least_rss)])
+        return np.column_stack([self.axes, self.full_fit / np.sqrt(self.least_rss)])
 
     @property
     def landmarks(self) -> Floats:
@@ -73,16 +76,49 @@ class Ball:
     @property
     def noise(self) -> float:
         """A generous bound on the round-off in an inner product, taken in the `frame`."""
-        weights = np.vdot(self.basis, self.basis) + self._full_fit @ self._full_fit / self.least_rss
+        weights = np.vdot(self.basis, self.basis) + self.full_fit @ self.full_fit / self.least_rss
         return float(1e-14 * self.rows * weights + 1e-11)
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether each dependence among the columns is one to the test too, in any set and any order.
+
+        If not, a set's fit may gain or lose a direction against the ball, which then proves nothing.
+        """
+        if np.vecdot(self.basis, self.basis).max() * self.rows * RANK_TOLERANCE > 0.5:
+            return False
+        return all(
+            w @ self.scatter @ w
+            <= negligible(self.rows * (least := np.min(w[w != 0] ** 2)), w @ w / least) / 2
+            for w in self._dependences * (np.abs(self._dependences) >= _FIRM_WEIGHT)
+        )
+
+    @property
+    def may_fit_exactly(self) -> bool:
+        """Whether the test may take some set's residuals for round-off. It then accepts the set."""
+        length = np.linalg.norm(self.centre) + self.radius * np.linalg.norm(self.axes)
+        # A set that holds a dropped column in place of one of its parts can need far longer weights.
+        length /= _FIRM_WEIGHT if len(self._dependences) else 1
+        return bool(self.least_rss <= 100 * negligible(self.rows, length**2))
+
+    @property
+    def is_aliased(self) -> Bools:
+        """By column: whether it takes part in a linear dependence, and so has no weight of its own."""
+        return np.abs(self._dependences).max(axis=0, initial=0) > _NEGLIGIBLE_WEIGHT
+
+    @cached_property
+    def _dependences(self) -> Floats:
+        """For each dropped column, the weights of what the others leave of it, scaled to at most 1."""
+        if len(self._kept) == len(self.scatter) - 1:
+            return np.zeros((0, len(self.scatter)))
+        dropped = np.delete(np.eye(len(self.scatter))[:-1], self._kept, axis=0)
+        weights = dropped - dropped @ self.scatter @ self.basis @ self.basis.T
+        return weights / np.abs(weights).max(axis=1, keepdims=True)
 
     def pairs(self) -> Pairs:
         """In the `frame`: each free column's weight in the residual, and its inner product with it."""
         free = np.array(self._kept[self._forced_rank :], dtype=np.int64)
-        dropped = np.delete(self.scatter[:-1], self._kept, axis=0)
-        # Columns that make up a dropped one have no weights of their own, but their products' sum is defined.
-        coefficients = self.basis[free] @ (dropped @ self.basis).T
-        is_tied = (np.abs(coefficients) > _NEGLIGIBLE_COEFFICIENT).any(axis=1)
+        is_tied = self.is_aliased[free]  # for these, only the sum of the products is defined
         free = free[np.argsort(is_tied, kind="stable")]
         return Pairs(self.frame[free], self.scatter[free] @ self.frame, int((~is_tied).sum() + is_tied.any()))
 

@@ -15,9 +15,6 @@ from causalinv.icp.search.limits import Limits
 from causalinv.icp.search.relaxation import refute
 from causalinv.icp.search.work import Work, units
 
-# A fit that leaves less than this share of the target's scatter may be exact, and those are always accepted.
-_LEAST_RESIDUAL = 1e-8
-
 
 class Judgement(NamedTuple):
     """Whether a branch is rejected whole; its fits; and a bound above γ for its sets that may be accepted."""
@@ -41,14 +38,16 @@ class Bounds:
     def ball(self, forced: Sequence[int], free: Sequence[int], *, pooled: bool = False) -> Ball:
         """The fits of a branch, as `judge` takes them, or with one intercept whatever the test."""
         order = _order(forced, free)
-        self.work.add("bounds", units(0.1, 4 * len(order) ** 3))
         layer = self._layers[POOLED if pooled else self._judged_layer]
-        return Ball(layer.take(order, 0).take(order, 1), len(forced), self.rows)
+        ball = Ball(layer.take(order, 0).take(order, 1), len(forced), self.rows)
+        dropped = len(order) - 1 - ball.basis.shape[1]
+        self.work.add("bounds", (1 + dropped / 8) * units(0.1, 4 * len(order) ** 3))
+        return ball
 
     def judge(self, forced: Sequence[int], free: Sequence[int], level: float, most_gamma: float) -> Judgement:
         """Try to prove that no set of the branch has a p-value above `level`."""
         order, ball = _order(forced, free), self.ball(forced, free)
-        if ball.least_rss <= _LEAST_RESIDUAL * self.rows or len(order) + len(self.counts) >= self.rows:
+        if len(order) + len(self.counts) >= self.rows or ball.may_fit_exactly or not ball.is_clear:
             return Judgement(False, ball, most_gamma)
         scatters = self._layers[SCATTERS : SCATTERS + len(self.counts)].take(order, 1).take(order, 2)
         means = self.test.means[order].T
@@ -56,9 +55,11 @@ class Bounds:
             "bounds", units(0.3 + 0.02 * len(self.counts), 12 * len(order) ** 3 + 60 * scatters.size)
         )
         if self.test.is_robust:
+            pooled = self.ball(forced, free, pooled=True)
+            if pooled.may_fit_exactly or not pooled.is_clear:
+                return Judgement(False, ball, most_gamma)
             if most_gamma > 0:
                 most_gamma = self._gammas.tighten(most_gamma, ball, order, level)
-            pooled = self.ball(forced, free, pooled=True)
             limits = Limits(self.counts, pooled.basis.shape[1], level, most_gamma)
             forms = robust_conditions(ball, pooled, self.counts, scatters, means, limits)
         else:
@@ -68,12 +69,13 @@ class Bounds:
     def _is_refuted(self, forms: Floats, ball: Ball) -> bool:
         size, (largest, centre, smallest) = forms.shape[-1], ball.landmarks
         forms = forms - ball.noise * np.eye(size)
-        if any((forms @ end @ end <= 0).all() for end in (largest, smallest)):
+        if not all((forms @ end @ end > 0).any() for end in (largest, smallest)):
             return False
         if size == 1:  # the branch's only residual has just failed
             return True
-        is_refuted, steps = refute(forms, ball.pairs(), centre, ball.noise)
-        self.work.add("bounds", (steps + 0.5) * units(0.3, 42 * size**3))
+        step = units(0.3, 42 * size**3)
+        is_refuted, steps = refute(forms, ball.pairs(), centre, ball.noise, self.work.left / step)
+        self.work.add("bounds", (steps + 0.5) * step)
         return is_refuted
 
 

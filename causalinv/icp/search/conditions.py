@@ -70,7 +70,8 @@ def _intercepts_gain(within: Ball, pooled: Ball, counts: Floats, means: Floats) 
 def _slopes_gain(within: Ball, scatters: Floats) -> Floats:
     """A set's gain is at least that of refitting only the forced columns in each environment."""
     forced = within.forced
-    bases = [orthonormal_basis(scatter[:forced, :forced], within.rows)[0] for scatter in scatters]
+    # A stricter rank than the test's, so as never to refit a column that the test leaves out.
+    bases = [orthonormal_basis(scatter[:forced, :forced], 100 * within.rows)[0] for scatter in scatters]
     refit = np.vstack([basis.T @ s[:forced] for basis, s in zip(bases, scatters, strict=True)]) @ within.frame
     return refit.T @ refit
 

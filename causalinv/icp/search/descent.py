@@ -6,7 +6,7 @@ import numpy as np
 
 from causalinv.arrays import Bools, Floats, Ints
 from causalinv.icp.linear import LinearTest, kernels
-from causalinv.icp.linear.parts import DF1, DF2, FACTOR, STATISTIC
+from causalinv.icp.linear.parts import DF1, DF2, FACTOR, KURTOSIS_WEIGHT, STATISTIC
 from causalinv.icp.search.work import fitting
 
 # Steps that may go uphill before the descent gives up.
@@ -16,9 +16,9 @@ _JUMPS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128])
 
 
 def descend(
-    test: LinearTest, owners: Ints, start: Bools, movable: Bools, level: float, allowance: float
+    test: LinearTest, owners: Ints, start: Bools, movable: Bools, level: float, gamma: float, allowance: float
 ) -> tuple[Bools, float]:
-    """Add or drop `movable` variables, towards invariance.
+    """Add or drop `movable` variables, towards invariance, taking every set's γ to be `gamma`.
 
     Return the best set met and the work done, which passes `allowance` by one step at most.
     """
@@ -30,22 +30,28 @@ def descend(
         members = sets[:, owners]
         work += fitting(test, len(sets), members.sum(axis=1).max())
         parts, pvalues = test.regress(members)[0], np.empty(len(sets))
-        kernels.pvalues(parts, np.zeros(len(sets)), pvalues)
-        return np.where(pvalues > level, -1 / (1 + sets.sum(axis=1)), _distances(parts))
+        kernels.pvalues(parts, np.full(len(sets), 3 + 2 * gamma), pvalues)
+        return np.where(pvalues > level, -1 / (1 + sets.sum(axis=1)), _distances(parts, gamma))
 
     current, best, least = start, start, distances_of(start[None])[0]
     flips = np.eye(len(start), dtype=bool)[movable]
     last_flipped = np.full(len(start), -np.inf)
-    distance, stalled = least, 0
+    distance, stalled, widest = least, 0, np.bincount(owners).max()
     for step in count():
         if least < 0 or stalled > _PATIENCE or work > allowance or not len(flips):
             break
-        distances = distances_of(current ^ flips)
+        # Where sets are wide, a step tries only as many flips as it can pay for, and the next tries others.
+        affordable = int(allowance / fitting(test, 100, current[owners].sum() + widest) * 100)
+        if affordable < 2:
+            break
+        flips = np.roll(flips, -affordable, axis=0) if affordable < len(flips) else flips
+        tried = flips[:affordable]
+        distances = distances_of(current ^ tried)
         # Undoing a recent move would only circle, unless it leads somewhere better than ever.
-        distances[(step - last_flipped[movable] <= _PATIENCE) & (distances >= least)] = np.inf
+        distances[(step - last_flipped[tried.argmax(axis=1)] <= _PATIENCE) & (distances >= least)] = np.inf
         ranked = np.argsort(distances, kind="stable")
         sizes = _JUMPS[: max(np.searchsorted(_JUMPS, (distances < distance).sum(), side="right"), 1)]
-        moves = np.logical_or.accumulate(flips[ranked])[sizes - 1]
+        moves = np.logical_or.accumulate(tried[ranked])[sizes - 1]
         reached = distances_of(current ^ moves)
         move, distance = moves[reached.argmin()], reached.min()
         current, last_flipped[move] = current ^ move, step
@@ -55,8 +61,9 @@ def descend(
     return best, work
 
 
-def _distances(parts: Floats) -> Floats:
+def _distances(parts: Floats, gamma: float) -> Floats:
     """How far each set is from acceptance, by its parts' normal scores: the p-value would underflow."""
     with np.errstate(all="ignore"):
         scores = (np.sqrt(parts[..., STATISTIC]) - 1) / np.sqrt(0.5 / parts[..., DF1] + 0.5 / parts[..., DF2])
+    scores /= np.sqrt(1 + gamma * parts[..., KURTOSIS_WEIGHT])
     return np.linalg.norm(np.where(parts[..., FACTOR] > 0, np.maximum(scores - 1, 0), 0), axis=1)

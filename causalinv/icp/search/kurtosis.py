@@ -19,7 +19,7 @@ from causalinv.icp.search.spectrum import Spectrum
 from causalinv.icp.search.work import Work, units
 
 # The spectrum holds the rows in memory, and goes through them about this often.
-_MOST_CELLS = 1 << 25
+_MOST_CELLS = 20_000_000
 _LANCZOS_PASSES = 60
 # A pass over the rows must promise to shrink 1 + γ by this factor. Passes get at most this share of the work.
 _WORTH_A_PASS = 1.2
@@ -42,7 +42,7 @@ class GammaBounds:
     def tighten(self, gamma: float, ball: Ball, order: Sequence[int], level: float) -> float:
         """A bound no greater than `gamma`. The ball is of the columns in `order`, centred by environment."""
         # An easy search is over before it has cost as much as the spectrum would.
-        has_spectrum = self.work.total >= self._spectrum_cost
+        has_spectrum = bool(self._overall) or min(self.work.total, self.work.left) >= self._spectrum_cost
         overall, unevenness = self._overall_bound(level) if has_spectrum else (gamma, 0.0)
         gamma = min(gamma, overall)
         limits = Limits(self.counts, len(order) - 1, level, gamma)

@@ -1,7 +1,7 @@
 """How far from invariance a set can be and still pass each part of `robust`."""
 
 import numpy as np
-from scipy.special import chdtri, fdtri
+from scipy.special import betaincinv, chdtri
 
 from causalinv.arrays import Floats
 from causalinv.icp.linear.parts import intercept_weight
@@ -37,17 +37,19 @@ class Limits:
         most = chdtri(df, self._level) * (1 + (1 / least_freedom).sum() / (3 * df)) * (1 + self._gamma)
         inside, outside = groups @ most_freedom, (1 - groups) @ least_freedom
         fair = inside / (inside + outside)
-        # Bartlett's statistic is convex, so it is at least that of two groups. For a share of fair + δ,
-        # that is at least freedom · δ² / (2 (fair + δ)(1 − fair)).
+        # Bartlett's term for a variance ratio t, even with its floor, lies above (t − 1)² / 2·max(t, 1). That
+        # is convex, so a share of fair + δ gives a statistic of at least freedom·δ² / 2(fair + δ)(1 − fair).
         room = most * (1 - groups) @ most_freedom / least_freedom.sum() ** 2
         return fair + room + np.sqrt(room * (room + 2 * fair))
 
     def _most_gain(self, df1: float, df2: float, widening: float) -> float:
+        """It grows with df1 and falls with df2, so the branch's largest set has the most."""
         if df1 == 0 or df2 <= 0:
             return np.inf if df1 else 0.0
         return float((1 + max(critical_f(self._level, df1, df2) - 1, 0) * np.sqrt(1 + widening)) * df1 / df2)
 
 
 def critical_f(tail: float, df1: Floats | float, df2: Floats | float) -> Floats:
-    """The F statistic with this upper tail, from the lower tail of 1/F, which keeps its digits."""
-    return 1 / np.maximum(fdtri(df2, df1, tail), 1e-100)
+    """The F statistic with this upper tail, by the beta function: older scipy's fdtri loses small tails."""
+    share = np.maximum(betaincinv(df2 / 2, df1 / 2, tail), 1e-100)
+    return df2 * (1 - share) / (df1 * share)

@@ -50,18 +50,20 @@ class Pairs(NamedTuple):
         return np.add.reduceat(by_row, np.arange(self.runs), axis=-1)
 
 
-def refute(forms: Floats, pairs: Pairs, guess: Floats, noise: float) -> tuple[bool, int]:
+def refute(
+    forms: Floats, pairs: Pairs, guess: Floats, noise: float, most_steps: float = np.inf
+) -> tuple[bool, int]:
     """Whether the conditions are proved incompatible, and in how many steps that was settled.
 
     `guess` is a unit vector near those that satisfy the pairs, and `noise` bounds the pairs' round-off.
     """
     search = _InteriorPoint(forms / np.linalg.norm(forms, axis=(1, 2), keepdims=True), pairs, guess)
-    for steps in range(_MOST_STEPS):
-        if search.is_proof(noise):
-            return True, steps
-        if search.is_hopeless() or not search.step():
-            break
-    return search.is_proof(noise), steps
+    steps = 0
+    while not search.is_proof(noise):
+        if steps >= min(most_steps, _MOST_STEPS) or search.is_hopeless() or not search.step():
+            return False, steps
+        steps += 1
+    return True, steps
 
 
 class _Move(NamedTuple):

@@ -23,7 +23,7 @@ class Spectrum:
     Attributes
     ----------
     most
-        A bound above the kurtosis of any residual.
+        A bound above the first two terms, for any u. It rests on Lanczos' iteration and a margin.
     """
 
     def __init__(self, test: LinearTest) -> None:

@@ -4,6 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Literal
 
+import numpy as np
+
+from causalinv.arrays import Ints
 from causalinv.icp.linear import LinearTest
 
 Kind = Literal["bounds", "kurtosis", "spectrum", "looking", "sweeps"]
@@ -22,12 +25,33 @@ def fitting(test: LinearTest, sets: int, size: int) -> float:
     return units(0.1, 4.0 * test.layers.shape[-1] * sets * (size + 3.0) ** 3)
 
 
+def testing(test: LinearTest, sets: int, size: int) -> float:
+    """The cost of testing them exactly, which may take a pass over the rows."""
+    cells = test.counts.sum() * len(test.scales) * test.needs_rows
+    return fitting(test, sets, size) + units(0.2, cells * (15 + sets))
+
+
+def sweeping(test: LinearTest, widths: Ints, forced: int) -> float:
+    """The cost of screening all subsets of variables of these `widths`, given so many `forced` columns."""
+    walked = 2.0 ** np.arange(len(widths), 0, -1) @ (widths * (np.cumsum(widths) + 1) ** 2)
+    setting_up = fitting(test, 2 ** min(len(widths), 5), forced + widths.sum())
+    return setting_up + units(0.5, 15 * test.layers.shape[-1] * float(walked))
+
+
 class Work:
-    """Units spent, in all and by kind."""
+    """Units spent, in all and by kind, and the `limit` at which the present stage of the search stops."""
 
     def __init__(self, advance: Callable[[float], None] = lambda amount: None) -> None:
-        self.total, self._advance = 0.0, advance
+        self.total, self.limit, self._advance = 0.0, np.inf, advance
         self._by_kind: dict[Kind, float] = defaultdict(float)
+
+    @property
+    def left(self) -> float:
+        return self.limit - self.total
+
+    def allow(self, amount: float) -> None:
+        """Begin a stage."""
+        self.limit = self.total + amount
 
     def add(self, kind: Kind, amount: float) -> None:
         self.total += amount
