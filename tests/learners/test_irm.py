@@ -220,6 +220,19 @@ def test_the_classifier_drops_an_effect_of_the_class(classes):
     assert np.abs(ci.ERMClassifier().fit(X, y).coef_[:, -1]).max() > 0.5
 
 
+def test_the_classifier_finds_mixed_causes_of_well_separated_classes():
+    generator, sites = np.random.default_rng(7), np.repeat(range(4), 3000)
+    causes = generator.normal(size=(12_000, 5)) * generator.uniform(0.5, 2, (4, 5))[sites]
+    weights = generator.normal(size=5)
+    y = causes @ weights + generator.logistic(size=12_000) > 0
+    effect = (2 * y - 1) * generator.normal(1, 0.7, 4)[sites]
+    effect += generator.normal(size=12_000) * generator.uniform(0.5, 1.5, 4)[sites]
+    mixing = np.linalg.qr(generator.normal(size=(6, 6)))[0]
+    irm = ci.IRMClassifier().fit(np.column_stack([causes, effect]) @ mixing, y, environments=sites)
+    assert irm.rank_ == 5
+    assert mixing @ irm.coef_[0] == pytest.approx([*weights, 0], abs=0.15)
+
+
 @pytest.mark.filterwarnings("ignore::causalinv.errors.NoEnvironmentsWarning")
 @pytest.mark.parametrize("name", ["IRM", "IRMClassifier", "IRMv1", "IRMv1Classifier"])
 def test_scikit_learn_accepts_it(name):

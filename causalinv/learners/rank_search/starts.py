@@ -1,5 +1,7 @@
 """Where the search begins. No start depends on units, or on the order of columns or environments."""
 
+from functools import cached_property
+
 import numpy as np
 
 from causalinv.arrays import Floats
@@ -37,7 +39,21 @@ class Starts:
             likeliest = np.where(novelty > 1e-6, promise, np.inf).argmin()
             chosen.append(int(likeliest if len(chosen) % 3 else novelty.argmax()))
         others = np.resize(_FIRST_PENALTIES, len(chosen) - 1 - len(best_subsets))
-        return kernels[chosen], np.hstack([1.0, np.full(len(best_subsets), _FIRST_PENALTIES[0]), others])
+        penalties = np.hstack([1.0, np.full(len(best_subsets), _FIRST_PENALTIES[0]), others])
+        if self.loss.is_scale_free:
+            return kernels[chosen], penalties
+        # Cross-entropy's expansion at zero misleads the other starts when the classes are well separated.
+        last = self._disagreements[None, :, :discarded]
+        return np.concatenate([kernels[chosen], last]), np.append(penalties, _FIRST_PENALTIES[0])
+
+    @cached_property
+    def _disagreements(self) -> Floats:
+        """An orthonormal basis that begins with the directions in which the environments' own fits differ."""
+        loss = self.loss
+        own = self.objective.fit_on(np.zeros((1, 1 + loss.columns, 0)))[1].fits[0, :-1, loss.outputs :]
+        gaps = (own - np.average(own, axis=0, weights=loss.counts)) * np.sqrt(loss.counts)[:, None]
+        gaps = gaps.reshape(len(own), loss.columns, loss.outputs)
+        return np.vstack([np.zeros(loss.columns), np.linalg.eigh(-(gaps @ gaps.mT).sum(axis=0))[1]])
 
     def _affordable(self, discarded: int) -> int:
         step_cost = self.loss.size**2 * (self.loss.size + len(self.loss.counts) + discarded**2)
