@@ -62,9 +62,11 @@ def against_floors(rows: int, columns: int, environments: int) -> Iterator[Race]
     X, y, sites = shifted(rows, columns, environments)
     size = f"{rows:,} × {columns}, {environments} environments"
     floor = partial(np.linalg.lstsq, X, y)
-    for learner in (ci.VREx(), ci.CausalDantzig(), ci.WassersteinRegression(), ci.DomainAdaptation()):
-        ours = partial(learner.fit, X, y, environments=sites)
-        yield Race(type(learner).__name__, size, ours, "floor: one least-squares fit", floor, aim=0.5)
+    for name in ("VREx", "CausalDantzig", "WassersteinRegression", "DomainAdaptation", "KLRegression"):
+        ours = partial(getattr(ci, name)().fit, X, y, environments=sites)
+        yield Race(name, size, ours, "floor: one least-squares fit", floor, aim=0.5)
+    ours = partial(ci.WithinIDRegression().fit, X, y, environments=sites, ids=np.arange(rows) // 2)
+    yield Race("WithinIDRegression, in pairs", size, ours, "floor: one least-squares fit", floor, aim=0.5)
     peer = partial(LogisticRegression(C=np.inf, tol=1e-8, solver="newton-cholesky").fit, X, y > 0)
     yield Race("ERMClassifier", size, partial(ci.ERMClassifier().fit, X, y > 0), "scikit-learn", peer)
 

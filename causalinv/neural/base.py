@@ -2,6 +2,7 @@
 
 import copy
 import warnings
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from torch import Tensor, nn
 
 from causalinv.errors import InputError, NoEnvironmentsWarning, check_choice, quote
 from causalinv.neural.rows import check_aligned, label_codes, split_by_environment, without_tensor
-from causalinv.neural.training import METHODS, Batch, Schedule, descend, outputs_of, seeded
+from causalinv.neural.training import METHODS, Batch, Schedule, block_rows, descend, outputs_of, seeded
 from causalinv.output.progress import progress
 from causalinv.parameters import check_number, check_whole
 
@@ -106,7 +107,7 @@ class NeuralLearner(BaseEstimator):
         with seeded(int(check_random_state(self.random_state).randint(2**31 - 1)), device):
             targets, loss = self._targets(without_tensor(y), len(inputs), _count_outputs(module, inputs))
             batches = split_by_environment(Batch(inputs, targets), codes, self.environments_)
-            schedule = self._schedule(loss)
+            schedule = replace(self._schedule(loss), block_rows=block_rows(module))
             history = []
             with progress("Training", self.steps) as advance:
                 for step in descend(module, batches, schedule):

@@ -193,3 +193,14 @@ def test_tensors_may_have_a_type_that_numpy_lacks(data):
     rounded = torch.tensor(X).bfloat16()
     model = NeuralIRM(linear(), steps=2).fit(rounded, y, environments=environments)
     np.testing.assert_array_equal(model.predict(rounded), model.predict(rounded.double()))
+
+
+@pytest.mark.parametrize("mixes_rows", [False, True])
+def test_training_in_blocks_changes_nothing(data, mixes_rows, monkeypatch):
+    X, y, environments = data
+    torch.manual_seed(0)
+    middle = nn.BatchNorm1d(4) if mixes_rows else nn.Tanh()
+    neural = NeuralIRM(nn.Sequential(nn.Linear(2, 4), middle, nn.Linear(4, 1)).double(), steps=20)
+    whole = neural.fit(X, y, environments=environments).predict(X)
+    monkeypatch.setattr("causalinv.neural.training._CACHED_ROWS", 333)
+    assert neural.fit(X, y, environments=environments).predict(X) == pytest.approx(whole, abs=1e-6)
