@@ -87,11 +87,12 @@ class Ball:
         """
         if np.vecdot(self.basis, self.basis).max() * self.rows * RANK_TOLERANCE > 0.5:
             return False
-        return all(
-            w @ self.scatter @ w
-            <= negligible(self.rows * (least := np.min(w[w != 0] ** 2)), w @ w / least) / 2
-            for w in self._dependences * (np.abs(self._dependences) >= _FIRM_WEIGHT)
-        )
+        for weights in self._dependences * (np.abs(self._dependences) >= _FIRM_WEIGHT):
+            # The test finds the most left over when the column of least weight comes last.
+            scaled = weights / np.abs(weights[weights != 0]).min()
+            if scaled @ self.scatter @ scaled > negligible(self.rows, scaled @ scaled) / 2:
+                return False
+        return True
 
     @property
     def may_fit_exactly(self) -> bool:
