@@ -1,13 +1,13 @@
 """Bytes to text: decompression and decoding, each one library call."""
 
 import bz2
-import codecs
 import gzip
 import io
 import lzma
+import math
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -28,13 +28,13 @@ def encoding_of(path: Path) -> str:
     # A sample must not end inside a character.
     while len(sample) > _SAMPLE // 2 and (sample[-1] > 0x7F or len(sample) % 2):
         sample = sample[:-1]
-    # The detector prefers whatever reads most like prose, even to a byte-order mark or to valid UTF-8.
-    if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf_16"
-    with suppress(UnicodeDecodeError):
-        if "\0" not in sample.decode():
-            return "utf-8-sig"
-    best = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    matches = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf)
+    # The library ranks by likeness to prose, which a table's labels need not have.
+    best = min(
+        matches,
+        key=lambda match: (not match.bom, match.encoding != "utf_8" or sample.isascii()),
+        default=None,
+    )
     if best is None:
         raise InputError(
             f"{quote(path.name, 200)} is not text in UTF-8, UTF-16 or Windows-1252. If it is text, name its "
