@@ -129,7 +129,7 @@ def _risk_and_penalty(
     # One pass over all environments, so that batch normalisation cannot tell them apart.
     inputs = torch.cat([batch.inputs for batch in batches])
     blocks = [module(block) for block in inputs.split(schedule.block_rows or len(inputs))]
-    outputs = (blocks[0] if len(blocks) == 1 else torch.cat(blocks)).split([len(b.inputs) for b in batches])
+    outputs = torch.cat(blocks).split([len(batch.inputs) for batch in batches])
     pairs = [(output, batch.targets) for output, batch in zip(outputs, batches, strict=True)]
     losses = [row_losses(*pair, schedule.loss) for pair in pairs]
     unbiased = schedule.batch_size is not None

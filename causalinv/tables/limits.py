@@ -1,4 +1,4 @@
-"""The sizes past which a table is refused, before any memory is spent on it."""
+"""The sizes past which a table is streamed or refused, before any memory is spent on it."""
 
 from causalinv.errors import InputError, quote
 
@@ -9,6 +9,8 @@ MAX_LEVELS = 200
 MAX_MOMENT_CELLS = 50_000_000
 # Rows × columns that a method may load from a streamed table: 2 GB.
 MAX_LOADED_CELLS = 250_000_000
+# A table of up to this many cells (160 MB) stays in memory, so that further passes cost nothing.
+HELD_CELLS = 20_000_000
 
 BINS_ADVICE = "If they are numbers or times, cut them into bins with --bins (in Python, bin_environments)."
 

@@ -95,7 +95,11 @@ class Ball:
         return True
 
     @property
-    def may_fit_exactly(self) -> bool:
+    def supports_proofs(self) -> bool:
+        """Whether the test sees every set of the branch as the ball does."""
+        return not self._may_fit_exactly() and self.is_clear
+
+    def _may_fit_exactly(self) -> bool:
         """Whether the test may take some set's residuals for round-off. It then accepts the set."""
         length = np.linalg.norm(self.centre) + self.radius * np.linalg.norm(self.axes)
         # A set that holds a dropped column in place of one of its parts can need far longer weights.

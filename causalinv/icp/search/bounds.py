@@ -47,7 +47,7 @@ class Bounds:
     def judge(self, forced: Sequence[int], free: Sequence[int], level: float, most_gamma: float) -> Judgement:
         """Try to prove that no set of the branch has a p-value above `level`."""
         order, ball = _order(forced, free), self.ball(forced, free)
-        if len(order) + len(self.counts) >= self.rows or ball.may_fit_exactly or not ball.is_clear:
+        if len(order) + len(self.counts) >= self.rows or not ball.supports_proofs:
             return Judgement(False, ball, most_gamma)
         scatters = self._layers[SCATTERS : SCATTERS + len(self.counts)].take(order, 1).take(order, 2)
         means = self.test.means[order].T
@@ -56,7 +56,7 @@ class Bounds:
         )
         if self.test.is_robust:
             pooled = self.ball(forced, free, pooled=True)
-            if pooled.may_fit_exactly or not pooled.is_clear:
+            if not pooled.supports_proofs:
                 return Judgement(False, ball, most_gamma)
             if most_gamma > 0:
                 most_gamma = self._gammas.tighten(most_gamma, ball, order, level)

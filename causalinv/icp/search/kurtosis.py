@@ -17,9 +17,9 @@ from causalinv.icp.search.ball import Ball
 from causalinv.icp.search.limits import Limits
 from causalinv.icp.search.spectrum import Spectrum
 from causalinv.icp.search.work import Work, units
+from causalinv.tables.limits import HELD_CELLS
 
 # The spectrum holds the rows in memory, and goes through them about this often.
-_MOST_CELLS = 20_000_000
 _LANCZOS_PASSES = 60
 # A pass over the rows must promise to shrink 1 + γ by this factor. Passes get at most this share of the work.
 _WORTH_A_PASS = 1.2
@@ -34,7 +34,7 @@ class GammaBounds:
         width = len(test.scales)
         self._thin_pass = units(0.2, 15 * self.rows * width)
         self._wide_pass = units(0.2 + 0.03 * len(self.counts), self.rows * width * (15 + width / 2))
-        fits = self.rows * width <= _MOST_CELLS and self.counts.min() >= 2 * width + 2
+        fits = self.rows * width <= HELD_CELLS and self.counts.min() >= 2 * width + 2
         self._spectrum_cost = _LANCZOS_PASSES * self._wide_pass if fits else np.inf
         self._overall: dict[float, tuple[float, float]] = {}
         self._last_kurtosis = 3.0

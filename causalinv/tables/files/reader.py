@@ -24,10 +24,8 @@ from causalinv.tables.files.options import ReadOptions
 from causalinv.tables.files.screening import check_lone_labels
 from causalinv.tables.files.sheet import Sheet
 from causalinv.tables.files.text import OPENERS
+from causalinv.tables.limits import HELD_CELLS
 from causalinv.tables.table import Table, add
-
-# A table of up to this many cells (160 MB) stays in memory, so that further passes cost nothing.
-HELD_CELLS = 20_000_000
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq", ".parq")
