@@ -29,7 +29,7 @@ api: .venv/installed-test
 
 # numba does not notice when a function that a cached kernel calls changes in another file.
 kernels: .venv/kernels
-.venv/kernels: $(shell grep -rl causalinv.compiling --include='*.py' causalinv theory_checks)
+.venv/kernels: $(shell grep -rl causalinv._support.compiling --include='*.py' causalinv theory_checks)
 	find causalinv theory_checks -name '*.nb[ic]' -delete
 	touch $@
 

@@ -12,7 +12,7 @@ import pyarrow.csv
 
 from benchmarks.timing import Race, python
 from causalinv import read_table
-from causalinv.tables import as_table
+from causalinv.data import as_table
 
 _BATCH = 100_000
 

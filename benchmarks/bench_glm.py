@@ -11,10 +11,10 @@ from scipy.stats import ks_2samp, ttest_ind
 from statsmodels.stats.oneway import anova_oneway
 
 from benchmarks.timing import Race
+from causalinv.data import as_table
 from causalinv.icp.diagnosis import diagnose
 from causalinv.icp.diagnosis.ranking import rank_sets
 from causalinv.icp.discovery import discover
-from causalinv.tables import as_table
 
 COLLEGE = Path(__file__).resolve().parents[2] / "shared" / "data" / "college_distance.csv"
 # A rival is timed on this many sets, spread evenly over the sizes.

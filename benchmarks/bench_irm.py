@@ -8,7 +8,7 @@ import torch
 
 import causalinv as ci
 from benchmarks.timing import Race
-from causalinv.arrays import Floats, Ints
+from causalinv._support.arrays import Floats, Ints
 
 # The authors run 100,000 steps at each of six penalty weights. Only a few are timed, and scaled up.
 _PUBLISHED_STEPS = 6 * 100_000

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 import causalinv as ci
+from causalinv.data import frame_table
 from causalinv.icp.discovery import discover
 from causalinv.output.summary import Grid
-from causalinv.tables import frame_table
 
 # The data are searched again after every round, so each search is strict.
 ALPHA = 0.005

@@ -4,10 +4,11 @@ from itertools import product
 
 import numpy as np
 
+from causalinv.core.table import Table
+from causalinv.data import as_table
 from causalinv.learners.solvers.dantzig import solve_dantzig
 from causalinv.learners.squared import SquaredRisks
 from causalinv.output.summary import Grid
-from causalinv.tables import Table, as_table
 
 CAUSAL = np.array([1.0, -0.5, 0.0])
 RUNS = 300

@@ -5,9 +5,9 @@ import sys
 import numpy as np
 from scipy.special import expit, softmax
 
+from causalinv.core.table import MemoryTable, Rows
 from causalinv.icp.invariance.choice import choose_test
 from causalinv.output.summary import Grid
-from causalinv.tables import MemoryTable, Rows
 
 ALPHA = 0.05
 DESIGNS = [(2, 30), (3, 200), (3, 2000), (30, 30), (200, 5), (200, 20)]

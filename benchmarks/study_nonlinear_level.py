@@ -8,9 +8,9 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
+from causalinv.data import as_table
 from causalinv.icp.invariance.choice import choose_test
 from causalinv.output.summary import Grid
-from causalinv.tables import as_table
 
 ALPHA = 0.05
 # Parents, environments, rows in each.

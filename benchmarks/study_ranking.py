@@ -7,9 +7,9 @@ import pandas as pd
 import statsmodels.api as sm
 from sklearn.linear_model import lars_path
 
+from causalinv.data import frame_table
 from causalinv.icp.diagnosis.ranking import rank_sets
 from causalinv.output.summary import Grid
-from causalinv.tables import frame_table
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 # The conditions whose reagent acts on each protein. They are left out when it is the target.

@@ -9,10 +9,11 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_is_fitted
 
-from causalinv.arrays import Floats
-from causalinv.errors import InputError, NoEnvironmentsWarning
-from causalinv.moments import Moments
-from causalinv.tables import Table, as_table
+from causalinv._support.arrays import Floats
+from causalinv._support.errors import InputError, NoEnvironmentsWarning
+from causalinv.core.moments import Moments
+from causalinv.core.table import Table
+from causalinv.data import as_table
 
 
 class EnvironmentEstimator(BaseEstimator):

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import causalinv as ci
-from causalinv.errors import NoEnvironmentsWarning
+from causalinv._support.errors import NoEnvironmentsWarning
 
 
 @pytest.fixture

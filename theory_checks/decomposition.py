@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from causalinv.arrays import Floats, weights_array
-from causalinv.errors import InputError, quote
+from causalinv._support.arrays import Floats, weights_array
+from causalinv._support.errors import InputError, quote
 from theory_checks.risks import Risks
 
 _TOLERANCE = 1e-9

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from causalinv.arrays import Floats, finite_array
-from causalinv.errors import InputError, quote
+from causalinv._support.arrays import Floats, finite_array
+from causalinv._support.errors import InputError, quote
 from theory_checks.algebra.rational import (
     Rationals,
     as_fraction,

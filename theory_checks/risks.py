@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from causalinv.arrays import Floats, finite_array, weights_array
-from causalinv.errors import InputError
+from causalinv._support.arrays import Floats, finite_array, weights_array
+from causalinv._support.errors import InputError
 from causalinv.learners.penalties import QuadraticRisks
 
 __all__ = ["LogisticRisks", "QuadraticRisks", "Risks"]

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from causalinv import __version__
-from causalinv.errors import InputError
+from causalinv._support.errors import InputError
 from causalinv.output.summary import printable
 
 _COMMANDS = {

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from cyclopts import Parameter
 
-from causalinv.errors import InputError, quote
-from causalinv.tables.files.options import ReadOptions
+from causalinv._support.errors import InputError, quote
+from causalinv.data.files.options import ReadOptions
 
 if TYPE_CHECKING:
-    from causalinv.tables import Table
+    from causalinv.core.table import Table
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class DataOptions(ReadOptions, _Files):
 
     def read(self, *, needs_environments: bool = True) -> "Table":
         """Read the files."""
-        from causalinv.tables.files.reader import read_files
+        from causalinv.data.files.reader import read_files
 
         return read_files(self.data, self, needs_environments=needs_environments)
 

@@ -34,7 +34,7 @@ def simulate(
     include_hidden
         Give hidden variables columns too.
     """
-    from causalinv.errors import quote, quote_all
+    from causalinv._support.errors import quote, quote_all
     from causalinv.sem import load_model
     from causalinv.sem.export import check_format, is_formula, sample_table, write_csv, write_table
 

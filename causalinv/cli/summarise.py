@@ -6,8 +6,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from causalinv._support.errors import InputError, quote
 from causalinv.cli.data_options import DataOptions
-from causalinv.errors import InputError, quote
 from causalinv.output.summary import printable
 
 
@@ -23,8 +23,8 @@ def summarise(
     label
         The environment's name, if all rows are from one.
     """
-    from causalinv.tables.derived import table_moments
-    from causalinv.tables.files.cells import as_label, as_text
+    from causalinv.data.derived import table_moments
+    from causalinv.data.files.cells import as_label, as_text
 
     if output.suffix.lower() != ".json":
         raise InputError(f"Moments are saved as JSON, so the name {quote(output, 200)} must end in .json.")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from causalinv.errors import check_choice
+from causalinv._support.errors import check_choice
 from causalinv.icp.diagnosis import as_discovery
 from causalinv.icp.diagnosis.ranking import linear_targets
 from causalinv.icp.result import Discovery

@@ -6,7 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from causalinv.errors import InputError, check_choice, quote, quote_all
+from causalinv._support.errors import InputError, check_choice, quote, quote_all
+from causalinv._support.parameters import check_whole
+from causalinv.core.table import Table
+from causalinv.data import as_table
 from causalinv.icp.environments import comparable
 from causalinv.icp.invariance.choice import choose_test
 from causalinv.icp.invariance.protocol import SetTest
@@ -16,8 +19,6 @@ from causalinv.icp.result import Discovery
 from causalinv.icp.search.exhaustive import search_all
 from causalinv.icp.search.listed import search_listed
 from causalinv.icp.search.tally import Tally
-from causalinv.parameters import check_whole
-from causalinv.tables import Table, as_table
 
 SEARCHES = ("auto", "exhaustive", "pruned")
 DEFAULT_BUDGET = 40_000

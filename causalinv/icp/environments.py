@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from causalinv.errors import InputError, quote, quote_all
-from causalinv.tables.table import Table
+from causalinv._support.errors import InputError, quote, quote_all
+from causalinv.core.table import Table
 
 MIN_ROWS = 3
 # Among this many environments, a few tiny ones are to be expected. Among fewer, one is likely a typing error.

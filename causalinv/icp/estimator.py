@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from causalinv.errors import InputError
+from causalinv._support.errors import InputError
+from causalinv.core.table import Table
 from causalinv.estimator import EnvironmentEstimator
 from causalinv.icp.discovery import DEFAULT_BUDGET, discover
 from causalinv.icp.result import Discovery
 from causalinv.output.summary import Summary
-from causalinv.tables import Table
 
 if TYPE_CHECKING:
     from causalinv.icp.diagnosis import Diagnosis

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from joblib import Parallel, delayed
 
-from causalinv.errors import InputError, check_choice, quote, unknown
+from causalinv._support.errors import InputError, check_choice, quote, unknown
+from causalinv.core.moments import Moments
+from causalinv.core.table import Table
+from causalinv.data import frame_table
 from causalinv.icp.discovery import discover
-from causalinv.moments import Moments
 from causalinv.output.progress import progress
-from causalinv.tables import Table, frame_table
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -6,10 +6,10 @@ from math import comb
 
 import numpy as np
 
-from causalinv.errors import InputError, quote, unknown
+from causalinv._support.errors import InputError, quote, unknown
+from causalinv.core.table import Table
 from causalinv.icp.selection import forward_selection
 from causalinv.icp.units import pooled_scales, sample_sizes
-from causalinv.tables.table import Table
 
 
 def subsets(variables: int, max_size: int) -> tuple[Iterator[Sequence[int]], int]:

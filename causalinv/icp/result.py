@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from causalinv.core.table import Table
 from causalinv.icp.invariance.protocol import SetTest
 from causalinv.icp.search.tally import Tally
 from causalinv.output.summary import Summarised, Summary
-from causalinv.tables.table import Table
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

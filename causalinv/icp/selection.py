@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
 from causalinv.icp.units import RANK_TOLERANCE
 
 

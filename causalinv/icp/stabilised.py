@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from sklearn.base import RegressorMixin
 
-from causalinv.arrays import Floats
-from causalinv.errors import InputError, quote
+from causalinv._support.arrays import Floats
+from causalinv._support.errors import InputError, quote
+from causalinv.core.table import Table
 from causalinv.estimator import EnvironmentEstimator
 from causalinv.icp.diagnosis.ranking import rank_sets
 from causalinv.icp.diagnosis.residuals import columns_of
 from causalinv.icp.invariance.protocol import membership
 from causalinv.icp.linear import LinearTest
-from causalinv.tables import Table
 
 
 class StabilisedRegression(RegressorMixin, EnvironmentEstimator):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from causalinv.arrays import Floats
-from causalinv.moments import Moments
+from causalinv._support.arrays import Floats
+from causalinv.core.moments import Moments
 
 # A column with less than this share of its variance left depends on the others.
 RANK_TOLERANCE = 1e-10

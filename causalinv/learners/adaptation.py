@@ -2,13 +2,13 @@
 
 from typing import Any, ClassVar, Self
 
-from causalinv.errors import InputError
+from causalinv._support.errors import InputError
+from causalinv.core.table import Table
 from causalinv.learners.base import LinearClassifier, LinearLearner, LinearRegressor
 from causalinv.learners.cross_entropy import CrossEntropyRisks
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.adaptation import solve_conditional, solve_marginal
 from causalinv.learners.squared import SquaredRisks
-from causalinv.tables import Table
 
 
 class _Adaptation(LinearLearner):

@@ -5,13 +5,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from causalinv.core.moments import Moments
+from causalinv.core.table import Table
 from causalinv.learners.base import LinearRegressor
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.side_data import anchor_columns
 from causalinv.learners.solvers.anchor import solve_anchor
 from causalinv.learners.squared import SquaredRisks
-from causalinv.moments import Moments
-from causalinv.tables import Table
 
 
 class AnchorRegression(LinearRegressor):

@@ -6,12 +6,12 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
+from causalinv.core.table import Table
 from causalinv.estimator import EnvironmentEstimator
 from causalinv.learners.cross_entropy import softmax
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.output.summary import Summary
-from causalinv.tables import Table
 
 
 class LinearLearner(EnvironmentEstimator):

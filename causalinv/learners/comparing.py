@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from causalinv.arrays import Floats
-from causalinv.errors import InputError, quote, quote_all, unknown
+from causalinv._support.arrays import Floats
+from causalinv._support.errors import InputError, quote, quote_all, unknown
+from causalinv.core.moments import Moments
+from causalinv.core.table import Rows, Table
 from causalinv.learners.comparison import Comparison
 from causalinv.learners.cross_entropy import class_positions, softmax
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.methods import Loss, Solver, choose_solvers
 from causalinv.learners.squared import mean_squared_errors
-from causalinv.moments import Moments
 from causalinv.output.progress import progress
-from causalinv.tables import Rows, Table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -105,7 +105,7 @@ def compare_on_model(
     if n is None:
         table = Table.from_moments(population(training), target, predictors)
     else:
-        from causalinv.tables import frame_table
+        from causalinv.data import frame_table
 
         table = frame_table(sample(training, n, random_state), target, "environment", predictors)
     exact = population(unseen).select(table.moments.columns)
@@ -157,7 +157,7 @@ def coefficient_path(
 
 
 def _as_table(X: Any, y: Any, environments: Any) -> Table:
-    from causalinv.tables import as_table
+    from causalinv.data import as_table
 
     if not isinstance(X, Moments):
         return as_table(X, y, environments)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.output.summary import Grid, Section, Summarised, Summary, format_cell
 

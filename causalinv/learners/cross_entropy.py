@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from causalinv.arrays import Floats, Ints
-from causalinv.errors import InputError, quote
+from causalinv._support.arrays import Floats, Ints
+from causalinv._support.errors import InputError, quote
+from causalinv.core.table import Table
 from causalinv.learners.newton import newton
 from causalinv.learners.risks import Risks, by_environment
 from causalinv.learners.whitening import CACHED_ROWS
-from causalinv.tables import Table
 
 # Keeps the weights finite when a hyperplane separates the classes, and is too small to matter otherwise.
 RIDGE = 1e-10

@@ -2,11 +2,11 @@
 
 import pandas as pd
 
+from causalinv.core.table import Table
 from causalinv.learners.base import LinearRegressor
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.dantzig import solve_dantzig
 from causalinv.learners.squared import SquaredRisks
-from causalinv.tables import Table
 
 
 class CausalDantzig(LinearRegressor):

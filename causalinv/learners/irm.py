@@ -2,13 +2,13 @@
 
 import warnings
 
-from causalinv.errors import CausalinvWarning
+from causalinv._support.errors import CausalinvWarning
+from causalinv.core.table import Table
 from causalinv.learners.base import LinearClassifier, LinearLearner, LinearRegressor
 from causalinv.learners.cross_entropy import CrossEntropyRisks
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.irm import solve_irm
 from causalinv.learners.squared import SquaredRisks
-from causalinv.tables import Table
 
 
 class NoInvarianceWarning(CausalinvWarning):

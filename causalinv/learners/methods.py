@@ -5,11 +5,11 @@ from importlib import import_module
 from inspect import signature
 from typing import Any, Literal, NamedTuple
 
-from causalinv.errors import InputError, check_choice, quote, quote_all
+from causalinv._support.errors import InputError, check_choice, quote, quote_all
+from causalinv.core.table import Table
 from causalinv.learners.cross_entropy import CrossEntropyRisks, are_whole
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.squared import SquaredRisks
-from causalinv.tables import Table
 
 Solver = Callable[[Table], LinearFit]
 Loss = Literal["auto", "squared", "cross-entropy"]

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
 
 _MAX_STEPS = 200
 _SHORTEST_STEP = 1e-10

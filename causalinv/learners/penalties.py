@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from causalinv.arrays import Floats, finite_array, weights_array
-from causalinv.errors import InputError, quote
-from causalinv.moments import Moments
-from causalinv.parameters import check_number
+from causalinv._support.arrays import Floats, finite_array, weights_array
+from causalinv._support.errors import InputError, quote
+from causalinv._support.parameters import check_number
+from causalinv.core.moments import Moments
 
 _SINGULAR = 1e-13
 _DOUBTFUL = 1e8

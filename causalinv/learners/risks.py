@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
+from causalinv.core.table import Rows, Table
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.whitening import Whitening
 from causalinv.output.summary import Section
-from causalinv.tables import Rows, Table
 
 
 class Risks(ABC):

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causalinv.arrays import Floats, Ints
-from causalinv.errors import InputError
-from causalinv.tables import Table, as_table
+from causalinv._support.arrays import Floats, Ints
+from causalinv._support.errors import InputError
+from causalinv.core.table import Table
+from causalinv.data import as_table
 
 
 def anchor_columns(anchors: Any, X: Any, table: Table) -> Floats:

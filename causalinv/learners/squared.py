@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from causalinv.arrays import Floats
-from causalinv.errors import InputError, quote, quote_all
+from causalinv._support.arrays import Floats
+from causalinv._support.errors import InputError, quote, quote_all
+from causalinv.core.moments import Moments
+from causalinv.core.table import Table
 from causalinv.learners.risks import Risks
 from causalinv.learners.whitening import RANK_TOLERANCE
-from causalinv.moments import Moments
-from causalinv.tables import Table
 
 
 class SquaredRisks(Risks):

@@ -1,10 +1,10 @@
 """Robustness to small movements of the predictors."""
 
+from causalinv.core.table import Table
 from causalinv.learners.base import LinearRegressor
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.wasserstein import solve_wasserstein
 from causalinv.learners.squared import SquaredRisks
-from causalinv.tables import Table
 
 
 class WassersteinRegression(LinearRegressor):

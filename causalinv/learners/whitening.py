@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from causalinv.arrays import Bools, Floats
-from causalinv.moments import Moments
+from causalinv._support.arrays import Bools, Floats
+from causalinv.core.moments import Moments
 
 # A direction with less than this share of the largest standardised variance is round-off.
 RANK_TOLERANCE = 1e-12

@@ -2,12 +2,12 @@
 
 from typing import Any, ClassVar, Self
 
+from causalinv.core.table import Table
 from causalinv.learners.base import LinearRegressor
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.side_data import id_codes
 from causalinv.learners.solvers.within_id import solve_within_id
 from causalinv.learners.squared import SquaredRisks
-from causalinv.tables import Table
 
 
 class WithinIDRegression(LinearRegressor):

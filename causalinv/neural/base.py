@@ -13,11 +13,11 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor, nn
 
-from causalinv.errors import InputError, NoEnvironmentsWarning, check_choice, quote
+from causalinv._support.errors import InputError, NoEnvironmentsWarning, check_choice, quote
+from causalinv._support.parameters import check_number, check_whole
 from causalinv.neural.rows import check_aligned, label_codes, split_by_environment, without_tensor
 from causalinv.neural.training import METHODS, Batch, Schedule, block_rows, descend, outputs_of, seeded
 from causalinv.output.progress import progress
-from causalinv.parameters import check_number, check_whole
 
 
 class NeuralLearner(BaseEstimator):

@@ -9,8 +9,8 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import check_array
 from torch import Tensor
 
-from causalinv.arrays import Floats
-from causalinv.errors import InputError
+from causalinv._support.arrays import Floats
+from causalinv._support.errors import InputError
 from causalinv.neural.base import NeuralLearner
 from causalinv.neural.rows import label_codes
 

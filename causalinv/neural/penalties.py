@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from causalinv.errors import InputError, check_choice
+from causalinv._support.errors import InputError, check_choice
 
 LOSSES = ("squared", "binary", "multiclass")
 

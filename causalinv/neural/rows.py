@@ -7,11 +7,11 @@ import pandas as pd
 import torch
 from numpy.typing import NDArray
 
-from causalinv.arrays import Ints
-from causalinv.errors import InputError, quote
+from causalinv._support.arrays import Ints
+from causalinv._support.errors import InputError, quote
+from causalinv.data.columns import as_labels
+from causalinv.data.containers import as_vector
 from causalinv.neural.training import Batch
-from causalinv.tables.columns import as_labels
-from causalinv.tables.containers import as_vector
 
 
 def without_tensor(data: Any) -> Any:

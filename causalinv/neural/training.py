@@ -9,7 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from causalinv.errors import InputError
+from causalinv._support.errors import InputError
 from causalinv.neural.penalties import irmv1_penalty, row_losses, vrex_penalty
 
 METHODS = ("irmv1", "vrex")

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from causalinv.errors import InputError, quote
+from causalinv._support.errors import InputError, quote
 
 
 @contextmanager

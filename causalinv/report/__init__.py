@@ -1,10 +1,6 @@
 """Figures of results, and the page that gathers them."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from causalinv.lazy import lazy_names
-
-if TYPE_CHECKING:
-    from causalinv.report.page import write_report as write_report
-
-__getattr__, __all__ = lazy_names(__name__, {"page": ["write_report"]})
+# The public names are listed in __init__.pyi, and load on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
 from causalinv.icp.diagnosis import Diagnosis
 from causalinv.icp.diagnosis.departures import fit_each_environment
 from causalinv.icp.diagnosis.residuals import Residuals

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from causalinv.errors import InputError, quote_all
+from causalinv._support.errors import InputError, quote_all
 from causalinv.learners.comparison import Comparison
 from causalinv.output.plots import COLOURS, label, new_figure
 

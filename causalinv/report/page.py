@@ -12,7 +12,8 @@ import numpy as np
 from matplotlib import rc_context
 
 from causalinv import __version__
-from causalinv.errors import InputError
+from causalinv._support.errors import InputError
+from causalinv.core.table import Table
 from causalinv.icp.diagnosis import Diagnosis, diagnose
 from causalinv.icp.result import Discovery
 from causalinv.learners.comparison import Comparison
@@ -20,7 +21,6 @@ from causalinv.output.files import replacing
 from causalinv.output.summary import Grid, Section, format_cell, printable
 from causalinv.report import parts
 from causalinv.report.parts import Part, Picture
-from causalinv.tables import Table
 
 
 def write_report(

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from causalinv.errors import InputError
+from causalinv._support.errors import InputError
+from causalinv.core.table import MemoryTable, Table
 from causalinv.icp.diagnosis import Diagnosis
 from causalinv.icp.discovery import discover
 from causalinv.icp.invariance.choice import recognise_family
@@ -19,7 +20,6 @@ from causalinv.output.summary import Grid, Section
 from causalinv.report.diagnosis_plots import residual_figure
 from causalinv.report.interval_plots import interval_figure
 from causalinv.report.learner_plots import plot_comparison
-from causalinv.tables import MemoryTable, Table
 
 _LISTED_ENVIRONMENTS = 30
 # An analysis that the user did not ask for is added only if it is quick.

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 
-from causalinv.errors import InputError, quote
+from causalinv._support.errors import InputError, quote
 from causalinv.sem.expressions import Constant, Expression, Noise, Number, PythonCall
 from causalinv.sem.functions import as_exact, as_rational
 from causalinv.sem.limits import MAX_OUTCOMES

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from causalinv.arrays import Floats, Ints
-from causalinv.errors import InputError, quote, quote_all
-from causalinv.moments import Moments
+from causalinv._support.arrays import Floats, Ints
+from causalinv._support.errors import InputError, quote, quote_all
+from causalinv.core.moments import Moments
 from causalinv.sem.limits import MAX_CELLS, MAX_ENVIRONMENTS, check_limit
 from causalinv.sem.mechanism import blaming
 from causalinv.sem.model import SEM

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from causalinv.arrays import Floats
-from causalinv.errors import InputError
+from causalinv._support.arrays import Floats
+from causalinv._support.errors import InputError
 from causalinv.sem.expressions import Call, Constant, Expression, Name, Noise, PythonCall, Sum
 from causalinv.sem.functions import FUNCTIONS
 from causalinv.sem.streams import own_stream, stream

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from causalinv.errors import InputError, quote
+from causalinv._support.errors import InputError, quote
 from causalinv.output.files import replacing
 from causalinv.output.summary import printable
 from causalinv.sem.environments import (

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from causalinv.errors import InputError
+from causalinv._support.errors import InputError
 from causalinv.sem.expressions import Number
 
 # A fraction that outgrows this is rounded to a float, so that no arithmetic can take long.

@@ -1,6 +1,6 @@
 """The sizes past which a model is refused, all well above real use."""
 
-from causalinv.errors import InputError
+from causalinv._support.errors import InputError
 
 MAX_VARIABLES = 10_000
 MAX_ENVIRONMENTS = 10_000

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from causalinv.arrays import Floats, Ints
+from causalinv._support.arrays import Floats, Ints
 from causalinv.sem.mechanism import Mechanism, blaming, equation_of
 
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from causalinv.arrays import Floats, finite_array
-from causalinv.errors import InputError, check_choice
+from causalinv._support.arrays import Floats, finite_array
+from causalinv._support.errors import InputError, check_choice
 from causalinv.sem.expressions import Constant, Expression, Name, Noise, Sum
 from causalinv.sem.limits import MAX_VARIABLES, check_limit
 from causalinv.sem.noise import Normal

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from causalinv.errors import InputError, quote, unknown
+from causalinv._support.errors import InputError, quote, unknown
 from causalinv.sem.expressions import (
     ONE,
     ZERO,

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from causalinv.arrays import Floats
-from causalinv.errors import InputError, quote, quote_all, unknown
+from causalinv._support.arrays import Floats
+from causalinv._support.errors import InputError, quote, quote_all, unknown
 from causalinv.output.summary import printable
 from causalinv.sem.expressions import Constant, Expression
 from causalinv.sem.limits import MAX_VARIABLES, check_limit

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from causalinv.arrays import Floats
-from causalinv.errors import InputError
+from causalinv._support.arrays import Floats
+from causalinv._support.errors import InputError
 from causalinv.sem.expressions import ONE, Call, Constant, Expression, Number, Sum
 from causalinv.sem.functions import as_exact
 from causalinv.sem.limits import MAX_OUTCOMES

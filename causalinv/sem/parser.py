@@ -5,7 +5,7 @@ from decimal import Decimal
 from fractions import Fraction
 from itertools import count
 
-from causalinv.errors import InputError, quote, unknown
+from causalinv._support.errors import InputError, quote, unknown
 from causalinv.sem.expressions import Call, Constant, Expression, Name, Noise, Sum
 from causalinv.sem.functions import COMPARISONS, FUNCTIONS, as_float
 from causalinv.sem.limits import MAX_EQUATION_DEPTH, MAX_EQUATION_LENGTH, check_limit

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from causalinv.arrays import Floats
-from causalinv.errors import InputError, quote
+from causalinv._support.arrays import Floats
+from causalinv._support.errors import InputError, quote
 from causalinv.sem.evaluation import Evaluator
 from causalinv.sem.limits import MAX_CELLS, check_limit
 from causalinv.sem.mechanism import Mechanism, blaming, equation_of

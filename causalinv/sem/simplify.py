@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from causalinv.errors import InputError
+from causalinv._support.errors import InputError
 from causalinv.sem.expressions import ONE, ZERO, Call, Constant, Expression, Name, Noise, Number, Sum
 from causalinv.sem.functions import apply_to_constants, as_exact, as_float, has_symbols
 

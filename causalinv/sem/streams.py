@@ -7,7 +7,7 @@ from numbers import Integral
 
 import numpy as np
 
-from causalinv.errors import InputError, quote
+from causalinv._support.errors import InputError, quote
 
 RandomState = int | np.random.Generator | np.random.RandomState | np.random.SeedSequence | None
 

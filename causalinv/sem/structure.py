@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from causalinv.errors import InputError, quote, quote_all, unknown
+from causalinv._support.errors import InputError, quote, quote_all, unknown
 from causalinv.sem.mechanism import Mechanism, as_parameter, blaming
 
 

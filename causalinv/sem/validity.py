@@ -8,7 +8,7 @@ from itertools import count
 
 import numpy as np
 
-from causalinv.errors import InputError, quote, quote_all
+from causalinv._support.errors import InputError, quote, quote_all
 from causalinv.sem.discrete import joint_distribution, outcomes_of
 from causalinv.sem.evaluation import Evaluator
 from causalinv.sem.expressions import Call, Expression, Noise, Sum

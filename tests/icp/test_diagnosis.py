@@ -10,11 +10,12 @@ from scipy.special import expit
 from sklearn.utils.estimator_checks import check_estimator
 
 import causalinv as ci
+from causalinv.core.table import Rows, Table
+from causalinv.data import frame_table
 from causalinv.icp.diagnosis import diagnose
 from causalinv.icp.diagnosis.ranking import rank_sets
 from causalinv.icp.discovery import discover
 from causalinv.output.files import to_json
-from causalinv.tables import Rows, Table, frame_table
 
 
 def sites(mean=0.0, slope=0.0, sd=1.0, count=8, rows=500):
@@ -138,7 +139,7 @@ def test_the_default_diagnosis_loads_no_slow_library():
 import sys, numpy as np
 from causalinv.icp.diagnosis import diagnose
 from causalinv.icp.discovery import discover
-from causalinv.tables import as_table
+from causalinv.data import as_table
 X, e = np.random.default_rng(0).normal(size=(200, 2)), np.arange(200) % 2
 assert diagnose(discover(as_table(X[:, :1], X[:, 1] * (1 + 3 * e), e))).variance_only
 assert "sklearn" not in sys.modules and "scipy.stats" not in sys.modules

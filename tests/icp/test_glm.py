@@ -8,9 +8,9 @@ from scipy.special import expit
 
 import causalinv as ci
 from benchmarks.study_glm_level import TARGETS, rejection_rate
+from causalinv.data import as_table, frame_table
 from causalinv.icp.discovery import discover
 from causalinv.icp.invariance.choice import choose_test
-from causalinv.tables import as_table, frame_table
 
 
 def draw(target, rows=600, seed=0):

@@ -6,7 +6,7 @@ import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
 import causalinv as ci
-from causalinv.errors import InputError, NoEnvironmentsWarning
+from causalinv._support.errors import InputError, NoEnvironmentsWarning
 
 SEM = ci.SEM(
     {

@@ -12,9 +12,10 @@ from scipy.stats import f_oneway, ks_2samp
 from sklearn.neighbors import KNeighborsRegressor
 
 import causalinv as ci
+from causalinv.core.table import Rows, Table
+from causalinv.data import as_table, frame_table
 from causalinv.icp.discovery import discover
 from causalinv.icp.invariance.choice import choose_test, recognise_family
-from causalinv.tables import Rows, Table, as_table, frame_table
 
 
 def changing_noise(seed=0, rows=300):

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import causalinv as ci
+from causalinv.data import as_table
 from causalinv.icp.linear import LinearTest
-from causalinv.tables import as_table
 
 
 @pytest.fixture(scope="module")

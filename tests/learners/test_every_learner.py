@@ -29,7 +29,7 @@ CLASSIFIERS = [
 ]
 every_learner = pytest.mark.parametrize("learner", REGRESSIONS + CLASSIFIERS, ids=repr)
 pytestmark = pytest.mark.filterwarnings(
-    "error::RuntimeWarning", "ignore::causalinv.errors.NoEnvironmentsWarning"
+    "error::RuntimeWarning", "ignore::causalinv._support.errors.NoEnvironmentsWarning"
 )
 
 

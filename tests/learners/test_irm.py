@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import causalinv as ci
-from causalinv.errors import NoEnvironmentsWarning
+from causalinv._support.errors import NoEnvironmentsWarning
 from causalinv.output.files import to_json
 
 
@@ -233,7 +233,7 @@ def test_the_classifier_finds_mixed_causes_of_well_separated_classes():
     assert mixing @ irm.coef_[0] == pytest.approx([*weights, 0], abs=0.15)
 
 
-@pytest.mark.filterwarnings("ignore::causalinv.errors.NoEnvironmentsWarning")
+@pytest.mark.filterwarnings("ignore::causalinv._support.errors.NoEnvironmentsWarning")
 @pytest.mark.parametrize("name", ["IRM", "IRMClassifier", "IRMv1", "IRMv1Classifier"])
 def test_scikit_learn_accepts_it(name):
     checks = check_estimator(getattr(ci, name)(), on_skip=None)

@@ -4,10 +4,10 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 import causalinv as ci
+from causalinv.data import as_table
 from causalinv.learners.cross_entropy import CrossEntropyRisks
 from causalinv.learners.solvers.irmv1_minibatch import Minibatches
 from causalinv.learners.squared import SquaredRisks
-from causalinv.tables import as_table
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_validate
 
 import causalinv as ci
-from causalinv.errors import NoEnvironmentsWarning
+from causalinv._support.errors import NoEnvironmentsWarning
 
 torch = pytest.importorskip("torch")
 from torch import nn  # noqa: E402

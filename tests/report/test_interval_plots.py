@@ -1,7 +1,7 @@
 from benchmarks.problems import sparse_problem
+from causalinv.data import as_table
 from causalinv.icp.discovery import discover
 from causalinv.report.interval_plots import interval_figure
-from causalinv.tables import as_table
 
 
 def test_undecided_variables_are_shown_first_and_as_undecided():

@@ -11,10 +11,11 @@ import pandas as pd
 import pytest
 
 from causalinv import Moments, __version__
+from causalinv.core.table import Table
+from causalinv.data import frame_table
 from causalinv.icp.discovery import discover
 from causalinv.report import write_report
 from causalinv.report.interval_plots import interval_figure
-from causalinv.tables import Table, frame_table
 
 SCRIPT = "<script>document.title=1</script>"
 TARGET = "</title><i>$y$"

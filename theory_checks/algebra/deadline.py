@@ -3,7 +3,7 @@
 import time
 from numbers import Real
 
-from causalinv.errors import InputError, quote
+from causalinv._support.errors import InputError, quote
 
 
 class OutOfTime(Exception):

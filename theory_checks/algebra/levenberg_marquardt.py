@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
 
 # Maps points (n, ...) to their summed squares (n,), J'J (n, k, k) and J'·residuals (n, k).
 Linearise = Callable[[Floats], tuple[Floats, Floats, Floats]]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
 
 Rationals = NDArray[Any]
 

@@ -11,7 +11,7 @@ import sympy
 from sympy.polys.groebnertools import groebner
 from sympy.polys.orderings import MonomialOrder, grevlex
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
 from theory_checks.algebra.deadline import Deadline, OutOfTime
 from theory_checks.algebra.rational import as_fraction, echelon
 

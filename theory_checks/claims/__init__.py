@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from importlib import import_module
 
-from causalinv.errors import check_choice
+from causalinv._support.errors import check_choice
 from theory_checks.claims.claim import Claim, ClaimResult
 
 # In the order of the thesis.

@@ -5,7 +5,7 @@ import sympy
 from scipy.optimize import minimize_scalar
 from scipy.special import logsumexp
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
 from theory_checks.claims.claim import Findings, claim
 from theory_checks.claims.evidence import identity, trials
 

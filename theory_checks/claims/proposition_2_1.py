@@ -6,7 +6,7 @@ import numpy as np
 import sympy
 from scipy.optimize import minimize, nnls
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
 from causalinv.sem import example
 from theory_checks.claims.claim import Findings, claim
 from theory_checks.claims.evidence import identity, shown, trials

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from causalinv.arrays import Floats, Ints
+from causalinv._support.arrays import Floats, Ints
 from causalinv.sem import SEM, Model
 from theory_checks.risks import LogisticRisks, QuadraticRisks
 

@@ -3,7 +3,7 @@
 import numpy as np
 import sympy
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
 from theory_checks.claims.claim import Findings, claim
 from theory_checks.claims.evidence import identity, trials
 from theory_checks.claims.random_instances import risks_with_optimum

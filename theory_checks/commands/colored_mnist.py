@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 from cyclopts.validators import Number
 
-from causalinv.errors import InputError, quote
+from causalinv._support.errors import InputError, quote
 from causalinv.output.files import to_json
 from causalinv.output.summary import printable
 

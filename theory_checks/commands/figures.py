@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from causalinv.errors import InputError, unknown
+from causalinv._support.errors import InputError, unknown
 from causalinv.output.summary import Grid, printable
 from theory_checks import drawing
 

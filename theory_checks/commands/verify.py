@@ -4,7 +4,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from causalinv.errors import InputError
+from causalinv._support.errors import InputError
 from causalinv.output.files import to_json
 from causalinv.output.summary import Grid, Section, Summary
 from theory_checks.claims import CLAIM_IDS, ClaimResult, verify_claims

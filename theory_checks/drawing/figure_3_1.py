@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
 from causalinv.learners.penalties import QuadraticRisks, d_dist, d_lin
 from causalinv.output.plots import COLOURS, new_figure
 from causalinv.sem import example

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from contourpy import contour_generator
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
 from causalinv.learners.penalties import QuadraticRisks
 from causalinv.output.plots import COLOURS, new_figure
 from causalinv.sem import SEM, example, population

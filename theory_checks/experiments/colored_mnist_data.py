@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from causalinv.errors import InputError, quote
+from causalinv._support.errors import InputError, quote
 
 _SIDE = 28
 _UNSIGNED_BYTES = 8

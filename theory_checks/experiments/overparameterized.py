@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
-from causalinv.arrays import Bools, Floats, Ints
-from causalinv.errors import InputError
+from causalinv._support.arrays import Bools, Floats, Ints
+from causalinv._support.errors import InputError
+from causalinv.data import as_table
 from causalinv.learners.solvers.irm import solve_irm
 from causalinv.learners.solvers.irmv1 import solve_irmv1
 from causalinv.learners.squared import SquaredRisks, mean_squared_errors
 from causalinv.sem import SEM, population, sample_arrays
-from causalinv.tables import as_table
 from theory_checks.experiments.replication import Records, replicate
 
 CAUSES = 60

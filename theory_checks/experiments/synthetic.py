@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from causalinv.arrays import Floats
-from causalinv.errors import check_choice
+from causalinv._support.arrays import Floats
+from causalinv._support.errors import check_choice
+from causalinv.core.table import Table
+from causalinv.data import as_table
 from causalinv.learners.methods import choose_solvers
 from causalinv.sem import SEM, sample_arrays
-from causalinv.tables import Table, as_table
 from theory_checks.experiments.replication import Records, random_rotation, replicate
 
 SETUPS = tuple(map("".join, product("FP", "OE", "US")))

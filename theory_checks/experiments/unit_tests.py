@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from causalinv.arrays import Floats, Ints
-from causalinv.errors import InputError, check_choice
+from causalinv._support.arrays import Floats, Ints
+from causalinv._support.errors import InputError, check_choice
+from causalinv.data import as_table
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.methods import Loss, choose_solvers
 from causalinv.sem import SEM, sample_arrays
-from causalinv.tables import as_table
 from theory_checks.experiments.replication import Records, random_rotation, replicate
 
 METHODS = ("ERM", "IRMv1", "IRM", "oracle")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
 from causalinv.learners.penalties import QuadraticRisks, d_dist, d_lin, irmv1_penalty
 from theory_checks.solutions.search import classify, descend
 

@@ -7,7 +7,7 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, SymmetricalLogLocator
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
 from causalinv.output.plots import COLOURS, label, new_figure
 from theory_checks.landscapes.landscape import Landscape
 

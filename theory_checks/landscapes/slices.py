@@ -7,11 +7,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from causalinv.arrays import Floats, finite_array, weights_array
-from causalinv.errors import InputError, check_choice, quote
+from causalinv._support.arrays import Floats, finite_array, weights_array
+from causalinv._support.errors import InputError, check_choice, quote
+from causalinv._support.parameters import check_number
+from causalinv.core.moments import Moments
 from causalinv.learners.penalties import QuadraticRisks
-from causalinv.moments import Moments
-from causalinv.parameters import check_number
 from causalinv.sem import Model, load_model
 from theory_checks.landscapes.landscape import Landscape
 from theory_checks.solutions.search import search_predictors

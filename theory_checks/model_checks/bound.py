@@ -6,7 +6,7 @@ from fractions import Fraction
 from itertools import combinations
 from typing import Any
 
-from causalinv.errors import InputError, check_choice, quote, unknown
+from causalinv._support.errors import InputError, check_choice, quote, unknown
 from causalinv.output.summary import Grid, Section
 from causalinv.sem import Model, joint_distribution
 from causalinv.sem.functions import as_rational

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from causalinv.errors import InputError, quote_all
+from causalinv._support.errors import InputError, quote_all
 from causalinv.output.summary import Grid, Section
 from causalinv.sem import SEM
 from theory_checks.algebra.deadline import Deadline

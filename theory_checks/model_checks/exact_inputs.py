@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from causalinv.errors import InputError, quote, quote_all
+from causalinv._support.errors import InputError, quote, quote_all
 from causalinv.sem import SEM, Model, exact_moments, joint_distribution
 from causalinv.sem.discrete import outcomes_of
 from causalinv.sem.expressions import Name

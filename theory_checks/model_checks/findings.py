@@ -8,7 +8,7 @@ from fractions import Fraction
 from functools import wraps
 from typing import Any, ClassVar, ParamSpec, TypeVar
 
-from causalinv.errors import InputError
+from causalinv._support.errors import InputError
 from causalinv.output.summary import Grid, Section, Summary, format_cell
 from theory_checks.algebra.deadline import OutOfTime
 

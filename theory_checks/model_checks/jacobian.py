@@ -8,7 +8,7 @@ from typing import Any
 
 import sympy
 
-from causalinv.errors import InputError, quote_all
+from causalinv._support.errors import InputError, quote_all
 from causalinv.output.summary import Grid
 from causalinv.sem import SEM, Model
 from causalinv.sem.expressions import Constant

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from fractions import Fraction
 from typing import Any
 
-from causalinv.errors import InputError, quote
+from causalinv._support.errors import InputError, quote
 from causalinv.sem.functions import as_rational
 
 # The probability of each pair of an input and a target value.

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
 from causalinv.output.summary import Grid
 from causalinv.sem import Model
 from theory_checks.algebra.deadline import Deadline

@@ -6,7 +6,7 @@ from functools import cache
 from math import prod
 from typing import Any
 
-from causalinv.errors import InputError, quote
+from causalinv._support.errors import InputError, quote
 from causalinv.sem import SEM, joint_distribution
 from causalinv.sem.expressions import Call, Constant, Expression, Name, Sum
 from causalinv.sem.functions import as_rational

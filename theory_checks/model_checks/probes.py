@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from causalinv.errors import InputError
+from causalinv._support.errors import InputError
 from causalinv.sem import SEM, joint_distribution
 from causalinv.sem.discrete import outcomes_of
 from causalinv.sem.exact import exact_mechanism

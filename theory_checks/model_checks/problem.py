@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from causalinv.errors import InputError
+from causalinv._support.errors import InputError
 from causalinv.learners.penalties import QuadraticRisks
 from causalinv.sem import Model
 from causalinv.sem.exact import exact_mechanism

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from causalinv.errors import InputError
+from causalinv._support.errors import InputError
 from causalinv.output.summary import Section, Summary
 from causalinv.sem import Model, load_model
 from theory_checks.algebra.deadline import Deadline

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
-from causalinv.errors import InputError
+from causalinv._support.errors import InputError
 from causalinv.output.summary import Grid
 from causalinv.sem import Model, joint_distribution
 from theory_checks.algebra.deadline import Deadline, OutOfTime

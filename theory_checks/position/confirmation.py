@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import scipy.linalg
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
 from theory_checks.algebra import rational
 from theory_checks.algebra.deadline import Deadline
 from theory_checks.algebra.rational import Rationals

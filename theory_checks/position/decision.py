@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from causalinv.errors import InputError, quote
+from causalinv._support.errors import InputError, quote
 from theory_checks.algebra.deadline import Deadline, OutOfTime
 from theory_checks.moment_input import AffineMaps
 from theory_checks.position.confirmation import Confirmation

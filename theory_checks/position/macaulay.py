@@ -12,7 +12,7 @@ from math import comb
 
 import numpy as np
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
 from theory_checks.algebra import rational
 from theory_checks.algebra.deadline import Deadline
 from theory_checks.moment_input import AffineMaps

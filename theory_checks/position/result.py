@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
 from causalinv.output.summary import Section, Summarised, Summary
 
 Verdict = Literal["holds", "fails", "undecided"]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
 from theory_checks.algebra.levenberg_marquardt import minimise, normal_equations
 from theory_checks.moment_input import AffineMaps
 

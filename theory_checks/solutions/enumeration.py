@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from causalinv.arrays import Floats
-from causalinv.errors import InputError
+from causalinv._support.arrays import Floats
+from causalinv._support.errors import InputError
 from theory_checks.algebra.deadline import Deadline, OutOfTime
 from theory_checks.moment_input import AffineMaps
 from theory_checks.solutions.homotopy import solve_quadrics

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
 from theory_checks.algebra.deadline import Deadline
 
 Complexes = NDArray[np.complex128]

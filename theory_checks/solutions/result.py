@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
 from causalinv.output.summary import Grid, Section, Summarised, Summary
 
 

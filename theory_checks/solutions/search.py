@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from causalinv.arrays import Bools, Floats
+from causalinv._support.arrays import Bools, Floats
 from theory_checks.algebra.levenberg_marquardt import minimise, normal_equations
 from theory_checks.decomposition import predictor_units
 from theory_checks.risks import Risks

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtr, chdtrc, fdtrc, stdtr
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
+from causalinv.core.moments import Moments
 from causalinv.icp.diagnosis.residuals import Residuals
 from causalinv.icp.units import pooled_scales, sample_sizes
-from causalinv.moments import Moments
 from causalinv.output.summary import format_cell
 
 # A variance below this share of the residuals' is round-off.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from causalinv.errors import InputError
+from causalinv._support.errors import InputError
 from causalinv.icp.diagnosis.departures import Departure, find_departures
 from causalinv.icp.diagnosis.fragility import fragility
 from causalinv.icp.diagnosis.ranking import Ranking, rank_sets

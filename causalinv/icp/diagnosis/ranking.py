@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
+from causalinv.core.moments import Moments
+from causalinv.core.table import Table
 from causalinv.icp.diagnosis.subset_fits import SubsetFits, fit_subsets
 from causalinv.icp.invariance.choice import recognise_family
 from causalinv.icp.units import sample_sizes
 from causalinv.icp.wording import set_name
-from causalinv.moments import Moments
 from causalinv.output.summary import Grid, Section
-from causalinv.tables.table import Table
 
 # A residual variance below this share of the target's is round-off.
 _EXACT = 1e-12

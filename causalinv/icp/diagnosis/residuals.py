@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
+from causalinv.core.moments import Moments
+from causalinv.core.table import MemoryTable, Rows, Table
 from causalinv.icp.invariance.protocol import SetTest
 from causalinv.icp.linear import LinearTest
-from causalinv.moments import Moments
-from causalinv.tables.table import MemoryTable, Rows, Table
 
 
 @dataclass(frozen=True, eq=False)

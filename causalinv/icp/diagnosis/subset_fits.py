@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
+from causalinv.core.moments import Moments
 from causalinv.icp.selection import forward_selection, partial_out
 from causalinv.icp.units import RANK_TOLERANCE, pooled_scales, sample_sizes
-from causalinv.moments import Moments
 
 MAX_VARIABLES = 12
 # Fewer variables are kept when there are very many environments or levels.

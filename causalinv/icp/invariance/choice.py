@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from causalinv.errors import InputError, check_choice, quote
+from causalinv._support.errors import InputError, check_choice, quote
+from causalinv.core.table import Table
 from causalinv.icp.invariance.protocol import SetTest
 from causalinv.icp.units import pooled_scales
-from causalinv.tables.table import Table
 
 TESTS = ("robust", "classic", "mean", "ks")
 FAMILIES = ("auto", "continuous", "binary", "multiclass", "count")

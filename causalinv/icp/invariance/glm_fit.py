@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
-from causalinv.arrays import Floats, Ints
-from causalinv.compiling import compiled
-from causalinv.errors import InputError, quote
+from causalinv._support.arrays import Floats, Ints
+from causalinv._support.compiling import compiled
+from causalinv._support.errors import InputError, quote
+from causalinv.core.table import Table
 from causalinv.icp.invariance.score_kernels import grams, rank_floor, scores, sweep
 from causalinv.icp.invariance.sorted_rows import sort_rows, with_intercept
-from causalinv.tables.table import Table
 
 MAX_CLASSES = 30
 _MAX_STEPS = 100

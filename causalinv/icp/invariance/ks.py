@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import kolmogorov
 
-from causalinv.arrays import Floats, Ints
-from causalinv.compiling import compiled
+from causalinv._support.arrays import Floats, Ints
+from causalinv._support.compiling import compiled
+from causalinv.core.table import Table
 from causalinv.icp.invariance.protocol import SetFit
 from causalinv.icp.invariance.sorted_rows import sort_rows, with_intercept
 from causalinv.icp.linear import LinearTest
 from causalinv.icp.units import pooled_scales
-from causalinv.tables.table import Table
 
 # As in R, the p-value is exact if the two sizes multiply to less than this.
 _EXACT_BELOW = 10_000

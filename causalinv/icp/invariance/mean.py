@@ -5,15 +5,15 @@ from functools import partial
 
 import numpy as np
 
-from causalinv.arrays import Floats, Ints
+from causalinv._support.arrays import Floats, Ints
+from causalinv.core.moments import Moments
+from causalinv.core.table import MemoryTable, Rows, Table
 from causalinv.icp.invariance.protocol import SetFit
 from causalinv.icp.invariance.score_kernels import disagreement, grams, scores
 from causalinv.icp.invariance.scores import chi_squared_tail, standard_errors
 from causalinv.icp.invariance.sorted_rows import SortedRows, sort_rows, with_intercept
 from causalinv.icp.linear import LinearTest
 from causalinv.icp.units import pooled_scales
-from causalinv.moments import Moments
-from causalinv.tables.table import MemoryTable, Rows, Table
 
 # The numbers that one pass over the rows may gather.
 _CELLS_PER_PASS = 1 << 23

@@ -10,11 +10,11 @@ from scipy.special import ndtr
 from scipy.stats import rankdata
 from sklearn.base import clone, is_classifier, is_regressor
 
-from causalinv.arrays import Floats, Ints
-from causalinv.errors import InputError, quote
+from causalinv._support.arrays import Floats, Ints
+from causalinv._support.errors import InputError, quote
+from causalinv.core.table import Table
 from causalinv.icp.invariance.protocol import SetFit
 from causalinv.icp.units import pooled_scales
-from causalinv.tables.table import Table
 
 _FOLDS = 5
 _NEIGHBOURS = 10

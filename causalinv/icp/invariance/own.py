@@ -6,9 +6,9 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from causalinv.errors import InputError, quote, quote_all
+from causalinv._support.errors import InputError, quote, quote_all
+from causalinv.core.table import Table
 from causalinv.icp.invariance.protocol import SetFit
-from causalinv.tables.table import Table
 
 
 class OwnTest:

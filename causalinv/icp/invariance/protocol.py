@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from causalinv.arrays import Bools, Floats
+from causalinv._support.arrays import Bools, Floats
 
 
 class SetFit(NamedTuple):

@@ -6,8 +6,8 @@ the intercepts come first.
 
 import numpy as np
 
-from causalinv.arrays import Bools, Floats, Ints
-from causalinv.compiling import compiled
+from causalinv._support.arrays import Bools, Floats, Ints
+from causalinv._support.compiling import compiled
 from causalinv.icp.units import RANK_TOLERANCE
 
 # Rows are weighted and multiplied a block at a time, so that the block stays in cache.

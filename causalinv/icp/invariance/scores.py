@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import chdtrc
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
 from causalinv.icp.invariance.score_kernels import rank_floor, sweep
 
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from causalinv.arrays import Floats, Ints
+from causalinv._support.arrays import Floats, Ints
+from causalinv.core.moments import Moments
+from causalinv.core.table import Rows
 from causalinv.icp.units import pooled_scales
-from causalinv.moments import Moments
-from causalinv.tables.table import Rows
 
 
 class SortedRows(NamedTuple):

@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from causalinv.arrays import Bools, Floats, Ints
-from causalinv.compiling import hot, step
+from causalinv._support.arrays import Bools, Floats, Ints
+from causalinv._support.compiling import hot, step
 from causalinv.icp.units import RANK_TOLERANCE
 
 POOLED = 0  # the scatter of all rows

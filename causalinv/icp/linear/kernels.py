@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
-from causalinv.arrays import Bools, Floats, Ints
-from causalinv.compiling import hot, step
+from causalinv._support.arrays import Bools, Floats, Ints
+from causalinv._support.compiling import hot, step
 from causalinv.icp.linear.elimination import NORM, POOLED, Workspace, add_column, load, negligible
 from causalinv.icp.linear.parts import excess, fill_parts, pvalue_range, rough_pvalue_range
 from causalinv.icp.linear.quartic import Quartic, fourth_power_range, substitute

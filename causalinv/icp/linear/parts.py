@@ -6,8 +6,8 @@ factor. Under `robust`, a part's statistic also depends on γ, half the residual
 
 import math
 
-from causalinv.arrays import Floats
-from causalinv.compiling import step
+from causalinv._support.arrays import Floats
+from causalinv._support.compiling import step
 from causalinv.icp.linear.elimination import NORM, POOLED, SCATTERS, Workspace, negligible
 from causalinv.icp.linear.tails import f_tail, tail_bracket
 

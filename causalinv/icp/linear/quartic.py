@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from causalinv.arrays import Floats, Ints
-from causalinv.compiling import hot, step
+from causalinv._support.arrays import Floats, Ints
+from causalinv._support.compiling import hot, step
 from causalinv.icp.linear.elimination import lay_out
 
 # An error in one term reaches Σr⁴ multiplied by four of the final weights. This allows for hundreds of them.

@@ -5,8 +5,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from causalinv.arrays import Floats, Ints
-from causalinv.tables.table import Rows, Table
+from causalinv._support.arrays import Floats, Ints
+from causalinv.core.table import Rows, Table
 
 _BLOCK_CELLS = 1 << 15
 _PAIR_BLOCK = 1000

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from causalinv.arrays import Floats
-from causalinv.compiling import hot, step
+from causalinv._support.arrays import Floats
+from causalinv._support.compiling import hot, step
 
 _MEMO_SIZE = 1 << 15
 _BINS_PER_SD = 32

@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from causalinv.arrays import Bools, Floats
+from causalinv._support.arrays import Bools, Floats
+from causalinv.core.table import Table
 from causalinv.icp.invariance.protocol import SetFit, SetFits, membership
 from causalinv.icp.linear import kernels
 from causalinv.icp.linear.elimination import NORM, POOLED, SCATTERS, count_lanes, new_workspace
 from causalinv.icp.linear.parts import PART_SIZE, excess
 from causalinv.icp.linear.tail_weight import FourthPowers
 from causalinv.icp.units import pooled_scales, sample_sizes
-from causalinv.tables.table import Table
 
 
 class LinearTest:

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
-from causalinv.arrays import Bools, Floats
+from causalinv._support.arrays import Bools, Floats
 from causalinv.icp.linear.elimination import negligible
 from causalinv.icp.search.relaxation import Pairs
 from causalinv.icp.units import RANK_TOLERANCE

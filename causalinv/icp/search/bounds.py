@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
 from causalinv.icp.linear import LinearTest
 from causalinv.icp.linear.elimination import POOLED, SCATTERS
 from causalinv.icp.search.ball import Ball

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from causalinv.arrays import Bools, Ints
+from causalinv._support.arrays import Bools, Ints
 from causalinv.icp.search.ball import Ball
 
 

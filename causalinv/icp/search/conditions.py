@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
 from causalinv.icp.search.ball import Ball, orthonormal_basis
 from causalinv.icp.search.limits import Limits, critical_f
 

@@ -4,7 +4,7 @@ from itertools import count
 
 import numpy as np
 
-from causalinv.arrays import Bools, Floats, Ints
+from causalinv._support.arrays import Bools, Floats, Ints
 from causalinv.icp.linear import LinearTest, kernels
 from causalinv.icp.linear.parts import DF1, DF2, FACTOR, KURTOSIS_WEIGHT, STATISTIC
 from causalinv.icp.search.work import fitting

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from causalinv.arrays import Bools, Floats, Ints
+from causalinv._support.arrays import Bools, Floats, Ints
 from causalinv.icp.linear import LinearTest
 from causalinv.icp.linear.elimination import Workspace, add_column, count_lanes, load, new_workspace
 from causalinv.icp.linear.kernels import Block, Findings, Rules, sweep

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
 from causalinv.icp.linear import LinearTest
 from causalinv.icp.linear.elimination import negligible
 from causalinv.icp.search.ball import Ball

@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from causalinv.data.limits import HELD_CELLS
 from causalinv.icp.linear import LinearTest
 from causalinv.icp.linear.elimination import SCATTERS
 from causalinv.icp.linear.parts import excess
@@ -17,7 +18,6 @@ from causalinv.icp.search.ball import Ball
 from causalinv.icp.search.limits import Limits
 from causalinv.icp.search.spectrum import Spectrum
 from causalinv.icp.search.work import Work, units
-from causalinv.tables.limits import HELD_CELLS
 
 # The spectrum holds the rows in memory, and goes through them about this often.
 _LANCZOS_PASSES = 60

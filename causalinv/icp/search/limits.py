@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import betaincinv, chdtri
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
 from causalinv.icp.linear.parts import intercept_weight
 
 

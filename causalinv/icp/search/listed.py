@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from causalinv.arrays import Bools
+from causalinv._support.arrays import Bools
 from causalinv.icp.invariance.protocol import SetFits, SetTest, membership
 from causalinv.icp.search.tally import Tally
 from causalinv.output.progress import progress

@@ -9,7 +9,8 @@ from itertools import count
 
 import numpy as np
 
-from causalinv.arrays import Bools
+from causalinv._support.arrays import Bools
+from causalinv._support.threads import one_blas_thread
 from causalinv.icp.linear import LinearTest
 from causalinv.icp.search.ball import Ball
 from causalinv.icp.search.bounds import Bounds
@@ -19,7 +20,6 @@ from causalinv.icp.search.tally import Tally
 from causalinv.icp.search.trials import Trials
 from causalinv.icp.search.work import Work
 from causalinv.output.progress import progress
-from causalinv.threads import one_blas_thread
 
 # Open variables take turns of this much work, so that a hard one cannot use up the budget.
 _TURN = 300

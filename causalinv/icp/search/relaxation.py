@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs, dtrtri
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
 
 _MOST_STEPS = 25
 # A step covers this share of the way to the edge of its cone.

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
 from causalinv.icp.linear import LinearTest
 from causalinv.icp.linear.elimination import SCATTERS
 from causalinv.icp.search.ball import orthonormal_basis

@@ -5,9 +5,9 @@ from statistics import NormalDist
 
 import numpy as np
 
-from causalinv.arrays import Bools, Floats, Ints
+from causalinv._support.arrays import Bools, Floats, Ints
+from causalinv.core.table import Table
 from causalinv.icp.invariance.protocol import SetFits
-from causalinv.tables.table import Table
 
 # Smaller p-values are reported as this one, which spares an exact fit of sets that are rejected by far.
 PVALUE_FLOOR = 1e-12

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from causalinv.arrays import Bools
+from causalinv._support.arrays import Bools
 from causalinv.icp.linear.kernels import Rules
 from causalinv.icp.linear.parts import excess
 from causalinv.icp.search.bounds import Bounds

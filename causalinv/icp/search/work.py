@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from causalinv.arrays import Ints
+from causalinv._support.arrays import Ints
 from causalinv.icp.linear import LinearTest
 
 Kind = Literal["bounds", "kurtosis", "spectrum", "looking", "sweeps"]

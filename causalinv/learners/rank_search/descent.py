@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from causalinv.arrays import Bools, Floats, Ints
+from causalinv._support.arrays import Bools, Floats, Ints
 from causalinv.learners.rank_search.quadratics import Loss, Quadratics, for_outputs, invert, times
 
 _MAX_STEPS = 25

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc, chdtri
 
-from causalinv.arrays import Bools, Floats
+from causalinv._support.arrays import Bools, Floats
 from causalinv.learners.rank_search.descent import Objective, Points
 
 _MAX_STAGES = 40

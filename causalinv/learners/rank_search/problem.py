@@ -4,15 +4,15 @@ from functools import partial
 
 import numpy as np
 
-from causalinv.arrays import Bools, Floats, Ints
-from causalinv.errors import InputError
+from causalinv._support.arrays import Bools, Floats, Ints
+from causalinv._support.errors import InputError
+from causalinv.core.table import Rows
 from causalinv.learners.cross_entropy import CrossEntropyRisks
 from causalinv.learners.rank_search.descent import Points, complement
 from causalinv.learners.rank_search.quadratics import Deviance, SquaredLoss, times
 from causalinv.learners.rank_search.search import Search
 from causalinv.learners.risks import Risks, by_environment
 from causalinv.learners.squared import SquaredRisks
-from causalinv.tables import Rows
 
 # Exact moments are searched as a sample this large, so J per row must fall to about 1e-13.
 POPULATION_ROWS = 1e14

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from causalinv.arrays import Floats, Ints
+from causalinv._support.arrays import Floats, Ints
 from causalinv.learners.cross_entropy import CrossEntropyRisks
 
 # A do-intervention makes an environment flat along a column. The risk of its own best fit then jumps as Φ

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import chdtri, digamma
 
-from causalinv.arrays import Floats, Ints
+from causalinv._support.arrays import Floats, Ints
 from causalinv.learners.rank_search.descent import Objective, Points
 from causalinv.learners.rank_search.paths import Ends, Reference, follow
 from causalinv.learners.rank_search.quadratics import Loss

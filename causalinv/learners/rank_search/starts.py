@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
 from causalinv.learners.rank_search.descent import Objective, Points
 from causalinv.learners.rank_search.quadratics import Loss, times
 

@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from causalinv.arrays import Floats, Ints
+from causalinv._support.arrays import Floats, Ints
+from causalinv._support.parameters import check_number
 from causalinv.learners.cross_entropy import CrossEntropyRisks
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.newton import newton, rising
 from causalinv.learners.risks import Risks
 from causalinv.learners.squared import SquaredRisks
-from causalinv.parameters import check_number
 
 # Matching spreads is not convex, so the path from ERM competes with a few seeded starts.
 _RANDOM_STARTS = 4

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
+from causalinv._support.parameters import check_number
+from causalinv.core.moments import Moments
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.squared import SquaredRisks
 from causalinv.learners.whitening import SHARE_TOLERANCE, whitening_basis
-from causalinv.moments import Moments
-from causalinv.parameters import check_number
 
 
 def solve_anchor(risks: SquaredRisks, gamma: float = 5.0, *, anchored: Moments | None = None) -> LinearFit:

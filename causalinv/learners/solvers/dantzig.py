@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from causalinv.arrays import Bools, Floats
+from causalinv._support.arrays import Bools, Floats
+from causalinv._support.parameters import check_level
+from causalinv.core.table import Rows
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.risks import by_environment
 from causalinv.learners.squared import SquaredRisks
 from causalinv.learners.whitening import SHARE_TOLERANCE, Whitening, whitening_basis
 from causalinv.output.summary import Grid, Section
-from causalinv.parameters import check_level
-from causalinv.tables import Rows
 
 # Keeps the weights finite where a column is constant in an environment.
 _WEIGHT_RIDGE = 1e-3

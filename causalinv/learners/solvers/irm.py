@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from causalinv.arrays import Floats, Ints
-from causalinv.errors import InputError, quote
+from causalinv._support.arrays import Floats, Ints
+from causalinv._support.errors import InputError, quote
+from causalinv._support.parameters import check_level
+from causalinv._support.threads import one_blas_thread
 from causalinv.learners.cross_entropy import CrossEntropyRisks
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.newton import newton
@@ -18,8 +20,6 @@ from causalinv.learners.rank_search.rivals import find_rivals, look_alike
 from causalinv.learners.rank_search.search import Outcome, Search
 from causalinv.learners.risks import Risks
 from causalinv.output.summary import Grid, Section
-from causalinv.parameters import check_level
-from causalinv.threads import one_blas_thread
 
 _FEW_WEIGHTS = 30
 MAX_WEIGHTS = 300

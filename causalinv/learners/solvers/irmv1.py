@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from causalinv.arrays import Floats, Ints
-from causalinv.errors import InputError, check_choice, quote, unknown
+from causalinv._support.arrays import Floats, Ints
+from causalinv._support.errors import InputError, check_choice, quote, unknown
+from causalinv._support.parameters import check_number
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.newton import newton, rising
 from causalinv.learners.risks import Risks
 from causalinv.learners.solvers.irmv1_minibatch import descend_on_minibatches
-from causalinv.parameters import check_number
 
 PENALTIES = (0.0, *(10.0**power for power in range(-1, 7)))
 # With two environments, holding one out leaves one, where every λ gives ERM.

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
+from causalinv._support.parameters import check_whole
 from causalinv.learners.cross_entropy import CrossEntropyRisks, softmax
 from causalinv.learners.risks import Risks, by_environment
 from causalinv.learners.squared import SquaredRisks
-from causalinv.parameters import check_whole
 
 _STEPS = 3000
 _RATE = 0.02

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from causalinv.arrays import Floats
-from causalinv.errors import InputError
+from causalinv._support.arrays import Floats
+from causalinv._support.errors import InputError
+from causalinv._support.parameters import check_number
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.squared import SquaredRisks
-from causalinv.parameters import check_number
 
 _GAUSSIAN_NOTE = "Moments hold no rows to reweight, so each environment was taken to be Gaussian."
 

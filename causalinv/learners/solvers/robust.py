@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from causalinv.arrays import Floats
-from causalinv.errors import InputError, check_choice, quote, quote_all
+from causalinv._support.arrays import Floats
+from causalinv._support.errors import InputError, check_choice, quote, quote_all
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.risks import Risks
 from causalinv.output.summary import Grid, Section

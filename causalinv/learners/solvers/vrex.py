@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from causalinv.arrays import Floats
+from causalinv._support.arrays import Floats
+from causalinv._support.parameters import check_number
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.newton import newton, rising
 from causalinv.learners.risks import Risks
-from causalinv.parameters import check_number
 
 
 def solve_vrex(risks: Risks, penalty: float = 100.0) -> LinearFit:

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from causalinv.arrays import Floats, Ints
+from causalinv._support.arrays import Floats, Ints
+from causalinv._support.parameters import check_number
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.squared import SquaredRisks
 from causalinv.learners.whitening import SHARE_TOLERANCE
-from causalinv.parameters import check_number
 
 
 def solve_within_id(risks: SquaredRisks, penalty: float = 100.0, *, ids: Ints | None = None) -> LinearFit:

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import causalinv as ci
+from causalinv.data import as_table
 from causalinv.icp.linear import LinearTest
-from causalinv.tables import as_table
 from tests.icp import direct
 
 NOISES = {

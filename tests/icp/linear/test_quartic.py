@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from causalinv.data import as_table
 from causalinv.icp.linear import LinearTest
 from causalinv.icp.linear.elimination import NORM
 from causalinv.icp.linear.kernels import Block
 from causalinv.icp.linear.quartic import coefficients, fourth_power_range
 from causalinv.icp.search.exhaustive import Cube
-from causalinv.tables import as_table
 
 
 @pytest.mark.parametrize("smallest_spread", [1, 1e-2, 1e-4])

@@ -1,7 +1,7 @@
 import numpy as np
 
 from benchmarks.problems import sparse_problem
-from causalinv.tables import as_table
+from causalinv.data import as_table
 
 
 def varied_table(seed, predictors=9):

@@ -5,12 +5,12 @@ import pytest
 from scipy.stats import kurtosis
 
 from benchmarks.problems import sparse_problem
+from causalinv.data import as_table
 from causalinv.icp.linear import LinearTest
 from causalinv.icp.search.bounds import Bounds
 from causalinv.icp.search.exhaustive import bits_of
 from causalinv.icp.search.spectrum import Spectrum
 from causalinv.icp.search.work import Work
-from causalinv.tables import as_table
 from tests.icp.search.tables import varied_table
 
 

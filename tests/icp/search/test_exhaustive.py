@@ -9,9 +9,9 @@ import pytest
 
 import causalinv as ci
 from benchmarks.problems import sparse_problem
+from causalinv.data import as_table
 from causalinv.icp.discovery import discover
 from causalinv.icp.search import exhaustive
-from causalinv.tables import as_table
 from tests.icp.direct import all_subsets
 
 

@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 
 from benchmarks.problems import sparse_problem
+from causalinv.data import as_table
 from causalinv.icp.discovery import discover
 from causalinv.icp.search import pruned, trials
 from causalinv.icp.search.work import Work
-from causalinv.tables import as_table
 from tests.icp.search.tables import varied_table
 
 

@@ -1,0 +1,1 @@
+"""Errors, array types, checks of options, threads and compiling."""

@@ -1,0 +1,1 @@
+"""Moments, the Table that every method fits, and the numerical routines that the methods share."""

@@ -1,0 +1,270 @@
+"""Counts, means and centred scatter matrices by environment: all that a linear method needs."""
+
+import os
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from causalinv._support.arrays import Floats, Ints
+from causalinv._support.errors import InputError, quote_all, unknown
+
+# Rows are centred and multiplied a block at a time, so that the block stays in cache.
+_BLOCK_CELLS = 1 << 16
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Moments:
+    """Per environment, a count, a mean and a centred scatter matrix over named columns.
+
+    Moments of two data sets merge with ``+``, by environment label and column name.
+
+    Attributes
+    ----------
+    columns
+        The p column names.
+    environments
+        The K labels, sorted, so that the order of the input never matters.
+    counts
+        Rows per environment, shape (K,). A population's counts are all 1.
+    means
+        Shape (K, p).
+    scatters
+        Σ (z − mean)(z − mean)' over each environment's rows, shape (K, p, p).
+    is_population
+        Whether these are a model's exact moments, free of sampling error.
+    levels
+        Each categorical variable's sorted levels. All but the first have a 0/1 column ``variable=level``.
+    """
+
+    columns: tuple[str, ...]
+    environments: tuple[Hashable, ...]
+    counts: Floats
+    means: Floats
+    scatters: Floats
+    is_population: bool = False
+    levels: Mapping[str, tuple[Hashable, ...]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        order = label_order(self.environments)
+        object.__setattr__(self, "columns", tuple(self.columns))
+        object.__setattr__(self, "environments", tuple(self.environments[e] for e in order))
+        for name in ("counts", "means", "scatters"):
+            array = np.asarray(getattr(self, name), dtype=float)[order]
+            array.flags.writeable = False
+            object.__setattr__(self, name, array)
+
+    @classmethod
+    def from_frame(cls, frame: Any, environment: str | None = None) -> "Moments":
+        """Summarise all columns of a pandas, polars or Dask frame, by the labels in column `environment`.
+
+        A list or dict with one frame per environment needs no such column.
+        """
+        from causalinv.data import frame_moments
+
+        return frame_moments(frame, environment)
+
+    @classmethod
+    def from_rows(
+        cls, values: Floats, codes: Ints, columns: Sequence[str], environments: Sequence[Hashable]
+    ) -> "Moments":
+        """Summarise finite rows, of which row i is in ``environments[codes[i]]``."""
+        counts = np.bincount(codes, minlength=len(environments))
+        # A narrow integer type gets NumPy's radix sort.
+        order = np.argsort(codes.astype(np.min_scalar_type(len(environments))), kind="stable")
+        present = np.flatnonzero(counts)
+        ends = np.cumsum(counts)
+        means = np.empty((len(present), len(columns)))
+        scatters = np.empty((len(present), len(columns), len(columns)))
+        for slot, e in enumerate(present):
+            means[slot], scatters[slot] = _summarise(values, order[ends[e] - counts[e] : ends[e]])
+        labels = tuple(environments[e] for e in present.tolist())
+        return cls(tuple(columns), labels, counts[present].astype(float), means, scatters)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Moments":
+        """Read a file that `save` wrote. It is checked, and nothing in it is executed."""
+        from causalinv.core.moments_file import read_moments
+
+        return read_moments(path)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a versioned JSON file that keeps every digit. A label that JSON lacks is saved as text."""
+        from causalinv.core.moments_file import write_moments
+
+        write_moments(self, path)
+
+    @property
+    def covariances(self) -> Floats:
+        """Scatter per row, shape (K, p, p)."""
+        return self.scatters / self.counts[:, None, None]
+
+    @property
+    def second_moments(self) -> Floats:
+        """The uncentred E[zz'], shape (K, p, p)."""
+        return self.covariances + self.means[:, :, None] * self.means[:, None, :]
+
+    @cached_property
+    def pooled(self) -> "Moments":
+        """All rows as one environment."""
+        mean, scatter = _pool(self.counts, self.means, self.scatters.sum(axis=0))
+        counts = self.counts.sum(keepdims=True)
+        return replace(
+            self, environments=("pooled",), counts=counts, means=mean[None], scatters=scatter[None]
+        )
+
+    def positions(self, columns: Iterable[str]) -> list[int]:
+        """Where the named columns are."""
+        return _find("column", columns, self.columns)
+
+    def select(self, columns: Sequence[str]) -> "Moments":
+        """Keep the named columns, in that order."""
+        kept = self.positions(columns)
+        scatters = self.scatters[:, kept][:, :, kept]
+        return self._over(columns, self.means[:, kept], scatters)
+
+    def combined(self, weights: Floats, columns: Sequence[str], offsets: Floats | float = 0.0) -> "Moments":
+        """The Moments of new columns z·weights + offsets, where z is a row of these."""
+        return self._over(columns, self.means @ weights + offsets, weights.T @ self.scatters @ weights)
+
+    def keep_environments(self, environments: Sequence[Hashable]) -> "Moments":
+        """Keep the environments with these labels."""
+        kept = _find("environment", environments, self.environments)
+        labels = tuple(self.environments[e] for e in kept)
+        arrays = self.counts[kept], self.means[kept], self.scatters[kept]
+        return Moments(self.columns, labels, *arrays, self.is_population, self.levels)
+
+    def __add__(self, other: "Moments") -> "Moments":
+        if not isinstance(other, Moments):
+            return NotImplemented
+        if self.levels != other.levels and self.levels.keys() == other.levels.keys():
+            levels = {name: in_order({*own, *other.levels[name]}) for name, own in self.levels.items()}
+            return self._with_levels(levels) + other._with_levels(levels)
+        self._check_mergeable(other)
+        other = other.select(self.columns)
+        labels = tuple(dict.fromkeys(self.environments + other.environments))
+        width = len(self.columns)
+        counts = np.zeros(len(labels))
+        means, scatters = np.zeros((len(labels), width)), np.zeros((len(labels), width, width))
+        for part in (self, other):
+            slots = _find("environment", part.environments, labels)
+            gaps = part.means - means[slots]
+            share = part.counts / (counts[slots] + part.counts)
+            between = (counts[slots] * share)[:, None, None] * gaps[:, :, None] * gaps[:, None, :]
+            scatters[slots] += part.scatters + between
+            means[slots] += share[:, None] * gaps
+            counts[slots] += part.counts
+        return Moments(self.columns, labels, counts, means, scatters, self.is_population, self.levels)
+
+    def __radd__(self, other: object) -> "Moments":
+        # sum() starts from 0.
+        return self if other == 0 else NotImplemented
+
+    def __repr__(self) -> str:
+        size = "population" if self.is_population else f"{self.counts.sum():,.0f} rows"
+        return (
+            f"Moments({size}; columns {quote_all(self.columns)}; environments {quote_all(self.environments)})"
+        )
+
+    def _over(self, columns: Sequence[str], means: Floats, scatters: Floats) -> "Moments":
+        # A categorical variable lasts as long as all of its columns do.
+        levels = {
+            name: own for name, own in self.levels.items() if set(level_columns(name, own)) <= set(columns)
+        }
+        return replace(self, columns=tuple(columns), means=means, scatters=scatters, levels=levels)
+
+    def _with_levels(self, levels: Mapping[str, tuple[Hashable, ...]]) -> "Moments":
+        """The same rows, coded with more levels, which may bring a new first level."""
+        added = [column for name, own in levels.items() for column in level_columns(name, own)]
+        columns = list(dict.fromkeys([*self.columns, *added]))
+        weights, offsets = np.eye(len(self.columns), len(columns)), np.zeros(len(columns))
+        for name, own in self.levels.items():
+            if own[0] != levels[name][0]:
+                # The former first level is 1 wherever the others are all 0.
+                former = columns.index(f"{name}={own[0]}")
+                weights[self.positions(level_columns(name, own)), former] = -1
+                offsets[former] = 1
+        coded = self.combined(weights, columns, offsets)
+        # Rounding must not make a level vary in an environment that lacks it.
+        is_absent = (offsets == 1) & (coded.means * coded.counts[:, None] < 0.5)
+        scatters = coded.scatters * ~is_absent[:, :, None] * ~is_absent[:, None, :]
+        return replace(coded, means=coded.means * ~is_absent, scatters=scatters, levels=levels)
+
+    def _check_mergeable(self, other: "Moments") -> None:
+        unshared = sorted(self.levels.keys() ^ other.levels.keys())
+        if unshared := unshared or sorted(set(self.columns) ^ set(other.columns)):
+            raise InputError(
+                f"Moments merge only over the same columns; one side lacks {quote_all(unshared)}."
+            )
+        if self.is_population != other.is_population:
+            raise InputError("A population's exact moments cannot merge with those of a sample.")
+        if self.is_population and (shared := [e for e in self.environments if e in other.environments]):
+            raise InputError(f"Both populations have an environment {quote_all(shared)}; rename one.")
+
+
+def label_order(labels: Sequence[Hashable]) -> list[int]:
+    """The positions that sort labels of any types: numbers by value, then the rest as text."""
+
+    if set(map(type, labels)) in ({int}, {str}):
+        return sorted(range(len(labels)), key=labels.__getitem__)  # type: ignore[arg-type]
+
+    def key(position: int) -> tuple[bool, Any, str]:
+        label = labels[position]
+        is_number = isinstance(label, Real)
+        return not is_number, label if is_number else str(label), type(label).__name__
+
+    return sorted(range(len(labels)), key=key)
+
+
+def in_order(labels: Iterable[Hashable]) -> tuple[Hashable, ...]:
+    """Labels of any types, sorted."""
+    found = list(labels)
+    return tuple(found[position] for position in label_order(found))
+
+
+def level_columns(variable: str, levels: Sequence[Hashable]) -> list[str]:
+    """The names of a categorical variable's columns."""
+    return [f"{variable}={level}" for level in levels[1:]]
+
+
+def _find(kind: str, wanted: Iterable[Hashable], known: Sequence[Hashable]) -> list[int]:
+    position_of = {name: position for position, name in enumerate(known)}
+    try:
+        return [position_of[name] for name in wanted]
+    except KeyError as error:
+        raise unknown(kind, error.args[0], known) from None
+
+
+def _pool(counts: Floats, means: Floats, within: Floats) -> tuple[Floats, Floats]:
+    # Working from one of the means keeps a constant column's scatter at exactly zero.
+    offsets = means - means[0]
+    shift = counts @ offsets / counts.sum()
+    offsets -= shift
+    return means[0] + shift, within + (offsets.T * counts) @ offsets
+
+
+def _summarise(values: Floats, rows: Ints) -> tuple[Floats, Floats]:
+    """The mean and scatter of some rows, taken about the first so that a large offset costs no digits."""
+    width = values.shape[1]
+    step = max(_BLOCK_CELLS // max(width, 1), 1024)
+    origin = values[rows[0]]
+    # take is the faster, but would first copy an array that is not stored row by row.
+    is_by_row = values.flags.c_contiguous
+    within = np.zeros((width, width))
+    counts, means = [], []
+    for start in range(0, len(rows), step):
+        taken = rows[start : start + step]
+        block = values.take(taken, axis=0) if is_by_row else values[taken]
+        block -= origin
+        mean = np.full(len(block), 1 / len(block)) @ block
+        block -= mean
+        within += block.T @ block
+        counts.append(float(len(block)))
+        means.append(mean)
+    if len(means) == 1:
+        return origin + means[0], within
+    mean, scatter = _pool(np.array(counts), np.array(means), within)
+    return origin + mean, scatter

@@ -1,0 +1,139 @@
+"""Excel and OpenDocument workbooks."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from causalinv._support.errors import InputError, quote, quote_all, unknown
+from causalinv.data.block import fold
+from causalinv.data.files.cells import as_text
+from causalinv.data.files.header import SEARCHED_ROWS, Header, likeliest_header
+from causalinv.data.files.options import ReadOptions
+from causalinv.data.files.sheet import Piece, Sheet
+
+# A sheet so named repeats or sums up the others.
+_OVERVIEWS = {"all", "alldata", "combined", "merged", "overview", "pooled", "summary", "total", "totals"}
+
+_ERROR_CELL = re.compile(rb'(<(?:\w+:)?c [^>]*)t="e"')
+
+Cells = Sequence[Sequence[Any]]
+
+
+@dataclass(kw_only=True)
+class Worksheet(Sheet):
+    """One sheet, held in memory."""
+
+    rows: Cells
+    first_number: int
+
+    def pieces(self) -> Iterator[Piece]:
+        yield self.piece(self.rows, self.first_number)
+
+    def must_be_empty(self, width: int) -> list[int]:
+        # Cells cannot slip in a workbook, so notes beside the chosen predictors do no harm.
+        return super().must_be_empty(width) if self.options.predictors is None else []
+
+
+def open_workbook(path: Path, label: str, options: ReadOptions) -> tuple[list[Sheet], list[str]]:
+    """The sheets that hold data, and notes on those that are left out."""
+    name = quote(path.name, 200)
+    contents, hidden = _load(path, options)
+    found = {title: likeliest_header(rows, options) for title, rows in contents.items()}
+    complete = [title for title in found if found[title][0][0] == len(options.landmarks)]
+    # A sheet of notes may mention the target too, but under a header with fewer names.
+    widest = max((found[title][0][1] for title in complete), default=0)
+    titles = [title for title in complete if 2 * found[title][0][1] > widest]
+    titles = list(contents) if options.sheet else titles or [max(found, key=lambda title: found[title][0])]
+
+    def open_sheet(title: str) -> Worksheet:
+        rows, position = contents[title], found[title][1]
+        source = f"sheet {quote(title)} of {name}" if len(contents) > 1 else name
+        header = Header.of(rows[position], options, source)
+        own_label = label if len(titles) == 1 else as_text(title)
+        return Worksheet(
+            source, own_label, header, options, rows=rows[position + 1 :], first_number=position + 2
+        )
+
+    sheets = [open_sheet(title) for title in titles]
+    others = [title for title in contents if title not in titles]
+    for title in others:
+        if _resembles(contents[title], sheets[0].header):
+            raise InputError(
+                f"Sheet {quote(title)} of {name} has most of the columns, but not all of "
+                f"{quote_all(options.landmarks)}. Correct its header, or choose sheets with --sheet."
+            )
+    if len(sheets) > 1 and not options.sheet and _may_overlap(sheets):
+        raise InputError(
+            f"The sheets {quote_all(titles)} of {name} all have the columns, and may repeat each "
+            "other's rows. Name the one or more to use with --sheet."
+        )
+    notes = [f"Sheets of {name} left out: {quote_all(others + hidden)}."] if others or hidden else []
+    return list(sheets), notes
+
+
+def _load(path: Path, options: ReadOptions) -> tuple[dict[str, Cells], list[str]]:
+    """The cells of the sheets to consider, and the titles of the hidden ones."""
+    name = quote(path.name, 200)
+    try:
+        book = CalamineWorkbook.from_filelike(_with_errors_as_text(io.BytesIO(path.read_bytes())))
+        sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        titles = {fold(sheet.name): sheet.name for sheet in sheets}
+        for title in options.sheet:
+            if fold(title) not in titles:
+                raise unknown("sheet", title, titles.values())
+        hidden = [sheet.name for sheet in sheets if sheet.visible != SheetVisibleEnum.Visible]
+        chosen = [titles[fold(title)] for title in options.sheet] or [
+            t for t in titles.values() if t not in hidden
+        ]
+        # calamine knows no merged cells in OpenDocument files.
+        merges = path.suffix.lower() != ".ods"
+        contents = {
+            title: _cells(book.get_sheet_by_name(title, load_merged_cells=merges)) for title in chosen
+        }
+    except (OSError, CalamineError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"Cannot read {name} as a workbook: {error}.") from None
+    if not any(contents.values()):
+        raise InputError(f"{name} is empty.")
+    return {title: rows for title, rows in contents.items() if rows}, [] if options.sheet else hidden
+
+
+def _with_errors_as_text(saved: io.BytesIO) -> io.BytesIO:
+    """Mark an xlsx file's cells such as #DIV/0! as text, which calamine would otherwise read as empty."""
+    if saved.getvalue().startswith(b"PK"):
+        with zipfile.ZipFile(saved) as archive:
+            parts = {name: archive.read(name) for name in archive.namelist()}
+        if any(b't="e"' in part for part in parts.values()):
+            with zipfile.ZipFile(saved := io.BytesIO(), "w") as archive:
+                for name, part in parts.items():
+                    archive.writestr(name, _ERROR_CELL.sub(rb'\1t="str"', part))
+    saved.seek(0)
+    return saved
+
+
+def _cells(sheet: Any) -> Cells:
+    """A sheet's cells. One that is merged over several rows, such as a site's name, belongs to each."""
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            if column < len(row):
+                row[column] = rows[top][column]
+    return rows
+
+
+def _resembles(rows: Cells, header: Header) -> bool:
+    names = {fold(name) for name in header.names if name}
+    return any(2 * len(names.intersection(map(fold, row))) > len(names) for row in rows[:SEARCHED_ROWS])
+
+
+def _may_overlap(sheets: Sequence[Worksheet]) -> bool:
+    if sheets[0].header.environment is None:
+        return any(fold(sheet.label) in _OVERVIEWS for sheet in sheets)
+    labels = [{as_text(row[sheet.header.environment or 0]) for row in sheet.rows} - {""} for sheet in sheets]
+    return len(set().union(*labels)) < sum(map(len, labels))

@@ -1,0 +1,44 @@
+"""The sizes past which a table is streamed or refused, before any memory is spent on it."""
+
+from causalinv._support.errors import InputError, quote
+
+MAX_COLUMNS = 2_000
+MAX_ENVIRONMENTS = 10_000
+MAX_LEVELS = 200
+# Environments × columns², the size of the scatter matrices: 400 MB.
+MAX_MOMENT_CELLS = 50_000_000
+# Rows × columns that a method may load from a streamed table: 2 GB.
+MAX_LOADED_CELLS = 250_000_000
+# A table of up to this many cells (160 MB) stays in memory, so that further passes cost nothing.
+HELD_CELLS = 20_000_000
+
+BINS_ADVICE = "If they are numbers or times, cut them into bins with --bins (in Python, bin_environments)."
+
+
+def check_size(columns: int, environments: int = 1) -> None:
+    """Refuse too many columns, too many environments, or too many of both."""
+    if columns > MAX_COLUMNS:
+        raise InputError(
+            f"There are {columns:,} columns, counting one for each level of a category, "
+            f"and the limit is {MAX_COLUMNS:,}. Choose fewer predictors."
+        )
+    if environments > MAX_ENVIRONMENTS:
+        raise InputError(
+            f"There are at least {environments:,} different environment labels, "
+            f"and the limit is {MAX_ENVIRONMENTS:,}. {BINS_ADVICE}"
+        )
+    if environments * columns**2 > MAX_MOMENT_CELLS:
+        raise InputError(
+            f"{environments:,} environments of {columns:,} columns are too many: environments × columns² "
+            f"may be at most {MAX_MOMENT_CELLS:,}. Choose fewer predictors or merge environments."
+        )
+
+
+def too_many_levels(name: str, count: int, example: object) -> InputError:
+    """Build the error for a text column that cannot be a category."""
+    return InputError(
+        f"Column {quote(name)} has {count:,} different labels, such as {quote(example)}, so it looks like an "
+        "ID, dates, free text or numbers with units. Leave it out with --ignore, or make it plain numbers. "
+        f"A real category of up to {MAX_LEVELS} levels can be named in --categorical "
+        "(in Python, a category dtype)."
+    )

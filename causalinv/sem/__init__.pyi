@@ -1,0 +1,15 @@
+from .discrete import joint_distribution as joint_distribution
+from .environments import population as population
+from .environments import sample as sample
+from .environments import sample_arrays as sample_arrays
+from .exact import ExactMoments as ExactMoments
+from .exact import exact_moments as exact_moments
+from .model import SEM as SEM
+from .model_file import EXAMPLES as EXAMPLES
+from .model_file import Featurizer as Featurizer
+from .model_file import Model as Model
+from .model_file import example as example
+from .model_file import load_model as load_model
+from .random_models import random_environments as random_environments
+from .random_models import random_sem as random_sem
+from .validity import Validity as Validity

@@ -1,0 +1,13 @@
+from .claims import verify_claims as verify_claims
+from .decomposition import check_predictor as check_predictor
+from .decomposition import check_representation as check_representation
+from .decomposition import decompose as decompose
+from .landscapes.slices import line_landscape as line_landscape
+from .landscapes.slices import plane_landscape as plane_landscape
+from .model_checks import check_model as check_model
+from .position.decision import general_position as general_position
+from .position.result import environments_needed as environments_needed
+from .risks import LogisticRisks as LogisticRisks
+from .risks import QuadraticRisks as QuadraticRisks
+from .solutions.enumeration import invariant_predictors as invariant_predictors
+from .solutions.search import search_predictors as search_predictors
