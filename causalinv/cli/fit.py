@@ -31,7 +31,7 @@ def fit(
     report
         Also write an HTML report to this file.
     """
-    from causalinv.learners.comparing import compare_table
+    from causalinv.learners.compare.held_out import compare_table
     from causalinv.output.files import to_json
 
     data.check_output(report)

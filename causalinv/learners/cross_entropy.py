@@ -8,10 +8,10 @@ import numpy as np
 
 from causalinv._support.arrays import Floats, Ints
 from causalinv._support.errors import InputError, quote
+from causalinv.core.newton import newton
 from causalinv.core.table import Table
-from causalinv.learners.newton import newton
+from causalinv.core.whitening import CACHED_ROWS
 from causalinv.learners.risks import Risks, by_environment
-from causalinv.learners.whitening import CACHED_ROWS
 
 # Keeps the weights finite when a hyperplane separates the classes, and is too small to matter otherwise.
 RIDGE = 1e-10

@@ -8,8 +8,8 @@ import numpy as np
 
 from causalinv._support.arrays import Floats
 from causalinv.core.table import Rows, Table
+from causalinv.core.whitening import Whitening
 from causalinv.learners.linear_fit import LinearFit
-from causalinv.learners.whitening import Whitening
 from causalinv.output.summary import Section
 
 

@@ -8,8 +8,8 @@ from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError, quote, quote_all
 from causalinv.core.moments import Moments
 from causalinv.core.table import Table
+from causalinv.core.whitening import RANK_TOLERANCE
 from causalinv.learners.risks import Risks
-from causalinv.learners.whitening import RANK_TOLERANCE
 
 
 class SquaredRisks(Risks):

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from causalinv._support.errors import InputError, quote_all
-from causalinv.learners.comparison import Comparison
+from causalinv.learners.compare.result import Comparison
 from causalinv.output.plots import COLOURS, label, new_figure
 
 if TYPE_CHECKING:

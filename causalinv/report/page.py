@@ -16,7 +16,7 @@ from causalinv._support.errors import InputError
 from causalinv.core.table import Table
 from causalinv.icp.diagnosis import Diagnosis, diagnose
 from causalinv.icp.result import Discovery
-from causalinv.learners.comparison import Comparison
+from causalinv.learners.compare.result import Comparison
 from causalinv.output.files import replacing
 from causalinv.output.summary import Grid, Section, format_cell, printable
 from causalinv.report import parts

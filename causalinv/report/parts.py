@@ -14,8 +14,8 @@ from causalinv.icp.discovery import discover
 from causalinv.icp.invariance.choice import recognise_family
 from causalinv.icp.result import Discovery
 from causalinv.icp.wording import set_name
-from causalinv.learners.comparing import compare_table
-from causalinv.learners.comparison import Comparison
+from causalinv.learners.compare.held_out import compare_table
+from causalinv.learners.compare.result import Comparison
 from causalinv.output.summary import Grid, Section
 from causalinv.report.diagnosis_plots import residual_figure
 from causalinv.report.interval_plots import interval_figure

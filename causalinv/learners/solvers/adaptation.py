@@ -7,9 +7,9 @@ import numpy as np
 
 from causalinv._support.arrays import Floats, Ints
 from causalinv._support.parameters import check_number
+from causalinv.core.newton import newton, rising
 from causalinv.learners.cross_entropy import CrossEntropyRisks
 from causalinv.learners.linear_fit import LinearFit
-from causalinv.learners.newton import newton, rising
 from causalinv.learners.risks import Risks
 from causalinv.learners.squared import SquaredRisks
 

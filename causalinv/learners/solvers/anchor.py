@@ -7,9 +7,9 @@ import numpy as np
 from causalinv._support.arrays import Floats
 from causalinv._support.parameters import check_number
 from causalinv.core.moments import Moments
+from causalinv.core.whitening import SHARE_TOLERANCE, whitening_basis
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.squared import SquaredRisks
-from causalinv.learners.whitening import SHARE_TOLERANCE, whitening_basis
 
 
 def solve_anchor(risks: SquaredRisks, gamma: float = 5.0, *, anchored: Moments | None = None) -> LinearFit:

@@ -13,10 +13,10 @@ import numpy as np
 from causalinv._support.arrays import Bools, Floats
 from causalinv._support.parameters import check_level
 from causalinv.core.table import Rows
+from causalinv.core.whitening import SHARE_TOLERANCE, Whitening, whitening_basis
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.risks import by_environment
 from causalinv.learners.squared import SquaredRisks
-from causalinv.learners.whitening import SHARE_TOLERANCE, Whitening, whitening_basis
 from causalinv.output.summary import Grid, Section
 
 # Keeps the weights finite where a column is constant in an environment.

@@ -9,8 +9,8 @@ import numpy as np
 from causalinv._support.arrays import Floats, Ints
 from causalinv._support.errors import InputError, check_choice, quote, unknown
 from causalinv._support.parameters import check_number
+from causalinv.core.newton import newton, rising
 from causalinv.learners.linear_fit import LinearFit
-from causalinv.learners.newton import newton, rising
 from causalinv.learners.risks import Risks
 from causalinv.learners.solvers.irmv1_minibatch import descend_on_minibatches
 

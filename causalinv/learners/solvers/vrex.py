@@ -4,8 +4,8 @@ from functools import partial
 
 from causalinv._support.arrays import Floats
 from causalinv._support.parameters import check_number
+from causalinv.core.newton import newton, rising
 from causalinv.learners.linear_fit import LinearFit
-from causalinv.learners.newton import newton, rising
 from causalinv.learners.risks import Risks
 
 

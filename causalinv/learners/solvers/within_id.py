@@ -6,9 +6,9 @@ import numpy as np
 
 from causalinv._support.arrays import Floats, Ints
 from causalinv._support.parameters import check_number
+from causalinv.core.whitening import SHARE_TOLERANCE
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.squared import SquaredRisks
-from causalinv.learners.whitening import SHARE_TOLERANCE
 
 
 def solve_within_id(risks: SquaredRisks, penalty: float = 100.0, *, ids: Ints | None = None) -> LinearFit:

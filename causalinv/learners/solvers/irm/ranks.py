@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import chdtri, digamma
 
 from causalinv._support.arrays import Floats, Ints
-from causalinv.learners.rank_search.descent import Objective, Points
-from causalinv.learners.rank_search.paths import Ends, Reference, follow
-from causalinv.learners.rank_search.quadratics import Loss
-from causalinv.learners.rank_search.starts import Starts
+from causalinv.learners.solvers.irm.descent import Objective, Points
+from causalinv.learners.solvers.irm.expansion import Loss
+from causalinv.learners.solvers.irm.penalty_paths import Ends, Reference, follow
+from causalinv.learners.solvers.irm.starts import Starts
 
 # Past this multiple of its threshold, J is rejected without a further pass over the rows.
 _LARGEST_INFLATION = 10.0

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg.lapack import dposv
 
 from causalinv._support.arrays import Bools, Floats, Ints
-from causalinv.learners.rank_search.quadratics import Loss, Quadratics, for_outputs, invert, times
+from causalinv.learners.solvers.irm.expansion import Loss, Quadratics, for_outputs, invert, times
 
 _MAX_STEPS = 25
 _MAX_REFITS = 12

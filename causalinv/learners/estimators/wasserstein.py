@@ -1,7 +1,7 @@
 """Robustness to small movements of the predictors."""
 
 from causalinv.core.table import Table
-from causalinv.learners.base import LinearRegressor
+from causalinv.learners.estimators.base import LinearRegressor
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.wasserstein import solve_wasserstein
 from causalinv.learners.squared import SquaredRisks

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from causalinv.learners.rank_search.descent import Objective, _turn, complement
-from causalinv.learners.rank_search.quadratics import SquaredLoss
+from causalinv.learners.solvers.irm.descent import Objective, _turn, complement
+from causalinv.learners.solvers.irm.expansion import SquaredLoss
 
 
 @pytest.mark.parametrize("outputs", [1, 2])

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import chdtrc, chdtri
 
 from causalinv._support.arrays import Bools, Floats
-from causalinv.learners.rank_search.descent import Objective, Points
+from causalinv.learners.solvers.irm.descent import Objective, Points
 
 _MAX_STAGES = 40
 

@@ -4,10 +4,10 @@ import numpy as np
 from scipy.special import chdtri
 
 from causalinv.core.moments import Moments
-from causalinv.learners.rank_search.descent import Points
-from causalinv.learners.rank_search.quadratics import times
-from causalinv.learners.rank_search.search import Outcome
-from causalinv.learners.whitening import whitening_basis
+from causalinv.core.whitening import whitening_basis
+from causalinv.learners.solvers.irm.descent import Points
+from causalinv.learners.solvers.irm.expansion import times
+from causalinv.learners.solvers.irm.ranks import Outcome
 
 # Predictors that differ by more than this share of what the chosen one explains are never the same solution.
 _FAR = 0.2

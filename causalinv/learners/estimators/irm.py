@@ -4,8 +4,8 @@ import warnings
 
 from causalinv._support.errors import CausalinvWarning
 from causalinv.core.table import Table
-from causalinv.learners.base import LinearClassifier, LinearLearner, LinearRegressor
 from causalinv.learners.cross_entropy import CrossEntropyRisks
+from causalinv.learners.estimators.base import LinearClassifier, LinearLearner, LinearRegressor
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.irm import solve_irm
 from causalinv.learners.squared import SquaredRisks

@@ -8,10 +8,10 @@ from causalinv._support.arrays import Bools, Floats, Ints
 from causalinv._support.errors import InputError
 from causalinv.core.table import Rows
 from causalinv.learners.cross_entropy import CrossEntropyRisks
-from causalinv.learners.rank_search.descent import Points, complement
-from causalinv.learners.rank_search.quadratics import Deviance, SquaredLoss, times
-from causalinv.learners.rank_search.search import Search
 from causalinv.learners.risks import Risks, by_environment
+from causalinv.learners.solvers.irm.descent import Points, complement
+from causalinv.learners.solvers.irm.expansion import Deviance, SquaredLoss, times
+from causalinv.learners.solvers.irm.ranks import Search
 from causalinv.learners.squared import SquaredRisks
 
 # Exact moments are searched as a sample this large, so J per row must fall to about 1e-13.

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from causalinv.core.table import Table
-from causalinv.learners.base import LinearRegressor
+from causalinv.learners.estimators.base import LinearRegressor
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.dantzig import solve_dantzig
 from causalinv.learners.squared import SquaredRisks

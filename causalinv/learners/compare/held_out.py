@@ -10,7 +10,7 @@ from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError, quote, quote_all, unknown
 from causalinv.core.moments import Moments
 from causalinv.core.table import Rows, Table
-from causalinv.learners.comparison import Comparison
+from causalinv.learners.compare.result import Comparison
 from causalinv.learners.cross_entropy import class_positions, softmax
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.methods import Loss, Solver, choose_solvers

@@ -1,7 +1,7 @@
 """Robustness to reweighting the rows."""
 
 from causalinv.core.table import Table
-from causalinv.learners.base import LinearRegressor
+from causalinv.learners.estimators.base import LinearRegressor
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.kl import solve_kl
 from causalinv.learners.squared import SquaredRisks

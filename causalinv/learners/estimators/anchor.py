@@ -7,9 +7,9 @@ import numpy as np
 
 from causalinv.core.moments import Moments
 from causalinv.core.table import Table
-from causalinv.learners.base import LinearRegressor
+from causalinv.learners.estimators.base import LinearRegressor
+from causalinv.learners.estimators.side_data import anchor_columns
 from causalinv.learners.linear_fit import LinearFit
-from causalinv.learners.side_data import anchor_columns
 from causalinv.learners.solvers.anchor import solve_anchor
 from causalinv.learners.squared import SquaredRisks
 

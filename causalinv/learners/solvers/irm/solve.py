@@ -10,15 +10,15 @@ from causalinv._support.arrays import Floats, Ints
 from causalinv._support.errors import InputError, quote
 from causalinv._support.parameters import check_level
 from causalinv._support.threads import one_blas_thread
+from causalinv.core.newton import newton
 from causalinv.learners.cross_entropy import CrossEntropyRisks
 from causalinv.learners.linear_fit import LinearFit
-from causalinv.learners.newton import newton
-from causalinv.learners.rank_search.descent import complement
-from causalinv.learners.rank_search.problem import POPULATION_ROWS, group_environments, pose, pose_brier
-from causalinv.learners.rank_search.quadratics import for_outputs
-from causalinv.learners.rank_search.rivals import find_rivals, look_alike
-from causalinv.learners.rank_search.search import Outcome, Search
 from causalinv.learners.risks import Risks
+from causalinv.learners.solvers.irm.descent import complement
+from causalinv.learners.solvers.irm.expansion import for_outputs
+from causalinv.learners.solvers.irm.problem import POPULATION_ROWS, group_environments, pose, pose_brier
+from causalinv.learners.solvers.irm.ranks import Outcome, Search
+from causalinv.learners.solvers.irm.rivals import find_rivals, look_alike
 from causalinv.output.summary import Grid, Section
 
 _FEW_WEIGHTS = 30

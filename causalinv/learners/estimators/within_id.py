@@ -3,9 +3,9 @@
 from typing import Any, ClassVar, Self
 
 from causalinv.core.table import Table
-from causalinv.learners.base import LinearRegressor
+from causalinv.learners.estimators.base import LinearRegressor
+from causalinv.learners.estimators.side_data import id_codes
 from causalinv.learners.linear_fit import LinearFit
-from causalinv.learners.side_data import id_codes
 from causalinv.learners.solvers.within_id import solve_within_id
 from causalinv.learners.squared import SquaredRisks
 

@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from causalinv._support.arrays import Floats
-from causalinv.learners.rank_search.descent import Objective, Points
-from causalinv.learners.rank_search.quadratics import Loss, times
+from causalinv.learners.solvers.irm.descent import Objective, Points
+from causalinv.learners.solvers.irm.expansion import Loss, times
 
 # The path from the pooled fit begins at λ = 1. The others begin higher, or they would all slide back to it.
 _FIRST_PENALTIES = (256.0, 16.0)

@@ -3,8 +3,8 @@
 from typing import Any
 
 from causalinv.core.table import Table
-from causalinv.learners.base import LinearClassifier, LinearRegressor
 from causalinv.learners.cross_entropy import CrossEntropyRisks
+from causalinv.learners.estimators.base import LinearClassifier, LinearRegressor
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.robust import solve_robust
 from causalinv.learners.squared import SquaredRisks
