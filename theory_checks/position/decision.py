@@ -1,4 +1,4 @@
-"""Decide linear general position: look for a witness, try the proofs, then look for as long as allowed."""
+"""Decide linear general position: look for a witness, try the proofs, then look on with measured power."""
 
 from contextlib import suppress
 from numbers import Integral
@@ -12,12 +12,14 @@ from theory_checks.moment_input import AffineMaps
 from theory_checks.position.confirmation import Confirmation
 from theory_checks.position.macaulay import prove_by_macaulay
 from theory_checks.position.minors import decide_by_minors
+from theory_checks.position.power import PlantedFailures
 from theory_checks.position.result import Decision, GeneralPosition
 from theory_checks.position.search import Candidate, WitnessSearch
 
 LARGEST_DIMENSION = 64
 _CANDIDATES_PER_BATCH = 4
-# Below this backward error, an exact proof about floats might rest on their round-off.
+_FEWEST_STARTS = 512
+# Below this relative distance from losing rank, a verdict from floats might rest on their round-off.
 _CLEAR_OF_ROUND_OFF = 1e-6
 
 
@@ -32,7 +34,9 @@ def general_position(
     """Decide whether m environments lie in linear general position of degree r (Assumption 3.7).
 
     They do if m > d − r + d/r and, for every real x ≠ 0, the vectors Σ_e x − b_e span more than d − r
-    dimensions. "holds" always rests on a proof, never on the search having found nothing.
+    dimensions. "holds" always rests on a proof. Beyond the proofs' reach, the answer is "holds numerically"
+    if the search finds no witness, though with half the effort it finds every one of 100 failures that are
+    planted in the same instance. That is evidence, and no proof.
 
     Parameters
     ----------
@@ -52,7 +56,8 @@ def general_position(
     Returns
     -------
     GeneralPosition
-        The ``verdict`` ("holds", "fails" or "undecided"), and a ``witness`` or a ``margin``.
+        The ``verdict`` ("holds", "holds numerically", "fails" or "undecided"), with a ``witness``, a
+        ``margin`` or the search's power.
     """
     deadline = Deadline(budget)
     maps = AffineMaps.read(second_moments, noise_moments, "noise_moments")
@@ -64,14 +69,16 @@ def general_position(
         raise InputError(
             f"degree must be a whole number from 1 to d = {maps.dimension}, not {quote(degree)}."
         )
-    search = WitnessSearch(maps, int(degree), np.random.default_rng(random_state))
-    decision = _decide(maps, int(degree), search, deadline)
-    return GeneralPosition(
-        maps.dimension, int(degree), len(maps.blocks), *decision, float(search.smallest_margin)
-    )
+    rng, degree = np.random.default_rng(random_state), int(degree)
+    search, planted = WitnessSearch(maps, degree, rng), PlantedFailures(maps, degree, rng)
+    decision = _decide(maps, degree, search, planted, deadline)
+    effort = float(search.smallest_margin), search.starts, planted.tried, planted.found
+    return GeneralPosition(maps.dimension, degree, len(maps.blocks), *decision, *effort)
 
 
-def _decide(maps: AffineMaps, degree: int, search: WitnessSearch, deadline: Deadline) -> Decision:
+def _decide(
+    maps: AffineMaps, degree: int, search: WitnessSearch, planted: PlantedFailures, deadline: Deadline
+) -> Decision:
     confirmation = Confirmation(maps, degree, search.backward_errors, deadline)
 
     def confirm(candidates: list[Candidate]) -> Decision | None:
@@ -95,14 +102,37 @@ def _decide(maps: AffineMaps, degree: int, search: WitnessSearch, deadline: Dead
                 return decide_by_minors(maps, degree, deadline.share(0.7))
         return None
 
+    def is_clear_of_zero() -> bool:
+        return search.smallest_relative_margin > _CLEAR_OF_ROUND_OFF
+
+    def by_measured_search() -> Decision:
+        starts = _FEWEST_STARTS
+        while not (decision := keep_searching(starts)):
+            is_measured = is_clear_of_zero() and planted.all_found_within(starts // 2, deadline)
+            if is_measured and starts >= 2 * planted.most_starts:
+                return Decision("holds numerically", f"This is no proof. {grounds()}")
+            starts *= 2
+        return decision
+
+    def grounds() -> str:
+        searched = f"The search confirmed no witness from {search.starts:,} starts"
+        if not is_clear_of_zero():
+            return f"{searched}, but G(x) comes close to losing rank."
+        if not planted.tried:
+            return f"{searched}."
+        return (
+            f"{searched}. Of {planted.tried} failures planted in this instance, it found {planted.found}"
+            + f", each within {planted.most_starts:,} starts" * bool(planted.found)
+            + "."
+        )
+
     with suppress(OutOfTime):
-        if decision := (
+        return (
             confirm(search.obvious())
             or keep_searching(4 ** min(maps.dimension - degree, 4))
             or prove_by_macaulay(maps, degree, deadline)
             or keep_searching(64)
             or by_minors()
-            or keep_searching(200 * maps.dimension**2)
-        ):
-            return decision
-    return Decision("undecided", f"No proof was found, and no witness from {search.starts:,} starts.")
+            or by_measured_search()
+        )
+    return Decision("undecided", f"The budget ended with no proof. {grounds()}")

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from causalinv._support.arrays import Floats
 from causalinv.output.summary import Section, Summarised, Summary
 
-Verdict = Literal["holds", "fails", "undecided"]
+Verdict = Literal["holds", "holds numerically", "fails", "undecided"]
 
 
 def environments_needed(dimension: int, degree: int) -> int:
@@ -36,7 +36,8 @@ class GeneralPosition(Summarised):
     dimension, degree, environments
         d, r and the number of environments m.
     rank_condition
-        Whether rank G(x) > d − r for every real x ≠ 0: "holds", "fails" or "undecided".
+        Whether rank G(x) > d − r for every real x ≠ 0: "holds" (proved), "holds numerically" (not
+        proved, but a search of measured power found no witness), "fails" or "undecided".
     method
         How that was established.
     witness
@@ -47,6 +48,11 @@ class GeneralPosition(Summarised):
         A lower bound on the margin, where the proof gives one.
     smallest_margin_seen
         The least value that the search met, which is an upper bound on the margin.
+    starts
+        From how many random points the search descended.
+    planted, planted_found
+        The search's power: how many failures were planted in this instance by moving its b_e, and how many
+        of them it found with at most half as many starts. Both are 0 if it did not come to that.
     """
 
     dimension: int
@@ -58,6 +64,9 @@ class GeneralPosition(Summarised):
     exact_witness: tuple[Fraction, ...] | None
     margin: float | None
     smallest_margin_seen: float
+    starts: int
+    planted: int
+    planted_found: int
 
     @property
     def environments_needed(self) -> int:
@@ -71,7 +80,7 @@ class GeneralPosition(Summarised):
 
     @property
     def verdict(self) -> Verdict:
-        """The whole assumption, both the count and the rank condition: "holds", "fails" or "undecided"."""
+        """The whole assumption, which is `rank_condition` unless the count fails."""
         return self.rank_condition if self.enough_environments else "fails"
 
     def summary(self) -> Summary:
@@ -89,7 +98,7 @@ class GeneralPosition(Summarised):
         elif self.margin is not None:
             blocks.append(f"The margin lies between {self.margin:.3g} and {self.smallest_margin_seen:.3g}.")
         else:
-            blocks.append(f"The smallest margin seen was {self.smallest_margin_seen:.3g}.")
+            blocks.append(f"The margin is at most {self.smallest_margin_seen:.3g}, the smallest seen.")
         return Summary([Section(f"Linear general position of degree {self.degree}: {self.verdict}", blocks)])
 
     def to_dict(self) -> dict[str, Any]:

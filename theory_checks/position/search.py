@@ -32,8 +32,11 @@ class WitnessSearch:
     def __init__(self, maps: AffineMaps, degree: int, rng: np.random.Generator) -> None:
         self._maps, self._degree, self._rng = maps, degree, rng
         self._balanced = maps.balanced
+        self._has_offsets = bool(self._balanced.blocks[:, :, -1].any())
         self.starts = 0
         self.smallest_margin = self.smallest_error = np.inf
+        # The margin in balanced coordinates, where it is free of units and can be compared with round-off.
+        self.smallest_relative_margin = np.inf
 
     def obvious(self) -> list[Candidate]:
         """Those that fail among the axes and the points Σ_e⁻¹b_e, where a whole row of G vanishes."""
@@ -77,18 +80,24 @@ class WitnessSearch:
         singular_values = _singular_value(self._maps.blocks, x, self._degree)
         self.smallest_margin = min(self.smallest_margin, (singular_values / np.linalg.norm(x, axis=1)).min())
         self.smallest_error = min(self.smallest_error, errors.min())
+        lengths = self._balance(x)[1]
+        margins = errors * np.hypot(lengths, self._has_offsets) / lengths
+        self.smallest_relative_margin = min(self.smallest_relative_margin, margins.min())
         is_zero = (errors <= min(self._balanced.noise, _PROMISING)) & (spreads <= _WIDEST_SCALE)
         is_promising = (errors <= _PROMISING) & (spreads <= 1 / _PROMISING)
         return [Candidate(x[i], bool(is_zero[i])) for i in np.flatnonzero(is_promising)]
 
     def _measure(self, x: Floats) -> tuple[Floats, Floats]:
         """Backward errors, and the factors by which the points are longer or shorter than is natural."""
-        y = np.linalg.solve(self._balanced.whitener, x.T).T / self._balanced.length
-        lengths = np.maximum(np.linalg.norm(y, axis=1), 1e-300)
-        has_offsets = self._balanced.blocks[:, :, -1].any()
-        sizes = np.hypot(lengths, has_offsets) * np.sqrt(len(self._balanced.blocks))
-        spreads = np.maximum(lengths, 1 / lengths) if has_offsets else np.ones(len(x))
+        y, lengths = self._balance(x)
+        sizes = np.hypot(lengths, self._has_offsets) * np.sqrt(len(self._balanced.blocks))
+        spreads = np.maximum(lengths, 1 / lengths) if self._has_offsets else np.ones(len(x))
         return _singular_value(self._balanced.blocks, y, self._degree) / sizes, spreads
+
+    def _balance(self, x: Floats) -> tuple[Floats, Floats]:
+        """The points in balanced coordinates, and their lengths there."""
+        y = np.linalg.solve(self._balanced.whitener, x.T).T / self._balanced.length
+        return y, np.maximum(np.linalg.norm(y, axis=1), 1e-300)
 
     def _linearise(self, points: Floats) -> tuple[Floats, Floats, Floats]:
         # Variable projection: U is G's r weakest directions, and what turning U could undo is projected out.

@@ -46,8 +46,8 @@ def test_the_reference_cases(shared):
         for given in (moments, floats):
             assert general_position(*given, degree=case["degree"]).verdict == case["verdict"], case["name"]
         # Irrational factors change no verdict but end exact arithmetic, so a proof may be out of reach.
-        inexact = general_position(np.pi * floats[0], np.e * floats[1], case["degree"])
-        assert inexact.verdict in (case["verdict"], "undecided"), case["name"]
+        inexact = general_position(np.pi * floats[0], np.e * floats[1], case["degree"], budget=2)
+        assert inexact.verdict.removesuffix(" numerically") in (case["verdict"], "undecided"), case["name"]
 
 
 def test_example_2_1_fails_at_degree_one_and_holds_at_two():
@@ -77,7 +77,7 @@ def test_exact_and_numerical_methods_never_contradict_each_other():
         verdicts = {result.rank_condition for result in results} | (
             {by_minors.verdict} if by_minors else set()
         )
-        assert len(verdicts - {"undecided"}) == 1
+        assert len({verdict.removesuffix(" numerically") for verdict in verdicts} - {"undecided"}) == 1
         seen |= verdicts
         for result, given in zip(results, (moments, irrational), strict=True):
             if result.rank_condition == "fails":
