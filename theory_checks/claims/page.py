@@ -1,9 +1,10 @@
-"""The catalogue as the Markdown page docs/claims.md."""
+"""The catalogue as a summary for the terminal, and as the Markdown page docs/claims.md."""
 
 import re
 import textwrap
 from collections.abc import Sequence
 
+from causalinv.output.summary import Grid, Section, Summary
 from theory_checks.claims.claim import ClaimResult
 
 _INTRODUCTION = """\
@@ -25,6 +26,19 @@ one hypothesis, and what holds instead is checked too.
 Notation: d predictors, m environments, Σ = E[XX'], b = E[Xε] for the target's noise ε, R for risk, and
 v\\* for the causal predictor. As in the thesis, regressions have no intercept.
 """
+
+
+def catalogue_summary(results: Sequence[ClaimResult], *, has_details: bool) -> Summary:
+    """The table of verdicts, and then the evidence if it is asked for or is not as documented."""
+    rows = [[result.claim.id, result.claim.source, result.verdict] for result in results]
+    reached = sum(result.is_as_documented for result in results)
+    closing = f"{reached} of {len(results)} checks reached their documented verdicts."
+    if not has_details:
+        closing += " For the evidence, name a claim or add --details."
+    table = Section("Verdicts", [Grid(["Claim", "Source", "Verdict"], rows), closing])
+    detailed = [result for result in results if has_details or not result.is_as_documented]
+    details = [section for result in detailed for section in result.summary().sections]
+    return Summary([table, *details] if len(results) > 1 or not details else details)
 
 
 def markdown_page(results: Sequence[ClaimResult]) -> str:

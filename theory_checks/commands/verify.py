@@ -6,8 +6,8 @@ from cyclopts import Parameter
 
 from causalinv._support.errors import InputError
 from causalinv.output.files import to_json
-from causalinv.output.summary import Grid, Section, Summary
-from theory_checks.claims import CLAIM_IDS, ClaimResult, verify_claims
+from theory_checks.claims import CLAIM_IDS, verify_claims
+from theory_checks.claims.page import catalogue_summary, markdown_page
 
 
 def verify(
@@ -15,6 +15,7 @@ def verify(
     model: str | None = None,
     target: str | None = None,
     budget: float | None = None,
+    details: bool = False,
     json: bool = False,
     markdown: bool = False,
     show_list: Annotated[bool, Parameter(name="--list")] = False,
@@ -34,6 +35,8 @@ def verify(
         The variable to predict, if the model names none.
     budget
         Seconds of processor time for a model's checks, after which one is "undecided". By default 20.
+    details
+        Print every claim's evidence under the table of verdicts. Claims that you name always get theirs.
     json
         Print the results as JSON.
     markdown
@@ -44,8 +47,8 @@ def verify(
     if json and markdown:
         raise InputError("Choose one of --json and --markdown.")
     if model is not None:
-        if claims or markdown or show_list:
-            raise InputError("--model takes no claims, --markdown or --list.")
+        if claims or details or markdown or show_list:
+            raise InputError("--model takes no claims, --details, --markdown or --list.")
         return _verify_model(model, target, budget, json=json)
     if target is not None or budget is not None:
         raise InputError("--target and --budget need --model.")
@@ -54,11 +57,11 @@ def verify(
         return 0
     results = verify_claims([claim.casefold() for claim in claims] or CLAIM_IDS)
     if markdown:
-        from theory_checks.claims.page import markdown_page
-
         print(markdown_page(results))
+    elif json:
+        print(to_json([result.to_dict() for result in results]))
     else:
-        print(to_json([result.to_dict() for result in results]) if json else _summary(results))
+        print(catalogue_summary(results, has_details=details or bool(claims)))
     return 0 if all(result.is_as_documented for result in results) else 1
 
 
@@ -68,13 +71,3 @@ def _verify_model(model: str, target: str | None, budget: float | None, *, json:
     report = check_model(model, target=target, **({} if budget is None else {"budget": budget}))
     print(to_json(report.to_dict()) if json else report.summary())
     return 0
-
-
-def _summary(results: list[ClaimResult]) -> Summary:
-    sections = [section for result in results for section in result.summary().sections]
-    if len(results) > 1:
-        rows = [[result.claim.id, result.claim.source, result.verdict] for result in results]
-        reached = sum(result.is_as_documented for result in results)
-        tally = f"{reached} of {len(results)} checks reached their documented verdicts."
-        sections.append(Section("Verdicts", [Grid(["Claim", "Source", "Verdict"], rows), tally]))
-    return Summary(sections)

@@ -10,8 +10,9 @@ import sympy
 
 import causalinv as ci
 from theory_checks import decompose
-from theory_checks.claims import CLAIM_IDS, d_lin, load_claim
+from theory_checks.claims import CLAIM_IDS, load_claim
 from theory_checks.claims.evidence import enumeration, trials
+from theory_checks.claims.objective import d_lin
 from theory_checks.claims.page import markdown_page
 from theory_checks.claims.small_laws import best_of, label_grid
 from theory_checks.model_checks import causality_conditions

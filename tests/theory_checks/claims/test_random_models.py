@@ -7,7 +7,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from theory_checks import environments_needed, general_position
-from theory_checks.claims import theorem_3_3, theorem_3_8, theorem_a_1
+from theory_checks.claims.generalisation import theorem_3_8, theorem_a_1
+from theory_checks.claims.objective import theorem_3_3
 from theory_checks.claims.random_instances import integer_moments, integer_sem, scrambled_model
 from theory_checks.model_checks import error_bound
 
