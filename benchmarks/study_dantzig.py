@@ -7,7 +7,7 @@ import numpy as np
 from causalinv.core.table import Table
 from causalinv.data import as_table
 from causalinv.learners.solvers.dantzig import solve_dantzig
-from causalinv.learners.squared import SquaredRisks
+from causalinv.learners.table_risks import SquaredRisks
 from causalinv.output.summary import Grid
 
 CAUSAL = np.array([1.0, -0.5, 0.0])

@@ -1,4 +1,4 @@
-"""Newton's method, for the small smooth problems that the learners pose."""
+"""Newton's method, for the small smooth problems that risks pose."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,7 +17,7 @@ def newton(
     """Find a local minimum of `objective`, which returns a value and a gradient, and say if it converged."""
     point = start
     value, gradient = objective(point)
-    for _ in range(_MAX_STEPS):
+    for _ in range(_MAX_STEPS if len(point) else 0):
         step = _descent_step(hessian(point), gradient)
         promised = -gradient @ step
         if promised <= 1e-12 * abs(value) + 1e-17:
@@ -29,7 +29,7 @@ def newton(
                 # Round-off hides any further gain.
                 return point, bool(promised <= 1e-8 * (1 + abs(value)))
         point, (value, gradient) = point + length * step, trial
-    return point, False
+    return point, not len(point)
 
 
 def rising(penalty: float) -> list[float]:

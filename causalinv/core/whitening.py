@@ -6,11 +6,8 @@ import numpy as np
 
 from causalinv._support.arrays import Bools, Floats
 from causalinv.core.moments import Moments
+from causalinv.core.precision import RANK_TOLERANCE
 
-# A direction with less than this share of the largest standardised variance is round-off.
-RANK_TOLERANCE = 1e-12
-# Likewise for a share of a whitened variance, which carries the round-off of whitening too.
-SHARE_TOLERANCE = 1e-10
 # Rows are multiplied this many at a time, so that they stay in cache.
 CACHED_ROWS = 2048
 
@@ -56,12 +53,17 @@ class Whitening:
         return coef, weights[0] - self.mean @ coef
 
 
-def whitening_basis(covariance: Floats) -> Floats:
-    """A d × r matrix B with B'ΣB = I, where r is the rank of the correlation matrix."""
+def whitening_basis(covariance: Floats, *, square: bool = False) -> Floats:
+    """A d × r matrix B with B'ΣB = I, where r is the rank of the correlation matrix.
+
+    With `square`, B is d × d and invertible: the directions without variance stay, in standard units.
+    """
     sds = np.sqrt(np.maximum(np.diag(covariance), 0))
-    scales = np.divide(1, sds, out=np.zeros_like(sds), where=sds > 0)
+    scales = np.divide(1, sds, out=np.full_like(sds, square), where=sds > 0)
     variances, axes = np.linalg.eigh(covariance * scales * scales[:, None])
-    kept = variances > RANK_TOLERANCE * variances.max(initial=0)
+    kept = variances > RANK_TOLERANCE
+    if square:
+        variances, kept = np.where(kept, variances, 1), np.ones_like(kept)
     axes = axes[:, kept]
     # Turning back towards the columns removes the eigenvectors' arbitrary signs and order.
     turn = axes.T if kept.all() else np.linalg.qr(axes.T[:, sds > 0])[0]

@@ -7,9 +7,8 @@ from typing import Any, Literal, NamedTuple
 
 from causalinv._support.errors import InputError, check_choice, quote, quote_all
 from causalinv.core.table import Table
-from causalinv.learners.cross_entropy import CrossEntropyRisks, are_whole
 from causalinv.learners.linear_fit import LinearFit
-from causalinv.learners.squared import SquaredRisks
+from causalinv.learners.table_risks import CrossEntropyRisks, SquaredRisks, are_whole
 
 Solver = Callable[[Table], LinearFit]
 Loss = Literal["auto", "squared", "cross-entropy"]

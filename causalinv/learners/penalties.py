@@ -1,97 +1,18 @@
-"""The squared-loss risks of linear predictors, and the three invariance penalties of the thesis.
+"""The three invariance penalties of Arjovsky's thesis (2019), under squared loss.
 
 Every function returns one value per environment, in the last axis. Predictors and representations may
 carry leading batch axes, which broadcast, so that a whole landscape is one call.
 """
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from causalinv._support.arrays import Floats, finite_array, weights_array
-from causalinv._support.errors import InputError, quote
+from causalinv._support.arrays import Floats, weights_array
 from causalinv._support.parameters import check_number
-from causalinv.core.moments import Moments
+from causalinv.core.risks import QuadraticRisks
 
 _SINGULAR = 1e-13
 _DOUBTFUL = 1e8
-
-
-@dataclass(frozen=True, eq=False)
-class QuadraticRisks:
-    """The risks R_e(v) = E[(v'X − Y)²] = v'Σ_e v − 2v'c_e + E[Y²] of m environments.
-
-    Attributes
-    ----------
-    second_moments
-        Σ_e = E[XX'], shape (m, d, d).
-    cross_moments
-        c_e = E[XY], shape (m, d).
-    target_moments
-        E[Y²], shape (m,).
-    predictors, environments
-        Names for the d predictors and the m environments, where they have any.
-    """
-
-    second_moments: Floats
-    cross_moments: Floats
-    target_moments: Floats
-    predictors: tuple[str, ...] = ()
-    environments: tuple[Hashable, ...] = ()
-
-    def __post_init__(self) -> None:
-        for name in ("second_moments", "cross_moments", "target_moments"):
-            object.__setattr__(self, name, finite_array(name, getattr(self, name)))
-        shapes = self.second_moments.shape, self.cross_moments.shape, self.target_moments.shape
-        if len(shapes[1]) != 2 or (shapes[0], shapes[2]) != (shapes[1] + shapes[1][1:], shapes[1][:1]):
-            raise InputError(f"The moments need shapes (m, d, d), (m, d) and (m,), but have {shapes}.")
-
-    @classmethod
-    def from_moments(
-        cls,
-        moments: Moments,
-        target: str,
-        predictors: Sequence[str] | None = None,
-        *,
-        intercept: bool = False,
-    ) -> "QuadraticRisks":
-        """The risks of predicting `target` from `predictors`, by default all the other columns.
-
-        As in the thesis there is no intercept, unless `intercept` appends a constant predictor "1".
-        """
-        names = [name for name in moments.columns if name != target] if predictors is None else [*predictors]
-        if target in names:
-            raise InputError(f"The target {quote(target)} cannot be one of its own predictors.")
-        chosen = moments.select([*names, target])
-        products = chosen.second_moments
-        if intercept:
-            products = np.insert(products, -1, chosen.means, axis=1)
-            products = np.insert(products, -1, np.insert(chosen.means, -1, 1.0, axis=1), axis=2)
-            names.append("1")
-        blocks = products[:, :-1, :-1], products[:, :-1, -1], products[:, -1, -1]
-        return cls(*blocks, tuple(names), moments.environments)
-
-    @property
-    def dimension(self) -> int:
-        """The number of predictors, d."""
-        return self.cross_moments.shape[1]
-
-    def values(self, v: ArrayLike) -> Floats:
-        """R_e(v), shape (..., m)."""
-        v = weights_array("v", v, self.dimension)
-        halves = self.gradients(v) / 2 - self.cross_moments
-        return np.matmul(halves, v[..., None])[..., 0] + self.target_moments
-
-    def gradients(self, v: ArrayLike) -> Floats:
-        """∇R_e(v) = 2(Σ_e v − c_e), shape (..., m, d)."""
-        v = weights_array("v", v, self.dimension)
-        return 2 * (np.tensordot(v, self.second_moments, (-1, -1)) - self.cross_moments)
-
-    def hessians(self, v: ArrayLike) -> Floats:
-        """∇²R_e(v) = 2Σ_e, shape (..., m, d, d)."""
-        return np.broadcast_to(2 * self.second_moments, np.shape(v)[:-1] + self.second_moments.shape)
 
 
 def d_dist(risks: QuadraticRisks, phi: ArrayLike, w: ArrayLike, *, ridge: float = 0.0) -> Floats:

@@ -10,10 +10,11 @@ from scipy.special import stdtr
 
 from causalinv._support.arrays import Bools, Floats, Ints
 from causalinv._support.errors import InputError
+from causalinv.core.least_squares import mean_squared_errors
 from causalinv.data import as_table
 from causalinv.learners.solvers.irm import solve_irm
 from causalinv.learners.solvers.irmv1 import solve_irmv1
-from causalinv.learners.squared import SquaredRisks, mean_squared_errors
+from causalinv.learners.table_risks import SquaredRisks
 from causalinv.sem import SEM, population, sample_arrays
 from theory_checks.experiments.replication import Records, replicate
 

@@ -8,13 +8,14 @@ import numpy as np
 
 from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError, quote, quote_all, unknown
+from causalinv.core.least_squares import mean_squared_errors
+from causalinv.core.logistic import softmax
 from causalinv.core.moments import Moments
 from causalinv.core.table import Rows, Table
 from causalinv.learners.compare.result import Comparison
-from causalinv.learners.cross_entropy import class_positions, softmax
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.methods import Loss, Solver, choose_solvers
-from causalinv.learners.squared import mean_squared_errors
+from causalinv.learners.table_risks import class_positions
 from causalinv.output.progress import progress
 
 if TYPE_CHECKING:

@@ -4,11 +4,10 @@ from typing import Any, ClassVar, Self
 
 from causalinv._support.errors import InputError
 from causalinv.core.table import Table
-from causalinv.learners.cross_entropy import CrossEntropyRisks
 from causalinv.learners.estimators.base import LinearClassifier, LinearLearner, LinearRegressor
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.adaptation import solve_conditional, solve_marginal
-from causalinv.learners.squared import SquaredRisks
+from causalinv.learners.table_risks import CrossEntropyRisks, SquaredRisks
 
 
 class _Adaptation(LinearLearner):

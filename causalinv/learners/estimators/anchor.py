@@ -11,7 +11,7 @@ from causalinv.learners.estimators.base import LinearRegressor
 from causalinv.learners.estimators.side_data import anchor_columns
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.anchor import solve_anchor
-from causalinv.learners.squared import SquaredRisks
+from causalinv.learners.table_risks import SquaredRisks
 
 
 class AnchorRegression(LinearRegressor):

@@ -7,9 +7,9 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from causalinv._support.arrays import Floats
+from causalinv.core.logistic import softmax
 from causalinv.core.table import Table
 from causalinv.estimator import EnvironmentEstimator
-from causalinv.learners.cross_entropy import softmax
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.output.summary import Summary
 

@@ -1,11 +1,10 @@
 """Empirical risk minimisation: the baseline that ignores environments."""
 
 from causalinv.core.table import Table
-from causalinv.learners.cross_entropy import CrossEntropyRisks
 from causalinv.learners.estimators.base import LinearClassifier, LinearRegressor
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.erm import solve_erm
-from causalinv.learners.squared import SquaredRisks
+from causalinv.learners.table_risks import CrossEntropyRisks, SquaredRisks
 
 
 class ERM(LinearRegressor):

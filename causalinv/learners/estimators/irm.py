@@ -4,11 +4,10 @@ import warnings
 
 from causalinv._support.errors import CausalinvWarning
 from causalinv.core.table import Table
-from causalinv.learners.cross_entropy import CrossEntropyRisks
 from causalinv.learners.estimators.base import LinearClassifier, LinearLearner, LinearRegressor
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.irm import solve_irm
-from causalinv.learners.squared import SquaredRisks
+from causalinv.learners.table_risks import CrossEntropyRisks, SquaredRisks
 
 
 class NoInvarianceWarning(CausalinvWarning):

@@ -4,7 +4,7 @@ from causalinv.core.table import Table
 from causalinv.learners.estimators.base import LinearRegressor
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.kl import solve_kl
-from causalinv.learners.squared import SquaredRisks
+from causalinv.learners.table_risks import SquaredRisks
 
 
 class KLRegression(LinearRegressor):

@@ -3,11 +3,10 @@
 from typing import Any
 
 from causalinv.core.table import Table
-from causalinv.learners.cross_entropy import CrossEntropyRisks
 from causalinv.learners.estimators.base import LinearClassifier, LinearRegressor
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.robust import solve_robust
-from causalinv.learners.squared import SquaredRisks
+from causalinv.learners.table_risks import CrossEntropyRisks, SquaredRisks
 
 
 class RobustRegression(LinearRegressor):

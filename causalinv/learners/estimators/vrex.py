@@ -1,11 +1,10 @@
 """Risk extrapolation."""
 
 from causalinv.core.table import Table
-from causalinv.learners.cross_entropy import CrossEntropyRisks
 from causalinv.learners.estimators.base import LinearClassifier, LinearRegressor
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.vrex import solve_vrex
-from causalinv.learners.squared import SquaredRisks
+from causalinv.learners.table_risks import CrossEntropyRisks, SquaredRisks
 
 
 class VREx(LinearRegressor):

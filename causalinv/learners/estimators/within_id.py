@@ -7,7 +7,7 @@ from causalinv.learners.estimators.base import LinearRegressor
 from causalinv.learners.estimators.side_data import id_codes
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.within_id import solve_within_id
-from causalinv.learners.squared import SquaredRisks
+from causalinv.learners.table_risks import SquaredRisks
 
 
 class WithinIDRegression(LinearRegressor):

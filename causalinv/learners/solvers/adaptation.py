@@ -8,10 +8,8 @@ import numpy as np
 from causalinv._support.arrays import Floats, Ints
 from causalinv._support.parameters import check_number
 from causalinv.core.newton import newton, rising
-from causalinv.learners.cross_entropy import CrossEntropyRisks
 from causalinv.learners.linear_fit import LinearFit
-from causalinv.learners.risks import Risks
-from causalinv.learners.squared import SquaredRisks
+from causalinv.learners.table_risks import CrossEntropyRisks, SquaredRisks, TableRisks
 
 # Matching spreads is not convex, so the path from ERM competes with a few seeded starts.
 _RANDOM_STARTS = 4
@@ -51,7 +49,9 @@ class _Mismatch:
         return spreads, pulls / spreads[:, None]
 
 
-def solve_marginal(risks: Risks, penalty: float = 100.0, *, unlabelled: Floats | None = None) -> LinearFit:
+def solve_marginal(
+    risks: TableRisks, penalty: float = 100.0, *, unlabelled: Floats | None = None
+) -> LinearFit:
     """Match the score's distribution across the environments, and any `unlabelled` rows."""
     moments, whitening = risks.table.moments, risks.whitening
     basis = np.column_stack([np.zeros(len(whitening.basis)), whitening.basis])
@@ -65,7 +65,7 @@ def solve_marginal(risks: Risks, penalty: float = 100.0, *, unlabelled: Floats |
     return _solve("Marginal domain adaptation", risks, mismatch, penalty)
 
 
-def solve_conditional(risks: Risks, penalty: float = 100.0) -> LinearFit:
+def solve_conditional(risks: TableRisks, penalty: float = 100.0) -> LinearFit:
     """Match the score's distribution given the target across the environments."""
     if isinstance(risks, CrossEntropyRisks):
         mismatch = _given_class(risks)
@@ -75,7 +75,7 @@ def solve_conditional(risks: Risks, penalty: float = 100.0) -> LinearFit:
     return _solve("Conditional domain adaptation", risks, mismatch, penalty)
 
 
-def _solve(method: str, risks: Risks, mismatch: _Mismatch, penalty: float) -> LinearFit:
+def _solve(method: str, risks: TableRisks, mismatch: _Mismatch, penalty: float) -> LinearFit:
     penalty, shape = check_number("penalty", penalty), (len(mismatch.mean_gaps), -1)
 
     def objective(strength: float, weights: Floats) -> tuple[float, Floats]:
@@ -93,7 +93,7 @@ def _solve(method: str, risks: Risks, mismatch: _Mismatch, penalty: float) -> Li
     for strength in rising(penalty):
         followed = descend(strength, followed[0])
     count = _RANDOM_STARTS if objective(penalty, followed[0])[0] > lowest_possible + 1e-5 else 0
-    starts = np.random.default_rng(0).normal(size=(count, risks.size)) / np.sqrt(risks.size)
+    starts = np.random.default_rng(0).normal(size=(count, risks.dimension)) / np.sqrt(risks.dimension)
     rivals = [followed, *(descend(penalty, start) for start in starts)]
     weights, converged = min(rivals, key=lambda rival: objective(penalty, rival[0])[0])
     details = {"mismatch": mismatch.evaluate(weights.reshape(shape))[0] * risks.unit}
@@ -102,9 +102,9 @@ def _solve(method: str, risks: Risks, mismatch: _Mismatch, penalty: float) -> Li
 
 def _given_class(risks: CrossEntropyRisks) -> _Mismatch:
     groups = [
-        (*_describe(block.design[members > 0]), position)
-        for block in risks.blocks
-        for position, members in enumerate(block.indicators)
+        (*_describe(part.design[members > 0]), position)
+        for part in risks.parts
+        for position, members in enumerate(part.indicators)
         if members.any()
     ]
     return _between_groups(*map(np.array, zip(*groups, strict=True)))

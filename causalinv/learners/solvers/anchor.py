@@ -7,9 +7,10 @@ import numpy as np
 from causalinv._support.arrays import Floats
 from causalinv._support.parameters import check_number
 from causalinv.core.moments import Moments
-from causalinv.core.whitening import SHARE_TOLERANCE, whitening_basis
+from causalinv.core.precision import RANK_TOLERANCE
+from causalinv.core.whitening import whitening_basis
 from causalinv.learners.linear_fit import LinearFit
-from causalinv.learners.squared import SquaredRisks
+from causalinv.learners.table_risks import SquaredRisks
 
 
 def solve_anchor(risks: SquaredRisks, gamma: float = 5.0, *, anchored: Moments | None = None) -> LinearFit:
@@ -26,13 +27,13 @@ def solve_anchor(risks: SquaredRisks, gamma: float = 5.0, *, anchored: Moments |
     shares, axes = np.linalg.eigh(explained[:-1, :-1])
     total, between = risks.minimise()[1:] @ axes, explained[-1, :-1] @ axes
     # Where only one part is left, γ cancels.
-    is_mixed = (shares > SHARE_TOLERANCE) & (shares < 1 - SHARE_TOLERANCE)
+    is_mixed = (shares > RANK_TOLERANCE) & (shares < 1 - RANK_TOLERANCE)
     inside, outside = (0.0, 1.0) if math.isinf(gamma) else (1 / (1 + gamma), gamma / (1 + gamma))
     crosses = inside * (total - between) + outside * between
     slopes = np.divide(crosses, inside * (1 - shares) + outside * shares, out=total.copy(), where=is_mixed)
 
     notes = []
-    if math.isinf(gamma) and (moved := np.sum(shares > SHARE_TOLERANCE)) < len(shares):
+    if math.isinf(gamma) and (moved := np.sum(shares > RANK_TOLERANCE)) < len(shares):
         notes.append(
             f"The anchors move only {moved} of the predictors' {len(shares)} directions, so they do not "
             "identify the causal coefficients. The other directions are fitted by least squares."

@@ -5,18 +5,17 @@ holds the confounding. They are weighed by about G_e⁻¹, and solved in the lim
 unlike least squares on the conditions, does not drift towards ERM as environments are added.
 """
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from causalinv._support.arrays import Bools, Floats
 from causalinv._support.parameters import check_level
-from causalinv.core.table import Rows
-from causalinv.core.whitening import SHARE_TOLERANCE, Whitening, whitening_basis
+from causalinv.core.hansen import hansen_j
+from causalinv.core.precision import RANK_TOLERANCE
+from causalinv.core.whitening import Whitening
 from causalinv.learners.linear_fit import LinearFit
-from causalinv.learners.risks import by_environment
-from causalinv.learners.squared import SquaredRisks
+from causalinv.learners.table_risks import SquaredRisks
 from causalinv.output.summary import Grid, Section
 
 # Keeps the weights finite where a column is constant in an environment.
@@ -44,7 +43,7 @@ def solve_dantzig(risks: SquaredRisks, alpha: float = 0.05) -> LinearFit:
     stderr = np.where(_depends_on(risks.whitening, unmoved), np.inf, np.sqrt(np.maximum(variances, 0)))
     coef, reach = to_coef @ weights[1:], ndtri(1 - alpha / 2) * stderr
     # The test asks whether any coefficients fit, so it moves along weakly identified directions too.
-    closest = conditions.solve(SHARE_TOLERANCE)[0] if unmoved.size else weights
+    closest = conditions.solve(RANK_TOLERANCE)[0] if unmoved.size else weights
     pvalue = conditions.pvalue(closest, conditions.noise(np.append(-closest, 1)) if unmoved.size else noise)
     conf_int = np.column_stack([coef - reach, coef + reach])
     details = {
@@ -67,13 +66,13 @@ class _Conditions:
 
     def __init__(self, risks: SquaredRisks) -> None:
         self.risks = risks
-        self.products = np.concatenate([risks.grams, risks.crosses[:, :, None]], axis=2)
-        inverses = np.linalg.inv(risks.grams + _WEIGHT_RIDGE * np.eye(risks.size))
+        self.products = np.concatenate([risks.second_moments, risks.cross_moments[:, :, None]], axis=2)
+        inverses = np.linalg.inv(risks.second_moments + _WEIGHT_RIDGE * np.eye(risks.dimension))
         self.metrics = risks.shares[:, None, None] * inverses
         self.gaps = _without_confounding(self.products, self.metrics)
         weighted = self.gaps.mT @ self.metrics
         self.form, self.instruments = (weighted @ self.gaps).sum(axis=0), weighted[:, :-1]
-        self.freedom = risks.size * (len(risks.counts) - 1)
+        self.freedom = risks.dimension * (len(risks.counts) - 1)
 
     def solve(self, weakest: float, most_noise: float = 1.0) -> tuple[Floats, Floats, Floats]:
         """The weights, the inverse of the conditions' slope, and the directions left open as too weak."""
@@ -98,31 +97,29 @@ class _Conditions:
 
         residual, risks = np.append(-weights, 1), self.risks
         if risks.table.moments.is_population:
-            return float(residual @ self.form @ residual < SHARE_TOLERANCE)
+            return float(residual @ self.form @ residual < RANK_TOLERANCE)
         # Noise is measured about the conditions' own value, which keeps small environments from rejecting.
         misses = self.gaps @ residual
-        spreads = noise + misses[:, :, None] * misses[:, None, :] + 1e-12 * np.eye(risks.size)
-        metrics = risks.counts[:, None, None] * np.linalg.pinv(spreads, hermitian=True)
-        gaps = _without_confounding(self.products, metrics)
-        form = (gaps.mT @ metrics @ gaps).sum(axis=0)
-        basis = whitening_basis(form[:-1, :-1])
-        statistic = residual @ form @ residual - np.sum((form[:-1] @ residual @ basis) ** 2)
-        freedom = self.freedom + 1 - risks.size
-        return float(chdtrc(freedom, max(statistic, 0))) if freedom > 0 else 1.0
+        spreads = noise + misses[:, :, None] * misses[:, None, :] + 1e-12 * np.eye(risks.dimension)
+        spreads /= risks.counts[:, None, None]
+        confounding = np.broadcast_to(np.eye(risks.dimension)[:, 1:], (*misses.shape, risks.dimension - 1))
+        statistic = hansen_j(misses, np.concatenate([risks.second_moments, confounding], axis=2), spreads)
+        freedom = self.freedom + 1 - risks.dimension
+        return float(chdtrc(freedom, statistic)) if freedom > 0 else 1.0
 
     def noise_floor(self) -> float:
         """The strength that sampling alone would give a direction which no environment moves."""
         from scipy.special import chdtri
 
         if self.risks.table.moments.is_population or not self.freedom:
-            return SHARE_TOLERANCE
+            return RANK_TOLERANCE
         # Of each environment's conditions, one is a variance, which is twice as noisy as a covariance.
-        inflation = 1 + 1 / self.risks.size
+        inflation = 1 + 1 / self.risks.dimension
         floor = chdtri(self.freedom, _VERDICT_LEVEL) / self.risks.counts.sum()
         strengths, axes = np.linalg.eigh(self.form[:-1, :-1])
         if self.risks.table.has_rows and strengths[0] < _CLEARLY_STRONG * floor:
             # Heavy tails are noisier still.
-            measured = np.vdot(self.metrics, self.noise(np.append(axes[:, 0], 0))) / self.risks.size
+            measured = np.vdot(self.metrics, self.noise(np.append(axes[:, 0], 0))) / self.risks.dimension
             inflation = max(inflation, float(measured))
         return inflation * floor
 
@@ -130,16 +127,18 @@ class _Conditions:
         """Each environment's covariance of (1, z)·(1, z, y)'u: from the rows, or as if they were Gaussian."""
         risks = self.risks
         if risks.table.moments.is_population:
-            return np.zeros_like(risks.grams)
+            return np.zeros_like(risks.second_moments)
         products = self.products @ u
         squares = products[:, :, None] * products[:, None, :]
         if risks.table.has_rows:
-            units = risks.whitening, risks.target_mean, risks.target_sd
-            totals = risks.table.sum_over_rows(partial(_sum_squared_products, units, u, len(products)))
-            return totals / risks.counts[:, None, None] - squares
-        sizes = products @ u[:-1] + u[-1] * (risks.crosses @ u[:-1] + u[-1] * risks.target_squares)
-        of_means = risks.grams[:, 0] * products[:, :1]
-        return sizes[:, None, None] * risks.grams + squares - 2 * of_means[:, :, None] * of_means[:, None, :]
+            return risks.score_scatters(-u[:-1], u[-1]) / risks.counts[:, None, None] - squares
+        sizes = products @ u[:-1] + u[-1] * (risks.cross_moments @ u[:-1] + u[-1] * risks.target_moments)
+        of_means = risks.second_moments[:, 0] * products[:, :1]
+        return (
+            sizes[:, None, None] * risks.second_moments
+            + squares
+            - 2 * of_means[:, :, None] * of_means[:, None, :]
+        )
 
 
 def _without_confounding(products: Floats, metrics: Floats) -> Floats:
@@ -148,16 +147,6 @@ def _without_confounding(products: Floats, metrics: Floats) -> Floats:
     gaps = products.copy()
     gaps[:, 1:] -= np.linalg.solve(total, (metrics[:, 1:] @ products).sum(axis=0))
     return gaps
-
-
-def _sum_squared_products(units: tuple[Whitening, float, float], u: Floats, count: int, rows: Rows) -> Floats:
-    whitening, target_mean, target_sd = units
-    totals = np.zeros((count, len(u) - 1, len(u) - 1))
-    for total, values in zip(totals, by_environment(rows, count), strict=True):
-        design = whitening.design(values[:, :-1])
-        design *= (design @ u[:-1] + (values[:, -1] - target_mean) / target_sd * u[-1])[:, None]
-        total += design.T @ design
-    return totals
 
 
 def _depends_on(whitening: Whitening, directions: Floats) -> Bools:

@@ -11,8 +11,8 @@ from causalinv._support.errors import InputError, check_choice, quote, unknown
 from causalinv._support.parameters import check_number
 from causalinv.core.newton import newton, rising
 from causalinv.learners.linear_fit import LinearFit
-from causalinv.learners.risks import Risks
 from causalinv.learners.solvers.irmv1_minibatch import descend_on_minibatches
+from causalinv.learners.table_risks import TableRisks
 
 PENALTIES = (0.0, *(10.0**power for power in range(-1, 7)))
 # With two environments, holding one out leaves one, where every λ gives ERM.
@@ -25,7 +25,7 @@ _INTERPOLATED = 1e-7
 
 
 def solve_irmv1(
-    risks: Risks,
+    risks: TableRisks,
     penalty: float | str | Sequence[float] = "auto",
     form: str = "scalar",
     criterion: str = "invariance",
@@ -55,7 +55,7 @@ def solve_irmv1(
         "penalty": float(penalties[chosen]),
         "converged": has_converged,
         "path_penalties": penalties,
-        "path_coefs": np.array([risks.fit("", each).coef for each in path]),
+        "path_coefs": np.array([risks.predictor(each)["coef"] for each in path]),
         "held_out_scores": scores,
     }
     return risks.fit("IRMv1", weights, details=details, notes=notes, converged=has_converged)
@@ -65,7 +65,7 @@ def solve_irmv1(
 class _Objective:
     """Σ_e share_e·[R_e(V) + λ·Σ_A ⟨V·A, ∇R_e(V)⟩²], over the directions A in which the dummy can move."""
 
-    risks: Risks
+    risks: TableRisks
     shares: Floats
     dummies: Floats
     penalty: float
@@ -106,7 +106,7 @@ def _apply(flat: Floats, dummy: Floats) -> Floats:
     return (flat.reshape(*flat.shape[:-1], -1, len(dummy)) @ dummy).reshape(flat.shape)
 
 
-def _dummies(risks: Risks, form: str) -> Floats:
+def _dummies(risks: TableRisks, form: str) -> Floats:
     """The directions in which the dummy classifier can move, as matrices that mix the outputs.
 
     In (3.5), the part of Φ that w ignores can only add to the penalty. It vanishes at any minimum, which
@@ -114,7 +114,7 @@ def _dummies(risks: Risks, form: str) -> Floats:
     """
     check_choice("form", form, ("scalar", "matrix"))
     features = 1 + risks.whitening.rank
-    outputs = risks.size // features
+    outputs = risks.dimension // features
     if form == "scalar":
         return np.eye(outputs)[None]
     return np.eye(outputs**2).reshape(-1, outputs, outputs) / np.sqrt(features)
@@ -133,7 +133,7 @@ def _penalties(penalty: Any) -> tuple[Floats, bool]:
     return np.unique(penalties), True
 
 
-def _folds(risks: Risks, held_out: Any) -> list[Ints]:
+def _folds(risks: TableRisks, held_out: Any) -> list[Ints]:
     labels = risks.table.moments.environments
     if held_out is None:
         # Ordering by a property of the data keeps the folds independent of the labels.
@@ -148,7 +148,9 @@ def _folds(risks: Risks, held_out: Any) -> list[Ints]:
     return [np.array([labels.index(label) for label in wanted])]
 
 
-def _held_out_scores(risks: Risks, fold: Ints, dummies: Floats, penalties: Floats, criterion: str) -> Floats:
+def _held_out_scores(
+    risks: TableRisks, fold: Ints, dummies: Floats, penalties: Floats, criterion: str
+) -> Floats:
     """The score of each λ in each environment of `fold`, after fitting to the others."""
     shares = risks.shares.copy()
     shares[fold] = 0
@@ -158,7 +160,7 @@ def _held_out_scores(risks: Risks, fold: Ints, dummies: Floats, penalties: Float
     return np.array([_rescaling_gains(risks, weights)[fold] for weights in path])
 
 
-def _rescaling_gains(risks: Risks, weights: Floats) -> Floats:
+def _rescaling_gains(risks: TableRisks, weights: Floats) -> Floats:
     """The share of each risk that a Newton step on the scalar dummy would remove."""
     values, gradients = risks.evaluate(weights)
     curvatures = (risks.evaluate((1 + _STEP) * weights)[1] - gradients) @ weights / _STEP
@@ -166,7 +168,7 @@ def _rescaling_gains(risks: Risks, weights: Floats) -> Floats:
 
 
 def _path(
-    risks: Risks, shares: Floats, dummies: Floats, penalties: Floats
+    risks: TableRisks, shares: Floats, dummies: Floats, penalties: Floats
 ) -> tuple[list[Floats], list[bool]]:
     """The solution at each λ, and whether it converged. λ never grows more than tenfold between solves."""
     weights, converged, reached = risks.minimise(shares), True, 0.0

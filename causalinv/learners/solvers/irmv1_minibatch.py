@@ -4,9 +4,8 @@ import numpy as np
 
 from causalinv._support.arrays import Floats
 from causalinv._support.parameters import check_whole
-from causalinv.learners.cross_entropy import CrossEntropyRisks, softmax
-from causalinv.learners.risks import Risks, by_environment
-from causalinv.learners.squared import SquaredRisks
+from causalinv.core.logistic import softmax
+from causalinv.learners.table_risks import CrossEntropyRisks, SquaredRisks, TableRisks, by_environment
 
 _STEPS = 3000
 _RATE = 0.02
@@ -15,7 +14,7 @@ _RATE = 0.02
 class Minibatches:
     """Draws two independent batches per environment, and estimates IRMv1's penalty and gradient from them."""
 
-    def __init__(self, risks: Risks, batch_size: int, random_state: int) -> None:
+    def __init__(self, risks: TableRisks, batch_size: int, random_state: int) -> None:
         check_whole("batch_size", batch_size, least=1)
         check_whole("random_state", random_state, least=0)
         risks.table.require_rows("Fitting on minibatches", instead="batch_size=None")
@@ -24,8 +23,8 @@ class Minibatches:
         self.firsts = np.cumsum(self.counts)[:, None] - self.counts
         self.shape = (2, len(self.counts), min(batch_size, self.counts.max()))
         if isinstance(risks, CrossEntropyRisks):
-            self.design = np.vstack([block.design for block in risks.blocks])
-            self.targets = np.vstack([block.indicators.T for block in risks.blocks])
+            self.design = np.vstack([part.design for part in risks.parts])
+            self.targets = np.vstack([part.indicators.T for part in risks.parts])
         else:
             assert isinstance(risks, SquaredRisks)
             values = np.vstack(list(by_environment(risks.table.rows(), len(self.counts))))
@@ -62,11 +61,11 @@ class Minibatches:
 
 
 def descend_on_minibatches(
-    risks: Risks, dummies: Floats, penalty: float, batch_size: int, random_state: int
+    risks: TableRisks, dummies: Floats, penalty: float, batch_size: int, random_state: int
 ) -> Floats:
     """Run Adam from ERM's solution. λ rises over the first half of the steps, as the rate falls."""
     batches, weights = Minibatches(risks, batch_size, random_state), risks.minimise()
-    momentum, power = np.zeros(risks.size), np.zeros(risks.size)
+    momentum, power = np.zeros(risks.dimension), np.zeros(risks.dimension)
     for step in range(1, _STEPS + 1):
         strength = min(penalty, penalty ** min(2 * step / _STEPS, 1))
         _, penalty_gradient, risk_gradient = batches.estimate(weights, dummies)

@@ -11,7 +11,7 @@ from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError
 from causalinv._support.parameters import check_number
 from causalinv.learners.linear_fit import LinearFit
-from causalinv.learners.squared import SquaredRisks
+from causalinv.learners.table_risks import SquaredRisks
 
 _GAUSSIAN_NOTE = "Moments hold no rows to reweight, so each environment was taken to be Gaussian."
 

@@ -8,7 +8,7 @@ import numpy as np
 from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError, check_choice, quote, quote_all
 from causalinv.learners.linear_fit import LinearFit
-from causalinv.learners.risks import Risks
+from causalinv.learners.table_risks import TableRisks
 from causalinv.output.summary import Grid, Section
 
 # The duality gap at which to stop, relative to the risks.
@@ -16,7 +16,7 @@ _GAP = 1e-9
 _MAX_STEPS = 200
 
 
-def solve_robust(risks: Risks, baselines: Any = None) -> LinearFit:
+def solve_robust(risks: TableRisks, baselines: Any = None) -> LinearFit:
     """Minimise max_e R_e − r_e, and find the mixture of environments that has the same minimiser."""
     offsets = _baselines(risks, baselines)
     weights, mixture, converged = _minimax(risks, offsets)
@@ -54,7 +54,7 @@ class _Point(NamedTuple):
         return -1 / min((step.slacks / self.slacks).min(), (step.mixture / self.mixture).min(), -1)
 
 
-def _minimax(risks: Risks, offsets: Floats) -> tuple[Floats, Floats, bool]:
+def _minimax(risks: TableRisks, offsets: Floats) -> tuple[Floats, Floats, bool]:
     """The best weights, their mixture, and whether they were reached."""
     weights = risks.minimise()
     values, gradients = risks.evaluate(weights)
@@ -105,7 +105,7 @@ def _step(
     return step, float(step.weights @ hessian @ step.weights)
 
 
-def _baselines(risks: Risks, baselines: Any) -> Floats:
+def _baselines(risks: TableRisks, baselines: Any) -> Floats:
     """The r_e, in the units of `risks`."""
     labels = risks.table.moments.environments
     if baselines is None:

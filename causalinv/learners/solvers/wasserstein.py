@@ -5,7 +5,7 @@ import numpy as np
 from causalinv._support.arrays import Floats
 from causalinv._support.parameters import check_number
 from causalinv.learners.linear_fit import LinearFit
-from causalinv.learners.squared import SquaredRisks
+from causalinv.learners.table_risks import SquaredRisks
 
 
 def solve_wasserstein(risks: SquaredRisks, radius: float = 0.1) -> LinearFit:

@@ -6,9 +6,9 @@ import numpy as np
 
 from causalinv._support.arrays import Floats, Ints
 from causalinv._support.parameters import check_number
-from causalinv.core.whitening import SHARE_TOLERANCE
+from causalinv.core.precision import RANK_TOLERANCE
 from causalinv.learners.linear_fit import LinearFit
-from causalinv.learners.squared import SquaredRisks
+from causalinv.learners.table_risks import SquaredRisks
 
 
 def solve_within_id(risks: SquaredRisks, penalty: float = 100.0, *, ids: Ints | None = None) -> LinearFit:
@@ -16,7 +16,7 @@ def solve_within_id(risks: SquaredRisks, penalty: float = 100.0, *, ids: Ints | 
     penalty = check_number("penalty", penalty, allow_infinity=True)
     within = _within_environments(risks) if ids is None else _within_ids(risks, ids)
     variances, axes = np.linalg.eigh(within)
-    varies = variances > SHARE_TOLERANCE
+    varies = variances > RANK_TOLERANCE
     slopes = risks.minimise()[1:] @ axes
     slopes[varies] /= 1 + penalty * variances[varies]
 

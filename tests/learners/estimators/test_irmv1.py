@@ -5,9 +5,8 @@ from scipy.special import softmax
 
 import causalinv as ci
 from causalinv.data import as_table
-from causalinv.learners.cross_entropy import CrossEntropyRisks
 from causalinv.learners.solvers.irmv1_minibatch import Minibatches
-from causalinv.learners.squared import SquaredRisks
+from causalinv.learners.table_risks import CrossEntropyRisks, SquaredRisks
 
 
 @pytest.fixture(scope="module")

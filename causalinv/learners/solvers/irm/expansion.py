@@ -1,14 +1,12 @@
 """Each environment's risk as a quadratic around a predictor, which is all that the search reads."""
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
 
 import numpy as np
 
 from causalinv._support.arrays import Floats, Ints
-from causalinv.learners.cross_entropy import CrossEntropyRisks
+from causalinv.core.risks import QuadraticRisks, Risks
 
 # A do-intervention makes an environment flat along a column. The risk of its own best fit then jumps as Φ
 # turns, so curvature is kept above this share of the environment's mean. No invariant predictor changes.
@@ -32,100 +30,69 @@ class Quadratics:
         return Quadratics(*matrices, self.optima[starts], self.least[starts])
 
 
-class Loss(ABC):
+class Loss:
     """A loss on the whitened design. Weights are flat: `outputs` for the intercept, then for each column.
+
+    Parameters
+    ----------
+    risks
+        Squared errors, or else cross-entropies, which are doubled so that differences are on χ²'s scale.
+    mixtures, counts
+        Row e says how the search's environment e is made from those of `risks`, and how many rows it has.
 
     Attributes
     ----------
-    counts
-        Each environment's rows.
     is_scale_free
         Whether an environment's deviance is n·log R, as its noise level is unknown, or else n·R.
     is_quadratic
         Whether `around` gives the same functions wherever it is called.
     """
 
-    counts: Floats
-    columns: int
-    outputs: int
-    is_quadratic: bool
-    is_scale_free: ClassVar[bool]
-
-    @abstractmethod
-    def expand(self, predictors: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-        """At each predictor: the risks, half their gradients, and half their Hessians with the inverses."""
-
-    def rein_in(self, predictors: Floats) -> Floats:
-        """Predictors at which it is safe to expand the risks."""
-        return predictors
-
-    def around(self, predictors: Floats) -> Quadratics:
-        """The quadratics that have the risks' values and gradients at each of `predictors`."""
-        risks, slopes, grams, inverses = self.expand(predictors)
-        steps = times(inverses, slopes)
-        least = risks - np.vecdot(slopes, steps)
-        if self.is_scale_free:
-            least = np.maximum(least, _LEAST_RISK)
-        return Quadratics(grams, inverses, predictors[:, None] - steps, least)
-
-    @property
-    def size(self) -> int:
-        return (1 + self.columns) * self.outputs
-
-    @cached_property
-    def at_zero(self) -> Quadratics:
-        return self.around(np.zeros((1, self.size)))
-
-
-class SquaredLoss(Loss):
-    """Squared error summed over outputs, from E[(1, z, y)(1, z, y)'] in each environment."""
-
-    is_scale_free = True
-
-    def __init__(self, second_moments: Floats, counts: Floats, outputs: int = 1) -> None:
-        self.counts, self.outputs = counts, outputs
-        self.columns = second_moments.shape[1] - outputs - 1
-        grams = second_moments[:, :-outputs, :-outputs]
-        self.grams = for_outputs(grams, outputs)
-        self.crosses = second_moments[:, :-outputs, -outputs:].reshape(len(counts), -1)
-        self.squares = np.trace(second_moments[:, -outputs:, -outputs:], axis1=1, axis2=2)
-        self._curved = _curve(self.grams, outputs)[None]
-        self._inverses = invert(self._curved)
-        self.is_quadratic = np.array_equal(self._curved[0], self.grams)
-
-    def expand(self, predictors: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-        slopes = times(self.grams, predictors[:, None]) - self.crosses
-        risks = times(slopes - self.crosses, predictors) + self.squares
-        return risks, slopes, self._curved, self._inverses
-
-
-class Deviance(Loss):
-    """Twice the cross-entropy, whose differences are on the scale of χ²."""
-
-    is_scale_free = False
-    is_quadratic = False
-
-    def __init__(self, risks: CrossEntropyRisks, mixtures: Floats) -> None:
-        """Row e of `mixtures` says how environment e is made from those of `risks`."""
-        self.risks, self.mixtures = risks, mixtures
-        self.counts = (mixtures > 0) @ risks.counts
-        self.columns, self.outputs = risks.shape[0] - 1, risks.shape[1]
+    def __init__(self, risks: Risks, mixtures: Floats, counts: Floats, outputs: int = 1) -> None:
+        self.risks, self.counts, self.outputs = risks, counts, outputs
+        self.size, self.columns = risks.dimension, risks.dimension // outputs - 1
+        self.is_scale_free, self.is_quadratic = isinstance(risks, QuadraticRisks), False
+        self.mixtures = mixtures if self.is_scale_free else 2 * mixtures
+        if isinstance(risks, QuadraticRisks):
+            grams = np.tensordot(mixtures, risks.second_moments, 1)[None]
+            self._curved = _curve(grams, outputs)
+            self._inverses, self.is_quadratic = invert(self._curved), np.array_equal(self._curved, grams)
 
     def rein_in(self, predictors: Floats) -> Floats:
         """Shrink each predictor for as long as halving it lowers the risk. Newton's steps can overshoot."""
         reined = predictors.copy()
-        for predictor in reined:
-            risk = self.risks.shares @ self.risks.values(predictor)
-            while (halved := self.risks.shares @ self.risks.values(predictor / 2)) < risk:
+        for predictor in () if self.is_scale_free else reined:
+            rows = self.counts @ self.mixtures
+            risk = rows @ self.risks.values(predictor)
+            while (halved := rows @ self.risks.values(predictor / 2)) < risk:
                 predictor /= 2
                 risk = halved
         return reined
 
-    def expand(self, predictors: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-        values, slopes = map(np.array, zip(*map(self.risks.evaluate, predictors), strict=True))
-        hessians = [[self.risks.hessian(v, mixture) for mixture in self.mixtures] for v in predictors]
-        grams = _curve(np.array(hessians), self.outputs)
-        return 2 * values @ self.mixtures.T, self.mixtures @ slopes, grams, invert(grams)
+    def around(self, predictors: Floats) -> Quadratics:
+        """The quadratics that have the risks' values and gradients at each of `predictors`."""
+        if self.is_scale_free:
+            (values, gradients), grams, inverses = (
+                self.risks.evaluate(predictors),
+                self._curved,
+                self._inverses,
+            )
+        else:
+            # One predictor at a time keeps the work on the rows in cache.
+            values, gradients = map(np.array, zip(*map(self.risks.evaluate, predictors), strict=True))
+            hessians = [[self.risks.hessian(v, mixture / 2) for mixture in self.mixtures] for v in predictors]
+            grams = _curve(np.array(hessians), self.outputs)
+            inverses = invert(grams)
+        slopes = self.mixtures @ gradients / 2
+        steps = times(inverses, slopes)
+        least = values @ self.mixtures.T - np.vecdot(slopes, steps)
+        if self.is_scale_free:
+            least = np.maximum(least, _LEAST_RISK)
+        return Quadratics(grams, inverses, predictors[:, None] - steps, least)
+
+    @cached_property
+    def at_zero(self) -> Quadratics:
+        return self.around(np.zeros((1, self.size)))
 
 
 def times(matrices: Floats, vectors: Floats) -> Floats:

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from causalinv.core.moments import Moments
+from causalinv.core.precision import sample_sizes
 from causalinv.core.whitening import whitening_basis
 from causalinv.learners.solvers.irm.descent import Points
 from causalinv.learners.solvers.irm.expansion import times
@@ -27,15 +28,13 @@ def find_rivals(outcome: Outcome) -> Points:
     return points[kept[1:]]
 
 
-def look_alike(moments: Moments, rows_per_count: float, alpha: float) -> bool:
+def look_alike(moments: Moments, alpha: float) -> bool:
     """Whether the environments could share one mean and one covariance, by the Gaussian score test."""
     basis = whitening_basis(moments.pooled.covariances[0])
     width = basis.shape[1]
     means = (moments.means - moments.pooled.means) @ basis
     excess = basis.T @ moments.covariances @ basis - np.eye(width)
-    statistic = (
-        rows_per_count * moments.counts @ (np.sum(means**2, axis=1) + np.sum(excess**2, axis=(1, 2)) / 2)
-    )
+    statistic = sample_sizes(moments) @ (np.sum(means**2, axis=1) + np.sum(excess**2, axis=(1, 2)) / 2)
     return bool(statistic <= chdtri((len(means) - 1) * width * (width + 3) / 2, alpha))
 
 

@@ -10,15 +10,13 @@ from causalinv._support.arrays import Floats, Ints
 from causalinv._support.errors import InputError, quote
 from causalinv._support.parameters import check_level
 from causalinv._support.threads import one_blas_thread
-from causalinv.core.newton import newton
-from causalinv.learners.cross_entropy import CrossEntropyRisks
 from causalinv.learners.linear_fit import LinearFit
-from causalinv.learners.risks import Risks
 from causalinv.learners.solvers.irm.descent import complement
 from causalinv.learners.solvers.irm.expansion import for_outputs
-from causalinv.learners.solvers.irm.problem import POPULATION_ROWS, group_environments, pose, pose_brier
+from causalinv.learners.solvers.irm.problem import EXACT_TOLERANCE, group_environments, pose, pose_brier
 from causalinv.learners.solvers.irm.ranks import Outcome, Search
 from causalinv.learners.solvers.irm.rivals import find_rivals, look_alike
+from causalinv.learners.table_risks import CrossEntropyRisks, TableRisks
 from causalinv.output.summary import Grid, Section
 
 _FEW_WEIGHTS = 30
@@ -51,26 +49,26 @@ class _Solution:
     notes: list[str] = field(default_factory=list)
 
 
-def solve_irm(risks: Risks, rank: int | None = None, alpha: float = 0.001) -> LinearFit:
+def solve_irm(risks: TableRisks, rank: int | None = None, alpha: float = 0.001) -> LinearFit:
     """Minimise the risk over predictors that are optimal on Φ in every environment. See `causalinv.IRM`."""
     _check(risks, rank, alpha)
     if len(risks.counts) == 1:
         return _report(risks, _Solution(risks.minimise(), np.zeros((1 + risks.whitening.rank, 0))))
-    if risks.size > MAX_WEIGHTS + 1:
+    if risks.dimension > MAX_WEIGHTS + 1:
         raise InputError(
-            f"IRM searches over at most {MAX_WEIGHTS} coefficients, and this fit has {risks.size - 1:,}. "
-            "Use fewer columns, or IRMv1."
+            f"IRM searches over at most {MAX_WEIGHTS} coefficients, and this fit has "
+            f"{risks.dimension - 1:,}. Use fewer columns, or IRMv1."
         )
     groups = group_environments(risks)
     brier = pose_brier(risks, groups, alpha) if isinstance(risks, CrossEntropyRisks) else None
     search = pose(risks, groups, alpha)
-    with one_blas_thread(when=risks.size > _FEW_WEIGHTS):
+    with one_blas_thread(when=risks.dimension > _FEW_WEIGHTS):
         solution = _break_tie(risks, search, brier, rank) if brier else _solve(search, rank, spare=0)
     _add_notes_on_environments(risks, groups, alpha, solution)
     return _report(risks, solution)
 
 
-def _check(risks: Risks, rank: Any, alpha: Any) -> None:
+def _check(risks: TableRisks, rank: Any, alpha: Any) -> None:
     check_level(alpha)
     is_whole = isinstance(rank, Integral) and not isinstance(rank, bool)
     if rank is not None and not (is_whole and 0 <= rank <= risks.whitening.rank):
@@ -107,7 +105,7 @@ def _solve(search: Search, rank: int | None, spare: int) -> _Solution:
     return _Solution(outcome.point.predictors[0], outcome.point.kernels[0], outcome, rivals, doubts, notes)
 
 
-def _break_tie(risks: Risks, search: Search, brier: Search, rank: int | None) -> _Solution:
+def _break_tie(risks: TableRisks, search: Search, brier: Search, rank: int | None) -> _Solution:
     """Choose Φ by squared loss. Under cross-entropy, whatever separates the classes passes as invariant."""
     found = _solve(brier, rank, spare=2)
     assert found.outcome is not None
@@ -121,33 +119,21 @@ def _break_tie(risks: Risks, search: Search, brier: Search, rank: int | None) ->
     return replace(found, weights=best, rivals=rivals, notes=[*found.notes, note])
 
 
-def _minimise_off(risks: Risks, kernel: Floats) -> Floats:
+def _minimise_off(risks: TableRisks, kernel: Floats) -> Floats:
     """The weights with the lowest pooled risk among those orthogonal to `kernel`."""
-    basis = for_outputs(complement(kernel), risks.size // len(kernel))
-
-    def objective(weights: Floats) -> tuple[float, Floats]:
-        values, gradients = risks.evaluate(basis @ weights)
-        return risks.shares @ values, risks.shares @ gradients @ basis
-
-    def hessian(weights: Floats) -> Floats:
-        return basis.T @ risks.hessian(basis @ weights, risks.shares) @ basis
-
-    return basis @ newton(objective, hessian, np.zeros(basis.shape[1]))[0]
+    basis = for_outputs(complement(kernel), risks.dimension // len(kernel))
+    return risks.descend(risks.shares, np.zeros(risks.dimension), basis)[0]
 
 
-def _add_notes_on_environments(risks: Risks, groups: Ints, alpha: float, solution: _Solution) -> None:
+def _add_notes_on_environments(risks: TableRisks, groups: Ints, alpha: float, solution: _Solution) -> None:
     if merged := len(groups) - 1 - groups.max():
         solution.notes.append(f"The {merged + 1} smallest environments were tested as one, for want of rows.")
     moments = risks.table.moments
-    if not solution.kernel.size and look_alike(moments, _rows_per_count(risks), alpha):
+    if not solution.kernel.size and look_alike(moments, alpha):
         solution.doubts.append("the environments look alike, so any predictor would seem invariant")
 
 
-def _rows_per_count(risks: Risks) -> float:
-    return POPULATION_ROWS if risks.table.moments.is_population else 1.0
-
-
-def _report(risks: Risks, solution: _Solution) -> LinearFit:
+def _report(risks: TableRisks, solution: _Solution) -> LinearFit:
     outcome, columns = solution.outcome, risks.whitening.rank
     rank = columns - solution.kernel.shape[1]
     fit, *rivals = (risks.fit("IRM", weights) for weights in (solution.weights, *solution.rivals))
@@ -179,7 +165,7 @@ def _verdict(outcome: Outcome | None) -> str:
     return "invariant" if outcome.rank else "constant"
 
 
-def _representation(risks: Risks, solution: _Solution, coef: Floats) -> dict[str, Floats]:
+def _representation(risks: TableRisks, solution: _Solution, coef: Floats) -> dict[str, Floats]:
     """Φ, with uncorrelated features of unit variance that begin with the prediction, and the w on top."""
     weights = solution.weights.reshape(len(solution.kernel), -1)[1:]
     features = complement(solution.kernel[1:])
@@ -189,10 +175,11 @@ def _representation(risks: Risks, solution: _Solution, coef: Floats) -> dict[str
     return {"phi": phi, "w": coef @ risks.table.moments.pooled.covariances[0, :-1, :-1] @ phi.T}
 
 
-def _test(risks: Risks, outcome: Outcome | None) -> dict[str, float]:
+def _test(risks: TableRisks, outcome: Outcome | None) -> dict[str, float]:
     if outcome is None:
         return dict.fromkeys(("statistic", "threshold", "pvalue", "penalty"), np.nan)
-    statistic, rows = float(outcome.point.statistic[0]), _rows_per_count(risks)
+    statistic = float(outcome.point.statistic[0])
+    rows = 1 / EXACT_TOLERANCE if risks.table.moments.is_population else 1
     return {
         "statistic": statistic / rows,
         "threshold": outcome.reference.threshold / rows,

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from causalinv.core.risks import QuadraticRisks
 from causalinv.learners.solvers.irm.descent import Objective, _turn, complement
-from causalinv.learners.solvers.irm.expansion import SquaredLoss
+from causalinv.learners.solvers.irm.expansion import Loss, for_outputs
 
 
 @pytest.mark.parametrize("outputs", [1, 2])
@@ -10,7 +11,9 @@ def test_newtons_derivatives_match_finite_differences(outputs):
     generator = np.random.default_rng(0)
     rows = generator.normal(size=(4, 300, 6 + outputs)) @ (np.eye(6 + outputs) + 0.3)
     rows[..., 0] = 1
-    loss = SquaredLoss(rows.mT @ rows / 300, np.full(4, 300.0), outputs)
+    x, y = rows[..., :6], rows[..., 6:]
+    moments = for_outputs(x.mT @ x, outputs), (x.mT @ y).reshape(4, -1), np.sum(y**2, axis=(1, 2))
+    loss = Loss(QuadraticRisks(*(total / 300 for total in moments)), np.eye(4), np.full(4, 300.0), outputs)
     objective, kernel = Objective(loss, loss.counts), np.zeros((1, 6, 2))
     kernel[0, 1:] = np.linalg.qr(generator.normal(size=(5, 2)))[0]
     direction = (generator.normal(size=(2, 3)) @ complement(kernel[0, 1:]).T).ravel()

@@ -1,0 +1,26 @@
+"""Hansen's J (1982): whether one parameter vector can meet every environment's moment conditions."""
+
+import numpy as np
+
+from causalinv._support.arrays import Floats
+from causalinv.core.least_squares import pseudo_inverse
+from causalinv.core.whitening import whitening_basis
+
+
+def hansen_j(scores: Floats, slopes: Floats, spreads: Floats) -> float:
+    """The least Σ_e (g_e − G_e·δ)'·Ω_e⁺·(g_e − G_e·δ) over one step δ in the parameters.
+
+    Where the conditions hold, it is χ² with a degree of freedom for each condition, less one per parameter.
+
+    Parameters
+    ----------
+    scores
+        The g_e: by how much each environment misses its q conditions, shape (K, q).
+    slopes
+        The G_e: their derivatives in the p parameters, shape (K, q, p).
+    spreads
+        The Ω_e: their covariances, shape (K, q, q).
+    """
+    both = np.concatenate([slopes, scores[..., None]], axis=2)
+    form = np.tensordot(both, pseudo_inverse(spreads) @ both, ([0, 1], [0, 1]))
+    return max(float(form[-1, -1] - np.sum((form[-1, :-1] @ whitening_basis(form[:-1, :-1])) ** 2)), 0.0)

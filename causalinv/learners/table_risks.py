@@ -1,0 +1,260 @@
+"""A Table's risks on its whitened design, which is all that a solver reads, and the way back to its units."""
+
+from abc import abstractmethod
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from causalinv._support.arrays import Floats, Ints
+from causalinv._support.errors import InputError, quote, quote_all
+from causalinv.core.least_squares import least_squares
+from causalinv.core.logistic import ClassRows, SoftmaxRisks
+from causalinv.core.risks import QuadraticRisks, Risks
+from causalinv.core.table import Rows, Table
+from causalinv.core.whitening import Whitening
+from causalinv.learners.linear_fit import LinearFit
+from causalinv.output.summary import Section
+
+# Keeps the weights finite when a hyperplane separates the classes, and is too small to matter otherwise.
+RIDGE = 1e-10
+# With many rows, a classifier's fit starts from the fit to one row in this many.
+_THINNING = 13
+
+
+class TableRisks(Risks):
+    """Each environment's risk, as a function of flat weights on the design (1, z) of `whitening`.
+
+    Attributes
+    ----------
+    shares
+        Each environment's share of the rows, shape (K,).
+    unit
+        What turns these risks into the target's own units.
+    resolution
+        Differences in risk below this mean nothing.
+    """
+
+    resolution = 1e-13
+    unit = 1.0
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.whitening = Whitening.of(table.moments)
+        self.counts = table.moments.counts
+        self.shares = self.counts / self.counts.sum()
+
+    @abstractmethod
+    def minimise(self, mixture: Floats | None = None) -> Floats:
+        """The weights that minimise Σ mixture_e·R_e; by default, the risk over all rows."""
+
+    @abstractmethod
+    def constant_risks(self) -> Floats:
+        """The risk of each environment's own best constant: the target's variance or entropy there."""
+
+    @abstractmethod
+    def lowest_risks(self) -> Floats:
+        """The risk of each environment's own best predictor."""
+
+    @abstractmethod
+    def predictor(self, weights: Floats) -> dict[str, Any]:
+        """The fields of a LinearFit that say what it predicts."""
+
+    def fit(
+        self,
+        method: str,
+        weights: Floats,
+        *,
+        details: Mapping[str, Any] | None = None,
+        notes: Sequence[str] = (),
+        sections: Sequence[Section] = (),
+        converged: bool | None = None,
+    ) -> LinearFit:
+        """Report `weights` in the columns' own units. An iterative method says whether it `converged`."""
+        moments, risks = self.table.moments, np.maximum(self.values(weights), 0)
+        if converged is not None:
+            details = {**(details or {}), "converged": bool(converged)}
+            notes = notes if converged else [*notes, "The optimiser stopped before it converged."]
+        return LinearFit(
+            method=method,
+            target=self.table.target,
+            columns=moments.columns[:-1],
+            environments=moments.environments,
+            risks=risks * self.unit,
+            details=details or {},
+            notes=(*notes, *self._caveats(risks)),
+            sections=sections,
+            **self.predictor(weights),
+        )
+
+    def _caveats(self, risks: Floats) -> list[str]:
+        """What the data leave undetermined in a fit with these risks."""
+        width, rank = self.whitening.basis.shape
+        if rank == width:
+            return []
+        few_rows = not self.table.moments.is_population and self.counts.sum() <= width
+        cause = "there are too few rows" if few_rows else "some are constant or collinear"
+        return [
+            f"The {width} columns have rank {rank}, as {cause}. Many coefficients predict these rows alike; "
+            "these are the smallest in standard units."
+        ]
+
+
+class SquaredRisks(TableRisks, QuadraticRisks):
+    """Squared error, with the target y in standard units. It needs only the Moments.
+
+    Attributes
+    ----------
+    means, covariances
+        Of (z, y) in each environment, shapes (K, r + 1) and (K, r + 1, r + 1).
+    target_mean, target_sd
+        What standardised the target.
+    transform
+        The matrix from the centred columns (x, y) to (z, y).
+    """
+
+    def __init__(self, table: Table) -> None:
+        if table.target_is_label and (levels := table.target_levels or ()) != (False, True):
+            raise InputError(
+                f"The target {quote(table.target)} holds labels ({quote_all(levels, 4)}), and a regression "
+                "needs numbers. Use a classifier, such as ERMClassifier or IRMClassifier."
+            )
+        super().__init__(table)
+        moments, pooled = table.moments, table.moments.pooled
+        self.target_mean = pooled.means[0, -1]
+        self.target_sd = float(np.sqrt(pooled.covariances[0, -1, -1])) or 1.0
+        self.unit = self.target_sd**2
+
+        self.transform = transform = np.zeros((len(moments.columns), 1 + self.whitening.rank))
+        transform[:-1, :-1] = self.whitening.basis
+        transform[-1, -1] = 1 / self.target_sd
+        self.means = (moments.means - pooled.means) @ transform
+        self.covariances = transform.T @ moments.covariances @ transform
+
+        with_one = np.column_stack([np.ones(len(self.means)), self.means])
+        second = with_one[:, :, None] * with_one[:, None, :]
+        second[:, 1:, 1:] += self.covariances
+        QuadraticRisks.__init__(
+            self, second[:, :-1, :-1], second[:, :-1, -1].copy(), second[:, -1, -1].copy()
+        )
+        self.expand_about(self.minimise())
+
+    def minimise(self, mixture: Floats | None = None) -> Floats:
+        if mixture is None:
+            return self.shares @ self.cross_moments  # Over all rows, the design's second moments are I.
+        return least_squares(np.tensordot(mixture, self.second_moments, 1), mixture @ self.cross_moments)
+
+    def constant_risks(self) -> Floats:
+        return self.covariances[:, -1, -1]
+
+    def lowest_risks(self) -> Floats:
+        fits = least_squares(self.second_moments, self.cross_moments)
+        return self.target_moments - np.vecdot(fits, self.cross_moments)
+
+    def predictor(self, weights: Floats) -> dict[str, Any]:
+        coef, intercept = self.whitening.unwhiten(weights * self.target_sd)
+        return {"coef": coef, "intercept": intercept + self.target_mean}
+
+    def score_scatters(self, weights: Floats, target_weight: float = 1.0) -> Floats:
+        """Each environment's Σ r²·(1, z)(1, z)', for r = target_weight·y − (1, z)·weights, from the rows."""
+        whitening, mean, scale = self.whitening, self.target_mean, target_weight / self.target_sd
+        shape = self.second_moments.shape
+
+        def summarise(rows: Rows) -> Floats:
+            totals = np.zeros(shape)
+            for total, values in zip(totals, by_environment(rows, shape[0]), strict=True):
+                design = whitening.design(values[:, :-1])
+                design *= ((values[:, -1] - mean) * scale - design @ weights)[:, None]
+                total += design.T @ design
+            return totals
+
+        return self.table.sum_over_rows(summarise)
+
+
+class CrossEntropyRisks(TableRisks, SoftmaxRisks):
+    """Cross-entropy over the sorted `classes`, which needs the rows."""
+
+    resolution = 100 * RIDGE
+
+    def __init__(self, table: Table) -> None:
+        table.require_rows("A classifier", instead="fit on the rows, or a regression")
+        super().__init__(table)
+        self.classes = classes_of(table)
+        parts = [self._part(values) for values in by_environment(table.rows(), len(self.counts))]
+        SoftmaxRisks.__init__(self, parts, RIDGE)
+
+    def minimise(self, mixture: Floats | None = None) -> Floats:
+        return _logistic_regression(self.parts, self.shares if mixture is None else mixture)
+
+    def constant_risks(self) -> Floats:
+        shares = np.array([part.indicators @ part.masses for part in self.parts])
+        return -np.sum(shares * np.log(np.where(shares > 0, shares, 1)), axis=1)
+
+    def lowest_risks(self) -> Floats:
+        fits = [_logistic_regression([part], np.ones(1)) for part in self.parts]
+        return np.hstack([SoftmaxRisks([p], RIDGE).values(v) for p, v in zip(self.parts, fits, strict=True)])
+
+    def _part(self, values: Floats) -> ClassRows:
+        positions = class_positions(values[:, -1], self.classes, self.table.target_is_label)
+        indicators = positions == np.arange(len(self.classes))[:, None]
+        masses = np.full(len(values), 1 / len(values))
+        return ClassRows(self.whitening.design(values[:, :-1]), indicators.astype(float), masses)
+
+    def _caveats(self, risks: Floats) -> list[str]:
+        # One misclassified row would cost log 2.
+        is_separated = bool(self.counts @ risks < np.log(2))
+        note = (
+            "The predictors separate the classes perfectly, so the coefficients' size is arbitrary and the "
+            "probabilities are overconfident. Check that no predictor gives away the target."
+        )
+        return [*super()._caveats(risks), *([note] if is_separated else [])]
+
+    def predictor(self, weights: Floats) -> dict[str, Any]:
+        matrix = weights.reshape(self.shape)
+        coef, intercept = self.whitening.unwhiten(matrix if self.shape[1] == 1 else matrix @ self.contrasts)
+        return {"coef": coef.T, "intercept": intercept, "classes": self.classes}
+
+
+def _logistic_regression(parts: Sequence[ClassRows], mixture: Floats) -> Floats:
+    risks = SoftmaxRisks(parts, RIDGE)
+    start, step = np.zeros(risks.dimension), _THINNING
+    if sum(len(part.design) for part in parts) > step * max(30 * risks.dimension, 1000):
+        thinned = [
+            ClassRows(
+                design[::step].copy("F"), indicators[:, ::step].copy(), masses[::step] / masses[::step].sum()
+            )
+            for design, indicators, masses in parts
+        ]
+        rough = _logistic_regression(thinned, mixture)
+        # A rare column can separate the thinned rows, and throw the fit far off.
+        start = rough if np.abs(rough).max() < 10 else start
+    return risks.descend(mixture, start)[0]
+
+
+def classes_of(table: Table) -> tuple[Hashable, ...]:
+    """The target's classes, if it has any."""
+    levels, target = table.target_levels, quote(table.target)
+    if levels is None or not (table.target_is_label or are_whole(levels)):
+        raise InputError(
+            f"The target {target} is continuous, and a classifier needs classes. Use a regression."
+        )
+    if len(levels) < 2:
+        raise InputError(f"The target {target} has only one class, so there is nothing to tell apart.")
+    return levels
+
+
+def are_whole(levels: Sequence[Hashable]) -> bool:
+    """Whether these numbers can be the codes of classes."""
+    return not np.mod(np.array(levels), 1).any()
+
+
+def class_positions(target: Floats, classes: Sequence[Hashable], is_label: bool) -> Ints:
+    """Where each value of a table's target column is among its classes."""
+    return target.astype(np.int64) if is_label else np.searchsorted(np.array(classes), target)
+
+
+def by_environment(rows: Rows, count: int) -> Iterator[Floats]:
+    """The values of each of `count` environments in turn."""
+    order = np.argsort(rows.codes.astype(np.min_scalar_type(count)), kind="stable")
+    for members in np.split(order, np.cumsum(np.bincount(rows.codes, minlength=count))[:-1]):
+        yield rows.values[members]
