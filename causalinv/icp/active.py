@@ -2,20 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from causalinv._support.errors import check_choice
-from causalinv.icp.diagnosis import as_discovery
+from causalinv.icp.diagnosis.explanation import FittedICP, as_discovery
 from causalinv.icp.diagnosis.ranking import linear_targets
 from causalinv.icp.result import Discovery
 from causalinv.icp.units import pooled_scales, sample_sizes
 from causalinv.output.summary import Grid, Section, Summary
-
-if TYPE_CHECKING:
-    from causalinv.icp.estimator import ICP
 
 _SHOWN = 8
 
@@ -49,7 +45,7 @@ class Suggestion:
         return repr(self.summary())
 
 
-def suggest_intervention(result: "Discovery | ICP", *, done: Iterable[str] = ()) -> Suggestion:
+def suggest_intervention(result: Discovery | FittedICP, *, done: Iterable[str] = ()) -> Suggestion:
     """Name the open variable that is most likely to be a parent of the target.
 
     A strong shift of a parent rejects every set that lacks it, which makes it a cause in one round. A parent
@@ -104,7 +100,7 @@ def suggest_intervention(result: "Discovery | ICP", *, done: Iterable[str] = ())
 def _log_odds(discovery: Discovery, candidates: list[str]) -> np.ndarray:
     """Schwarz's log odds that each candidate belongs in the fit on all predictors, within environments."""
     table = discovery.table
-    moments, targets = linear_targets(table, getattr(discovery.test, "family", "continuous"))
+    moments, targets = linear_targets(table, discovery.test.family)
     counts, scales = sample_sizes(moments), pooled_scales(moments)
     rows = counts.sum()
     within = np.tensordot(counts / rows, moments.covariances, 1) / np.outer(scales, scales)

@@ -113,7 +113,7 @@ class ICP(EnvironmentEstimator):
         """The result in plain words, with the diagnosis if the model is rejected or the result is fragile."""
         found = self._found()
         # After unpickling there are no rows, and only a linear fit can be diagnosed without them.
-        if not found.table.has_rows and getattr(found.test, "family", "continuous") != "continuous":
+        if not found.table.has_rows and (found.test.has_residuals or found.test.family != "continuous"):
             return found.summary()
         return self.diagnose().full_summary()
 

@@ -2,16 +2,12 @@
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import TYPE_CHECKING
 
-from causalinv.icp.diagnosis import as_discovery
+from causalinv.icp.diagnosis.explanation import FittedICP, as_discovery
 from causalinv.icp.diagnosis.residuals import columns_of
 from causalinv.icp.result import Discovery
 from causalinv.icp.wording import set_name
 from causalinv.output.summary import Grid, Section, Summary
-
-if TYPE_CHECKING:
-    from causalinv.icp.estimator import ICP
 
 Variables = tuple[str, ...]
 
@@ -28,7 +24,7 @@ class MinimalSets:
         Their union. In the population these are ancestors of the target. In a sample, a true subset that
         is rejected, or a false set that is accepted, can let another variable in.
     size_reached
-        None if the list is complete. Otherwise the budget ran out, and only sets up to this size are known.
+        None if the list is complete. Otherwise `max_sets` ran out: only sets up to this size are known.
     """
 
     sets: list[Variables]
@@ -45,7 +41,7 @@ class MinimalSets:
             blocks = [Grid(("set",), [(set_name(found),) for found in self.sets]), union]
         if self.size_reached is not None:
             blocks.append(
-                f"The budget ran out, so sets of more than {self.size_reached} variables are undecided."
+                f"max_sets ran out, so sets of more than {self.size_reached} variables are undecided."
             )
         return Summary([Section("Minimal invariant sets", blocks)])
 
@@ -53,7 +49,7 @@ class MinimalSets:
         return repr(self.summary())
 
 
-def minimal_invariant_sets(result: "Discovery | ICP", *, budget: int = 100_000) -> MinimalSets:
+def minimal_invariant_sets(result: Discovery | FittedICP, *, max_sets: int = 100_000) -> MinimalSets:
     """Find the accepted sets that have no accepted subset.
 
     They often say more than their intersection. If an environment shifts X₁ in X₁ → X₂ → Y, both {X₁} and
@@ -63,7 +59,7 @@ def minimal_invariant_sets(result: "Discovery | ICP", *, budget: int = 100_000) 
     ----------
     result
         A fitted `ICP`, or its ``discovery_``. Its test and level are used.
-    budget
+    max_sets
         The most sets to test, if the result does not list every accepted set.
     """
     discovery = as_discovery(result)
@@ -75,13 +71,13 @@ def minimal_invariant_sets(result: "Discovery | ICP", *, budget: int = 100_000) 
             if not any(set(smaller) < set(found) for smaller in minimal):
                 minimal.append(found)
     else:
-        minimal, size_reached = _search_upwards(discovery, budget)
+        minimal, size_reached = _search_upwards(discovery, max_sets)
     minimal.sort(key=lambda found: (len(found), sorted(found)))
     ancestors = [name for name in discovery.table.variables if any(name in found for found in minimal)]
     return MinimalSets(minimal, ancestors, size_reached)
 
 
-def _search_upwards(discovery: Discovery, budget: int) -> tuple[list[Variables], int | None]:
+def _search_upwards(discovery: Discovery, room: int) -> tuple[list[Variables], int | None]:
     """Test sets by size, each only if all its subsets were rejected. Every one holds the causes."""
     table, test = discovery.table, discovery.test
     known = set() if discovery.is_restricted else set(discovery.causes)
@@ -93,16 +89,16 @@ def _search_upwards(discovery: Discovery, budget: int) -> tuple[list[Variables],
     while level:
         sets = [(*known, *(others[place] for place in places)) for places in level]
         columns = [sorted(columns_of(table, found)) for found in sets]
-        fits = test.many(columns) if hasattr(test, "many") else list(map(test, columns))
+        fits = test.many(columns)
         is_accepted = [fit.pvalue > discovery.alpha for fit in fits]
         minimal += [
             tuple(name for name in table.variables if name in found)
             for found, accepted in zip(sets, is_accepted, strict=True)
             if accepted
         ]
-        budget -= len(level)
+        room -= len(level)
         rejected = [places for places, accepted in zip(level, is_accepted, strict=True) if not accepted]
-        larger = _one_larger(rejected, len(others), budget)
+        larger = _one_larger(rejected, len(others), room)
         if larger is None:
             return minimal, len(sets[0])
         level = larger

@@ -3,15 +3,14 @@
 from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import compress
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from causalinv.core.table import Table
-from causalinv.icp.invariance.protocol import SetTest
-from causalinv.icp.search.tally import Tally
+from causalinv.icp.invariance.base import InvarianceTest, SavedTest
+from causalinv.icp.search.record import SearchRecord
 from causalinv.output.summary import Summarised, Summary
 
 
@@ -37,8 +36,8 @@ class Discovery(Summarised):
     """
 
     table: Table
-    test: SetTest
-    tally: Tally
+    test: InvarianceTest
+    record: SearchRecord
     variables: tuple[str, ...]
     columns: tuple[str, ...]
     undecided: list[str]
@@ -48,7 +47,7 @@ class Discovery(Summarised):
 
     @property
     def alpha(self) -> float:
-        return self.tally.alpha
+        return self.record.alpha
 
     @property
     def is_restricted(self) -> bool:
@@ -57,7 +56,7 @@ class Discovery(Summarised):
     @property
     def n_accepted(self) -> int:
         """How many accepted sets were found, listed or not."""
-        return self.tally.n_accepted
+        return self.record.n_accepted
 
     @property
     def model_rejected(self) -> bool:
@@ -79,17 +78,17 @@ class Discovery(Summarised):
     @cached_property
     def conf_int(self) -> pd.DataFrame:
         """By column, an interval for its causal coefficient. NaN where nothing was estimated."""
-        bounds = np.column_stack([self.tally.low, self.tally.high]) + (0.0 if self.n_accepted else np.nan)
+        bounds = np.column_stack([self.record.low, self.record.high]) + (0.0 if self.n_accepted else np.nan)
         frame = pd.DataFrame(bounds, index=list(self.table.moments.columns[:-1]), columns=["low", "high"])
         return frame if len(frame) == len(self.columns) else frame.reindex(list(self.columns))
 
     @cached_property
     def accepted_sets(self) -> pd.DataFrame:
         """Up to 1,000 accepted sets with size, p-value and risk: the smallest first, then by p-value."""
-        tally, names = self.tally, list(self.table.variables)
-        sets = pd.Series([tuple(compress(names, row)) for row in tally.sets.tolist()], dtype=object)
-        sizes = tally.sets.sum(axis=1)
-        return pd.DataFrame({"set": sets, "size": sizes, "pvalue": tally.pvalues, "risk": tally.risks})
+        record, names = self.record, list(self.table.variables)
+        sets = pd.Series([tuple(compress(names, row)) for row in record.sets.tolist()], dtype=object)
+        sizes = record.sets.sum(axis=1)
+        return pd.DataFrame({"set": sets, "size": sizes, "pvalue": record.pvalues, "risk": record.risks})
 
     @property
     def outcome(self) -> str:
@@ -100,7 +99,7 @@ class Discovery(Summarised):
             return "undecided"
         if self.model_rejected:
             return "model rejected"
-        return "nothing shared" if self.tally.sets[0].any() else "empty set accepted"
+        return "nothing shared" if self.record.sets[0].any() else "empty set accepted"
 
     def summary(self) -> Summary:
         """The outcome in plain words, with the variables and the accepted sets."""
@@ -130,13 +129,8 @@ class Discovery(Summarised):
     def __getstate__(self) -> dict[str, Any]:
         """A saved result may be shared, so it keeps the Moments and leaves the rows behind."""
         table = Table(**{field.name: getattr(self.table, field.name) for field in fields(Table)})
-        labels = {
-            key: getattr(self.test, key)
-            for key in ("description", "name", "family")
-            if hasattr(self.test, key)
-        }
-        return vars(self) | {"table": table, "test": SimpleNamespace(**labels)}
+        return vars(self) | {"table": table, "test": SavedTest(self.test, table)}
 
     @property
     def _pvalues(self) -> Any:
-        return self.tally.best if self.n_accepted else np.ones_like(self.tally.best)
+        return self.record.best if self.n_accepted else np.ones_like(self.record.best)

@@ -13,8 +13,8 @@ from causalinv.core.table import Table
 from causalinv.estimator import EnvironmentEstimator
 from causalinv.icp.diagnosis.ranking import rank_sets
 from causalinv.icp.diagnosis.residuals import columns_of
-from causalinv.icp.invariance.protocol import membership
-from causalinv.icp.linear import LinearTest
+from causalinv.icp.fits import membership
+from causalinv.icp.invariance.linear import LinearTest
 
 
 class StabilisedRegression(RegressorMixin, EnvironmentEstimator):

@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 
 from causalinv._support.errors import InputError, quote
-from causalinv.sem.expressions import Constant, Expression, Noise, Number, PythonCall
-from causalinv.sem.functions import as_exact, as_rational
+from causalinv.sem.equations.expressions import Constant, Expression, Noise, Number, Outcomes, PythonCall
+from causalinv.sem.equations.functions import as_exact, as_rational
+from causalinv.sem.equations.mechanism import blaming, equation_of
+from causalinv.sem.equations.printing import to_text
+from causalinv.sem.equations.simplify import Simplifier
 from causalinv.sem.limits import MAX_OUTCOMES
-from causalinv.sem.mechanism import blaming, equation_of
-from causalinv.sem.model import SEM
-from causalinv.sem.noise import Outcomes
-from causalinv.sem.printing import to_text
-from causalinv.sem.simplify import Simplifier
+from causalinv.sem.structure import Equations
 
 Joint = dict[tuple[Number, ...], Fraction]
 Watch = Callable[[], None]
@@ -22,7 +21,9 @@ def _carry_on() -> None:
     pass
 
 
-def joint_distribution(model: SEM, nodes: Sequence[str] | None = None, *, watch: Watch = _carry_on) -> Joint:
+def joint_distribution(
+    model: Equations, nodes: Sequence[str] | None = None, *, watch: Watch = _carry_on
+) -> Joint:
     """The probability of each possible row of the observed variables, or of `nodes`, as a fraction.
 
     Rows are sorted, and those of probability zero are left out. An irrational value, such as
@@ -108,7 +109,7 @@ def _marginal(joint: Joint, held: tuple[str, ...], kept: Sequence[str]) -> Joint
     return dict(marginal)
 
 
-def _ancestry(model: SEM, nodes: Sequence[str]) -> list[str]:
+def _ancestry(model: Equations, nodes: Sequence[str]) -> list[str]:
     """`nodes` and their ancestors, in causal order."""
     needed = {name for node in nodes for name in (node, *model.parents(node))}
     for node in reversed(model.order):

@@ -8,8 +8,8 @@ import numpy as np
 from causalinv._support.arrays import Floats, Ints
 from causalinv._support.errors import InputError, quote, quote_all
 from causalinv.core.moments import Moments
+from causalinv.sem.equations.mechanism import blaming
 from causalinv.sem.limits import MAX_CELLS, MAX_ENVIRONMENTS, check_limit
-from causalinv.sem.mechanism import blaming
 from causalinv.sem.model import SEM
 from causalinv.sem.sampling import allocate, as_frame, check_count
 from causalinv.sem.streams import RandomState, as_seed

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import sympy
 
-from causalinv.sem.expressions import Number
-from causalinv.sem.functions import as_rational
-from causalinv.sem.mechanism import Mechanism, blaming, equation_of
+from causalinv.sem.equations.expressions import Number
+from causalinv.sem.equations.functions import as_rational
+from causalinv.sem.equations.mechanism import Mechanism, blaming, equation_of
 from causalinv.sem.model import SEM
 
 

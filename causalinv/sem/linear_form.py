@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from causalinv._support.arrays import Floats, Ints
-from causalinv.sem.mechanism import Mechanism, blaming, equation_of
+from causalinv.sem.equations.mechanism import Mechanism, blaming, equation_of
 
 
 class LinearForm(NamedTuple):

@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 
 from causalinv._support.arrays import Floats, finite_array
 from causalinv._support.errors import InputError, check_choice
-from causalinv.sem.expressions import Constant, Expression, Name, Noise, Sum
+from causalinv.sem.equations.expressions import Constant, Expression, Name, Noise, Sum
+from causalinv.sem.equations.noise import Normal
+from causalinv.sem.equations.parser import parse
 from causalinv.sem.limits import MAX_VARIABLES, check_limit
-from causalinv.sem.noise import Normal
-from causalinv.sem.parser import parse
 
 # Each has mean 0 and sd 1.
 STANDARD_NOISES = {

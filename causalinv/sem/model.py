@@ -12,11 +12,8 @@ from numpy.typing import ArrayLike
 from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError, quote, quote_all, unknown
 from causalinv.output.summary import printable
-from causalinv.sem.expressions import Constant, Expression
-from causalinv.sem.limits import MAX_VARIABLES, check_limit
-from causalinv.sem.linear_form import LinearForm
-from causalinv.sem.matrices import equations_from_weights, mixing_equations
-from causalinv.sem.mechanism import (
+from causalinv.sem.equations.expressions import Constant, Expression
+from causalinv.sem.equations.mechanism import (
     Mechanism,
     as_expression,
     as_number,
@@ -24,16 +21,18 @@ from causalinv.sem.mechanism import (
     equation_of,
     scale_noise,
 )
-from causalinv.sem.printing import to_text
+from causalinv.sem.equations.printing import to_text
+from causalinv.sem.limits import MAX_VARIABLES, check_limit
+from causalinv.sem.linear_form import LinearForm
+from causalinv.sem.matrices import equations_from_weights, mixing_equations
 from causalinv.sem.sampling import allocate, as_frame, check_count, run_equations
 from causalinv.sem.streams import RandomState, as_seed
 from causalinv.sem.structure import causal_order, check_names, checked_hidden, checked_parameters
+from causalinv.sem.validity import Validity, check_validity
 
 if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
-
-    from causalinv.sem.validity import Validity
 
 ByName = Mapping[str, Any] | None
 
@@ -207,10 +206,8 @@ class SEM:
             raise InputError(f"The model already has {quote_all(taken)}; give the new variables other names.")
         return self._derive(equations, self._parameters, (*self.hidden, *hide))
 
-    def validity(self, intervened: "SEM", target: str) -> "Validity":
+    def validity(self, intervened: "SEM", target: str) -> Validity:
         """Whether `intervened` is a valid intervention on this model for predicting `target`, and why not."""
-        from causalinv.sem.validity import check_validity
-
         return check_validity(self, intervened, target)
 
     def sample(

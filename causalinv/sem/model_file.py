@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 from causalinv._support.errors import InputError, check_choice, quote, quote_all, unknown
 from causalinv.core.moments import Moments
 from causalinv.sem.environments import RowCounts, as_environments, population, sample
+from causalinv.sem.equations.mechanism import blaming
 from causalinv.sem.limits import MAX_ENVIRONMENTS, MAX_FILE_LENGTH, MAX_MODEL_SIZE, check_limit
-from causalinv.sem.mechanism import blaming
 from causalinv.sem.model import SEM
 from causalinv.sem.streams import RandomState
 

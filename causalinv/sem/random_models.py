@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from causalinv._support.errors import InputError, check_choice, quote
-from causalinv.sem.expressions import Name, Noise, Sum
+from causalinv.sem.equations.expressions import Name, Noise, Sum
 from causalinv.sem.limits import MAX_ENVIRONMENTS, MAX_VARIABLES, check_limit
 from causalinv.sem.matrices import with_noise
 from causalinv.sem.model import SEM

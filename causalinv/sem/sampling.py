@@ -14,10 +14,10 @@ import numpy as np
 
 from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError, quote
-from causalinv.sem.evaluation import Evaluator
+from causalinv.sem.equations.evaluation import Evaluator
+from causalinv.sem.equations.mechanism import Mechanism, blaming, equation_of
+from causalinv.sem.equations.noise import rescale
 from causalinv.sem.limits import MAX_CELLS, check_limit
-from causalinv.sem.mechanism import Mechanism, blaming, equation_of
-from causalinv.sem.noise import rescale
 from causalinv.sem.streams import stream
 
 if TYPE_CHECKING:

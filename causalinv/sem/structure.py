@@ -2,10 +2,26 @@
 
 from collections.abc import Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
+from typing import Any, Protocol
 
+from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError, quote, quote_all, unknown
-from causalinv.sem.mechanism import Mechanism, as_parameter, blaming
+from causalinv.sem.equations.mechanism import Mechanism, as_parameter, blaming
+
+
+class Equations(Protocol):
+    """What the checks that `SEM` itself calls read of a model."""
+
+    @property
+    def nodes(self) -> tuple[str, ...]: ...
+    @property
+    def observed(self) -> tuple[str, ...]: ...
+    @property
+    def order(self) -> tuple[str, ...]: ...
+    def parents(self, node: str, /) -> tuple[str, ...]: ...
+    def mechanism(self, node: str, /) -> Mechanism: ...
+    def require_numbers(self) -> None: ...
+    def sample_array(self, n: int, random_state: int, *, include_hidden: bool) -> Floats: ...
 
 
 def check_names(nodes: Iterable[object], parameters: Mapping[str, Any]) -> None:

@@ -10,12 +10,12 @@ import numpy as np
 
 from causalinv._support.errors import InputError, quote, quote_all
 from causalinv.sem.discrete import joint_distribution, outcomes_of
-from causalinv.sem.evaluation import Evaluator
-from causalinv.sem.expressions import Call, Expression, Noise, Sum
-from causalinv.sem.functions import COMPARISONS, has_symbols
-from causalinv.sem.model import SEM
-from causalinv.sem.printing import to_text
-from causalinv.sem.simplify import Simplifier, terms_of
+from causalinv.sem.equations.evaluation import Evaluator
+from causalinv.sem.equations.expressions import Call, Expression, Noise, Sum
+from causalinv.sem.equations.functions import COMPARISONS, has_symbols
+from causalinv.sem.equations.printing import to_text
+from causalinv.sem.equations.simplify import Simplifier, terms_of
+from causalinv.sem.structure import Equations
 
 _BOUNDED = {"sin", "cos", "tanh", "sigmoid", "sign", "xor", *COMPARISONS}
 _NO_LARGER = {"abs", "relu", "floor", "min", "max", "if"}
@@ -46,7 +46,7 @@ class Validity:
         return " ".join([verdict, *self.reasons])
 
 
-def check_validity(base: SEM, intervened: SEM, target: str) -> Validity:
+def check_validity(base: Equations, intervened: Equations, target: str) -> Validity:
     """Check conditions (ii) and (iii). Condition (i) always holds, since no SEM has a cycle."""
     if unshared := sorted(set(base.nodes) ^ set(intervened.nodes)):
         return Validity(
@@ -84,7 +84,7 @@ def conditional_mean(expression: Expression) -> Expression | None:
     return mean and Simplifier()(mean)
 
 
-def _same_mean(before: Expression, after: Expression, intervened: SEM, target: str) -> Validity:
+def _same_mean(before: Expression, after: Expression, intervened: Equations, target: str) -> Validity:
     if before == after:
         return Validity(True)
     subject = f"E[{target} | parents]"
@@ -103,7 +103,7 @@ def _same_mean(before: Expression, after: Expression, intervened: SEM, target: s
     return Validity(is_same, () if is_same else (f"{subject} (condition ii).",))
 
 
-def _are_equal(old: Expression, new: Expression, model: SEM) -> bool | None:
+def _are_equal(old: Expression, new: Expression, model: Equations) -> bool | None:
     """Equal if the terms cancel; different if they leave a linear rest, or differ at a point that occurs."""
     sizes = terms_of(old)
     rest = {
@@ -126,7 +126,7 @@ def _are_equal(old: Expression, new: Expression, model: SEM) -> bool | None:
     return None
 
 
-def _agree_on_every_outcome(before: Expression, after: Expression, model: SEM) -> bool | None:
+def _agree_on_every_outcome(before: Expression, after: Expression, model: Equations) -> bool | None:
     parents = (before + after).names()
     steps = count()
 

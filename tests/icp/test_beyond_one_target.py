@@ -85,8 +85,8 @@ def test_minimal_sets_agree_between_searches():
         assert listed == searched
 
 
-def test_minimal_sets_say_when_the_budget_ran_out(frame):
-    found = ci.minimal_invariant_sets(fitted(frame, ["none", "on a"], search="pruned"), budget=2)
+def test_minimal_sets_say_when_max_sets_ran_out(frame):
+    found = ci.minimal_invariant_sets(fitted(frame, ["none", "on a"], search="pruned"), max_sets=2)
     assert (found.sets, found.size_reached) == ([], 0)
     assert "undecided" in repr(found)
     assert "No set is invariant" not in repr(found)

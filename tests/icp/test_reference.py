@@ -8,7 +8,7 @@ import pytest
 
 import causalinv as ci
 from causalinv.data import as_table
-from causalinv.icp.linear import LinearTest
+from causalinv.icp.invariance.linear import LinearTest
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from typing import Any
 from causalinv._support.errors import InputError, check_choice, quote, unknown
 from causalinv.output.summary import Grid, Section
 from causalinv.sem import Model, joint_distribution
-from causalinv.sem.functions import as_rational
+from causalinv.sem.equations.functions import as_rational
 from theory_checks.algebra.deadline import Deadline
 from theory_checks.model_checks.exact_inputs import feature_values, parse_features, target_of
 from theory_checks.model_checks.findings import BUDGET, Finding, hypotheses_grid, show_vector, within_budget

@@ -8,9 +8,9 @@ import numpy as np
 from causalinv._support.errors import InputError, quote, quote_all
 from causalinv.sem import SEM, Model, exact_moments, joint_distribution
 from causalinv.sem.discrete import outcomes_of
-from causalinv.sem.expressions import Name
-from causalinv.sem.functions import as_rational
-from causalinv.sem.mechanism import Mechanism, as_expression, blaming
+from causalinv.sem.equations.expressions import Name
+from causalinv.sem.equations.functions import as_rational
+from causalinv.sem.equations.mechanism import Mechanism, as_expression, blaming
 from theory_checks.algebra.deadline import Deadline
 from theory_checks.algebra.rational import Rationals, fractions
 

@@ -11,8 +11,8 @@ import sympy
 from causalinv._support.errors import InputError, quote_all
 from causalinv.output.summary import Grid
 from causalinv.sem import SEM, Model
-from causalinv.sem.expressions import Constant
-from causalinv.sem.mechanism import as_number, blaming
+from causalinv.sem.equations.expressions import Constant
+from causalinv.sem.equations.mechanism import as_number, blaming
 from theory_checks.algebra.deadline import Deadline, OutOfTime
 from theory_checks.algebra.determinants import Polynomial, determinant, largest_minors, multiply
 from theory_checks.algebra.rational import as_fraction

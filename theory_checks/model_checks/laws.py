@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from causalinv._support.errors import InputError, quote
-from causalinv.sem.functions import as_rational
+from causalinv.sem.equations.functions import as_rational
 
 # The probability of each pair of an input and a target value.
 Law = Mapping[tuple[Any, Any], Any]

@@ -8,10 +8,10 @@ from typing import Any
 
 from causalinv._support.errors import InputError, quote
 from causalinv.sem import SEM, joint_distribution
-from causalinv.sem.expressions import Call, Constant, Expression, Name, Sum
-from causalinv.sem.functions import as_rational
-from causalinv.sem.noise import Normal
-from causalinv.sem.printing import to_text
+from causalinv.sem.equations.expressions import Call, Constant, Expression, Name, Sum
+from causalinv.sem.equations.functions import as_rational
+from causalinv.sem.equations.noise import Normal
+from causalinv.sem.equations.printing import to_text
 from theory_checks.algebra.deadline import Deadline
 from theory_checks.algebra.determinants import Polynomial, multiply
 from theory_checks.model_checks.exact_inputs import second_moments

@@ -14,10 +14,10 @@ import numpy as np
 from causalinv._support.errors import InputError
 from causalinv.sem import SEM, joint_distribution
 from causalinv.sem.discrete import outcomes_of
+from causalinv.sem.equations.functions import as_rational
+from causalinv.sem.equations.mechanism import Mechanism, blaming, equation_of
 from causalinv.sem.exact import exact_mechanism
-from causalinv.sem.functions import as_rational
 from causalinv.sem.limits import check_limit
-from causalinv.sem.mechanism import Mechanism, blaming, equation_of
 from theory_checks.algebra.deadline import Deadline
 from theory_checks.algebra.rational import Rationals, fractions, least_squares
 from theory_checks.model_checks.exact_inputs import MAX_EXACT_VARIABLES, feature_values

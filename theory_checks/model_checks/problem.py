@@ -8,8 +8,8 @@ import numpy as np
 from causalinv._support.errors import InputError
 from causalinv.learners.penalties import QuadraticRisks
 from causalinv.sem import Model
+from causalinv.sem.equations.functions import as_rational
 from causalinv.sem.exact import exact_mechanism
-from causalinv.sem.functions import as_rational
 from theory_checks.algebra.deadline import Deadline
 from theory_checks.algebra.rational import Rationals, fractions, least_squares
 from theory_checks.model_checks.exact_inputs import predictors_of, second_moments, target_of

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from causalinv._support.errors import InputError
 from causalinv.icp.diagnosis.departures import Departure, find_departures
@@ -15,13 +15,16 @@ from causalinv.icp.result import Discovery
 from causalinv.icp.wording import set_name
 from causalinv.output.summary import Grid, Section, Summary
 
-if TYPE_CHECKING:
-    from causalinv.icp.estimator import ICP
-
 # So many sets are explained at most, each within this factor of the least cost.
 _EXPLAINED_SETS, _EXPLAINED_COST = 2, 2.0
 # Up to this many predictors, the diagnosis runs the mean test on every set.
 _MEAN_SEARCH_LIMIT = 10
+
+
+class FittedICP(Protocol):
+    """The estimator, which imports this module."""
+
+    discovery_: Discovery | None
 
 
 class MeanResult(NamedTuple):
@@ -141,16 +144,16 @@ class Diagnosis:
 
     @property
     def _family(self) -> str:
-        return getattr(self.discovery.test, "family", "continuous")
+        return self.discovery.test.family
 
     @property
     def _tests_variances(self) -> bool:
-        return self._family == "continuous" and getattr(self.discovery.test, "name", None) != "mean"
+        return self.discovery.test.compares_variances
 
     @cached_property
     def _steady_mean(self) -> Residuals | None:
         """The best set when variances are ignored, if its linear fit departs in neither mean nor slope."""
-        if not self._tests_variances or hasattr(self.discovery.test, "residuals"):
+        if not self._tests_variances or self.discovery.test.has_residuals:
             return None
         ranking = rank_sets(self.discovery.table, family=self._family, variances=False)
         fit = self._fit(ranking.sets["set"].iloc[0])
@@ -190,7 +193,7 @@ class Diagnosis:
         return Section("Why the best sets are rejected", blocks)
 
 
-def diagnose(result: "Discovery | ICP") -> Diagnosis:
+def diagnose(result: "Discovery | FittedICP") -> Diagnosis:
     """Explain a rejected model, rank sets and variables, and flag a fragile result.
 
     Parameters
@@ -201,7 +204,7 @@ def diagnose(result: "Discovery | ICP") -> Diagnosis:
     return Diagnosis(as_discovery(result))
 
 
-def as_discovery(result: "Discovery | ICP") -> Discovery:
+def as_discovery(result: "Discovery | FittedICP") -> Discovery:
     """The Discovery itself, or that of a fitted estimator."""
     discovery = getattr(result, "discovery_", result)
     if not isinstance(discovery, Discovery):

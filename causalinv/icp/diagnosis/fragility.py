@@ -1,7 +1,7 @@
 """Signs that a result would not survive a small change to the data or the level."""
 
 from causalinv.icp.diagnosis.residuals import columns_of
-from causalinv.icp.linear import LinearTest
+from causalinv.icp.invariance.linear import LinearTest
 from causalinv.icp.result import Discovery
 from causalinv.icp.wording import set_name
 
@@ -43,7 +43,7 @@ def _poor_predictions(discovery: Discovery) -> list[str]:
         return []
     best = accepted.loc[accepted["risk"].idxmin()]
     # A linear test's risk needs only Moments.
-    model = test if hasattr(test, "residuals") else LinearTest(table, "classic")
+    model = test if test.has_residuals else LinearTest(table, "classic")
     least = model(columns_of(table, list(table.variables))).risk
     if best["risk"] <= _FAR_WORSE * least:
         return []

@@ -9,8 +9,8 @@ import numpy as np
 from causalinv._support.arrays import Floats
 from causalinv.core.moments import Moments
 from causalinv.core.table import MemoryTable, Rows, Table
-from causalinv.icp.invariance.protocol import SetTest
-from causalinv.icp.linear import LinearTest
+from causalinv.icp.invariance.base import InvarianceTest
+from causalinv.icp.invariance.linear import LinearTest
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,13 +38,13 @@ class Residuals:
     coef: Floats | None
 
 
-def fit_residuals(table: Table, test: SetTest, variables: tuple[str, ...]) -> Residuals:
+def fit_residuals(table: Table, test: InvarianceTest, variables: tuple[str, ...]) -> Residuals:
     """The residuals of the test's own model if it offers them, and else of pooled least squares."""
     columns = columns_of(table, variables)
     names = [*(table.moments.columns[column] for column in columns), table.target]
-    if hasattr(test, "residuals"):
+    if test.has_residuals:
         return _from_rows(table, variables, names, test.residuals(columns))
-    if getattr(test, "family", None) == "multiclass":
+    if test.family == "multiclass":
         from causalinv.icp.invariance.glm import GlmTest
 
         return fit_residuals(table, GlmTest(table, "robust", "multiclass"), variables)

@@ -1,1 +1,1 @@
-"""The tests of one set's invariance, other than the compiled linear ones, and the choice among them all."""
+"""The tests of one set's invariance, their base class, and the choice among them."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from causalinv._support.errors import InputError, check_choice, quote
 from causalinv.core.table import Table
-from causalinv.icp.invariance.protocol import SetTest
+from causalinv.icp.invariance.base import InvarianceTest
 from causalinv.icp.units import pooled_scales
 
 TESTS = ("robust", "classic", "mean", "ks")
@@ -20,7 +20,7 @@ _TAIL_OVER_MEAN = 2.5
 
 def choose_test(
     table: Table, test: str | Callable[..., float] = "robust", family: str = "auto", model: Any = None
-) -> SetTest:
+) -> InvarianceTest:
     """Bind a test to `table`. Only the chosen test's module is imported."""
     if not callable(test):
         check_choice("test", test, TESTS)
@@ -47,7 +47,7 @@ def choose_test(
         from causalinv.icp.invariance.ks import KsTest
 
         return KsTest(table)
-    from causalinv.icp.linear import LinearTest
+    from causalinv.icp.invariance.linear import LinearTest
 
     return LinearTest(table, test)
 

@@ -10,8 +10,9 @@ from causalinv._support.arrays import Floats, Ints
 from causalinv._support.compiling import compiled
 from causalinv._support.errors import InputError, quote
 from causalinv.core.table import Table
+from causalinv.icp.fits import SetFit
+from causalinv.icp.invariance.base import InvarianceTest
 from causalinv.icp.invariance.glm_fit import Glm, GlmFit
-from causalinv.icp.invariance.protocol import SetFit
 from causalinv.icp.invariance.score_kernels import disagreement, grams, scores
 from causalinv.icp.invariance.scores import chi_squared_tail, standard_errors
 from causalinv.icp.invariance.sorted_rows import with_intercept
@@ -22,7 +23,7 @@ _MODELS = {"binary": "logistic", "multiclass": "multinomial logistic", "count": 
 _SEPARATED = 1e-3
 
 
-class GlmTest:
+class GlmTest(InvarianceTest):
     """Test that one GLM holds in every environment.
 
     ``robust`` and ``mean`` are one score test. With r = y − μ from the pooled fit, environment e has the
@@ -33,13 +34,15 @@ class GlmTest:
     ``classic`` is Welch's test on r, for each environment against the rest.
     """
 
+    has_residuals = True
+
     def __init__(self, table: Table, name: str, family: str) -> None:
         if name == "ks":
             raise InputError(
                 f"The ks test needs a continuous target, and {quote(table.target)} is {family}. "
                 'Use test="robust".'
             )
-        self.name, self.family = name, family
+        super().__init__(table, name, family)
         self._glm = Glm(table, family)
         self._scales = pooled_scales(table.moments)
 

@@ -9,9 +9,10 @@ from scipy.special import kolmogorov
 from causalinv._support.arrays import Floats, Ints
 from causalinv._support.compiling import compiled
 from causalinv.core.table import Table
-from causalinv.icp.invariance.protocol import SetFit
+from causalinv.icp.fits import SetFit
+from causalinv.icp.invariance.base import InvarianceTest
+from causalinv.icp.invariance.linear import LinearTest
 from causalinv.icp.invariance.sorted_rows import sort_rows, with_intercept
-from causalinv.icp.linear import LinearTest
 from causalinv.icp.units import pooled_scales
 
 # As in R, the p-value is exact if the two sizes multiply to less than this.
@@ -20,12 +21,13 @@ _EXACT_BELOW = 10_000
 _TIE = 1e-10
 
 
-class KsTest:
+class KsTest(InvarianceTest):
     """Compare each environment's residuals with the rest's. The smallest p-value is multiplied by K − 1."""
 
-    name, family, description = "ks", "continuous", "the Kolmogorov–Smirnov test"
+    description = "the Kolmogorov–Smirnov test"
 
     def __init__(self, table: Table) -> None:
+        super().__init__(table, "ks")
         table.require_rows("The ks test", 'test="classic"')
         self._pooled, self._scales = LinearTest(table, "classic"), pooled_scales(table.moments)
         self._design, target, bounds, _ = sort_rows(table.rows(), table.moments)

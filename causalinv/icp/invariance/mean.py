@@ -8,18 +8,19 @@ import numpy as np
 from causalinv._support.arrays import Floats, Ints
 from causalinv.core.moments import Moments
 from causalinv.core.table import MemoryTable, Rows, Table
-from causalinv.icp.invariance.protocol import SetFit
+from causalinv.icp.fits import SetFit
+from causalinv.icp.invariance.base import InvarianceTest
+from causalinv.icp.invariance.linear import LinearTest
 from causalinv.icp.invariance.score_kernels import disagreement, grams, scores
 from causalinv.icp.invariance.scores import chi_squared_tail, standard_errors
 from causalinv.icp.invariance.sorted_rows import SortedRows, sort_rows, with_intercept
-from causalinv.icp.linear import LinearTest
 from causalinv.icp.units import pooled_scales
 
 # The numbers that one pass over the rows may gather.
 _CELLS_PER_PASS = 1 << 23
 
 
-class MeanTest:
+class MeanTest(InvarianceTest):
     """Hansen's test that the moment conditions E_e[xr] = 0 hold in every environment e at once.
 
     With x = (1, X_S), r the pooled residuals, s² their variance and γ half their excess kurtosis,
@@ -30,11 +31,12 @@ class MeanTest:
     is χ² on Σ rank G_e − rank ΣG_e degrees of freedom. Standard errors allow for unequal variances.
     """
 
-    name, family, description = "mean", "continuous", "the mean test"
+    description, batch_size, workers = "the mean test", 4096, None
 
     def __init__(self, table: Table) -> None:
         table.require_rows("The mean test", 'test="classic"')
-        self._table, self._pooled = table, LinearTest(table, "classic")
+        super().__init__(table, "mean")
+        self._pooled = LinearTest(table, "classic")
         self._held = sort_rows(table.rows(), table.moments) if isinstance(table, MemoryTable) else None
         moments = table.moments
         self._scales = pooled_scales(moments)
@@ -58,9 +60,9 @@ class MeanTest:
             (with_intercept(columns), np.asarray(fit.coef) * self._scales[list(columns)] / self._scales[-1])
             for columns, fit in zip(sets, pooled, strict=True)
         ]
-        moments = self._table.moments
+        moments = self.table.moments
         if self._held is None:
-            sums = self._table.sum_over_rows(partial(_chunk_sums, moments, fits))
+            sums = self.table.sum_over_rows(partial(_chunk_sums, moments, fits))
         else:
             sums = _sums(moments, self._scales[-1], fits, self._held)
         parts = np.split(sums, np.cumsum([1 + len(chosen) * (len(chosen) + 1) for chosen, _ in fits])[:-1], 1)
@@ -69,7 +71,7 @@ class MeanTest:
         ]
 
     def _judge(self, chosen: Ints, fit: SetFit, sums: Floats) -> SetFit:
-        size, counts = len(chosen), self._table.moments.counts
+        size, counts = len(chosen), self.table.moments.counts
         rows = float(counts.sum())
         fourths, totals, spreads = np.split(sums, [1, 1 + size], axis=1)
         spreads = spreads.reshape(-1, size, size)

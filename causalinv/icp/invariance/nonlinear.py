@@ -13,7 +13,8 @@ from sklearn.base import clone, is_classifier, is_regressor
 from causalinv._support.arrays import Floats, Ints
 from causalinv._support.errors import InputError, quote
 from causalinv.core.table import Table
-from causalinv.icp.invariance.protocol import SetFit
+from causalinv.icp.fits import SetFit
+from causalinv.icp.invariance.base import InvarianceTest
 from causalinv.icp.units import pooled_scales
 
 _FOLDS = 5
@@ -23,7 +24,7 @@ _MIN_ROWS = 4 * _FOLDS
 _EXACT = 1e-9
 
 
-class NonlinearTest:
+class NonlinearTest(InvarianceTest):
     """Test that the environment is independent of the target, given a set of predictors.
 
     No model fits perfectly, and its errors look like a difference between environments wherever their
@@ -37,12 +38,12 @@ class NonlinearTest:
     size. The p-value is the Bonferroni bound over features and environments.
     """
 
-    is_slow = True
+    batch_size, workers, has_residuals = 1, "processes", True
 
     def __init__(self, table: Table, name: str, family: str, model: Any) -> None:
         table.require_rows("Nonlinear ICP", "the linear tests, without `model`")
         _check_options(table, name, family, model)
-        self.name, self.family = name, family
+        super().__init__(table, name, family)
         self._model = _seeded(model)
         self._names = table.moments.columns
         values, codes = table.rows()

@@ -8,21 +8,21 @@ import pandas as pd
 
 from causalinv._support.errors import InputError, quote, quote_all
 from causalinv.core.table import Table
-from causalinv.icp.invariance.protocol import SetFit
+from causalinv.icp.fits import SetFit
+from causalinv.icp.invariance.base import InvarianceTest
 
 
-class OwnTest:
+class OwnTest(InvarianceTest):
     """Call ``test(X, y, environments)`` for each set's p-value.
 
     X is a data frame of the set's numeric columns, which may have none; y and the environments are Series
     of the original values. Nothing is known of the test's model, so there are no risks or intervals.
     """
 
-    name = "own"
-
     def __init__(self, table: Table, test: Callable[..., float], family: str) -> None:
         table.require_rows("Your own test", 'test="classic"')
-        self.family, self._test = family, test
+        super().__init__(table, "own", family)
+        self._test = test
         values, codes = table.rows()
         self._predictors = pd.DataFrame(values[:, :-1], columns=table.moments.columns[:-1])
         self._target = pd.Series(values[:, -1], name=table.target)

@@ -1,5 +1,1 @@
-"""The `robust` and `classic` tests of a linear model, compiled so that a set costs the same at any size."""
-
-from causalinv.icp.linear.test import LinearTest
-
-__all__ = ["LinearTest"]
+"""Least squares and its two tests on any subset of the columns, compiled so that a set costs little."""

@@ -43,7 +43,7 @@ class Workspace(NamedTuple):
         From ``vector_start[slot]`` on, each remaining column's p weights, then its K means.
     variances
         By slot, each coefficient's variance per unit of noise variance.
-    tallies
+    ranks
         By slot and layer: the rank so far or, for an environment's scatter, its share of the leverage.
     included
         Which lanes take the next column. The others pass over it.
@@ -56,7 +56,7 @@ class Workspace(NamedTuple):
     forms: Floats
     vectors: Floats
     variances: Floats
-    tallies: Floats
+    ranks: Floats
     included: Bools
     inverses: Floats
     slopes: Floats
@@ -80,7 +80,7 @@ def new_workspace(counts: Floats, width: int, layers: int, lanes: int, revisited
         forms=np.zeros((forms, layers, lanes)),
         vectors=np.zeros((vectors, width + len(counts), lanes)),
         variances=np.zeros((width + 1, width, lanes)),
-        tallies=np.zeros((width + 1, layers, lanes)),
+        ranks=np.zeros((width + 1, layers, lanes)),
         included=np.ones(lanes, dtype=bool),
         inverses=np.zeros((layers, lanes)),
         slopes=np.zeros((width, lanes)),
@@ -98,21 +98,21 @@ def lay_out(sizes: Ints, revisited: int) -> tuple[Ints, int]:
 
 
 @hot
-def load(work: Workspace, layers: Floats, means: Floats, columns: Ints, width: int) -> None:
+def load(space: Workspace, layers: Floats, means: Floats, columns: Ints, width: int) -> None:
     """Fill slot `width` from a table's matrices. Row i of `columns` picks the columns of lane i."""
-    entry, first_mean, lanes = work.form_start[width], work.variances.shape[1], len(work.included)
+    entry, first_mean, lanes = space.form_start[width], space.variances.shape[1], len(space.included)
     for a in range(width):
         for b in range(a + 1):
             for lane in range(lanes):
                 for layer in range(layers.shape[2]):
-                    work.forms[entry, layer, lane] = layers[columns[lane, a], columns[lane, b], layer]
+                    space.forms[entry, layer, lane] = layers[columns[lane, a], columns[lane, b], layer]
             entry += 1
-        vector = work.vectors[work.vector_start[width] + a]
+        vector = space.vectors[space.vector_start[width] + a]
         for i in range(len(vector)):
             for lane in range(lanes):
                 vector[i, lane] = (i == a) if i < first_mean else means[columns[lane, a], i - first_mean]
-    work.variances[width] = 0
-    work.tallies[width] = 0
+    space.variances[width] = 0
+    space.ranks[width] = 0
 
 
 @step
@@ -122,56 +122,56 @@ def negligible(total: float, norm: float) -> float:
 
 
 @hot
-def add_column(work: Workspace, parent: int, x: int) -> None:
+def add_column(space: Workspace, parent: int, x: int) -> None:
     """Add column x to the regressions in slot `parent`, and store the results in slot x."""
-    crosses = work.form_start[parent] + x * (x + 1) // 2
-    _count_pivots(work, parent, x, work.forms[crosses + x])
+    crosses = space.form_start[parent] + x * (x + 1) // 2
+    _count_pivots(space, parent, x, space.forms[crosses + x])
     for a in range(x):
-        for lane in range(len(work.included)):
-            work.slopes[a, lane] = work.forms[crosses + a, POOLED, lane] * work.inverses[POOLED, lane]
-    _update_forms(work, work.form_start[parent], crosses, x)
-    _update_weights(work, parent, x)
+        for lane in range(len(space.included)):
+            space.slopes[a, lane] = space.forms[crosses + a, POOLED, lane] * space.inverses[POOLED, lane]
+    _update_forms(space, space.form_start[parent], crosses, x)
+    _update_weights(space, parent, x)
 
 
 @step
-def _count_pivots(work: Workspace, parent: int, x: int, pivot: Floats) -> None:
+def _count_pivots(space: Workspace, parent: int, x: int, pivot: Floats) -> None:
     """Invert the pivots that are more than round-off, and update the ranks and the shares of leverage."""
-    old, new, inverses = work.tallies[parent], work.tallies[x], work.inverses
-    lanes, environments = len(work.included), len(work.counts)
+    old, new, inverses = space.ranks[parent], space.ranks[x], space.inverses
+    lanes, environments = len(space.included), len(space.counts)
     for lane in range(lanes):
-        is_new = work.included[lane] & (pivot[POOLED, lane] > negligible(work.total, pivot[NORM, lane]))
+        is_new = space.included[lane] & (pivot[POOLED, lane] > negligible(space.total, pivot[NORM, lane]))
         inverses[POOLED, lane] = is_new / (pivot[POOLED, lane] if is_new else 1.0)
         new[POOLED, lane] = old[POOLED, lane] + is_new
     within = SCATTERS + environments
     for layer in range(within, len(new)):
-        room = work.total - environments
+        room = space.total - environments
         if layer > within:
-            room, scatter = work.counts[layer - within - 1] - 1, layer - environments - 1
+            room, scatter = space.counts[layer - within - 1] - 1, layer - environments - 1
             for lane in range(lanes):
                 new[scatter, lane] = old[scatter, lane] + pivot[scatter, lane] * inverses[POOLED, lane]
         for lane in range(lanes):
-            is_large = pivot[layer, lane] > negligible(work.total, pivot[NORM, lane])
+            is_large = pivot[layer, lane] > negligible(space.total, pivot[NORM, lane])
             is_new = (inverses[POOLED, lane] > 0) & is_large & (old[layer, lane] < room)
             inverses[layer, lane] = is_new / (pivot[layer, lane] if is_new else 1.0)
             new[layer, lane] = old[layer, lane] + is_new
 
 
 @step
-def _update_forms(work: Workspace, source: int, crosses: int, x: int) -> None:
-    forms, target, lanes = work.forms, work.form_start[x], len(work.included)
+def _update_forms(space: Workspace, source: int, crosses: int, x: int) -> None:
+    forms, target, lanes = space.forms, space.form_start[x], len(space.included)
     for a in range(x):
         for b in range(a + 1):
-            slope_a, slope_b = work.slopes[a], work.slopes[b]
+            slope_a, slope_b = space.slopes[a], space.slopes[b]
             for layer in range(forms.shape[1]):
                 cross_a, cross_b = forms[crosses + a, layer], forms[crosses + b, layer]
                 old, new = forms[source, layer], forms[target, layer]
-                if layer < SCATTERS + len(work.counts):
+                if layer < SCATTERS + len(space.counts):
                     pivot = forms[crosses + x, layer]
                     for lane in range(lanes):
                         left_of_a = cross_a[lane] - slope_a[lane] * pivot[lane]
                         new[lane] = old[lane] - slope_a[lane] * cross_b[lane] - slope_b[lane] * left_of_a
                 else:
-                    inverse = work.inverses[layer]
+                    inverse = space.inverses[layer]
                     for lane in range(lanes):
                         new[lane] = old[lane] - cross_a[lane] * cross_b[lane] * inverse[lane]
             source += 1
@@ -179,21 +179,21 @@ def _update_forms(work: Workspace, source: int, crosses: int, x: int) -> None:
 
 
 @step
-def _update_weights(work: Workspace, parent: int, x: int) -> None:
-    added, lanes = work.vectors[work.vector_start[parent] + x], len(work.included)
+def _update_weights(space: Workspace, parent: int, x: int) -> None:
+    added, lanes = space.vectors[space.vector_start[parent] + x], len(space.included)
     for a in range(x):
-        old, new = work.vectors[work.vector_start[parent] + a], work.vectors[work.vector_start[x] + a]
+        old, new = space.vectors[space.vector_start[parent] + a], space.vectors[space.vector_start[x] + a]
         for i in range(len(new)):
             for lane in range(lanes):
-                new[i, lane] = old[i, lane] - work.slopes[a, lane] * added[i, lane]
-    old, new, inverse = work.variances[parent], work.variances[x], work.inverses[POOLED]
+                new[i, lane] = old[i, lane] - space.slopes[a, lane] * added[i, lane]
+    old, new, inverse = space.variances[parent], space.variances[x], space.inverses[POOLED]
     is_dependent = False
     for lane in range(lanes):
-        is_dependent |= work.included[lane] & (inverse[lane] == 0)
+        is_dependent |= space.included[lane] & (inverse[lane] == 0)
     for i in range(len(new)):
         for lane in range(lanes):
             new[i, lane] = old[i, lane] + added[i, lane] * added[i, lane] * inverse[lane]
-        # No coefficient that takes part in a linear dependence can be determined.
+        # No coefficient that takes subtest in a linear dependence can be determined.
         for lane in range(lanes if is_dependent else 0):
-            if work.included[lane] and inverse[lane] == 0 and abs(added[i, lane]) > 1e-6:
+            if space.included[lane] and inverse[lane] == 0 and abs(added[i, lane]) > 1e-6:
                 new[i, lane] = np.inf

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from causalinv._support.arrays import Bools, Floats, Ints
 from causalinv._support.compiling import hot, step
 from causalinv.icp.linear.elimination import NORM, POOLED, Workspace, add_column, load, negligible
-from causalinv.icp.linear.parts import excess, fill_parts, pvalue_range, rough_pvalue_range
 from causalinv.icp.linear.quartic import Quartic, fourth_power_range, substitute
+from causalinv.icp.linear.subtests import excess, fill_subtests, pvalue_range, rough_pvalue_range
 
 
-class Findings(NamedTuple):
+class SweepFindings(NamedTuple):
     """What `sweep` knows before it starts, and adds to.
 
     Attributes
@@ -31,7 +31,7 @@ class Findings(NamedTuple):
     is_accepted: Bools
 
 
-class Rules(NamedTuple):
+class Thresholds(NamedTuple):
     """The level, the intervals' z, a bound on γ for want of a Quartic, and the largest set worth listing."""
 
     alpha: float
@@ -40,7 +40,7 @@ class Rules(NamedTuple):
     listed_size: int
 
 
-class Block(NamedTuple):
+class MaskRange(NamedTuple):
     """Consecutive sets, whose masks begin at `first`.
 
     Bit v of a mask stands for the columns from ``starts[v]`` up to ``starts[v + 1]``. The lowest `walked`
@@ -54,17 +54,17 @@ class Block(NamedTuple):
 
 @hot
 def sweep(
-    work: Workspace,
+    space: Workspace,
     quartic: Quartic,
-    block: Block,
-    rules: Rules,
-    found: Findings,
-    parts: Floats,
+    block: MaskRange,
+    thresholds: Thresholds,
+    found: SweepFindings,
+    subtests: Floats,
     memo: Floats,
 ) -> tuple[int, int]:
     """Screen a block whose higher bits are added already. Return how many sets are accepted and left open."""
-    starts, bits, lanes = block.starts, len(block.starts) - 1, len(work.included)
-    floor = rules.alpha
+    starts, bits, lanes = block.starts, len(block.starts) - 1, len(space.included)
+    floor = thresholds.alpha
     for bit in range(bits):
         floor = min(floor, found.best[bit])
     accepted = opened = 0
@@ -73,26 +73,28 @@ def sweep(
         bit = _lowest_bit(walk | 1 << block.walked)
         slot = starts[_lowest_bit(walk & (walk - 1) | 1 << block.walked)]
         for column in range(starts[bit + 1] - 1 if walk else 0, starts[bit] - 1, -1):
-            add_column(work, slot, column)
-            substitute(quartic, work.slopes, slot, column)
+            add_column(space, slot, column)
+            substitute(quartic, space.slopes, slot, column)
             slot = column
         for lane in range(lanes):
-            fill_parts(work, slot, lane, parts)
-            least_gamma, most_gamma = _gamma_range(work, quartic, slot, lane, rules.most_gamma)
-            low, high = rough_pvalue_range(parts, least_gamma, most_gamma, memo, floor)
+            fill_subtests(space, slot, lane, subtests)
+            least_gamma, most_gamma = _gamma_range(space, quartic, slot, lane, thresholds.most_gamma)
+            low, high = rough_pvalue_range(subtests, least_gamma, most_gamma, memo, floor)
             if high <= floor:
                 continue
             mask, to_beat, size = block.first + (lane << block.walked) + walk, 1.0, 0
             for bit in range(bits):
                 size += mask >> bit & 1
                 to_beat = min(to_beat, found.best[bit] + (mask >> bit & 1))
-            if low <= rules.alpha < high or low <= to_beat < high:
-                low, high = pvalue_range(parts, least_gamma, most_gamma)
-            is_accepted = low > rules.alpha
+            if low <= thresholds.alpha < high or low <= to_beat < high:
+                low, high = pvalue_range(subtests, least_gamma, most_gamma)
+            is_accepted = low > thresholds.alpha
             if is_accepted:
                 accepted += 1
-                _widen(work, slot, lane, rules.z, found.low, found.high)
-            if high > to_beat or (high > rules.alpha and (size <= rules.listed_size or not is_accepted)):
+                _widen(space, slot, lane, thresholds.z, found.low, found.high)
+            if high > to_beat or (
+                high > thresholds.alpha and (size <= thresholds.listed_size or not is_accepted)
+            ):
                 found.masks[opened], found.ceilings[opened], found.is_accepted[opened] = (
                     mask,
                     high,
@@ -107,18 +109,18 @@ def sweep(
 
 @hot
 def fit_sets(
-    work: Workspace,
+    space: Workspace,
     layers: Floats,
     means: Floats,
     members: Bools,
     columns: Ints,
-    parts: Floats,
+    subtests: Floats,
     rss: Floats,
     coef: Floats,
     stderr: Floats,
 ) -> None:
     """Fit each row of `members`, whose column j is column j + 1 of `layers`. `columns` is scratch space."""
-    lanes = len(work.included)
+    lanes = len(space.included)
     for first in range(0, len(members), lanes):
         rows, width = min(lanes, len(members) - first), 1
         columns[:] = 0
@@ -129,31 +131,31 @@ def fit_sets(
                     columns[lane, size] = column + 1
                     size += 1
             width = max(width, size)
-        load(work, layers, means, columns, width)
+        load(space, layers, means, columns, width)
         slot = width
         for x in range(width - 1, 0, -1):
             for lane in range(lanes):
-                work.included[lane] = columns[lane, x] > 0
-            add_column(work, slot, x)
+                space.included[lane] = columns[lane, x] > 0
+            add_column(space, slot, x)
             slot = x
 
         for lane in range(rows):
-            row, residual = first + lane, work.forms[work.form_start[slot], :, lane]
-            fill_parts(work, slot, lane, parts[row])
-            rss[row] = residual[POOLED] if residual[POOLED] > negligible(work.total, residual[NORM]) else 0.0
-            noise = _noise_variance(work, slot, lane)
+            row, residual = first + lane, space.forms[space.form_start[slot], :, lane]
+            fill_subtests(space, slot, lane, subtests[row])
+            rss[row] = residual[POOLED] if residual[POOLED] > negligible(space.total, residual[NORM]) else 0.0
+            noise = _noise_variance(space, slot, lane)
             for x in range(1, width):
                 if columns[lane, x]:
-                    coef[row, columns[lane, x] - 1] = -work.vectors[work.vector_start[slot], x, lane]
-                    stderr[row, columns[lane, x] - 1] = math.sqrt(noise * work.variances[slot, x, lane])
+                    coef[row, columns[lane, x] - 1] = -space.vectors[space.vector_start[slot], x, lane]
+                    stderr[row, columns[lane, x] - 1] = math.sqrt(noise * space.variances[slot, x, lane])
 
 
 @hot
-def pvalues(parts: Floats, kurtosis: Floats, out: Floats) -> None:
+def pvalues(subtests: Floats, kurtosis: Floats, out: Floats) -> None:
     """Each set's p-value, given its residuals' kurtosis."""
-    for row in range(len(parts)):
+    for row in range(len(subtests)):
         gamma = excess(kurtosis[row])
-        out[row] = pvalue_range(parts[row], gamma, gamma)[0]
+        out[row] = pvalue_range(subtests[row], gamma, gamma)[0]
 
 
 @step
@@ -165,29 +167,33 @@ def _lowest_bit(mask: int) -> int:
 
 
 @step
-def _gamma_range(work: Workspace, quartic: Quartic, slot: int, lane: int, most: float) -> tuple[float, float]:
+def _gamma_range(
+    space: Workspace, quartic: Quartic, slot: int, lane: int, most: float
+) -> tuple[float, float]:
     if not quartic.terms.shape[1]:
         return 0.0, most
-    residual = work.forms[work.form_start[slot], :, lane]
+    residual = space.forms[space.form_start[slot], :, lane]
     low, high = fourth_power_range(quartic, slot, lane, residual[NORM])
-    scale = work.total / residual[POOLED] ** 2
+    scale = space.total / residual[POOLED] ** 2
     return excess(low * scale), excess(high * scale)
 
 
 @step
-def _noise_variance(work: Workspace, slot: int, lane: int) -> float:
+def _noise_variance(space: Workspace, slot: int, lane: int) -> float:
     """Never zero, so that an undetermined coefficient keeps its infinite standard error in an exact fit."""
-    freedom = work.total - 1 - work.tallies[slot, POOLED, lane]
-    return max(work.forms[work.form_start[slot], POOLED, lane], 1e-150) / freedom if freedom > 0 else math.inf
+    freedom = space.total - 1 - space.ranks[slot, POOLED, lane]
+    return (
+        max(space.forms[space.form_start[slot], POOLED, lane], 1e-150) / freedom if freedom > 0 else math.inf
+    )
 
 
 @step
-def _widen(work: Workspace, slot: int, lane: int, z: float, low: Floats, high: Floats) -> None:
-    scale = z * z * _noise_variance(work, slot, lane)
+def _widen(space: Workspace, slot: int, lane: int, z: float, low: Floats, high: Floats) -> None:
+    scale = z * z * _noise_variance(space, slot, lane)
     for column in range(len(low)):
         coef, variance = (
-            -work.vectors[work.vector_start[slot], column, lane],
-            work.variances[slot, column, lane],
+            -space.vectors[space.vector_start[slot], column, lane],
+            space.variances[slot, column, lane],
         )
         room = min(coef - low[column], high[column] - coef)
         if room < 0 or room * room < scale * variance:

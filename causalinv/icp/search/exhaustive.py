@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from causalinv._support.arrays import Bools, Floats, Ints
-from causalinv.icp.linear import LinearTest
 from causalinv.icp.linear.elimination import Workspace, add_column, count_lanes, load, new_workspace
-from causalinv.icp.linear.kernels import Block, Findings, Rules, sweep
+from causalinv.icp.linear.f_distribution import new_memo
+from causalinv.icp.linear.kernels import MaskRange, SweepFindings, Thresholds, sweep
 from causalinv.icp.linear.quartic import Quartic, coefficients, new_quartic, substitute
-from causalinv.icp.linear.tails import new_memo
-from causalinv.icp.search.tally import Tally
+from causalinv.icp.linear.sums import LinearSums
+from causalinv.icp.search.record import SearchRecord
 from causalinv.output.progress import progress
 
 # A block takes a tenth of a second, so that Ctrl-C is felt at once and few sets wait in memory.
@@ -25,14 +25,14 @@ _EXACT_BATCH_CELLS = 1 << 20
 
 
 class Screening(NamedTuple):
-    """The outcome of one block. Bits and columns are in the order of the `Cube`."""
+    """The outcome of one block. Bits and columns are in the order of the `SubsetCube`."""
 
     accepted: int
-    found: Findings
+    found: SweepFindings
 
 
 @dataclass(frozen=True)
-class Cube:
+class SubsetCube:
     """The sets made of some forced columns and any of the free variables. It holds no rows, so it can travel.
 
     Attributes
@@ -48,48 +48,54 @@ class Cube:
     counts: Floats
     layers: Floats
     means: Floats
-    parts: Floats
+    subtests: Floats
     columns: Ints
     starts: Ints
     quartic: Floats
 
     @classmethod
-    def over(cls, test: LinearTest, free: Sequence[Sequence[int]], forced: Sequence[int] = ()) -> "Cube":
+    def over(
+        cls, sums: LinearSums, free: Sequence[Sequence[int]], forced: Sequence[int] = ()
+    ) -> "SubsetCube":
         columns = np.array([-1, *(column for group in free for column in group), *forced]) + 1
         starts = np.cumsum([1, *map(len, free)])
-        return cls(test.counts, test.layers, test.means, test.new_parts(1)[0], columns, starts, np.empty(0))
+        return cls(
+            sums.counts, sums.layers, sums.means, sums.new_subtests(1)[0], columns, starts, np.empty(0)
+        )
 
-    def with_kurtosis(self, test: LinearTest) -> "Cube":
+    def with_kurtosis(self, sums: LinearSums) -> "SubsetCube":
         """After the test's tails are tabulated: a cube that knows each set's γ, and needs no bound on it."""
         # The tails have the target last, where the layers have it first.
-        return replace(self, quartic=coefficients(test.tails.products(self.columns - 1), len(self.columns)))
+        return replace(
+            self, quartic=coefficients(sums.fourth_powers.products(self.columns - 1), len(self.columns))
+        )
 
-    def screen(self, first: int, bits: int, rules: Rules, best: Floats) -> Screening:
+    def screen(self, first: int, bits: int, thresholds: Thresholds, best: Floats) -> Screening:
         """Screen the 2^`bits` sets whose masks begin at `first`."""
         width = len(self.columns)
         lanes = count_lanes(1 << min(bits, max(bits - 8, 4)), width, self.layers.shape[-1])
-        block = Block(self.starts, first, walked=bits - (lanes.bit_length() - 1))
-        work, quartic = self.prepare(block, lanes)
+        block = MaskRange(self.starts, first, walked=bits - (lanes.bit_length() - 1))
+        space, quartic = self.prepare(block, lanes)
         opened: list[Any] = [np.empty(1 << bits, dtype=kind) for kind in (np.int64, float, bool)]
-        found = Findings(best.copy(), np.full(width, np.inf), np.full(width, -np.inf), *opened)
-        accepted, count = sweep(work, quartic, block, rules, found, self.parts.copy(), new_memo())
+        found = SweepFindings(best.copy(), np.full(width, np.inf), np.full(width, -np.inf), *opened)
+        accepted, count = sweep(space, quartic, block, thresholds, found, self.subtests.copy(), new_memo())
         masks, ceilings, is_accepted = (array[:count].copy() for array in opened)
         return Screening(accepted, found._replace(masks=masks, ceilings=ceilings, is_accepted=is_accepted))
 
-    def prepare(self, block: Block, lanes: int) -> tuple[Workspace, Quartic]:
+    def prepare(self, block: MaskRange, lanes: int) -> tuple[Workspace, Quartic]:
         """Add the forced columns, and in each lane those of the bits that are not walked."""
         width, top = len(self.columns), int(self.starts[block.walked])
-        work = new_workspace(self.counts, width, self.layers.shape[-1], lanes, revisited=top - 1)
+        space = new_workspace(self.counts, width, self.layers.shape[-1], lanes, revisited=top - 1)
         quartic = new_quartic(self.quartic, width, lanes, revisited=top - 1)
-        load(work, self.layers, self.means, np.tile(self.columns, (lanes, 1)), width)
+        load(space, self.layers, self.means, np.tile(self.columns, (lanes, 1)), width)
         masks = block.first + (np.arange(lanes) << block.walked)
         for column in range(width - 1, top - 1, -1):
             bit = np.searchsorted(self.starts, column, side="right") - 1
-            work.included[:] = column >= self.starts[-1] or masks >> bit & 1
-            add_column(work, column + 1, column)
-            substitute(quartic, work.slopes, column + 1, column)
-        work.included[:] = True
-        return work, quartic
+            space.included[:] = column >= self.starts[-1] or masks >> bit & 1
+            add_column(space, column + 1, column)
+            substitute(quartic, space.slopes, column + 1, column)
+        space.included[:] = True
+        return space, quartic
 
 
 def bits_of(masks: Ints, bits: int) -> Bools:
@@ -98,32 +104,32 @@ def bits_of(masks: Ints, bits: int) -> Bools:
     return np.unpackbits(octets, axis=1, count=bits, bitorder="little").view(bool)
 
 
-def search_all(test: LinearTest, tally: Tally, n_jobs: int | None) -> None:
-    """Add every subset of the variables to `tally`."""
-    cube, total = Cube.over(test, tally.groups), 1 << len(tally.groups)
+def search_all(sums: LinearSums, record: SearchRecord, n_jobs: int | None) -> None:
+    """Add every subset of the variables to `record`."""
+    cube, total = SubsetCube.over(sums, record.groups), 1 << len(record.groups)
     most_gamma = 0.0
-    if test.needs_rows and test.tails.tabulate_for(total):
-        cube = cube.with_kurtosis(test)
-    elif test.needs_rows:
-        most_gamma = _ANY_GAMMA if total <= _FEW_SETS else test.most_gamma
+    if sums.needs_rows and sums.fourth_powers.tabulate_for(total):
+        cube = cube.with_kurtosis(sums)
+    elif sums.needs_rows:
+        most_gamma = _ANY_GAMMA if total <= _FEW_SETS else sums.most_gamma
     with progress("Testing subsets", total) as advance:
-        for covered, screenings in _rounds(cube, tally, most_gamma, n_jobs):
-            _settle(test, tally, cube, screenings)
+        for covered, screenings in _rounds(cube, record, most_gamma, n_jobs):
+            _settle(sums, record, cube, screenings)
             advance(covered)
 
 
 def _rounds(
-    cube: Cube, tally: Tally, most_gamma: float, n_jobs: int | None
+    cube: SubsetCube, record: SearchRecord, most_gamma: float, n_jobs: int | None
 ) -> Iterator[tuple[int, list[Screening]]]:
     """Screen a few blocks per worker at a time, each round under the thresholds that the last one raised."""
-    variables = len(tally.groups)
+    variables = len(record.groups)
     bits = (_BLOCK_WORK // (1 + len(cube.counts))).bit_length() - 1
 
-    def rules() -> Rules:
-        return Rules(tally.alpha, tally.z, most_gamma, tally.size_to_list())
+    def thresholds() -> Thresholds:
+        return Thresholds(record.alpha, record.z, most_gamma, record.size_to_list())
 
     if variables <= bits - _SERIAL_BITS:  # starting workers would take longer
-        yield 1 << variables, [cube.screen(0, variables, rules(), tally.best)]
+        yield 1 << variables, [cube.screen(0, variables, thresholds(), record.best)]
         return
 
     from joblib import Parallel, delayed, effective_n_jobs
@@ -135,28 +141,28 @@ def _rounds(
     with Parallel(n_jobs=n_jobs, prefer="threads", batch_size=1) as parallel:
         for start in range(0, len(firsts), workers * _BLOCKS_PER_WORKER):
             taken = firsts[start : start + workers * _BLOCKS_PER_WORKER]
-            jobs = [delayed(cube.screen)(first, bits, rules(), tally.best) for first in taken]
+            jobs = [delayed(cube.screen)(first, bits, thresholds(), record.best) for first in taken]
             yield len(taken) << bits, parallel(jobs)
 
 
-def _settle(test: LinearTest, tally: Tally, cube: Cube, screenings: list[Screening]) -> None:
+def _settle(sums: LinearSums, record: SearchRecord, cube: SubsetCube, screenings: list[Screening]) -> None:
     """Merge the blocks, and fit exactly those open sets that can still change the answer."""
     position = np.argsort(cube.columns)[1:]
     for accepted, found in screenings:
-        tally.n_accepted += accepted
-        tally.best = np.maximum(tally.best, found.best)
-        tally.widen(found.low[position] * test.units, found.high[position] * test.units)
+        record.n_accepted += accepted
+        record.best = np.maximum(record.best, found.best)
+        record.widen(found.low[position] * sums.units, found.high[position] * sums.units)
     masks = np.concatenate([found.masks for _, found in screenings])
     ceilings = np.concatenate([found.ceilings for _, found in screenings])
     is_accepted = np.concatenate([found.is_accepted for _, found in screenings])
     sizes = np.bitwise_count(masks)
-    listed_size = tally.size_to_list(sizes[is_accepted])
-    matters = np.where(is_accepted, sizes <= listed_size, ceilings > tally.alpha)
-    for bit, best in enumerate(tally.best):
+    listed_size = record.size_to_list(sizes[is_accepted])
+    matters = np.where(is_accepted, sizes <= listed_size, ceilings > record.alpha)
+    for bit, best in enumerate(record.best):
         matters |= (ceilings > best) & (masks & (1 << bit) == 0)
     masks, is_accepted = masks[matters], is_accepted[matters]
 
-    step = max(_EXACT_BATCH_CELLS // (len(tally.owners) + cube.parts.size), 1)
+    step = max(_EXACT_BATCH_CELLS // (len(record.owners) + cube.subtests.size), 1)
     for start in range(0, len(masks), step):
-        sets = bits_of(masks[start : start + step], len(tally.groups))
-        tally.add(sets, test.fit_sets(sets[:, tally.owners]), is_accepted[start : start + step])
+        sets = bits_of(masks[start : start + step], len(record.groups))
+        record.add(sets, sums.fit_sets(sets[:, record.owners]), is_accepted[start : start + step])

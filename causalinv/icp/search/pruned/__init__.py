@@ -1,0 +1,1 @@
+"""Branch and bound. docs/icp-search.md has the glossary and the derivation."""

@@ -1,0 +1,41 @@
+"""A family of sets, and how it is split."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from causalinv._support.arrays import Bools, Ints
+from causalinv.icp.search.pruned.fit_region import FitRegion
+
+
+class Branch(NamedTuple):
+    """The sets that hold all `forced` variables and any of the `free` ones.
+
+    `owners` gives each column's variable, and `most_gamma` bounds the γ of the sets that may be accepted.
+    """
+
+    owners: Ints
+    forced: Bools
+    free: Bools
+    most_gamma: float
+
+    @property
+    def columns(self) -> tuple[list[int], list[int]]:
+        """The forced ones and the free ones."""
+        forced, free = self.forced[self.owners], self.free[self.owners]
+        return np.flatnonzero(forced).tolist(), np.flatnonzero(free).tolist()
+
+    def given(self, causes: Bools) -> Self | None:
+        """What is left once sets that lack one of `causes` are known to be rejected."""
+        if (causes & ~self.forced & ~self.free).any():
+            return None
+        return self._replace(forced=self.forced | causes, free=self.free & ~causes)
+
+    def split(self, region: FitRegion) -> list[Self]:
+        """Without, then with, the free variable that matters most to the branch's fits."""
+        relevance = np.bincount(
+            self.owners[self.free[self.owners]], region.relevance(), minlength=len(self.free)
+        )
+        chosen = np.arange(len(relevance)) == np.where(self.free, relevance, -1).argmax()
+        without = self._replace(free=self.free & ~chosen)
+        return [without, without._replace(forced=self.forced | chosen)]

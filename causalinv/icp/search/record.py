@@ -1,0 +1,67 @@
+"""All that a search keeps of the sets it has tested. Its size does not depend on how many there were."""
+
+from collections.abc import Sequence
+from statistics import NormalDist
+
+import numpy as np
+
+from causalinv._support.arrays import Bools, Floats, Ints
+from causalinv.core.table import Table
+from causalinv.icp.fits import SetFits
+
+# Smaller p-values are reported as this one, which spares an exact fit of sets that are rejected by far.
+PVALUE_FLOOR = 1e-12
+MAX_LISTED_SETS = 1000
+
+
+class SearchRecord:
+    """The running answer. A set is a row of booleans over the table's variables.
+
+    Attributes
+    ----------
+    groups, owners
+        Each variable's columns, and each column's variable.
+    best
+        By variable: the largest p-value of a set that lacks it.
+    low, high
+        By column: the hull of the accepted sets' intervals.
+    sets, pvalues, risks
+        The smallest accepted sets, and within a size those with the largest p-values.
+    """
+
+    def __init__(self, table: Table, alpha: float) -> None:
+        self.alpha, self.z = alpha, -NormalDist().inv_cdf(alpha / 4)
+        self.groups = [list(columns) for columns in table.variables.values()]
+        self.owners = np.empty(len(table.moments.columns) - 1, dtype=np.int64)
+        for variable, columns in enumerate(self.groups):
+            self.owners[columns] = variable
+        self.best = np.full(len(self.groups), PVALUE_FLOOR)
+        self.low, self.high = np.full(len(self.owners), np.inf), np.full(len(self.owners), -np.inf)
+        self.n_accepted = 0
+        self.sets = np.zeros((0, len(self.groups)), dtype=bool)
+        self.pvalues, self.risks = np.zeros(0), np.zeros(0)
+
+    def size_to_list(self, arriving: Ints | Sequence[int] = ()) -> int:
+        """The size above which no accepted set will be listed, once sets of these sizes have arrived."""
+        sizes = np.sort(np.append(self.sets.sum(axis=1), arriving))
+        return int(sizes[MAX_LISTED_SETS - 1]) if len(sizes) >= MAX_LISTED_SETS else len(self.groups)
+
+    def add(self, sets: Bools, fits: SetFits, counted: Bools | bool = False) -> None:
+        """Take in tested sets. Those marked `counted` are in `n_accepted` already."""
+        self.best = np.maximum(self.best, (~sets * fits.pvalues[:, None]).max(axis=0, initial=0))
+        accepted = fits.pvalues > self.alpha
+        if not accepted.any():
+            return
+        self.n_accepted += int((accepted & np.logical_not(counted)).sum())
+        coef, margin = fits.coef[accepted], self.z * fits.stderr[accepted]
+        self.widen((coef - margin).min(axis=0), (coef + margin).max(axis=0))
+
+        listed = np.vstack([self.sets, sets[accepted]])
+        pvalues = np.append(self.pvalues, fits.pvalues[accepted])
+        risks = np.append(self.risks, fits.risks[accepted])
+        kept = np.lexsort((risks, -pvalues, listed.sum(axis=1)))[:MAX_LISTED_SETS]
+        self.sets, self.pvalues, self.risks = listed[kept], pvalues[kept], risks[kept]
+
+    def widen(self, low: Floats, high: Floats) -> None:
+        """Make the intervals cover these."""
+        self.low, self.high = np.minimum(self.low, low), np.maximum(self.high, high)

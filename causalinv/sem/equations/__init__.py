@@ -1,0 +1,1 @@
+"""One equation: its text, its tree, its noise terms and its values."""
