@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from causalinv._support.errors import check_choice
+from causalinv.core.precision import RANK_TOLERANCE, pooled_scales, sample_sizes
 from causalinv.icp.diagnosis.explanation import FittedICP, as_discovery
 from causalinv.icp.diagnosis.ranking import linear_targets
 from causalinv.icp.result import Discovery
-from causalinv.icp.units import pooled_scales, sample_sizes
 from causalinv.output.summary import Grid, Section, Summary
 
 _SHOWN = 8
@@ -105,10 +105,12 @@ def _log_odds(discovery: Discovery, candidates: list[str]) -> np.ndarray:
     rows = counts.sum()
     within = np.tensordot(counts / rows, moments.covariances, 1) / np.outer(scales, scales)
     # A slight ridge leaves a duplicated column with no evidence of its own.
-    within += 1e-10 * np.eye(len(within))
+    within += RANK_TOLERANCE * np.eye(len(within))
     precision = np.linalg.inv(within[:-targets, :-targets])
     slopes = precision @ within[:-targets, -targets:]
-    unexplained = max(np.trace(within[-targets:, -targets:] - within[-targets:, :-targets] @ slopes), 1e-10)
+    unexplained = max(
+        np.trace(within[-targets:, -targets:] - within[-targets:, :-targets] @ slopes), RANK_TOLERANCE
+    )
     odds = []
     for name in candidates:
         own = list(table.variables[name])

@@ -7,9 +7,9 @@ from math import comb
 import numpy as np
 
 from causalinv._support.errors import InputError, quote, unknown
+from causalinv.core.precision import pooled_scales, sample_sizes
 from causalinv.core.table import Table
 from causalinv.icp.selection import forward_selection
-from causalinv.icp.units import pooled_scales, sample_sizes
 
 
 def subsets(variables: int, max_size: int) -> tuple[Iterator[Sequence[int]], int]:

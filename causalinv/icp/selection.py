@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from causalinv._support.arrays import Floats
-from causalinv.icp.units import RANK_TOLERANCE
+from causalinv.core.least_squares import partial_out
+from causalinv.core.precision import RANK_TOLERANCE
 
 
 def forward_selection(
@@ -28,14 +29,3 @@ def forward_selection(
         yield best
         left.remove(best)
         scatter = given(best, range(len(scatter)))[0]
-
-
-def partial_out(scatters: Floats, width: int, floor: float) -> tuple[Floats, Floats]:
-    """The scatters of the other columns, given the first `width`, and the ranks of those."""
-    ranks = np.zeros(scatters.shape[:-2])
-    for _ in range(width):
-        pivots, links = scatters[..., :1, :1], scatters[..., 1:, :1]
-        ratios = links / np.where(pivots > floor, pivots, np.inf)
-        ranks += pivots[..., 0, 0] > floor
-        scatters = scatters[..., 1:, 1:] - ratios * np.swapaxes(links, -1, -2)
-    return scatters, ranks

@@ -8,8 +8,8 @@ from scipy.special import chdtr, chdtrc, fdtrc, stdtr
 
 from causalinv._support.arrays import Floats
 from causalinv.core.moments import Moments
+from causalinv.core.precision import pooled_scales, sample_sizes
 from causalinv.icp.diagnosis.residuals import Residuals
-from causalinv.icp.units import pooled_scales, sample_sizes
 from causalinv.output.summary import format_cell
 
 # A variance below this share of the residuals' is round-off.

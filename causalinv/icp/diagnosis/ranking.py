@@ -9,10 +9,10 @@ import pandas as pd
 
 from causalinv._support.arrays import Floats
 from causalinv.core.moments import Moments
+from causalinv.core.precision import sample_sizes
 from causalinv.core.table import Table
 from causalinv.icp.diagnosis.subset_fits import SubsetFits, fit_subsets
 from causalinv.icp.invariance.choice import recognise_family
-from causalinv.icp.units import sample_sizes
 from causalinv.icp.wording import set_name
 from causalinv.output.summary import Grid, Section
 

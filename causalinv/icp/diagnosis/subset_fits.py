@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from causalinv._support.arrays import Floats
+from causalinv.core.least_squares import partial_out
 from causalinv.core.moments import Moments
-from causalinv.icp.selection import forward_selection, partial_out
-from causalinv.icp.units import RANK_TOLERANCE, pooled_scales, sample_sizes
+from causalinv.core.precision import RANK_TOLERANCE, pooled_scales, sample_sizes
+from causalinv.icp.selection import forward_selection
 
 MAX_VARIABLES = 12
 # Fewer variables are kept when there are very many environments or levels.

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from causalinv._support.errors import InputError, check_choice, quote
+from causalinv.core.least_squares import least_squares
+from causalinv.core.precision import RANK_TOLERANCE, pooled_scales
 from causalinv.core.table import Table
 from causalinv.icp.invariance.base import InvarianceTest
-from causalinv.icp.units import pooled_scales
 
 TESTS = ("robust", "classic", "mean", "ks")
 FAMILIES = ("auto", "continuous", "binary", "multiclass", "count")
@@ -84,8 +85,8 @@ def _looks_like_counts(table: Table) -> bool:
         return False
     # An exact linear function of the predictors is no log-linear one.
     correlation = covariance / np.outer(scales, scales)
-    explained = correlation[-1, :-1] @ np.linalg.lstsq(correlation[:-1, :-1], correlation[:-1, -1])[0]
-    return bool(explained < 1 - 1e-10)
+    explained = correlation[-1, :-1] @ least_squares(correlation[:-1, :-1], correlation[:-1, -1])
+    return bool(explained < 1 - RANK_TOLERANCE)
 
 
 def _check_family(table: Table, family: str) -> None:

@@ -9,6 +9,7 @@ from scipy.special import stdtr
 from causalinv._support.arrays import Floats, Ints
 from causalinv._support.compiling import compiled
 from causalinv._support.errors import InputError, quote
+from causalinv.core.precision import pooled_scales
 from causalinv.core.table import Table
 from causalinv.icp.fits import SetFit
 from causalinv.icp.invariance.base import InvarianceTest
@@ -16,7 +17,6 @@ from causalinv.icp.invariance.glm_fit import Glm, GlmFit
 from causalinv.icp.invariance.score_kernels import disagreement, grams, scores
 from causalinv.icp.invariance.scores import chi_squared_tail, standard_errors
 from causalinv.icp.invariance.sorted_rows import with_intercept
-from causalinv.icp.units import pooled_scales
 
 _MODELS = {"binary": "logistic", "multiclass": "multinomial logistic", "count": "log-linear count"}
 # A deviance this small means that one rule gives the target in all environments, as under separation.

@@ -8,12 +8,12 @@ from scipy.special import kolmogorov
 
 from causalinv._support.arrays import Floats, Ints
 from causalinv._support.compiling import compiled
+from causalinv.core.precision import pooled_scales
 from causalinv.core.table import Table
 from causalinv.icp.fits import SetFit
 from causalinv.icp.invariance.base import InvarianceTest
 from causalinv.icp.invariance.linear import LinearTest
 from causalinv.icp.invariance.sorted_rows import sort_rows, with_intercept
-from causalinv.icp.units import pooled_scales
 
 # As in R, the p-value is exact if the two sizes multiply to less than this.
 _EXACT_BELOW = 10_000

@@ -7,6 +7,7 @@ import numpy as np
 
 from causalinv._support.arrays import Floats, Ints
 from causalinv.core.moments import Moments
+from causalinv.core.precision import RANK_TOLERANCE, pooled_scales
 from causalinv.core.table import MemoryTable, Rows, Table
 from causalinv.icp.fits import SetFit
 from causalinv.icp.invariance.base import InvarianceTest
@@ -14,7 +15,6 @@ from causalinv.icp.invariance.linear import LinearTest
 from causalinv.icp.invariance.score_kernels import disagreement, grams, scores
 from causalinv.icp.invariance.scores import chi_squared_tail, standard_errors
 from causalinv.icp.invariance.sorted_rows import SortedRows, sort_rows, with_intercept
-from causalinv.icp.units import pooled_scales
 
 # The numbers that one pass over the rows may gather.
 _CELLS_PER_PASS = 1 << 23
@@ -80,7 +80,9 @@ class MeanTest(InvarianceTest):
         errors = standard_errors(information, rows, spreads.sum(axis=0))
         pvalue = 1.0  # of an exact fit
         if fit.risk:
-            rank = size if np.isfinite(errors).all() else np.linalg.matrix_rank(information, rtol=1e-10)
+            rank = (
+                size if np.isfinite(errors).all() else np.linalg.matrix_rank(information, rtol=RANK_TOLERANCE)
+            )
             variance = rss / max(rows - rank, 1)
             excess = max(rows * fourths.sum() / rss**2 - 3, 0.0)
             spreads = spreads / variance + (excess / counts)[:, None, None] * slopes

@@ -12,10 +12,10 @@ from sklearn.base import clone, is_classifier, is_regressor
 
 from causalinv._support.arrays import Floats, Ints
 from causalinv._support.errors import InputError, quote
+from causalinv.core.precision import pooled_scales
 from causalinv.core.table import Table
 from causalinv.icp.fits import SetFit
 from causalinv.icp.invariance.base import InvarianceTest
-from causalinv.icp.units import pooled_scales
 
 _FOLDS = 5
 _NEIGHBOURS = 10

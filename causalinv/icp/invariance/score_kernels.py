@@ -8,7 +8,7 @@ import numpy as np
 
 from causalinv._support.arrays import Bools, Floats, Ints
 from causalinv._support.compiling import compiled
-from causalinv.icp.units import RANK_TOLERANCE
+from causalinv.core.precision import RANK_TOLERANCE
 
 # Rows are weighted and multiplied a block at a time, so that the block stays in cache.
 _BLOCK = 1024

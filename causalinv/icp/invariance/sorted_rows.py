@@ -7,8 +7,8 @@ import numpy as np
 
 from causalinv._support.arrays import Floats, Ints
 from causalinv.core.moments import Moments
+from causalinv.core.precision import pooled_scales
 from causalinv.core.table import Rows
-from causalinv.icp.units import pooled_scales
 
 
 class SortedRows(NamedTuple):

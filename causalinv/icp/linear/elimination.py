@@ -17,7 +17,7 @@ import numpy as np
 
 from causalinv._support.arrays import Bools, Floats, Ints
 from causalinv._support.compiling import hot, step
-from causalinv.icp.units import RANK_TOLERANCE
+from causalinv.core.precision import RANK_TOLERANCE
 
 POOLED = 0  # the scatter of all rows
 NORM = 1  # the identity, which tracks the squared length of the weights, and so the round-off

@@ -33,6 +33,8 @@ class FourthPowers:
 
     def __init__(self, table: Table, centres: Floats, scales: Floats, scatter: Floats) -> None:
         self._table, self._centres = table, centres
+        # Not `whitening_basis`: a residual with long weights can lie along a direction that it takes for
+        # round-off, and `most_ratio` must hold there too.
         spreads, axes = np.linalg.eigh(scatter)
         lengths = np.sqrt(np.maximum(spreads, 1e-14 * table.moments.counts.sum()))
         self._scales = scales

@@ -5,13 +5,13 @@ from functools import cached_property
 import numpy as np
 
 from causalinv._support.arrays import Bools, Floats
+from causalinv.core.precision import pooled_scales, sample_sizes
 from causalinv.core.table import Table
 from causalinv.icp.fits import SetFits
 from causalinv.icp.linear import kernels
 from causalinv.icp.linear.elimination import NORM, POOLED, SCATTERS, count_lanes, new_workspace
 from causalinv.icp.linear.fourth_powers import FourthPowers
 from causalinv.icp.linear.subtests import SUBTEST_SIZE, excess
-from causalinv.icp.units import pooled_scales, sample_sizes
 
 
 class LinearSums:

@@ -12,9 +12,9 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from causalinv._support.arrays import Bools, Floats
+from causalinv.core.precision import RANK_TOLERANCE
 from causalinv.icp.linear.elimination import negligible
 from causalinv.icp.search.pruned.relaxation import Pairs
-from causalinv.icp.units import RANK_TOLERANCE
 
 # In a linear dependence, as shares of its largest weight: the least that counts, and the least that is firm.
 _NEGLIGIBLE_WEIGHT, _FIRM_WEIGHT = 1e-6, 1e-3
