@@ -14,6 +14,7 @@ from causalinv._support.errors import InputError, NoEnvironmentsWarning
 from causalinv.core.moments import Moments
 from causalinv.core.table import Table
 from causalinv.data import as_table
+from causalinv.data.new_data import encode
 
 
 class EnvironmentEstimator(BaseEstimator):
@@ -120,7 +121,7 @@ class EnvironmentEstimator(BaseEstimator):
                 f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input."
             )
-        return self._encoding.encode(X)
+        return encode(X, self._encoding)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

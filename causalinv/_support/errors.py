@@ -1,7 +1,13 @@
 """The one input error, the named warnings, and the wording that their messages share."""
 
-from collections.abc import Collection, Iterable
+import json
+import shlex
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
+
+# Not a context variable, since a command's worker threads must see it too.
+_is_command_line = False
 
 
 class InputError(ValueError):
@@ -45,3 +51,31 @@ def check_choice(kind: str, name: object, known: Collection[str]) -> None:
     """Refuse an option's value unless it is one of `known`."""
     if not isinstance(name, str) or name not in known:
         raise unknown(kind, name, known)
+
+
+@contextmanager
+def on_command_line() -> Iterator[None]:
+    """While a command runs, messages name flags in place of Python arguments."""
+    global _is_command_line
+    before, _is_command_line = _is_command_line, True
+    try:
+        yield
+    finally:
+        _is_command_line = before
+
+
+def option(name: str, value: object = None, *, flag: str | None = None) -> str:
+    """An option as its reader would type it: ``max_size=3`` in Python, ``--max-size 3`` on the command line.
+
+    Without a value, only the option is named. `flag` is for a flag that is not named after the argument.
+    """
+    if not _is_command_line:
+        shown = json.dumps(value, ensure_ascii=False) if isinstance(value, str | list) else value
+        return f"`{name}`" if value is None else f"{name}={shown}"
+    values = [] if value is None or value is True else value if isinstance(value, list) else [value]
+    return shlex.join([flag or f"--{name.replace('_', '-')}", *map(str, values)])
+
+
+def for_caller(*, python: str, command: str) -> str:
+    """One of two wordings, for advice that differs by more than the spelling of an option."""
+    return command if _is_command_line else python

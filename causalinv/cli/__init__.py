@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from causalinv import __version__
-from causalinv._support.errors import InputError
+from causalinv._support.errors import InputError, on_command_line
 from causalinv.output.summary import printable
 
 _COMMANDS = {
@@ -40,7 +40,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # the terminal may lack α, or a letter of a name
     try:
-        status = app(arguments, exit_on_error=False, print_error=False) or 0
+        with on_command_line():
+            status = app(arguments, exit_on_error=False, print_error=False) or 0
         sys.stdout.flush()
         return status
     except BrokenPipeError:  # the reader, such as `head`, has seen enough

@@ -1,9 +1,9 @@
 """The options that say where a command's data are."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
@@ -27,11 +27,8 @@ class _Files:
     data: list[Path]
 
 
-@Parameter(name="*", group="Data", consume_multiple=True, show_default=False)
 @dataclass(frozen=True)
-class DataOptions(ReadOptions, _Files):
-    """Where the data are, and how to read them."""
-
+class _FileOptions(ReadOptions, _Files):
     def read(self, *, needs_environments: bool = True) -> "Table":
         """Read the files."""
         from causalinv.data.files.reader import read_files
@@ -53,3 +50,22 @@ class DataOptions(ReadOptions, _Files):
                 f"Writing {quote(path, 200)} would overwrite another kind of file. "
                 f"Choose a name that ends in {suffixes[0]}."
             )
+
+
+_as_flags = Parameter(name="*", group="Data", consume_multiple=True, show_default=False)
+
+
+@_as_flags
+@dataclass(frozen=True)
+class DataOptions(_FileOptions):
+    """Where the data are, how to read them, and which column is the target."""
+
+    target: str = field(kw_only=True)
+
+
+@_as_flags
+@dataclass(frozen=True)
+class VariableOptions(_FileOptions):
+    """Where the data are and how to read them, for a command that singles out no target."""
+
+    target: Annotated[None, Parameter(parse=False)] = field(default=None, kw_only=True)

@@ -23,14 +23,13 @@ def summarise(
     label
         The environment's name, if all rows are from one.
     """
-    from causalinv.data.derived import table_moments
     from causalinv.data.files.cells import as_label, as_text
 
     if output.suffix.lower() != ".json":
         raise InputError(f"Moments are saved as JSON, so the name {quote(output, 200)} must end in .json.")
     data.check_output(output, [".json"])
     table = data.read(needs_environments=label is None)
-    moments = table_moments(table)
+    moments = table.without_target().moments
     if label is not None:
         if len(moments.environments) > 1:
             raise InputError(

@@ -4,21 +4,24 @@ from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import Any
 
 import numpy as np
 
 from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError, quote, quote_all
-from causalinv.core.moments import level_columns
+from causalinv.core.labels import level_columns
 
 
 @dataclass(frozen=True)
 class Encoding:
-    """Variables in order, and the sorted levels of those that are categorical."""
+    """Variables in order, and the sorted levels of those that are categorical.
+
+    Unless `is_named`, the names are the x0, x1, … that stand in for the positions in an array.
+    """
 
     names: tuple[str, ...]
     levels: Mapping[str, tuple[Hashable, ...]]
+    is_named: bool = True
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -34,15 +37,6 @@ class Encoding:
             return {name: (position,) for position, name in enumerate(self.names)}
         positions = count()
         return {name: tuple(next(positions) for _ in self._columns_of(name)) for name in self.names}
-
-    def encode(self, X: Any) -> Floats:
-        """Check new predictors and return them as these columns.
-
-        A frame is matched by column name and an array by position.
-        """
-        from causalinv.data.new_data import encode
-
-        return encode(X, self)
 
     def expand(self, values: Floats) -> Floats:
         """Replace each categorical variable, given as positions in its levels, by its columns."""
@@ -60,7 +54,7 @@ class Encoding:
         return level_columns(name, self.levels[name]) if name in self.levels else [name]
 
 
-def check_names(predictors: Sequence[str], target: str) -> None:
+def check_names(predictors: Sequence[str], target: str | None) -> None:
     """Refuse a predictor that is named twice, or named like the target."""
     if target in predictors:
         raise InputError(f"The target {quote(target)} is also among the predictors. Leave it out of them.")

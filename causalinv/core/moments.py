@@ -1,16 +1,18 @@
 """Counts, means and centred scatter matrices by environment: all that a linear method needs."""
 
 import os
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from numbers import Real
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 
 from causalinv._support.arrays import Floats, Ints
 from causalinv._support.errors import InputError, quote_all, unknown
+from causalinv.core.binary import two_values
+from causalinv.core.labels import in_order, label_order, level_columns
+from causalinv.core.moments_file import read_fields, write_fields
 
 # Rows are centred and multiplied a block at a time, so that the block stays in cache.
 _BLOCK_CELLS = 1 << 16
@@ -48,6 +50,9 @@ class Moments:
     is_population: bool = False
     levels: Mapping[str, tuple[Hashable, ...]] = field(default_factory=dict)
 
+    # Frames are read in the layer above, which supplies this: see data/frame_moments.py.
+    from_frame: ClassVar[Callable[..., "Moments"]]
+
     def __post_init__(self) -> None:
         order = label_order(self.environments)
         object.__setattr__(self, "columns", tuple(self.columns))
@@ -56,16 +61,6 @@ class Moments:
             array = np.asarray(getattr(self, name), dtype=float)[order]
             array.flags.writeable = False
             object.__setattr__(self, name, array)
-
-    @classmethod
-    def from_frame(cls, frame: Any, environment: str | None = None) -> "Moments":
-        """Summarise all columns of a pandas, polars or Dask frame, by the labels in column `environment`.
-
-        A list or dict with one frame per environment needs no such column.
-        """
-        from causalinv.data import frame_moments
-
-        return frame_moments(frame, environment)
 
     @classmethod
     def from_rows(
@@ -87,15 +82,11 @@ class Moments:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Moments":
         """Read a file that `save` wrote. It is checked, and nothing in it is executed."""
-        from causalinv.core.moments_file import read_moments
-
-        return read_moments(path)
+        return cls(**read_fields(path))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a versioned JSON file that keeps every digit. A label that JSON lacks is saved as text."""
-        from causalinv.core.moments_file import write_moments
-
-        write_moments(self, path)
+        write_fields(vars(self), path)
 
     @property
     def covariances(self) -> Floats:
@@ -115,6 +106,21 @@ class Moments:
         return replace(
             self, environments=("pooled",), counts=counts, means=mean[None], scatters=scatter[None]
         )
+
+    @cached_property
+    def binary(self) -> dict[str, tuple[float, float]]:
+        """The columns that take just two values, with those values. The columns of levels are among them."""
+        if self.is_population:
+            return {}
+        variances = np.einsum("eii->ei", self.scatters) / self.counts[:, None]
+        found = (two_values(self.counts, *column) for column in zip(self.means.T, variances.T, strict=True))
+        return {name: values for name, values in zip(self.columns, found, strict=True) if values}
+
+    @property
+    def variables(self) -> list[str]:
+        """The columns' names, with one name for all the columns of a categorical variable."""
+        owner = {column: name for name, own in self.levels.items() for column in level_columns(name, own)}
+        return list(dict.fromkeys(owner.get(column, column) for column in self.columns))
 
     def positions(self, columns: Iterable[str]) -> list[int]:
         """Where the named columns are."""
@@ -203,31 +209,6 @@ class Moments:
             raise InputError("A population's exact moments cannot merge with those of a sample.")
         if self.is_population and (shared := [e for e in self.environments if e in other.environments]):
             raise InputError(f"Both populations have an environment {quote_all(shared)}; rename one.")
-
-
-def label_order(labels: Sequence[Hashable]) -> list[int]:
-    """The positions that sort labels of any types: numbers by value, then the rest as text."""
-
-    if set(map(type, labels)) in ({int}, {str}):
-        return sorted(range(len(labels)), key=labels.__getitem__)  # type: ignore[arg-type]
-
-    def key(position: int) -> tuple[bool, Any, str]:
-        label = labels[position]
-        is_number = isinstance(label, Real)
-        return not is_number, label if is_number else str(label), type(label).__name__
-
-    return sorted(range(len(labels)), key=key)
-
-
-def in_order(labels: Iterable[Hashable]) -> tuple[Hashable, ...]:
-    """Labels of any types, sorted."""
-    found = list(labels)
-    return tuple(found[position] for position in label_order(found))
-
-
-def level_columns(variable: str, levels: Sequence[Hashable]) -> list[str]:
-    """The names of a categorical variable's columns."""
-    return [f"{variable}={level}" for level in levels[1:]]
 
 
 def _find(kind: str, wanted: Iterable[Hashable], known: Sequence[Hashable]) -> list[int]:

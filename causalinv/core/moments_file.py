@@ -2,29 +2,31 @@
 
 import json
 import os
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from causalinv._support.errors import InputError, quote
-from causalinv.core.moments import Moments, in_order, level_columns
+from causalinv.core.labels import in_order, level_columns
 from causalinv.output.files import replacing
 
 _FORMAT = "causalinv moments"
 _VERSION = 1
 
 
-def write_moments(moments: Moments, path: str | os.PathLike[str]) -> None:
-    """See `Moments.save`."""
-    environments = zip(moments.environments, moments.counts, moments.means, moments.scatters, strict=True)
+def write_fields(fields: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
+    """Write the attributes of some Moments."""
+    environments = zip(
+        *(fields[name] for name in ("environments", "counts", "means", "scatters")), strict=True
+    )
     content = {
         "format": _FORMAT,
         "version": _VERSION,
-        "is_population": moments.is_population,
-        "columns": moments.columns,
-        "levels": dict(moments.levels),
+        "is_population": fields["is_population"],
+        "columns": fields["columns"],
+        "levels": dict(fields["levels"]),
         "environments": [
             {"label": label, "count": int(count), "mean": mean.tolist(), "scatter": scatter.tolist()}
             for label, count, mean, scatter in environments
@@ -35,8 +37,8 @@ def write_moments(moments: Moments, path: str | os.PathLike[str]) -> None:
         scratch.write_text(text + "\n", encoding="utf-8")
 
 
-def read_moments(path: str | os.PathLike[str]) -> Moments:
-    """See `Moments.load`."""
+def read_fields(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The checked attributes of saved Moments."""
     name = quote(path, 200)
     try:
         content = json.loads(Path(path).read_bytes())
@@ -52,7 +54,7 @@ def read_moments(path: str | os.PathLike[str]) -> Moments:
             f"{_VERSION}. Upgrade causalinv."
         )
     try:
-        return _checked(_parse(content))
+        return _parse(content)
     except KeyError as error:
         raise InputError(f"{name} is damaged: it lacks {error}.") from None
     except (TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
@@ -67,37 +69,35 @@ def _label(saved: Any) -> Hashable:
     return tuple(map(_label, saved)) if isinstance(saved, list) else saved
 
 
-def _parse(content: dict[str, Any]) -> Moments:
-    parts = content["environments"]
-    return Moments(
-        tuple(map(str, content["columns"])),
-        tuple(_label(part["label"]) for part in parts),
-        np.array([part["count"] for part in parts], dtype=float),
-        np.array([part["mean"] for part in parts], dtype=float),
-        np.array([part["scatter"] for part in parts], dtype=float),
-        content["is_population"] is True,
-        {name: tuple(map(_label, levels)) for name, levels in content["levels"].items()},
+def _parse(content: dict[str, Any]) -> dict[str, Any]:
+    parts, columns = content["environments"], tuple(map(str, content["columns"]))
+    labels = tuple(_label(part["label"]) for part in parts)
+    counts, means, scatters = (
+        np.array([part[key] for part in parts], dtype=float) for key in ("count", "mean", "scatter")
     )
-
-
-def _checked(moments: Moments) -> Moments:
-    count, width = len(moments.environments), len(moments.columns)
-    if not count or len(set(moments.environments)) < count or len(set(moments.columns)) < width:
+    levels = {name: tuple(map(_label, own)) for name, own in content["levels"].items()}
+    count, width = len(labels), len(columns)
+    if not count or len(set(labels)) < count or len(set(columns)) < width:
         raise ValueError("its columns or environments are missing or repeated")
-    shapes = moments.counts.shape, moments.means.shape, moments.scatters.shape
-    if shapes != ((count,), (count, width), (count, width, width)):
+    if (counts.shape, means.shape, scatters.shape) != ((count,), (count, width), (count, width, width)):
         raise ValueError(f"its means and scatters do not fit its {width} columns")
-    if not all(np.isfinite(array).all() for array in (moments.counts, moments.means, moments.scatters)):
+    if not all(np.isfinite(array).all() for array in (counts, means, scatters)):
         raise ValueError("a number is missing or infinite")
-    if (moments.counts < 1).any() or (moments.counts % 1).any():
+    if (counts < 1).any() or (counts % 1).any():
         raise ValueError("a count is not a positive whole number")
-    for name, levels in moments.levels.items():
-        has_columns = set(level_columns(name, levels)) <= set(moments.columns)
-        if not levels or levels != in_order(set(levels)) or not has_columns:
+    for name, own in levels.items():
+        if not own or own != in_order(set(own)) or not set(level_columns(name, own)) <= set(columns):
             raise ValueError(f"the levels of {quote(name)} do not fit its columns")
-    spreads = np.sqrt(np.abs(np.einsum("eii->ei", moments.scatters)).max(axis=0))
+    spreads = np.sqrt(np.abs(np.einsum("eii->ei", scatters)).max(axis=0))
     spreads[spreads == 0] = 1
-    scaled = moments.scatters / spreads / spreads[:, None]
+    scaled = scatters / spreads / spreads[:, None]
     if np.abs(scaled - scaled.mT).max() > 1e-6 or np.linalg.eigvalsh(scaled).min() < -1e-6:
         raise ValueError("no data could have its scatter matrices")
-    return moments
+    arrays = {"counts": counts, "means": means, "scatters": scatters}
+    is_population = content["is_population"] is True
+    return arrays | {
+        "columns": columns,
+        "environments": labels,
+        "levels": levels,
+        "is_population": is_population,
+    }

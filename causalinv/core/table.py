@@ -1,16 +1,21 @@
 """What every method fits: Moments over predictors and a target, and the rows behind them if there are any."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from causalinv._support.arrays import Floats, Ints
-from causalinv._support.errors import InputError
-from causalinv.core.encoding import Encoding
+from causalinv._support.errors import InputError, unknown
+from causalinv.core.encoding import Encoding, check_names
+from causalinv.core.labels import level_columns, positions_of
 from causalinv.core.moments import Moments
-from causalinv.data.limits import MAX_LOADED_CELLS
+from causalinv.core.target import FewValues, position_weights, with_target_last
+
+# Rows × columns that a method may load from a streamed table: 2 GB.
+MAX_LOADED_CELLS = 250_000_000
 
 Total = TypeVar("Total")
 
@@ -38,6 +43,12 @@ class Table:
         Whether the target was text or booleans. Its column then holds positions in `target_levels`.
     notes
         What the reader left out or changed, for the user to see.
+    has_target
+        If not, as for a graph, `variables` covers every column. `derive` then picks a target.
+    is_named
+        Whether the predictors came with names, which an array's lack.
+    vouched
+        The columns that the user has called real variables, whatever they look like.
     """
 
     moments: Moments
@@ -45,16 +56,42 @@ class Table:
     target_levels: tuple[Hashable, ...] | None = None
     target_is_label: bool = False
     notes: tuple[str, ...] = ()
+    has_target: bool = True
+    is_named: bool = True
+    vouched: frozenset[str] = frozenset()
 
     @staticmethod
-    def from_moments(moments: Moments, target: str, predictors: Sequence[str] | None = None) -> "Table":
-        """Pose the problem of predicting `target` from `predictors`, by default every other column."""
-        from causalinv.data.derived import moments_table
-
-        return moments_table(moments, target, predictors)
+    def from_moments(
+        moments: Moments, target: str | None, predictors: Sequence[str] | None = None
+    ) -> "Table":
+        """Pose the problem of predicting `target` from `predictors`, by default every other variable."""
+        if not isinstance(moments, Moments):
+            raise InputError(f"Expected Moments, not {type(moments).__name__}. For rows, use fit.")
+        known = moments.variables
+        if predictors is None:
+            predictors = [name for name in known if name != target]
+        names = (predictors,) if isinstance(predictors, str) else tuple(predictors)
+        for name in names if target is None else (target, *names):
+            if name not in known:
+                raise unknown("column", name, known)
+        check_names(names, target)
+        encoding = Encoding(names, {name: moments.levels[name] for name in names if name in moments.levels})
+        if target is None:
+            return Table(
+                moments=moments.select(encoding.columns), variables=encoding.variables, has_target=False
+            )
+        is_label = target in moments.levels
+        return Table(
+            moments=with_target_last(moments, encoding, target),
+            variables=encoding.variables,
+            target_levels=moments.levels[target] if is_label else moments.select([target]).binary.get(target),
+            target_is_label=is_label,
+        )
 
     @property
     def target(self) -> str:
+        if not self.has_target:
+            raise InputError("This method needs a target, and the table was read without one.")
         return self.moments.columns[-1]
 
     @property
@@ -69,7 +106,7 @@ class Table:
     @property
     def encoding(self) -> Encoding:
         """How predictors became this table's columns, to do the same to new data."""
-        return Encoding(tuple(self.variables), self.levels)
+        return Encoding(tuple(self.variables), self.levels, self.is_named)
 
     def derive(
         self,
@@ -89,9 +126,47 @@ class Table:
         environments
             The labels of the environments to keep, by default all.
         """
-        from causalinv.data.derived import derive
+        is_new_target = target is not None and not (self.has_target and target == self.target)
+        source = self.without_target() if is_new_target else self
+        moments = source.moments
+        if environments is not None:
+            if not len(environments):
+                raise InputError("No environment is left. Keep at least one.")
+            moments = moments.keep_environments(list(dict.fromkeys(environments)))
+        target = source.target if source.has_target else target
+        posed = Table.from_moments(moments, target, predictors)
+        convert = partial(
+            _selected,
+            predictors=moments.positions(posed.encoding.columns),
+            target=None if target is None else moments.positions(Encoding((target,), moments.levels).columns),
+            new_codes=positions_of(self.moments.environments, moments.environments),
+        )
+        changed = {"moments", "variables"}
+        if is_new_target:
+            changed |= {"has_target", "target_levels", "target_is_label"}
+        derived = source.converted(convert, **{name: getattr(posed, name) for name in changed})
+        if not is_new_target or derived.target_is_label or not self.has_rows:
+            return derived
+        found = derived.sum_over_rows(lambda rows: FewValues.of(rows.values[:, -1]))
+        return replace(derived, target_levels=found.levels)
 
-        return derive(self, target, predictors, environments)
+    def without_target(self) -> "Table":
+        """The same data with no column singled out: a target of labels is one more categorical variable."""
+        if not self.has_target:
+            return self
+        names, moments = (*self.variables, self.target), self.moments
+        fields: dict[str, Any] = {"has_target": False, "target_levels": None, "target_is_label": False}
+        if not self.target_is_label or self.target_levels is None:
+            return replace(self, variables=Encoding(names, self.levels).variables, **fields)
+        encoding = Encoding(names, {**self.levels, self.target: self.target_levels})
+        columns = [*moments.columns[:-1], *level_columns(self.target, self.target_levels)]
+        spread, environments = partial(_spread, levels=len(self.target_levels)), moments.environments
+        if len(self.target_levels) <= 2:
+            moments = moments.combined(np.eye(len(moments.columns), len(columns)), columns)
+        else:
+            moments = self.sum_over_rows(lambda rows: Moments.from_rows(*spread(rows), columns, environments))
+        moments = replace(moments, levels=encoding.levels)
+        return self.converted(spread, moments=moments, variables=encoding.variables, **fields)
 
     def require_rows(self, method: str, instead: str) -> None:
         """Refuse `method` if there are only Moments, and name what to use `instead`."""
@@ -107,8 +182,8 @@ class Table:
         raise InputError("This method needs the rows, and Moments do not hold them.")
 
     def converted(self, convert: Callable[[Rows], Rows], **fields: Any) -> "Table":
-        """A table of this kind with these fields, whose rows are ours after `convert`."""
-        return Table(**fields)
+        """This table with other `fields`, whose rows are ours after `convert`."""
+        return replace(self, **fields)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -128,7 +203,7 @@ class MemoryTable(Table):
         return self.held
 
     def converted(self, convert: Callable[[Rows], Rows], **fields: Any) -> "Table":
-        return MemoryTable(held=convert(self.held), **fields)
+        return replace(self, held=convert(self.held), **fields)
 
 
 class Chunks(Protocol):
@@ -166,7 +241,7 @@ class ChunkedTable(Table):
         return Rows(np.concatenate(values), np.concatenate(codes))
 
     def converted(self, convert: Callable[[Rows], Rows], **fields: Any) -> "Table":
-        return ChunkedTable(chunks=self.chunks, steps=(*self.steps, convert), **fields)
+        return replace(self, steps=(*self.steps, convert), **fields)
 
 
 def add(left: Any, right: Any) -> Any:
@@ -174,3 +249,20 @@ def add(left: Any, right: Any) -> Any:
     if left is None or right is None:
         return right if left is None else left
     return left + right
+
+
+def _selected(rows: Rows, predictors: list[int], target: list[int] | None, new_codes: Ints) -> Rows:
+    """The rows of a derived table: some environments, some columns, and the target's columns as one."""
+    codes = new_codes[rows.codes]
+    is_kept = codes >= 0
+    values = rows.values if is_kept.all() else rows.values[is_kept]
+    selected = values.take(predictors if target is None else [*predictors, 0], axis=1)
+    if target is not None:
+        selected[:, -1] = values[:, target] @ position_weights(len(target))
+    return Rows(selected, codes[is_kept])
+
+
+def _spread(rows: Rows, levels: int) -> Rows:
+    """Replace the last column, of positions, by a 0/1 column for each level but the first."""
+    values = rows.values
+    return rows._replace(values=np.column_stack([values[:, :-1], values[:, -1:] == np.arange(1, levels)]))

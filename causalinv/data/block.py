@@ -8,6 +8,7 @@ import numpy as np
 
 from causalinv._support.arrays import Bools, Floats, Ints
 from causalinv._support.errors import InputError, quote, quote_all
+from causalinv.core.labels import positions_of
 from causalinv.data.limits import check_size
 
 # Columns are interleaved a few rows at a time, so that those rows stay in cache.
@@ -138,12 +139,6 @@ class Block:
                 )
             values[:, self.names.index(name)] = positions
         return values
-
-
-def positions_of(labels: Sequence[Hashable], known: Sequence[Hashable]) -> Ints:
-    """Each label's position in `known`, or −1. One more −1 ends it, so that the code −1 maps to itself."""
-    position_of = {label: position for position, label in enumerate(known)}
-    return np.array([*(position_of.get(label, -1) for label in labels), -1])
 
 
 def fold(name: object) -> str:

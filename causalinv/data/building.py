@@ -11,9 +11,9 @@ from causalinv._support.errors import InputError, quote
 from causalinv.core.encoding import Encoding, check_names
 from causalinv.core.moments import Moments, in_order
 from causalinv.core.table import ChunkedTable, Chunks, MemoryTable, Rows, Table, add
+from causalinv.core.target import with_target_last
 from causalinv.data.block import Block, positions_of
-from causalinv.data.census import Census, RowFilter, as_levels
-from causalinv.data.derived import problem_moments
+from causalinv.data.census import Census, RowFilter
 
 # Beyond this a sum of squares can overflow, and every later step would give NaN.
 _LARGEST_SQUARES = 1e300
@@ -90,7 +90,7 @@ def chunked_table(chunks: Chunks, tally: Tally, row_filter: RowFilter, notes: Se
     tally.census.check(row_filter)
     assert tally.moments is not None
     layout = Layout.of(tally.census)
-    moments = problem_moments(tally.moments, layout.predictors, layout.encoding.names[-1])
+    moments = with_target_last(tally.moments, layout.predictors, layout.encoding.names[-1])
     fields = _fields(moments, tally.census, layout, notes)
     return ChunkedTable(chunks=chunks, steps=(row_filter.complete, layout.rows), **fields)
 
@@ -129,7 +129,7 @@ def _fields(moments: Moments, census: Census, layout: Layout, notes: Sequence[st
     return {
         "moments": moments,
         "variables": {name: columns for name, columns in variables.items() if columns},
-        "target_levels": next(iter(layout.target_levels.values()), as_levels(census.target_values)),
+        "target_levels": next(iter(layout.target_levels.values()), census.target_values.levels),
         "target_is_label": bool(layout.target_levels),
         "notes": (*notes, *census.notes(), *left_out),
     }

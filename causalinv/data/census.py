@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError, quote, quote_all, unknown
-from causalinv.core.moments import in_order
+from causalinv.core.labels import in_order
+from causalinv.core.target import FewValues
 from causalinv.data.block import Block, fold, positions_of
 from causalinv.data.limits import BINS_ADVICE, MAX_LEVELS, check_size, too_many_levels
 
@@ -73,7 +73,7 @@ class Census:
     first_gap: str
     levels: dict[str, frozenset[Hashable] | None]
     declared: frozenset[str | None]
-    target_values: frozenset[float] | None
+    target_values: FewValues
 
     @classmethod
     def take(cls, block: Block, row_filter: RowFilter) -> tuple["Census", Block]:
@@ -88,7 +88,7 @@ class Census:
             for name in (block.names if kept else ())
         }
         declared = block.declared | ({None} if block.environments.is_declared else set())
-        census = cls(seen, kept, *gaps, levels, declared, few_values(complete.values[:, -1]))
+        census = cls(seen, kept, *gaps, levels, declared, FewValues.of(complete.values[:, -1]))
         census._check_limits()
         return census, complete
 
@@ -104,7 +104,7 @@ class Census:
             self.first_gap or other.first_gap,
             levels,
             self.declared | other.declared,
-            join_values(self.target_values, other.target_values),
+            self.target_values + other.target_values,
         )
         total._check_limits()
         return total
@@ -177,29 +177,6 @@ class Census:
             f"Values are missing (empty or NaN): {_list_counts(counts)}. "
             f"The first is in {self.first_gap}. {advice}"
         )
-
-
-def few_values(column: Floats) -> frozenset[float] | None:
-    """A column's distinct values, or None if there are many."""
-    # The first rows usually show that there are many, which saves sorting the rest.
-    for part in (column[: 2 * MAX_LEVELS], column):
-        if len(distinct := np.unique(part)) > MAX_LEVELS:
-            return None
-    return frozenset(distinct.tolist())
-
-
-def join_values(left: frozenset[float] | None, right: frozenset[float] | None) -> frozenset[float] | None:
-    """Join two results of `few_values`."""
-    if left is None or right is None or len(left | right) > MAX_LEVELS:
-        return None
-    return left | right
-
-
-def as_levels(values: frozenset[float] | None) -> tuple[Hashable, ...] | None:
-    """A numeric target's sorted values, as integers if all are whole."""
-    if values is None:
-        return None
-    return in_order(map(int, values) if all(value.is_integer() for value in values) else values)
 
 
 def _count_gaps(block: Block, kept: Counter[Hashable]) -> tuple[Counter[Any], Counter[Any], str]:

@@ -9,14 +9,12 @@ import pandas as pd
 
 from causalinv._support.errors import InputError, quote, quote_all, unknown
 from causalinv.core.encoding import check_distinct, check_names
-from causalinv.core.moments import Moments
 from causalinv.core.table import Table
 from causalinv.data.block import Block, Labels
 from causalinv.data.building import check_not_environment, held_table
 from causalinv.data.census import RowFilter
 from causalinv.data.columns import as_labels, as_variable
 from causalinv.data.containers import Columns, as_vector, column_name, data_sets, is_dask
-from causalinv.data.derived import table_moments
 from causalinv.data.limits import check_size
 
 
@@ -61,13 +59,13 @@ def frame_table(
     return _table(frame, target, environment, predictors, RowFilter(keep_environments, drop_missing))
 
 
-def frame_moments(frame: Any, environment: str | None) -> Moments:
-    """The Moments of every column of a frame but `environment`."""
+def variables_table(frame: Any, environments: Any = None) -> Table:
+    """Check a frame in which every column is a variable and none is the target. See `as_table`."""
     first = next(iter(data_sets(frame).values()), frame)
     names = [column_name(name) for name in first.columns] if is_dask(first) else Columns(first).names
-    if not (names := [name for name in names if name != environment]):
+    if not (names := [name for name in names if not (_is_name(environments) and name == environments)]):
         raise InputError("The frame has no column but the environment's.")
-    return table_moments(frame_table(frame, names[-1], environment))
+    return as_table(frame, names[-1], environments).without_target()
 
 
 def _table(

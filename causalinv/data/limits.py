@@ -1,14 +1,12 @@
 """The sizes past which a table is streamed or refused, before any memory is spent on it."""
 
 from causalinv._support.errors import InputError, quote
+from causalinv.core.labels import MAX_LEVELS
 
 MAX_COLUMNS = 2_000
 MAX_ENVIRONMENTS = 10_000
-MAX_LEVELS = 200
 # Environments × columns², the size of the scatter matrices: 400 MB.
 MAX_MOMENT_CELLS = 50_000_000
-# Rows × columns that a method may load from a streamed table: 2 GB.
-MAX_LOADED_CELLS = 250_000_000
 # A table of up to this many cells (160 MB) stays in memory, so that further passes cost nothing.
 HELD_CELLS = 20_000_000
 

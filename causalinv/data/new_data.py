@@ -13,7 +13,7 @@ from causalinv.data.containers import Columns, column_name, is_dask
 
 
 def encode(X: Any, encoding: Encoding) -> Floats:
-    """See `Encoding.encode`."""
+    """Check new predictors and return them as the fitted columns: a frame by name, an array by position."""
     given = Columns(X.compute() if is_dask(X) else X)
     positions = _match(given, encoding.names)
     columns = [None if encoding.levels else given.matrix(positions)]

@@ -125,3 +125,17 @@ def test_a_damaged_file_is_refused(tmp_path, old, new, message):
     (tmp_path / "m.json").write_text(text.replace(old, new))
     with pytest.raises(InputError, match=message):
         Moments.load(tmp_path / "m.json")
+
+
+@pytest.mark.parametrize("values", [(0, 1), (1, 2), (-1, 1), (0, 100), (2.5, 10), (1999, 2005)])
+def test_a_binary_column_is_known_from_its_moments(values):
+    data = frame(3000)
+    data = data.assign(two=np.where(data["a"] > 0.3, *values), whole=data["b"].round().clip(0, 2), same=1)
+    data["standard"] = data.groupby("site")["c"].transform(lambda c: (c - c.mean()) / c.std(ddof=0))
+    moments = Moments.from_frame(data, "site")
+    assert moments.binary == {"two": values}
+    assert Table.from_moments(moments, "two").target_levels == values
+
+
+def test_version_1_knows_its_binary_columns():
+    assert Moments.load(VERSION_1).binary == {"sex=m": (0, 1)}

@@ -9,6 +9,7 @@ from scipy import sparse
 from causalinv import InputError, Moments, bin_environments
 from causalinv.core.table import Table
 from causalinv.data import as_table, frame_table
+from causalinv.data.new_data import encode
 
 
 def split(study):
@@ -137,7 +138,7 @@ def test_new_rows_get_the_fitted_columns(study):
     new = study[study["drug"] == "statin"]
     expected = table.rows().values[new.index, :-1]
     for X in (new[new.columns[::-1]], pl.from_pandas(new), new[PREDICTORS].to_numpy()):
-        np.testing.assert_array_equal(table.encoding.encode(X), expected)
+        np.testing.assert_array_equal(encode(X, table.encoding), expected)
     faults = {
         "new label 'tea'": new.assign(drug="tea"),
         "lacks 'dose'": new.drop(columns="dose"),
@@ -147,7 +148,7 @@ def test_new_rows_get_the_fitted_columns(study):
     }
     for message, X in faults.items():
         with pytest.raises(InputError, match=message):
-            table.encoding.encode(X)
+            encode(X, table.encoding)
 
 
 @pytest.mark.parametrize("first", ["Y", "drug", "sex"])
@@ -210,4 +211,4 @@ def test_new_columns_named_x0_and_x1_are_still_matched_by_name():
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(9, 4)), columns=["x0", "x1", "x2", "x3"])
     encoding = as_table(frame[["x1", "x2"]], frame["x3"]).encoding
     with pytest.raises(InputError, match="lacks 'x2'"):
-        encoding.encode(frame[["x0", "x1"]])
+        encode(frame[["x0", "x1"]], encoding)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from causalinv._support.arrays import Floats, finite_array, weights_array
 from causalinv._support.errors import InputError, check_choice, quote
 from causalinv._support.parameters import check_number
-from causalinv.core.moments import Moments
+from causalinv.data.frame_moments import Moments
 from causalinv.learners.penalties import QuadraticRisks
 from causalinv.sem import Model, load_model
 from theory_checks.landscapes.landscape import Landscape

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from causalinv._support.errors import InputError, quote, quote_all, unknown
@@ -51,6 +51,11 @@ class Header:
         def find(name: str) -> int:
             return find_column(name, names, source)
 
+        if options.target is None:
+            unused = {fold(name) for name in ("", options.environment, *options.ignore)}
+            *rest, last = options.predictors or [name for name in names if fold(name) not in unused] or [""]
+            options = replace(options, target=last, predictors=options.predictors and rest)
+        assert options.target is not None
         target = find(options.target)
         environment = None if options.environment is None else find(options.environment)
         if target == environment:

@@ -40,7 +40,7 @@ class ReadOptions:
         The text encoding, if it is not UTF-8, UTF-16 or Windows-1252.
     """
 
-    target: str
+    target: str | None = None
     environment: str | None = None
     predictors: Sequence[str] | None = None
     ignore: Sequence[str] = ()
@@ -57,4 +57,4 @@ class ReadOptions:
     @property
     def landmarks(self) -> list[str]:
         """The names that locate the header."""
-        return [self.target] if self.environment is None else [self.target, self.environment]
+        return [name for name in (self.target, self.environment) if name is not None]

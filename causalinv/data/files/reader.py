@@ -16,7 +16,6 @@ from causalinv.core.table import Table, add
 from causalinv.data.block import Block
 from causalinv.data.building import Tally, check_not_environment, chunked_table, held_table
 from causalinv.data.census import RowFilter
-from causalinv.data.derived import moments_table, variable_names
 from causalinv.data.files.blocks import FileBlocks, stamp
 from causalinv.data.files.cells import as_label, as_text
 from causalinv.data.files.delimited import DelimitedSheet
@@ -58,7 +57,8 @@ def read_files(paths: Sequence[Path], options: ReadOptions, *, needs_environment
     if options.decimal is not None:
         check_choice("decimal mark", options.decimal, ("point", "comma"))
     if any(path.suffix.lower() == ".json" for path in paths):
-        return _saved_table(paths, options)
+        table = _saved_table(paths, options)
+        return table if options.target is not None else table.without_target()
     if options.bins is not None and options.environment is None:
         raise InputError("--bins needs --environment, the column to cut.")
     sheets, notes = _open(paths, options)
@@ -81,7 +81,7 @@ def read_files(paths: Sequence[Path], options: ReadOptions, *, needs_environment
             "list all --predictors."
         )
         check_not_environment(table, table.levels, advice)
-    return table
+    return table if options.target is not None else table.without_target()
 
 
 def _as_typed(name: str, value: Any) -> Any:
@@ -196,10 +196,10 @@ def _saved_table(paths: Sequence[Path], options: ReadOptions) -> Table:
         if getattr(options, name):
             raise InputError(f"--{name.replace('_', '-')} needs the rows, and Moments do not hold them.")
     moments = _merged(paths)
-    names = variable_names(moments)
+    names = moments.variables
     header = Header.of(names, replace(options, environment=None), "the saved Moments")
     *predictors, target = (names[position] for position in header.variables.values())
-    table = moments_table(moments, target, predictors)
+    table = Table.from_moments(moments, target, predictors)
     if options.keep_environments is None:
         return table
     by_text = {str(label): label for label in moments.environments}

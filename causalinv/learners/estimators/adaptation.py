@@ -4,6 +4,7 @@ from typing import Any, ClassVar, Self
 
 from causalinv._support.errors import InputError
 from causalinv.core.table import Table
+from causalinv.data.new_data import encode
 from causalinv.learners.estimators.base import LinearClassifier, LinearLearner, LinearRegressor
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.adaptation import solve_conditional, solve_marginal
@@ -34,7 +35,7 @@ class _Adaptation(LinearLearner):
             self._fit(table)
         elif self.conditional:
             raise InputError("Conditional adaptation needs the target, so it cannot use unlabelled rows.")
-        elif not len(predictors := table.encoding.encode(unlabelled)):
+        elif not len(predictors := encode(unlabelled, table.encoding)):
             raise InputError("unlabelled has no rows.")
         else:
             self._keep(solve_marginal(self._risks(table), self.penalty, unlabelled=predictors))
