@@ -11,6 +11,7 @@ from .icp.stabilised import StabilisedRegression as StabilisedRegression
 from .learners.compare.held_out import coefficient_path as coefficient_path
 from .learners.compare.held_out import compare as compare
 from .learners.compare.held_out import compare_on_model as compare_on_model
+from .learners.compare.result import Comparison as Comparison
 from .learners.estimators.adaptation import DomainAdaptation as DomainAdaptation
 from .learners.estimators.adaptation import DomainAdaptationClassifier as DomainAdaptationClassifier
 from .learners.estimators.anchor import AnchorRegression as AnchorRegression
@@ -29,6 +30,7 @@ from .learners.estimators.vrex import VREx as VREx
 from .learners.estimators.vrex import VRExClassifier as VRExClassifier
 from .learners.estimators.wasserstein import WassersteinRegression as WassersteinRegression
 from .learners.estimators.within_id import WithinIDRegression as WithinIDRegression
+from .learners.linear_fit import LinearFit as LinearFit
 from .report.diagnosis_plots import residual_figure as residual_figure
 from .report.learner_plots import plot_coefficient_path as plot_coefficient_path
 from .report.learner_plots import plot_comparison as plot_comparison

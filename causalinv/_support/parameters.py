@@ -4,6 +4,8 @@ import math
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
 from causalinv._support.errors import InputError, quote
 
 
@@ -27,3 +29,12 @@ def check_level(alpha: Any) -> None:
     """Refuse a test's level unless it lies strictly between 0 and 1."""
     if not (isinstance(alpha, Real) and 0 < float(alpha) < 1):
         raise InputError(f"alpha must be a number between 0 and 1, not {quote(alpha)}.")
+
+
+def check_seed(random_state: Any) -> int:
+    """A whole number as it is, or one drawn from a NumPy Generator or RandomState, or from nothing."""
+    if random_state is None or isinstance(random_state, np.random.Generator):
+        return int(np.random.default_rng(random_state).integers(2**31 - 1))
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31 - 1))
+    return check_whole("random_state", random_state, least=0)

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from causalinv._support.arrays import Floats
-from causalinv.output.summary import Grid, Section, Summary
+from causalinv.output.summary import Grid, Section, Summarised, Summary
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class LinearFit:
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class LinearFit(Summarised):
     """A linear predictor in the columns' own units, and what its method found.
 
     Attributes

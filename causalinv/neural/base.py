@@ -9,12 +9,11 @@ import numpy as np
 import pandas as pd
 import torch
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor, nn
 
 from causalinv._support.errors import InputError, NoEnvironmentsWarning, check_choice, quote
-from causalinv._support.parameters import check_number, check_whole
+from causalinv._support.parameters import check_number, check_seed, check_whole
 from causalinv.neural.rows import check_aligned, label_codes, split_by_environment, without_tensor
 from causalinv.neural.training import METHODS, Batch, Schedule, block_rows, descend, outputs_of, seeded
 from causalinv.output.progress import progress
@@ -23,7 +22,8 @@ from causalinv.output.progress import progress
 class NeuralLearner(BaseEstimator):
     """Trains a copy of a torch module by Adam on Σₑ (nₑ/N)·Rₑ + λ·P + l2·|θ|².
 
-    For "irmv1", P = Σₑ (nₑ/N)·(d/dw Rₑ(w·f) at w = 1)². For "vrex", P is the variance of the risks Rₑ.
+    For "irmv1", P = Σₑ (nₑ/N)·(d/dw Rₑ(w·f) at w = 1)². For "vrex", P is the variance of the risks Rₑ. They
+    are due to Arjovsky, Bottou, Gulrajani and Lopez-Paz (2019), and to Krueger and others (2021).
 
     Parameters
     ----------
@@ -104,7 +104,7 @@ class NeuralLearner(BaseEstimator):
         inputs = self._inputs(X, module, reset=True)
         labels = np.zeros(len(inputs), dtype=int) if environments is None else environments
         codes, self.environments_ = label_codes(labels, "environments", len(inputs))
-        with seeded(int(check_random_state(self.random_state).randint(2**31 - 1)), device):
+        with seeded(check_seed(self.random_state), device):
             targets, loss = self._targets(without_tensor(y), len(inputs), _count_outputs(module, inputs))
             batches = split_by_environment(Batch(inputs, targets), codes, self.environments_)
             schedule = replace(self._schedule(loss), block_rows=block_rows(module))

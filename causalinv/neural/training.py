@@ -1,5 +1,6 @@
 """Adam on a penalised risk over environments: the one training loop."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from causalinv._support.errors import InputError
 from causalinv.neural.penalties import irmv1_penalty, row_losses, vrex_penalty
 
 METHODS = ("irmv1", "vrex")
+# Dropout and its like draw from torch's one global generator, so seeded fits in threads take turns.
+_GLOBAL_GENERATOR = threading.RLock()
 _PREDICTION_ROWS = 4096
 _CACHED_ROWS = 8192
 _ROW_WISE_LAYERS = (
@@ -107,7 +110,7 @@ def outputs_of(module: nn.Module, inputs: Tensor) -> Tensor:
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Seed torch within the block, and leave the caller's random stream as it was."""
     is_cpu = device.type == "cpu"
-    with torch.random.fork_rng([] if is_cpu else [device], device_type=device.type):
+    with _GLOBAL_GENERATOR, torch.random.fork_rng([] if is_cpu else [device], device_type=device.type):
         if is_cpu:
             torch.default_generator.manual_seed(seed)
         else:

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -204,3 +205,15 @@ def test_training_in_blocks_changes_nothing(data, mixes_rows, monkeypatch):
     whole = neural.fit(X, y, environments=environments).predict(X)
     monkeypatch.setattr("causalinv.neural.training._CACHED_ROWS", 333)
     assert neural.fit(X, y, environments=environments).predict(X) == pytest.approx(whole, abs=1e-6)
+
+
+def test_seeds_hold_in_threads_and_may_be_generators(data):
+    X, y, environments = data
+    network = nn.Sequential(nn.Dropout(), linear())
+
+    def predictions(_):
+        model = NeuralIRM(network, steps=40, batch_size=32, random_state=np.random.default_rng(1))
+        return model.fit(X, y, environments=environments).predict(X[:5]).tolist()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(predictions, range(4))) == [predictions(0)] * 4

@@ -4,8 +4,8 @@ from typing import Any, ClassVar, Self
 
 from causalinv._support.errors import InputError
 from causalinv.core.table import Table
-from causalinv.data.new_data import encode
 from causalinv.learners.estimators.base import LinearClassifier, LinearLearner, LinearRegressor
+from causalinv.learners.estimators.side_data import unlabelled_rows
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.adaptation import solve_conditional, solve_marginal
 from causalinv.learners.table_risks import CrossEntropyRisks, SquaredRisks
@@ -28,6 +28,7 @@ class _Adaptation(LinearLearner):
             As for every learner.
         unlabelled
             Predictors from one more environment, whose target is unknown. For marginal adaptation only.
+            They must be in the form of X, so a pipeline needs ``transform_input=["unlabelled"]``.
         """
         table = self._as_table(X, y, environments)
         if unlabelled is None:
@@ -35,9 +36,8 @@ class _Adaptation(LinearLearner):
             self._fit(table)
         elif self.conditional:
             raise InputError("Conditional adaptation needs the target, so it cannot use unlabelled rows.")
-        elif not len(predictors := encode(unlabelled, table.encoding)):
-            raise InputError("unlabelled has no rows.")
         else:
+            predictors = unlabelled_rows(unlabelled, X, table)
             self._keep(solve_marginal(self._risks(table), self.penalty, unlabelled=predictors))
         return self._describe(table)
 
@@ -51,7 +51,8 @@ class DomainAdaptation(LinearRegressor, _Adaptation):
 
     It minimises R(v) + penalty·Σ_e (n_e/N)·[(m_e − m̄)² + (s_e − s̄)²], where m_e and s_e are the prediction's
     mean and standard deviation in environment e. The bracket is the squared 2-Wasserstein distance between
-    Gaussians. The problem is not convex, and the fit is the best of five starts.
+    Gaussians. The problem is not convex, and the fit is the best of five starts. Matching features across
+    domains goes back to Ben-David and others (2007), and Ganin and others (2016).
 
     Parameters
     ----------

@@ -18,7 +18,8 @@ class AnchorRegression(LinearRegressor):
     """Minimise |(I − P)r|² + γ·|P·r|², where r are the residuals and P projects onto the centred anchors.
 
     The anchors are the environments' labels and any numeric `anchors`. The predictor has the least worst-case
-    risk under shifts of up to √γ times those that the anchors cause.
+    risk under shifts of up to √γ times those that the anchors cause. The method is that of Rothenhäusler,
+    Meinshausen, Bühlmann and Peters (2021).
 
     Parameters
     ----------

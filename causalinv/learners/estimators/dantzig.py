@@ -14,7 +14,8 @@ class CausalDantzig(LinearRegressor):
 
     These are the causal coefficients even with hidden confounders, provided that the environments add
     independent shifts, fixed or random, to the predictors and leave the target's equation alone. For two
-    centred environments, v = (E₁[xx'] − E₂[xx'])⁻¹·(E₁[xy] − E₂[xy]).
+    centred environments, v = (E₁[xx'] − E₂[xx'])⁻¹·(E₁[xy] − E₂[xy]). The estimator is that of
+    Rothenhäusler, Bühlmann and Meinshausen (2019).
 
     Parameters
     ----------

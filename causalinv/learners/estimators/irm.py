@@ -37,7 +37,7 @@ class IRM(_ByRank, LinearRegressor):
     from several starts, and raises λ until J is accepted and has stopped falling. It takes the first rank
     with a solution that beats a constant, and of that rank's solutions the one with the lowest worst risk.
     This is problem (IRM) of Arjovsky's thesis (2019), whose Theorem 3.8 is the reason to prefer a high
-    rank.
+    rank. Arjovsky, Bottou, Gulrajani and Lopez-Paz (2019) introduced the problem.
 
     Parameters
     ----------

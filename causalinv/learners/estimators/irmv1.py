@@ -1,6 +1,7 @@
 """The penalised form of invariant risk minimisation."""
 
 from collections.abc import Hashable, Sequence
+from typing import Any
 
 from causalinv.core.table import Table
 from causalinv.learners.estimators.base import LinearClassifier, LinearLearner, LinearRegressor
@@ -17,7 +18,7 @@ class _Penalised(LinearLearner):
         criterion: str = "invariance",
         held_out: Sequence[Hashable] | None = None,
         batch_size: int | None = None,
-        random_state: int = 0,
+        random_state: Any = 0,
     ) -> None:
         self.penalty = penalty
         self.form = form
@@ -30,8 +31,9 @@ class _Penalised(LinearLearner):
 class IRMv1(_Penalised, LinearRegressor):
     """Minimise Σ_e (n_e/N)·[R_e(f) + λ·(d/dw R_e(w·f) at w = 1)²] over linear predictors f.
 
-    This is (IRMv1) of Arjovsky's thesis (2019). The target is standardised first, so λ has no units. The
-    problem is not convex, and the fit follows ERM's solution as λ rises. `IRM` is more accurate.
+    This is (IRMv1) of Arjovsky, Bottou, Gulrajani and Lopez-Paz (2019); equations are numbered as in
+    Arjovsky's thesis. The target is standardised first, so λ has no units. The problem is not convex, and the
+    fit follows ERM's solution as λ rises. `IRM` is more accurate.
 
     Parameters
     ----------
@@ -50,7 +52,7 @@ class IRMv1(_Penalised, LinearRegressor):
         If given, fit by Adam on minibatches of this many rows per environment, with the penalty estimated
         without bias as the product of two batches' derivatives.
     random_state
-        The seed of the minibatches.
+        The seed of the minibatches, or a NumPy Generator.
 
     Attributes
     ----------

@@ -11,7 +11,7 @@ class KLRegression(LinearRegressor):
     """Minimise the worst squared error over all P with KL(P ‖ all rows) ≤ radius (Arjovsky 2019, 2.6).
 
     The worst risk is min_t (log E[exp(t·residual²)] + radius)/t, so it heeds large residuals and outliers.
-    From Moments, the expectation takes each environment to be Gaussian.
+    From Moments, the expectation takes each environment to be Gaussian. The dual is Hu and Hong's (2013).
 
     Parameters
     ----------

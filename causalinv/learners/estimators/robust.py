@@ -12,6 +12,8 @@ from causalinv.learners.table_risks import CrossEntropyRisks, SquaredRisks
 class RobustRegression(LinearRegressor):
     """Minimise the worst environment's squared error, max_e R_e(v) − r_e (Arjovsky 2019, equation 2.3).
 
+    With the variance as baseline, this is the maximin effect of Meinshausen and Bühlmann (2015).
+
     Parameters
     ----------
     baselines

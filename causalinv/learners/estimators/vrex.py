@@ -11,7 +11,7 @@ class VREx(LinearRegressor):
     """Seek equal risks: minimise R̄ + penalty·Σ_e (n_e/N)·(R_e − R̄)², where R̄ is the risk over all rows.
 
     Risks are measured as shares of the target's variance. The problem is not convex, and the fit follows
-    ERM's solution as the penalty rises.
+    ERM's solution as the penalty rises. This is V-REx, of Krueger and others (2021).
 
     Parameters
     ----------

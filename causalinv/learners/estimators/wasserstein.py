@@ -11,7 +11,8 @@ class WassersteinRegression(LinearRegressor):
     """Minimise the worst squared error within a 2-Wasserstein ball around all rows (Arjovsky 2019, 2.5).
 
     An adversary moves the predictors, but not the target. The worst risk is then (√R(v) + radius·|v|)², with
-    v the coefficients of the standardised columns. A category counts by the sd of its whole effect.
+    v the coefficients of the standardised columns. A category counts by the sd of its whole effect. That
+    closed form is due to Blanchet, Kang and Murthy (2019).
 
     Parameters
     ----------

@@ -13,7 +13,8 @@ from causalinv.learners.table_risks import SquaredRisks
 class WithinIDRegression(LinearRegressor):
     """Minimise R(v) + penalty·Var(v'x | ID), for rows of one ID that share their causes (Arjovsky 2019, 3.4).
 
-    The variance is pooled over the IDs that have several rows, so single rows do not dilute it.
+    The variance is pooled over the IDs that have several rows, so single rows do not dilute it. The penalty
+    is the conditional variance of Heinze-Deml and Meinshausen (2021).
 
     Parameters
     ----------

@@ -32,7 +32,7 @@ def solve_irmv1(
     *,
     held_out: Sequence[Hashable] | None = None,
     batch_size: int | None = None,
-    random_state: int = 0,
+    random_state: Any = 0,
 ) -> LinearFit:
     """Minimise the risk plus λ times the squared derivative in a dummy classifier. See `causalinv.IRMv1`."""
     dummies, (penalties, is_choice) = _dummies(risks, form), _penalties(penalty)

@@ -1,9 +1,11 @@
 """IRMv1 by stochastic gradients, with the unbiased penalty of the thesis's section 3.2.2."""
 
+from typing import Any
+
 import numpy as np
 
 from causalinv._support.arrays import Floats
-from causalinv._support.parameters import check_whole
+from causalinv._support.parameters import check_seed, check_whole
 from causalinv.core.logistic import softmax
 from causalinv.learners.table_risks import CrossEntropyRisks, SquaredRisks, TableRisks, by_environment
 
@@ -14,11 +16,10 @@ _RATE = 0.02
 class Minibatches:
     """Draws two independent batches per environment, and estimates IRMv1's penalty and gradient from them."""
 
-    def __init__(self, risks: TableRisks, batch_size: int, random_state: int) -> None:
+    def __init__(self, risks: TableRisks, batch_size: int, random_state: Any) -> None:
         check_whole("batch_size", batch_size, least=1)
-        check_whole("random_state", random_state, least=0)
         risks.table.require_rows("Fitting on minibatches", instead="batch_size=None")
-        self.risks, self.random = risks, np.random.default_rng(random_state)
+        self.risks, self.random = risks, np.random.default_rng(check_seed(random_state))
         self.counts = risks.counts.astype(np.int64)[:, None]
         self.firsts = np.cumsum(self.counts)[:, None] - self.counts
         self.shape = (2, len(self.counts), min(batch_size, self.counts.max()))
@@ -61,7 +62,7 @@ class Minibatches:
 
 
 def descend_on_minibatches(
-    risks: TableRisks, dummies: Floats, penalty: float, batch_size: int, random_state: int
+    risks: TableRisks, dummies: Floats, penalty: float, batch_size: int, random_state: Any
 ) -> Floats:
     """Run Adam from ERM's solution. λ rises over the first half of the steps, as the rate falls."""
     batches, weights = Minibatches(risks, batch_size, random_state), risks.minimise()

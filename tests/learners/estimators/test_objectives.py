@@ -8,7 +8,10 @@ import pytest
 import statsmodels.api as sm
 from scipy.optimize import minimize
 from scipy.special import logsumexp
+from sklearn import clone, config_context
 from sklearn.metrics import log_loss
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 
 import causalinv as ci
 
@@ -297,3 +300,30 @@ def test_the_wasserstein_fit_does_not_depend_on_which_level_comes_first():
     frames = [{"dose": dose, "drug": np.array(list(names))[drug]} for names in ("abc", "cab")]
     first, second = (ci.WassersteinRegression().fit(X, y).predict(X) for X in frames)
     np.testing.assert_allclose(first, second, atol=1e-9)
+
+
+@pytest.mark.parametrize("scaler", [StandardScaler(), MinMaxScaler(), RobustScaler()], ids=repr)
+@pytest.mark.parametrize("output", ["default", "pandas"])
+@pytest.mark.parametrize("container", [np.array, pd.DataFrame])
+def test_unlabelled_rows_must_go_through_the_scaler_too(scaler, output, container):
+    rng = np.random.default_rng(0)
+    X, new = (container(rng.normal([50, 900], [10, 200], (300, 2))) for _ in range(2))
+    y = np.array(X) @ [0.1, 0.005]
+    steps = clone(scaler).set_output(transform=output), ci.DomainAdaptation()
+    with pytest.raises(ci.InputError, match="transform_input"):
+        make_pipeline(*steps).fit(X, y, domainadaptation__unlabelled=new)
+    with config_context(enable_metadata_routing=True):
+        routed = make_pipeline(*steps, transform_input=["unlabelled"]).fit(X, y, unlabelled=new)
+    assert routed.score(X, y) > 0.7
+
+
+def test_anchors_may_be_categories_or_lie_on_dask():
+    dd = pytest.importorskip("dask.dataframe")
+    rng = np.random.default_rng(0)
+    codes = rng.integers(3, size=300)
+    frame = pd.DataFrame({"x": (codes == 1) + rng.normal(size=300), "y": rng.normal(size=300), "a": codes})
+    expected = ci.AnchorRegression().fit(frame[["x"]], frame["y"], environments=codes).coef_
+    by_category = ci.AnchorRegression().fit(frame[["x"]], frame["y"], anchors=pd.Categorical(codes))
+    spread = dd.from_pandas(frame.assign(a=np.array(list("pqr"))[codes]), npartitions=3)
+    on_dask = ci.AnchorRegression().fit(spread[["x", "y"]], "y", anchors=spread["a"])
+    assert [*by_category.coef_, *on_dask.coef_] == pytest.approx([*expected] * 2)
