@@ -17,12 +17,12 @@ Joint = dict[tuple[Number, ...], Fraction]
 Watch = Callable[[], None]
 
 
-def _carry_on() -> None:
+def carry_on() -> None:
     pass
 
 
 def joint_distribution(
-    model: Equations, nodes: Sequence[str] | None = None, *, watch: Watch = _carry_on
+    model: Equations, nodes: Sequence[str] | None = None, *, watch: Watch = carry_on
 ) -> Joint:
     """The probability of each possible row of the observed variables, or of `nodes`, as a fraction.
 
@@ -45,7 +45,7 @@ def joint_distribution(
     return dict(sorted(_marginal(joint, held, wanted).items()))
 
 
-def outcomes_of(expression: Expression, values: Mapping[str, Number], watch: Watch = _carry_on) -> Outcomes:
+def outcomes_of(expression: Expression, values: Mapping[str, Number], watch: Watch = carry_on) -> Outcomes:
     """The law of a simplified expression, given the values of the variables in it."""
     given = Simplifier({name: Constant(value) for name, value in values.items()})(expression)
     law: Outcomes = {}

@@ -22,6 +22,7 @@ from causalinv.sem.equations.mechanism import (
     scale_noise,
 )
 from causalinv.sem.equations.printing import to_text
+from causalinv.sem.graphs import equations_from_graph
 from causalinv.sem.limits import MAX_VARIABLES, check_limit
 from causalinv.sem.linear_form import LinearForm
 from causalinv.sem.matrices import equations_from_weights, mixing_equations
@@ -94,6 +95,18 @@ class SEM:
         "lognormal", each standardised to mean 0 and sd 1.
         """
         return cls(equations_from_weights(weights, sd, mean, noise, names), hidden=hidden)
+
+    @classmethod
+    def from_graph(
+        cls, graph: "nx.DiGraph | str", *, noise: str = "normal", random_state: RandomState = 0
+    ) -> "SEM":
+        """A linear model on a networkx graph, or on dagitty text such as ``"dag { X -> Y [beta=2] }"``.
+
+        Edges may have the attribute ``weight``, and nodes ``hidden``, ``mean`` and ``sd``. A missing weight
+        is drawn from ±(0.5 to 1.5). `noise` is as in `from_weights`.
+        """
+        equations, hidden = equations_from_graph(graph, noise, random_state)
+        return cls(equations, hidden=hidden)
 
     @property
     def nodes(self) -> tuple[str, ...]:

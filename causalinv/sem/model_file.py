@@ -3,27 +3,33 @@
 import os
 import tomllib
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from causalinv._support.errors import InputError, check_choice, quote, quote_all, unknown
 from causalinv.core.moments import Moments
+from causalinv.output.files import replacing
 from causalinv.sem.environments import RowCounts, as_environments, population, sample
 from causalinv.sem.equations.mechanism import blaming
+from causalinv.sem.graphs import DAGITTY, read_dagitty
 from causalinv.sem.limits import MAX_ENVIRONMENTS, MAX_FILE_LENGTH, MAX_MODEL_SIZE, check_limit
 from causalinv.sem.model import SEM
 from causalinv.sem.streams import RandomState
+from causalinv.sem.writing import model_tables
 
 if TYPE_CHECKING:
     import pandas as pd
 
-EXAMPLES = ("example-2.1", "example-2.4", "chain", "xor", "slides")
+EXAMPLES = ("example-2.1", "example-2.4", "chain", "xor", "slides", "kamath", "rosenfeld", "ahuja")
+LOSSES = ("squared", "logistic")
 
 _TOP_KEYS: dict[str, type] = {
     "target": str,
     "description": str,
+    "loss": str,
+    "reference": list,
     "hidden": list,
     "parameters": dict,
     "equations": dict,
@@ -72,6 +78,11 @@ class Model:
         What the model is.
     featurizer
         A representation for the theory checks to examine, if there is one.
+    loss
+        The loss of the theory checks: "squared" or "logistic". By default, each that suits the target.
+    reference
+        The predictor that they compare IRM's with: the names of the variables that it uses, or a weight for
+        each predictor. By default the causal one.
     """
 
     sem: SEM
@@ -79,8 +90,12 @@ class Model:
     target: str | None = None
     description: str = ""
     featurizer: Featurizer | None = None
+    loss: str | None = None
+    reference: Sequence[Any] | None = None
 
     def __post_init__(self) -> None:
+        if self.loss is not None:
+            check_choice("loss", self.loss, LOSSES)
         object.__setattr__(self, "environments", as_environments(self.environments))
         if self.target in self.sem.hidden:
             raise InputError(f"The target {quote(self.target)} is hidden.")
@@ -95,15 +110,32 @@ class Model:
         """The environments' exact moments."""
         return population(self.environments)
 
+    def to_toml(self) -> str:
+        """The text of a file that `load_model` reads back as this model, with the labels as text."""
+        import tomli_w
+
+        settings = {key: getattr(self, key) for key in ("description", "target", "loss", "reference")}
+        featurizer = (
+            {key: value for key, value in asdict(self.featurizer).items() if value} if self.featurizer else {}
+        )
+        tables = settings | model_tables(self.sem, self.environments) | {"featurizer": featurizer}
+        return tomli_w.dumps({key: value for key, value in tables.items() if value})
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file, whole or not at all."""
+        text = self.to_toml()
+        with replacing(path) as scratch:
+            scratch.write_text(text, encoding="utf-8")
+
 
 def example(name: str) -> Model:
-    """A model from the literature: "example-2.1", "example-2.4", "chain", "xor" or "slides"."""
+    """A model from the literature, such as "example-2.1". `causalinv.sem.EXAMPLES` names them all."""
     check_choice("example", name, EXAMPLES)
     return _from_toml(files(__package__).joinpath("examples", f"{name}.toml").read_text("utf-8"))
 
 
 def load_model(source: str | os.PathLike[str]) -> Model:
-    """Read a TOML model file, or take the example of that name if there is no such file."""
+    """Read a TOML model file or a dagitty graph. If there is no such file, take the example of that name."""
     path, shown = Path(source), quote(source, 200)
     try:
         if str(source) in EXAMPLES and not path.is_file():
@@ -119,7 +151,15 @@ def load_model(source: str | os.PathLike[str]) -> Model:
     with blaming(shown):
         if len(text) > MAX_FILE_LENGTH:
             raise InputError(f"it has more than {MAX_FILE_LENGTH:,} characters, which is the limit.")
-        return _from_toml(text)
+        return _from_dagitty(text) if DAGITTY.fullmatch(text) else _from_toml(text)
+
+
+def _from_dagitty(text: str) -> Model:
+    graph = read_dagitty(text)
+    outcomes = [node for node, is_outcome in graph.nodes(data="outcome") if is_outcome]
+    sem = SEM.from_graph(graph)
+    description = "A linear model on a dagitty graph, with random weights where the graph gives no beta."
+    return Model(sem, {"observational": sem}, outcomes[0] if len(outcomes) == 1 else None, description)
 
 
 def _from_toml(text: str) -> Model:
@@ -148,7 +188,8 @@ def _from_toml(text: str) -> Model:
             environments[label] = _environment(base, table)
     with blaming("[featurizer]"):
         featurizer = _featurizer(document["featurizer"]) if "featurizer" in document else None
-    return Model(base, environments, document.get("target"), document.get("description", ""), featurizer)
+    target, loss, reference = map(document.get, ("target", "loss", "reference"))
+    return Model(base, environments, target, document.get("description", ""), featurizer, loss, reference)
 
 
 def _checked_table(table: dict[str, Any], kinds: Mapping[str, type]) -> dict[str, Any]:
@@ -170,8 +211,9 @@ def _refuse_misplaced_keys(document: dict[str, Any]) -> None:
     tables = [variables, document.get("parameters", {}), *document.get("environments", {}).values()]
     for table in (table for table in tables if isinstance(table, dict)):
         names_a_variable = isinstance(table.get("target"), str) and table["target"] in variables
-        if (names_a_variable and "target" not in document) or isinstance(table.get("hidden"), list):
-            key = "target" if names_a_variable else "hidden"
+        misplaced = [key for key in ("hidden", "reference") if isinstance(table.get(key), list)]
+        misplaced += ["loss"] * (table.get("loss") in LOSSES and table["loss"] not in variables)
+        for key in ["target"] * (names_a_variable and "target" not in document) + misplaced:
             raise InputError(f"the line '{key} = …' must come before the first [table].")
 
 

@@ -38,8 +38,9 @@ def _rational_power(base: Fraction, exponent: Fraction) -> Fraction | None:
 
 
 def _symbolic_power(sympy: Any, base: Any, exponent: Any) -> Any:
-    is_huge = base.is_number and exponent.is_number and abs(exponent) > 100
-    return (base.evalf() if is_huge else base) ** exponent
+    # To simplify a power p/q, sympy raises the base's prime factors to powers as high as p.
+    is_huge = base.is_number and exponent.is_number and max(abs(exponent), getattr(exponent, "q", 1)) > 100
+    return (base.evalf(20) if is_huge else base) ** exponent
 
 
 def _operator(apply: Callable[[Any, Any], Any]) -> Function:
