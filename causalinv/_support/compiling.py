@@ -1,21 +1,38 @@
 """How kernels are compiled: cached where a folder is writable, and free of the interpreter's lock."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from numba import njit
+from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
 _ARITHMETIC = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
 
 
+class _OptionalCache(FunctionCache):
+    """A cache only saves time, so a damaged file or a full disk must cost no more than compiling again."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # unpickling a damaged file can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(sig, data)
+
+
 def compiled(function: Callable[..., Any], **options: Any) -> Any:
     """Compile `function` with numba on its first call. Division by zero gives infinity, as in NumPy."""
-    options = {"nogil": True, **_ARITHMETIC, **options}
-    try:
-        return njit(cache=True, **options)(function)
-    except RuntimeError:  # numba found no writable folder for its cache
-        return njit(**options)(function)
+    kernel = njit(**{"nogil": True, **_ARITHMETIC, **options})(function)
+    with suppress(RuntimeError):  # numba found no writable folder for its cache
+        kernel._cache = _OptionalCache(function)
+    return kernel
 
 
 def hot(function: Callable[..., Any]) -> Any:

@@ -1,15 +1,50 @@
-"""Keeping BLAS's threads out of work that they would slow down."""
+"""How work is spread over cores: joblib's workers, and BLAS's threads kept out of their way."""
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from threading import Lock
+from typing import Any
+
+# BLAS's limit belongs to the whole process, so the first thread to enter sets it and the last one lifts it.
+_lock, _limit, _holders = Lock(), ExitStack(), 0
 
 
-def one_blas_thread(*, when: bool = True) -> AbstractContextManager[object]:
+@contextmanager
+def one_blas_thread(*, when: bool = True) -> Iterator[None]:
     """For a long run of small products: BLAS's other threads would only spin, on cores that have better uses.
 
     Entering costs some milliseconds, so short jobs pass ``when=False``.
     """
+    global _holders
     if not when:
-        return nullcontext()
+        yield
+        return
     from threadpoolctl import threadpool_limits
 
-    return threadpool_limits(1, user_api="blas")
+    with _lock:
+        if not _holders:
+            _limit.enter_context(threadpool_limits(1, user_api="blas"))
+        _holders += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _holders -= 1
+            if not _holders:
+                _limit.close()
+
+
+def count_workers(n_jobs: int | None) -> int:
+    """`n_jobs` if given, else that of an enclosing ``joblib.parallel_config``, else all cores."""
+    from joblib.parallel import effective_n_jobs, get_active_backend
+
+    return effective_n_jobs(n_jobs or get_active_backend()[1] or -1)
+
+
+def worker_pool(n_jobs: int | None, prefer: str | None = "threads", **options: Any) -> Any:
+    """A ``joblib.Parallel`` whose preference gives way to an enclosing ``joblib.parallel_config``."""
+    from joblib.parallel import Parallel, get_active_backend
+
+    if getattr(get_active_backend()[0], "uses_threads", False):
+        prefer = "threads"
+    return Parallel(count_workers(n_jobs), prefer=prefer, **options)

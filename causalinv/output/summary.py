@@ -1,6 +1,7 @@
 """A result in words and tables, which prints as text and renders as HTML."""
 
 import math
+import sys
 import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -9,6 +10,9 @@ from html import escape
 from numbers import Integral, Real
 
 _TEXT_WIDTH = 100
+_SPELLED_OUT = str.maketrans(
+    {"α": "alpha", "γ": "gamma", "λ": "lambda", "−": "-", "≤": "<=", "≥": ">=", "→": "->"}
+)
 
 
 @dataclass(frozen=True)
@@ -76,7 +80,7 @@ class Summary:
     sections: Sequence[Section]
 
     def __repr__(self) -> str:
-        return "\n\n".join(section.text() for section in self.sections)
+        return _fit_for_stdout("\n\n".join(section.text() for section in self.sections))
 
     def _repr_html_(self) -> str:
         # The classes stop notebooks from typesetting a name like $x$.
@@ -115,6 +119,14 @@ def format_cell(cell: object) -> str:
             return f"{number:,.0f}"
         return "" if math.isnan(number) else f"{number:.4g}"
     return "" if cell is None else printable(cell)
+
+
+def _fit_for_stdout(text: str) -> str:
+    """Spell out what `print` could not write, as to a file or a pipe on Windows."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    if text.encode(encoding, "replace").decode(encoding) == text:
+        return text
+    return text.translate(_SPELLED_OUT).encode(encoding, "backslashreplace").decode(encoding)
 
 
 def _wrap(paragraph: str) -> str:

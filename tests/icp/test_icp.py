@@ -1,3 +1,4 @@
+import io
 import pickle
 
 import numpy as np
@@ -179,3 +180,12 @@ def test_without_environments_no_cause_is_named(frame):
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learn_accepts_it():
     assert all(result["status"] != "failed" for result in check_estimator(ci.ICP(), on_fail=None))
+
+
+def test_a_summary_prints_on_a_stream_without_greek(monkeypatch):
+    rng, e = np.random.default_rng(0), np.arange(200) % 2
+    X = pd.DataFrame({"größe β": rng.normal(size=200) + 2 * e})
+    icp = ci.ICP().fit(X, X.iloc[:, 0].to_numpy() + rng.normal(size=200), environments=e)
+    monkeypatch.setattr("sys.stdout", stream := io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
+    print(icp.summary())
+    assert "größe \\u03b2" in stream.buffer.getvalue().decode("cp1252")

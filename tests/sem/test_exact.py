@@ -106,3 +106,9 @@ def test_validity_of_discrete_targets():
     assert sem.validity(sem.replace(Y="Bernoulli(0.75 if H else 0.25)"), "Y").valid is True
     assert sem.validity(sem.with_parameters(p_y=0.3), "Y").valid is False
     assert sem.validity(sem.replace(Y="max(H, Bernoulli(0.25))"), "Y").valid is False
+
+
+def test_a_sympy_float_of_zero_is_false():
+    model = ci.SEM({"X": "1 if a else 2", "Y": "a * X"}, {"a": sympy.Float(0)})
+    assert model.sample(1, 0)["X"].item() == 2
+    assert not model.mechanism("Y").simplified.names()

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from causalinv._support.arrays import Bools, Floats, Ints
+from causalinv._support.threads import count_workers, worker_pool
 from causalinv.icp.linear.elimination import Workspace, add_column, count_lanes, load, new_workspace
 from causalinv.icp.linear.f_distribution import new_memo
 from causalinv.icp.linear.kernels import MaskRange, SweepFindings, Thresholds, sweep
@@ -132,13 +133,12 @@ def _rounds(
         yield 1 << variables, [cube.screen(0, variables, thresholds(), record.best)]
         return
 
-    from joblib import Parallel, delayed, effective_n_jobs
+    from joblib import delayed
 
-    n_jobs = -1 if n_jobs is None else n_jobs
-    workers = effective_n_jobs(n_jobs)
+    workers = count_workers(n_jobs)
     bits = max(min(bits, variables - (workers - 1).bit_length()), 0)
     firsts = range(0, 1 << variables, 1 << bits)
-    with Parallel(n_jobs=n_jobs, prefer="threads", batch_size=1) as parallel:
+    with worker_pool(n_jobs, batch_size=1) as parallel:
         for start in range(0, len(firsts), workers * _BLOCKS_PER_WORKER):
             taken = firsts[start : start + workers * _BLOCKS_PER_WORKER]
             jobs = [delayed(cube.screen)(first, bits, thresholds(), record.best) for first in taken]

@@ -144,6 +144,8 @@ def apply_to_constants(name: str, values: Sequence[Number], *, keep_irrationals:
     import sympy
 
     result = sympy.sympify(function.symbolic(sympy, *map(sympy.sympify, values)))
+    if result.is_Float:
+        return as_float(result)
     return Fraction(result.p, result.q) if result.is_Rational else result
 
 

@@ -159,7 +159,8 @@ def as_number(value: Any) -> Number:
     as_float(value)
     if isinstance(value, Rational):
         return as_rational(value)
-    return value if is_symbolic(value) else float(value)
+    # sympy's Float is a Real, and must not be kept: it is unequal to the integer of the same value, even 0.
+    return float(value) if isinstance(value, Real) else value
 
 
 def as_parameter(value: Any) -> Any:

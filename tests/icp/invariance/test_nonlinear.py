@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from sklearn.linear_model import LinearRegression, RidgeClassifier
@@ -61,3 +63,14 @@ def test_a_random_model_gives_one_answer_and_is_left_untouched():
 def test_an_unsuitable_model_is_refused(options, message):
     with pytest.raises(ci.InputError, match=message):
         ci.invariance_pvalue(*curved(), **options)
+
+
+def test_a_pickled_result_diagnoses_no_other_model_than_its_own():
+    rng, e = np.random.default_rng(0), np.arange(300) % 2
+    X = rng.normal(size=(300, 1))
+    icp = ci.ICP(model=KNeighborsRegressor(), n_jobs=1).fit(X, X[:, 0] ** 2 + 3 * e, environments=e)
+    saved = pickle.loads(pickle.dumps(icp))
+    assert "Why the best sets are rejected" in str(icp.summary())
+    assert str(saved.summary()) == str(icp.discovery_.summary())
+    with pytest.raises(ci.InputError, match="holds no rows"):
+        saved.diagnose().summary()
