@@ -31,6 +31,8 @@ from .learners.estimators.vrex import VRExClassifier as VRExClassifier
 from .learners.estimators.wasserstein import WassersteinRegression as WassersteinRegression
 from .learners.estimators.within_id import WithinIDRegression as WithinIDRegression
 from .learners.linear_fit import LinearFit as LinearFit
+from .learners.predictor import LinearPredictor as LinearPredictor
+from .learners.predictor import load_predictor as load_predictor
 from .report.diagnosis_plots import residual_figure as residual_figure
 from .report.learner_plots import plot_coefficient_path as plot_coefficient_path
 from .report.learner_plots import plot_comparison as plot_comparison

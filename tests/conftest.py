@@ -21,6 +21,12 @@ def shared():
     return folder
 
 
+@pytest.fixture(autouse=True)
+def _no_progress(monkeypatch):
+    """A slow machine must not add lines to what a test reads."""
+    monkeypatch.setattr("causalinv.output.progress._QUIET_SECONDS", 1e6)
+
+
 class Run(NamedTuple):
     status: int
     out: str

@@ -1,12 +1,17 @@
 """``causalinv fit``: fit and compare predictors."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
+from causalinv._support.errors import quote
 from causalinv.cli import typed_command
 from causalinv.cli.data_options import DataOptions
+
+if TYPE_CHECKING:
+    from causalinv.learners.compare.result import Comparison
 
 
 def fit(
@@ -14,6 +19,8 @@ def fit(
     *,
     method: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
     loss: Literal["auto", "squared", "cross-entropy"] = "auto",
+    anchors: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
+    save: Path | None = None,
     json: bool = False,
     report: Path | None = None,
 ) -> None:
@@ -26,6 +33,11 @@ def fit(
         marginal, conditional and within-id; or all. Settings follow a colon, as in anchor:gamma=20.
     loss
         By default, cross-entropy if the target holds labels or just two whole numbers, and otherwise squared.
+    anchors
+        Columns that anchor regression takes as anchors beside the environments. No method predicts from them.
+    save
+        Write the predictor to this JSON file, for causalinv predict. Of several methods, it is the one with
+        the lowest worst-case risk; where there is no clear winner, causal and then stable come first.
     json
         Print JSON in place of the tables.
     report
@@ -35,10 +47,25 @@ def fit(
     from causalinv.output.files import to_json
 
     data.check_output(report)
-    table = data.read()
-    comparison = compare_table(table, method, loss=loss)
+    data.check_output(save, (".json",))
+    if anchors and data.predictors is not None:
+        data = replace(data, predictors=list(dict.fromkeys([*data.predictors, *anchors])))
+    table = data.read(needs_environments=not anchors)
+    comparison = compare_table(table, method, loss=loss, anchors=anchors or ())
+    if save is not None:
+        name = _method_to_save(comparison)
+        comparison.fits[name].save(save)
+        comparison = replace(comparison, notes=[*comparison.notes, f"Saved {name} to {quote(save, 200)}."])
     if report is not None:
         from causalinv.report import write_report
 
+        if anchors:
+            table = table.derive(predictors=[name for name in table.variables if name not in anchors])
         write_report(report, table=table, comparison=comparison, command=typed_command())
     print(to_json(comparison.to_dict()) if json else comparison.summary())
+
+
+def _method_to_save(comparison: "Comparison") -> str:
+    """Among equals in the environments at hand, prefer what also holds under larger changes."""
+    equals = comparison.best or list(comparison.fits)
+    return next(name for name in ("causal", "stable", *equals) if name in equals)

@@ -1,19 +1,18 @@
 """Moments as a JSON file, which sites can read, check and share in place of their rows."""
 
-import json
 import os
-from collections.abc import Hashable, Mapping
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from causalinv._support.errors import InputError, quote
+from causalinv._support.errors import quote
 from causalinv.core.labels import in_order, level_columns
-from causalinv.output.files import replacing
+from causalinv.core.stored import StoredFormat, stored_label
 
-_FORMAT = "causalinv moments"
-_VERSION = 1
+_STORED = StoredFormat(
+    "causalinv moments", 1, "Moments", "saved Moments. Save a table as CSV, xlsx or Parquet."
+)
 
 
 def write_fields(fields: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
@@ -22,8 +21,6 @@ def write_fields(fields: Mapping[str, Any], path: str | os.PathLike[str]) -> Non
         *(fields[name] for name in ("environments", "counts", "means", "scatters")), strict=True
     )
     content = {
-        "format": _FORMAT,
-        "version": _VERSION,
         "is_population": fields["is_population"],
         "columns": fields["columns"],
         "levels": dict(fields["levels"]),
@@ -32,50 +29,21 @@ def write_fields(fields: Mapping[str, Any], path: str | os.PathLike[str]) -> Non
             for label, count, mean, scatter in environments
         ],
     }
-    text = json.dumps(content, allow_nan=False, default=_plain_label)
-    with replacing(path) as scratch:
-        scratch.write_text(text + "\n", encoding="utf-8")
+    _STORED.write(content, path)
 
 
 def read_fields(path: str | os.PathLike[str]) -> dict[str, Any]:
     """The checked attributes of saved Moments."""
-    name = quote(path, 200)
-    try:
-        content = json.loads(Path(path).read_bytes())
-    except OSError as error:
-        raise InputError(f"Cannot read {name}: {error.strerror}.") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{name} is not a Moments file, or was cut short: {error}.") from None
-    if not isinstance(content, dict) or content.get("format") != _FORMAT:
-        raise InputError(f"{name} is JSON, but not saved Moments. Save a table as CSV, xlsx or Parquet.")
-    if content.get("version") != _VERSION:
-        raise InputError(
-            f"{name} has format version {quote(content.get('version'))}, and this causalinv reads version "
-            f"{_VERSION}. Upgrade causalinv."
-        )
-    try:
-        return _parse(content)
-    except KeyError as error:
-        raise InputError(f"{name} is damaged: it lacks {error}.") from None
-    except (TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
-        raise InputError(f"{name} is damaged: {error}.") from None
-
-
-def _plain_label(label: object) -> object:
-    return label.item() if isinstance(label, np.number | np.bool_) else str(label)
-
-
-def _label(saved: Any) -> Hashable:
-    return tuple(map(_label, saved)) if isinstance(saved, list) else saved
+    return _STORED.read(path, _parse)
 
 
 def _parse(content: dict[str, Any]) -> dict[str, Any]:
     parts, columns = content["environments"], tuple(map(str, content["columns"]))
-    labels = tuple(_label(part["label"]) for part in parts)
+    labels = tuple(stored_label(part["label"]) for part in parts)
     counts, means, scatters = (
         np.array([part[key] for part in parts], dtype=float) for key in ("count", "mean", "scatter")
     )
-    levels = {name: tuple(map(_label, own)) for name, own in content["levels"].items()}
+    levels = {name: tuple(map(stored_label, own)) for name, own in content["levels"].items()}
     count, width = len(labels), len(columns)
     if not count or len(set(labels)) < count or len(set(columns)) < width:
         raise ValueError("its columns or environments are missing or repeated")

@@ -39,6 +39,11 @@ class Whitening:
         """Which columns are constant, or a combination of others."""
         return np.sum(self.covariance @ self.basis * self.basis, axis=1) < 1 - 1e-4
 
+    def depends_on(self, directions: Floats) -> Bools:
+        """Which columns' coefficients change along these directions of z, or along those left out."""
+        lengths = np.linalg.norm(self.basis, axis=1)
+        return (np.linalg.norm(self.basis @ directions, axis=1) > 1e-6 * lengths) | self.is_redundant
+
     def design(self, predictors: Floats) -> Floats:
         """The rows (1, z), shape (n, 1 + r)."""
         design = np.ones((len(predictors), 1 + self.rank), order="F")

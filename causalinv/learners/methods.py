@@ -1,6 +1,7 @@
 """The learners by name, as in "anchor" or "anchor:gamma=20", loaded without scikit-learn."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from importlib import import_module
 from inspect import signature
 from typing import Any, Literal, NamedTuple
@@ -10,8 +11,22 @@ from causalinv.core.table import Table
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.table_risks import CrossEntropyRisks, SquaredRisks, are_whole
 
-Solver = Callable[[Table], LinearFit]
 Loss = Literal["auto", "squared", "cross-entropy"]
+
+
+class Solver(NamedTuple):
+    """A method with its settings. Several can share one set of `risks`, which is costly on a wide table."""
+
+    solve: Callable[..., LinearFit]
+    risks: type[SquaredRisks | CrossEntropyRisks]
+
+    def __call__(self, table: Table) -> LinearFit:
+        return self.solve(self.risks(table))
+
+    def with_anchors(self, anchored: Table) -> "Solver":
+        """This solver, with the further anchors of `solve_anchor` if it takes any."""
+        takes_them = "anchored" in signature(self.solve).parameters
+        return self._replace(solve=partial(self.solve, anchored=anchored)) if takes_them else self
 
 
 class _Method(NamedTuple):
@@ -86,7 +101,7 @@ def _named_solver(text: str, classify: bool) -> Solver:
     solve = getattr(import_module(f"causalinv.learners.solvers.{method.module}"), method.function)
     known = [p.name for p in signature(solve).parameters.values() if p.kind is p.POSITIONAL_OR_KEYWORD][1:]
     options = dict(_option(setting, name, known) for setting in settings.split(",") if setting)
-    return lambda table: solve((CrossEntropyRisks if classify else SquaredRisks)(table), **options)
+    return Solver(partial(solve, **options), CrossEntropyRisks if classify else SquaredRisks)
 
 
 def _option(setting: str, method: str, known: list[str]) -> tuple[str, Any]:
@@ -103,9 +118,9 @@ def _option(setting: str, method: str, known: list[str]) -> tuple[str, Any]:
 
 
 def _estimator_solver(estimator: Any) -> Solver:
-    if isinstance(estimator, type) or not hasattr(estimator, "solve"):
+    if isinstance(estimator, type) or not hasattr(estimator, "_risks"):
         raise InputError(
             f"{quote(estimator)} is not one of causalinv's linear learners. Give a name, such as 'irm', "
             "or an estimator, such as IRM()."
         )
-    return estimator.solve
+    return Solver(estimator._solve, estimator._risks)

@@ -12,8 +12,9 @@ from causalinv.core.least_squares import least_squares
 from causalinv.core.logistic import ClassRows, SoftmaxRisks
 from causalinv.core.risks import QuadraticRisks, Risks
 from causalinv.core.table import Rows, Table
-from causalinv.core.whitening import Whitening
+from causalinv.core.whitening import Whitening, whitening_basis
 from causalinv.learners.linear_fit import LinearFit
+from causalinv.learners.new_site import NewSiteError
 from causalinv.output.summary import Section
 
 # Keeps the weights finite when a hyperplane separates the classes, and is too small to matter otherwise.
@@ -33,10 +34,13 @@ class TableRisks(Risks):
         What turns these risks into the target's own units.
     resolution
         Differences in risk below this mean nothing.
+    is_brief
+        Whether only the predictor is wanted, so that a solver may skip its tests and intervals.
     """
 
     resolution = 1e-13
     unit = 1.0
+    is_brief = False
 
     def __init__(self, table: Table) -> None:
         self.table = table
@@ -69,22 +73,40 @@ class TableRisks(Risks):
         notes: Sequence[str] = (),
         sections: Sequence[Section] = (),
         converged: bool | None = None,
+        used: Ints | None = None,
     ) -> LinearFit:
-        """Report `weights` in the columns' own units. An iterative method says whether it `converged`."""
+        """Report `weights` in the columns' own units. An iterative method says whether it `converged`.
+
+        If only some columns are `used`, the others get exactly 0 and not round-off.
+        """
         moments, risks = self.table.moments, np.maximum(self.values(weights), 0)
         if converged is not None:
             details = {**(details or {}), "converged": bool(converged)}
             notes = notes if converged else [*notes, "The optimiser stopped before it converged."]
+        predictor = self.predictor(weights)
+        if used is not None:
+            predictor["coef"] = predictor["coef"] * np.isin(np.arange(len(self.whitening.mean)), used) + 0.0
         return LinearFit(
             method=method,
             target=self.table.target,
-            columns=moments.columns[:-1],
+            encoding=self.table.encoding,
             environments=moments.environments,
             risks=risks * self.unit,
             details=details or {},
             notes=(*notes, *self._caveats(risks)),
             sections=sections,
-            **self.predictor(weights),
+            error=None if self.is_brief else self._new_site_error(predictor),
+            **predictor,
+        )
+
+    def _new_site_error(self, predictor: dict[str, Any]) -> NewSiteError | None:
+        if "classes" in predictor:
+            return None
+        moments, whitening, used = self.table.moments, self.whitening, np.flatnonzero(predictor["coef"])
+        is_full = len(used) == len(whitening.mean)
+        basis = whitening.basis if is_full else whitening_basis(whitening.covariance[np.ix_(used, used)])
+        return NewSiteError.of(
+            moments, **predictor, centres=(moments.means[:, used] - whitening.mean[used]) @ basis
         )
 
     def _caveats(self, risks: Floats) -> list[str]:

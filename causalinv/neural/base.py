@@ -43,6 +43,10 @@ class NeuralLearner(BaseEstimator):
         The weight of the squared norm of all trainable parameters.
     batch_size
         The rows from each environment in a step, with the penalty in its unbiased form. None uses all rows.
+    standardise
+        Whether the module sees X in standard units: column by column for a table, and as a whole for images
+        and the like. Turn it off for a module that was trained on X as it is. A module with an
+        embedding always sees X as it is.
     device
         Where to train, such as "cpu", "cuda" or "mps". "auto" takes an accelerator if there is one.
     random_state
@@ -52,6 +56,8 @@ class NeuralLearner(BaseEstimator):
     ----------
     module_
         The trained copy.
+    input_mean_, input_sd_
+        `module_` takes (X − input_mean_) / input_sd_.
     history_
         A data frame of the risk, the penalty and its weight at each step.
     environments_
@@ -71,6 +77,7 @@ class NeuralLearner(BaseEstimator):
         learning_rate: float = 1e-3,
         l2: float = 0.0,
         batch_size: int | None = None,
+        standardise: bool = True,
         device: str | torch.device = "cpu",
         random_state: Any = None,
     ) -> None:
@@ -82,6 +89,7 @@ class NeuralLearner(BaseEstimator):
         self.learning_rate = learning_rate
         self.l2 = l2
         self.batch_size = batch_size
+        self.standardise = standardise
         self.device = device
         self.random_state = random_state
 
@@ -147,15 +155,26 @@ class NeuralLearner(BaseEstimator):
             array = validate_data(self, without_tensor(X), reset=reset, allow_nd=True)
         except ValueError as error:
             raise InputError(f"Cannot use X: {str(error).splitlines()[0]}") from None
-        inputs = torch.from_numpy(np.array(array, order="C"))
         embeds = any(isinstance(layer, nn.Embedding | nn.EmbeddingBag) for layer in module.modules())
-        are_positions = embeds and not inputs.is_floating_point()
-        return inputs.to(torch.long if are_positions else next(module.parameters()).dtype)
+        dtype = torch.long if embeds and array.dtype.kind != "f" else next(module.parameters()).dtype
+        if reset:
+            self.input_mean_, self.input_sd_ = _units(array, self.standardise and not embeds)
+        if self.standardise and not embeds:
+            array = (array - self.input_mean_) / self.input_sd_
+        return torch.from_numpy(np.array(array, order="C")).to(dtype)
 
     def _outputs(self, X: Any) -> Tensor:
         check_is_fitted(self, "module_")
         inputs = self._inputs(X, self.module_, reset=False)
         return outputs_of(self.module_, inputs).reshape(len(inputs), -1).double()
+
+
+def _units(array: np.ndarray, standardise: bool) -> tuple[Any, Any]:
+    if not standardise:
+        return 0.0, 1.0
+    axis = 0 if array.ndim == 2 else None
+    mean, sd = array.mean(axis=axis, dtype=float), array.std(axis=axis, dtype=float)
+    return mean, np.where(sd > 1e-12 * np.abs(mean), sd, 1.0)
 
 
 def _find_device(name: str | torch.device) -> torch.device:

@@ -122,7 +122,7 @@ def _check_finite(subject: str, values: Tensor, step: int) -> None:
     if not values.isfinite().all():
         raise InputError(
             f"The {subject} became {'NaN' if values.isnan().any() else 'infinite'} at step {step + 1}. "
-            "Lower the learning rate or the penalty, or standardise the data."
+            "Lower the learning rate or the penalty."
         )
 
 

@@ -32,11 +32,23 @@ def plot_comparison(comparison: Comparison) -> Figure:
         risks.ravel(), each, s=22, color=COLOURS[0], alpha=0.6, linewidths=0, label="one environment"
     )
     axes.scatter(risks.max(axis=1), rows, s=40, color=COLOURS[3], marker="D", label="the worst")
+    if is_held_out and comparison.loss_errors is not None:
+        worst = rows, risks.argmax(axis=1)
+        reach = 2 * comparison.loss_errors.T[worst]
+        axes.errorbar(
+            risks[worst],
+            rows,
+            xerr=reach,
+            fmt="none",
+            color=COLOURS[3],
+            capsize=3,
+            label="± 2 standard errors",
+        )
     axes.set_yticks(rows, [label(name) for name in comparison.fits])
     axes.set_ylim(len(risks) - 0.5, -0.5)
     axes.set_xlabel(f"{comparison.loss} in {'new' if is_held_out else 'training'} environments")
     axes.set_xscale(_scale(risks))
-    figure.legend(loc="outside upper right", ncols=2, frameon=False)
+    figure.legend(loc="outside upper right", ncols=3, frameon=False)
     return figure
 
 
@@ -62,7 +74,9 @@ def plot_risk_against_strength(comparison: Comparison, strength: str = "interven
 
 
 def plot_coefficient_path(path: "pd.DataFrame") -> Figure:
-    """Draw each coefficient against a parameter. The largest are named, and infinity is marked at the right.
+    """Draw each coefficient against a parameter, in standard units, so that columns can be compared.
+
+    The largest are named, and infinity is marked at the right.
 
     Parameters
     ----------
@@ -70,8 +84,8 @@ def plot_coefficient_path(path: "pd.DataFrame") -> Figure:
         From `coefficient_path`: a row per value of the parameter, and a column per coefficient.
     """
     values = _numbers(path.index, "A path's index must hold the parameter's values")
-    order = np.argsort(values)
-    values, coefs = values[order], path.to_numpy()[order]
+    order, units = np.argsort(values), path.attrs.get("standard_units", {})
+    values, coefs = values[order], path.to_numpy()[order] * [units.get(name, 1) for name in path.columns]
     is_finite = np.isfinite(values)
     named = np.argsort(-np.abs(coefs).max(axis=0), kind="stable")[: len(COLOURS) - 1]
     figure, axes = new_figure()
@@ -89,7 +103,8 @@ def plot_coefficient_path(path: "pd.DataFrame") -> Figure:
             axes.update_datalim([(values[0], coefs[-1, column])])
     _scale_parameter(axes, values[is_finite])
     name = label(_PARAMETER_SYMBOLS.get(path.index.name, path.index.name or "parameter"))
-    axes.set(xlabel=name if is_finite[-1] else f"{name} (arrows: the limit at ∞)", ylabel="coefficient")
+    axes.set(xlabel=name if is_finite[-1] else f"{name} (arrows: the limit at ∞)")
+    axes.set_ylabel("coefficient in standard units" if units else "coefficient")
     figure.legend(loc="outside right upper", frameon=False)
     return figure
 

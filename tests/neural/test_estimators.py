@@ -217,3 +217,12 @@ def test_seeds_hold_in_threads_and_may_be_generators(data):
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(predictions, range(4))) == [predictions(0)] * 4
+
+
+def test_the_columns_units_do_not_matter(data):
+    X, y, environments = data
+    model, other = NeuralIRM(linear(), steps=30, learning_rate=0.05), (X + 3) * [1e4, 1e-3]
+    expected = model.fit(X, y, environments=environments).predict(X)
+    np.testing.assert_allclose(model.fit(other, y, environments=environments).predict(other), expected)
+    raw = model.set_params(standardise=False).fit(other, y, environments=environments)
+    assert raw.score(other, y) < 0

@@ -1,21 +1,18 @@
 """Fit several methods, and measure them in environments that they have not seen."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from causalinv._support.arrays import Floats
-from causalinv._support.errors import InputError, quote, quote_all, unknown
+from causalinv._support.errors import InputError, option, quote, quote_all, unknown
 from causalinv.core.least_squares import mean_squared_errors
-from causalinv.core.logistic import softmax
 from causalinv.core.moments import Moments
-from causalinv.core.table import Rows, Table
+from causalinv.core.table import Table
 from causalinv.learners.compare.result import Comparison
+from causalinv.learners.compare.scoring import score_folds
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.methods import Loss, Solver, choose_solvers
-from causalinv.learners.table_risks import class_positions
 from causalinv.output.progress import progress
 
 if TYPE_CHECKING:
@@ -26,7 +23,13 @@ MAX_FOLDS = 20
 
 
 def compare(
-    X: Any, y: Any, environments: Any = None, methods: Any = None, *, loss: Loss = "auto"
+    X: Any,
+    y: Any,
+    environments: Any = None,
+    methods: Any = None,
+    *,
+    loss: Loss = "auto",
+    anchors: Sequence[str] = (),
 ) -> Comparison:
     """Fit several methods, and find the risk of each in every environment when that one is left out.
 
@@ -41,34 +44,45 @@ def compare(
     loss
         The loss of the methods given by name. "auto" is "cross-entropy" for rows whose target holds labels
         or just two whole numbers, and otherwise "squared".
+    anchors
+        The names of columns of X that are further anchors for anchor regression, and no method's predictors.
     """
-    return compare_table(_as_table(X, y, environments), methods, loss=loss)
+    return compare_table(_as_table(X, y, environments), methods, loss=loss, anchors=anchors)
 
 
-def compare_table(table: Table, methods: Any = None, *, loss: Loss = "auto") -> Comparison:
+def compare_table(
+    table: Table, methods: Any = None, *, loss: Loss = "auto", anchors: Sequence[str] = ()
+) -> Comparison:
     """Do what `compare` does, on a Table."""
     solvers, labels = choose_solvers(methods, table, loss), table.moments.environments
+    if anchors:
+        table, solvers = _set_anchors_aside(
+            table, solvers, [anchors] if isinstance(anchors, str) else anchors
+        )
     count = min(len(labels), MAX_FOLDS) if len(labels) > 1 else 0
-    with progress("Fitting", count + 1) as advance:
-        fits, failures = _fit_all(solvers, table, may_skip=methods is None)
-        scores = np.full((2, len(labels) if count else 0, len(fits)), np.nan)
-        advance(1)
-        for fold in range(count):
-            held_out = labels[fold::count]
+    with progress("Fitting", (count + 1) * len(solvers)) as advance:
+        fits, failures = _fit_all(solvers, table, methods is None, advance)
+        by_fold: list[list[LinearFit | None]] = [[] for _ in range(count)]
+        for fold, refits in enumerate(by_fold):
             training = table.derive(environments=[e for at, e in enumerate(labels) if at % count != fold])
-            test = table.derive(environments=held_out)
-            for position, name in enumerate(fits):
+            risks = solvers[next(iter(fits))].risks(training)
+            risks.is_brief = True
+            for name in solvers:
                 try:
-                    scores[:, fold::count, position] = _score(solvers[name](training), test)
+                    refits += [solvers[name].solve(risks)] if name in fits else []
                 except InputError as error:
-                    reason = f"{name} has no fit without {quote_all(held_out)}: {error}"
-                    failures.setdefault(name, reason)
-            advance(1)
+                    refits.append(None)
+                    failures.setdefault(
+                        name, f"{name} has no fit without {quote_all(labels[fold::count])}: {error}"
+                    )
+                advance(1)
+        scores = score_folds(table, by_fold) if count else np.empty((3, 0, len(fits)))
     return Comparison(
         fits=fits,
         environments=labels if count else (),
         losses=scores[0],
-        error_rates=None if next(iter(fits.values())).classes is None else scores[1],
+        loss_errors=None if table.moments.is_population else scores[1],
+        error_rates=None if next(iter(fits.values())).classes is None else scores[2],
         protocol=_protocol(len(labels)),
         is_ranking=len(labels) > 2,
         notes=[*table.notes, *failures.values(), *([] if count else [_protocol(1)])],
@@ -110,7 +124,9 @@ def compare_on_model(
 
         table = frame_table(sample(training, n, random_state), target, "environment", predictors)
     exact = population(unseen).select(table.moments.columns)
-    fits, failures = _fit_all(choose_solvers(methods, table, "squared"), table, may_skip=methods is None)
+    fits, failures = _fit_all(
+        choose_solvers(methods, table, "squared"), table, methods is None, lambda _: None
+    )
     if next(iter(fits.values())).classes is not None:
         raise InputError("A model's exact risks are squared errors, so the methods must be regressions.")
     source = "the exact training moments" if n is None else "a training sample"
@@ -142,7 +158,8 @@ def coefficient_path(
     Returns
     -------
     DataFrame
-        A row per value and a column per coefficient, for `plot_coefficient_path`.
+        A row per value and a column per coefficient, in the columns' own units. For `plot_coefficient_path`,
+        ``attrs["standard_units"]`` holds the factors that make them effects of one standard deviation.
     """
     import pandas as pd
     from sklearn.base import clone
@@ -153,8 +170,13 @@ def coefficient_path(
     if not values:
         raise InputError(f"Give at least one value of {quote(parameter)}.")
     fits = [clone(estimator).set_params(**{parameter: value}).solve(table) for value in values]
-    names = np.reshape(fits[0].term_names, fits[0].terms.shape)[:, :-1].ravel()
-    return pd.DataFrame([fit.coef.ravel() for fit in fits], pd.Index(values, name=parameter), names)
+    path = pd.DataFrame(
+        [fit.coef.ravel() for fit in fits], pd.Index(values, name=parameter), fits[0].coef_names
+    )
+    *sds, target_sd = np.sqrt(table.moments.pooled.covariances[0].diagonal())
+    units = np.resize(sds, path.shape[1]) / (1 if fits[0].classes else target_sd or 1)
+    path.attrs["standard_units"] = dict(zip(path.columns, units.tolist(), strict=True))
+    return path
 
 
 def _as_table(X: Any, y: Any, environments: Any) -> Table:
@@ -167,43 +189,36 @@ def _as_table(X: Any, y: Any, environments: Any) -> Table:
     return Table.from_moments(X, y)
 
 
+def _set_anchors_aside(
+    table: Table, solvers: Mapping[str, Solver], anchors: Sequence[str]
+) -> tuple[Table, dict[str, Solver]]:
+    predictors = [name for name in table.variables if name not in anchors]
+    anchored = table.derive(predictors=[*anchors, *predictors])
+    given = {name: solver.with_anchors(anchored) for name, solver in solvers.items()}
+    if given == solvers:
+        raise InputError(f"Only anchor regression uses {option('anchors')}, and it is not among the methods.")
+    return table.derive(predictors=predictors), given
+
+
 def _fit_all(
-    solvers: Mapping[str, Solver], table: Table, may_skip: bool
+    solvers: Mapping[str, Solver], table: Table, may_skip: bool, advance: Callable[[float], None]
 ) -> tuple[dict[str, LinearFit], dict[str, str]]:
     """The fits, and why any method was skipped. A method that the user asked for never is."""
     if not table.variables:
         raise InputError("There is no predictor to fit.")
-    fits: dict[str, LinearFit] = {}
-    failures = {}
-    for name, solve in solvers.items():
+    kind, *others = {solver.risks for solver in solvers.values()}
+    if others:
+        raise InputError("Regressions and classifiers have different risks, so compare them separately.")
+    risks, fits, failures = kind(table), {}, {}
+    for name, solver in solvers.items():
         try:
-            fits[name] = solve(table)
+            fits[name] = solver.solve(risks)
         except InputError as error:
-            # What stops the first, ERM, stops them all.
-            if not (may_skip and fits):
+            if not may_skip:
                 raise InputError(f"{name}: {error}") from None
             failures[name] = f"{name} was left out: {error}"
-    if len({fit.loss for fit in fits.values()}) > 1:
-        raise InputError("Regressions and classifiers have different risks, so compare them separately.")
+        advance(1)
     return fits, failures
-
-
-def _score(fit: LinearFit, table: Table) -> Floats:
-    """Each environment's risk and, for a classifier, its error rate."""
-    if fit.classes is None:
-        risks = mean_squared_errors(table.moments, fit.coef, fit.intercept)
-        return np.array([risks, np.nan * risks])
-    counts = table.moments.counts
-    return table.sum_over_rows(partial(_sum_losses, fit, table.target_is_label, len(counts))) / counts
-
-
-def _sum_losses(fit: LinearFit, is_label: bool, count: int, rows: Rows) -> Floats:
-    classes: Sequence[Hashable] = fit.classes or ()
-    logits, truth = fit.scores(rows.values[:, :-1]).T, class_positions(rows.values[:, -1], classes, is_label)
-    losses = softmax(logits)[1] - logits[truth, np.arange(len(truth))]
-    return np.array(
-        [np.bincount(rows.codes, each, count) for each in (losses, logits.argmax(axis=0) != truth)]
-    )
 
 
 def _protocol(count: int) -> str:

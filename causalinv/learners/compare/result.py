@@ -15,6 +15,12 @@ if TYPE_CHECKING:
 
 # A summary lists at most this many environments: those where some method does worst.
 _SHOWN_ENVIRONMENTS = 20
+# However many rows there are, a method within this share of the lowest risk ties with it.
+_NEGLIGIBLE = 0.01
+_NOT_EFFECTS = (
+    "These coefficients are weights for prediction. They are not causal effects: a column can predict the "
+    "target without causing it."
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -29,6 +35,8 @@ class Comparison(Summarised):
         The labels of the environments that were held out or unseen.
     losses
         The risk of each method (columns) in each of them (rows). NaN where a method could not be fitted.
+    loss_errors
+        Their standard errors, from the held-out rows. None if the risks are exact.
     error_rates
         Likewise, the share of rows that a classifier gets wrong. None for regressions.
     protocol
@@ -42,6 +50,7 @@ class Comparison(Summarised):
     fits: Mapping[str, LinearFit]
     environments: Sequence[Hashable]
     losses: Floats
+    loss_errors: Floats | None = None
     error_rates: Floats | None = None
     protocol: str
     is_ranking: bool = True
@@ -74,6 +83,24 @@ class Comparison(Summarised):
         """Each method's largest risk."""
         return self.risks.max(skipna=False)
 
+    @property
+    def standard_errors(self) -> "pd.DataFrame":
+        """Those of `risks`."""
+        return self.risks * 0 + self._errors
+
+    @property
+    def best(self) -> list[str]:
+        """The method with the lowest worst risk, and then all within two standard errors of it.
+
+        Empty if the risks do not rank the methods.
+        """
+        if not self.is_ranking or np.isnan(self.losses).any(axis=0).all():
+            return []
+        worst, errors = self._worst
+        first, *_ = order = np.argsort(worst, kind="stable")
+        margins = np.maximum(2 * np.hypot(errors, errors[first]), _NEGLIGIBLE * worst[first])
+        return [list(self.fits)[at] for at in order if worst[at] - worst[first] <= margins[at]]
+
     def summary(self) -> Summary:
         """The comparison in words and tables, which prints as text and renders as HTML."""
         terms = np.column_stack([fit.terms.ravel() for fit in self.fits.values()])
@@ -81,11 +108,10 @@ class Comparison(Summarised):
         training = np.column_stack([fit.risks for fit in self.fits.values()])
         heading = f"Coefficients for predicting {self._first.target}"
         is_binary = len(self._first.classes or ()) == 2
-        sections = [
-            Section(f"{heading} ({self._first.outputs[0]})" if is_binary else heading, [coefficients])
-        ]
+        heading = f"{heading} ({self._first.outputs[0]})" if is_binary else heading
+        sections = [Section(heading, [_NOT_EFFECTS, coefficients])]
         if len(self.environments):
-            risks = self._risk_grid(self.environments, self.losses)
+            risks = self._risk_grid(self.environments, self.losses, with_errors=self.loss_errors is not None)
             heading = f"Risk in new environments ({self.loss})"
             sections.append(Section(heading, [self.protocol, risks, *self._verdict()]))
         if len(self.environments) and self.error_rates is not None:
@@ -108,6 +134,9 @@ class Comparison(Summarised):
             methods[name] = fit.to_dict() | {
                 "risks": dict(zip(self.environments, risks.tolist(), strict=True)),
                 "worst_risk": float(risks.max()) if len(risks) else None,
+                "standard_errors": dict(
+                    zip(self.environments, self._errors[:, position].tolist(), strict=True)
+                ),
             }
             if self.error_rates is not None:
                 rates = self.error_rates[:, position].tolist()
@@ -119,30 +148,48 @@ class Comparison(Summarised):
             "classes": first.classes,
             "protocol": self.protocol,
         }
-        return about | {"methods": methods, "notes": list(self.notes)}
+        return about | {"best": self.best, "methods": methods, "notes": list(self.notes)}
 
     @property
     def _first(self) -> LinearFit:
         return next(iter(self.fits.values()))
 
-    def _grid(self, corner: str, names: Sequence[Hashable], values: Floats) -> Grid:
+    @property
+    def _errors(self) -> Floats:
+        return 0 * self.losses if self.loss_errors is None else self.loss_errors
+
+    @property
+    def _worst(self) -> tuple[Floats, Floats]:
+        """Each method's largest risk, and its standard error."""
+        at = self.losses.argmax(axis=0), np.arange(len(self.fits))
+        return self.losses[at], self._errors[at]
+
+    def _grid(self, corner: str, names: Sequence[Hashable], values: Any) -> Grid:
         return Grid(
             [corner, *self.fits], [(str(name), *row) for name, row in zip(names, values, strict=True)]
         )
 
-    def _risk_grid(self, environments: Sequence[Hashable], risks: Floats) -> Grid:
+    def _risk_grid(self, environments: Sequence[Hashable], risks: Floats, with_errors: bool = False) -> Grid:
         shown = np.sort(np.argsort(-np.nan_to_num(risks).max(axis=1), kind="stable")[:_SHOWN_ENVIRONMENTS])
         corner = "environment" if len(shown) == len(risks) else f"worst {len(shown)} of {len(risks):,}"
-        names = [*(environments[e] for e in shown), "(mean)", "(worst)"]
-        return self._grid(corner, names, np.vstack([risks[shown], risks.mean(axis=0), risks.max(axis=0)]))
+        rows = [(environments[e], risks[e]) for e in shown]
+        rows += [("(mean)", risks.mean(axis=0)), ("(worst)", risks.max(axis=0))]
+        if with_errors:
+            rows.insert(-1, ("(its standard error)", np.linalg.norm(self._errors, axis=0) / len(risks)))
+            rows.append(("(its standard error)", self._worst[1]))
+        return self._grid(corner, *zip(*rows, strict=True))
 
     def _verdict(self) -> list[str]:
-        worst = self.losses.max(axis=0)
-        if not self.is_ranking or np.isfinite(worst).sum() < 2:
+        if len(self.fits) < 2 or not (best := self.best):
             return []
-        lowest = np.nanmin(worst)
-        best = [name for name, risk in zip(self.fits, worst, strict=True) if risk <= lowest * (1 + 1e-4)]
-        return [f"The lowest worst-case risk is {format_cell(lowest)}, from {', '.join(best)}."]
+        lowest, error = (each[list(self.fits).index(best[0])] for each in self._worst)
+        shown = f"{format_cell(lowest)} ± {error:.2g}" if error else format_cell(lowest)
+        if len(best) == 1:
+            return [f"The lowest worst-case risk is {shown}, from {best[0]}."]
+        return [
+            f"There is no clear winner. The lowest worst-case risk is {shown}, and these methods are all too "
+            f"close to it to be told apart: {', '.join(name for name in self.fits if name in best)}."
+        ]
 
     def _method_notes(self) -> Iterator[str]:
         """Each distinct note once, after the methods that it concerns."""

@@ -3,17 +3,15 @@
 from typing import Any, ClassVar, Self
 
 from causalinv._support.errors import InputError
-from causalinv.core.table import Table
 from causalinv.learners.estimators.base import LinearClassifier, LinearLearner, LinearRegressor
 from causalinv.learners.estimators.side_data import unlabelled_rows
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.adaptation import solve_conditional, solve_marginal
-from causalinv.learners.table_risks import CrossEntropyRisks, SquaredRisks
+from causalinv.learners.table_risks import TableRisks
 
 
 class _Adaptation(LinearLearner):
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"unlabelled": True}
-    _risks: ClassVar[type[SquaredRisks | CrossEntropyRisks]]
 
     def __init__(self, penalty: float = 100.0, conditional: bool = False) -> None:
         self.penalty = penalty
@@ -41,9 +39,9 @@ class _Adaptation(LinearLearner):
             self._keep(solve_marginal(self._risks(table), self.penalty, unlabelled=predictors))
         return self._describe(table)
 
-    def solve(self, table: Table) -> LinearFit:
+    def _solve(self, risks: TableRisks) -> LinearFit:
         solver = solve_conditional if self.conditional else solve_marginal
-        return solver(self._risks(table), self.penalty)
+        return solver(risks, self.penalty)
 
 
 class DomainAdaptation(LinearRegressor, _Adaptation):
@@ -70,8 +68,6 @@ class DomainAdaptation(LinearRegressor, _Adaptation):
         Whether the optimiser converged.
     """
 
-    _risks = SquaredRisks
-
 
 class DomainAdaptationClassifier(LinearClassifier, _Adaptation):
     """`DomainAdaptation` under cross-entropy, which matches the mean and the spread of the logits.
@@ -83,5 +79,3 @@ class DomainAdaptationClassifier(LinearClassifier, _Adaptation):
     conditional
         Whether to match them within each class instead, which lets the classes' shares differ.
     """
-
-    _risks = CrossEntropyRisks

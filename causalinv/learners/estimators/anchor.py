@@ -5,8 +5,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from causalinv.core.encoding import Encoding
 from causalinv.core.moments import Moments
-from causalinv.core.table import Table
+from causalinv.core.table import MemoryTable, Rows, Table
 from causalinv.learners.estimators.base import LinearRegressor
 from causalinv.learners.estimators.side_data import anchor_columns
 from causalinv.learners.linear_fit import LinearFit
@@ -26,12 +27,22 @@ class AnchorRegression(LinearRegressor):
     gamma
         From 0 to ``float("inf")``. At 0 the anchors are partialled out, 1 is least squares, and infinity is
         two-stage least squares, with any directions that the anchors do not move fitted by least squares.
+    alpha
+        Each interval misses its coefficient with about this probability, in large samples.
+
+    Attributes
+    ----------
+    conf_int_, stderr_
+        For the coefficients that endless rows from these environments would give at this γ. They are causal
+        only where the anchors are valid instruments and γ is infinite. From Moments, they take each
+        environment to be Gaussian.
     """
 
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"anchors": True}
 
-    def __init__(self, gamma: float = 5.0) -> None:
+    def __init__(self, gamma: float = 5.0, alpha: float = 0.05) -> None:
         self.gamma = gamma
+        self.alpha = alpha
 
     def fit(self, X: Any, y: Any, *, environments: Any = None, anchors: Any = None) -> Self:
         """Fit to rows.
@@ -49,8 +60,16 @@ class AnchorRegression(LinearRegressor):
             return self._fit_anchored(table, None)
         values, codes = table.rows()
         joint = np.column_stack([anchor_columns(anchors, X, table), values])
-        names = [str(position) for position in range(joint.shape[1])]
-        return self._fit_anchored(table, Moments.from_rows(joint, codes, names, table.moments.environments))
+        names = tuple(map(str, range(joint.shape[1])))
+        return self._fit_anchored(
+            table,
+            MemoryTable.from_rows(
+                Rows(joint, codes),
+                names,
+                table.moments.environments,
+                variables=Encoding(names[:-1], {}).variables,
+            ),
+        )
 
     def fit_moments(
         self,
@@ -73,13 +92,13 @@ class AnchorRegression(LinearRegressor):
         if not anchors:
             return super().fit_moments(moments, target, predictors)
         if predictors is None:
-            predictors = [name for name in moments.columns if name not in (target, *anchors)]
+            predictors = [name for name in moments.variables if name not in (target, *anchors)]
         table = Table.from_moments(moments, target, predictors)
-        return self._fit_anchored(table, moments.select([*anchors, *table.moments.columns]))
+        return self._fit_anchored(table, Table.from_moments(moments, target, [*anchors, *table.variables]))
 
-    def solve(self, table: Table) -> LinearFit:
-        return solve_anchor(SquaredRisks(table), self.gamma)
+    def _solve(self, risks: SquaredRisks, anchored: Table | None = None) -> LinearFit:
+        return solve_anchor(risks, self.gamma, self.alpha, anchored=anchored)
 
-    def _fit_anchored(self, table: Table, anchored: Moments | None) -> Self:
-        self._keep(solve_anchor(SquaredRisks(table), self.gamma, anchored=anchored))
+    def _fit_anchored(self, table: Table, anchored: Table | None) -> Self:
+        self._keep(self._solve(SquaredRisks(table), anchored))
         return self._describe(table)

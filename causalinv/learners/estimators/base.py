@@ -1,8 +1,10 @@
 """The scikit-learn side of the linear learners."""
 
+import os
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -11,6 +13,7 @@ from causalinv.core.logistic import softmax
 from causalinv.core.table import Table
 from causalinv.estimator import EnvironmentEstimator
 from causalinv.learners.linear_fit import LinearFit
+from causalinv.learners.table_risks import CrossEntropyRisks, SquaredRisks
 from causalinv.output.summary import Summary
 
 
@@ -28,15 +31,24 @@ class LinearLearner(EnvironmentEstimator):
     """
 
     _without_environments: ClassVar[str | None] = "it is the same as ERM"
+    _risks: ClassVar[type[SquaredRisks | CrossEntropyRisks]]
 
     def solve(self, table: Table) -> LinearFit:
         """Run the method on a Table, leaving this estimator as it is."""
-        raise NotImplementedError
+        return self._solve(self._risks(table))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the predictor as a versioned JSON file, for `load_predictor` and ``causalinv predict``."""
+        check_is_fitted(self)
+        self.result_.save(path)
 
     def summary(self) -> Summary:
         """The fit in words and tables, which prints as text and renders as HTML."""
         check_is_fitted(self)
         return self.result_.summary()
+
+    def _solve(self, risks: Any) -> LinearFit:
+        raise NotImplementedError
 
     def _fit(self, table: Table) -> None:
         self._keep(self.solve(table))
@@ -46,6 +58,8 @@ class LinearLearner(EnvironmentEstimator):
         self.coef_, self.intercept_, self.risks_ = result.coef, result.intercept, result.risks
         for name, value in result.details.items():
             setattr(self, f"{name}_", value)
+        if "conf_int" in result.details:
+            self.conf_int_ = pd.DataFrame(result.details["conf_int"], result.coef_names, ["low", "high"])
 
     def _scores(self, X: Any) -> Floats:
         predictors = self._encode(X)
@@ -55,9 +69,19 @@ class LinearLearner(EnvironmentEstimator):
 class LinearRegressor(RegressorMixin, LinearLearner):
     """A linear learner under squared loss."""
 
+    _risks = SquaredRisks
+
     def predict(self, X: Any) -> Floats:
         """Predict the target for each row of X."""
         return self._scores(X)
+
+    def predict_interval(self, X: Any, alpha: float = 0.05) -> Floats:
+        """Low and high ends, shape (n, 2), that miss the target in a new environment with chance `alpha`.
+
+        They allow for that environment's own baseline, if it varies as those of the training ones do.
+        """
+        check_is_fitted(self)
+        return self.result_.predict_interval(X, alpha)
 
 
 class LinearClassifier(ClassifierMixin, LinearLearner):
@@ -68,6 +92,8 @@ class LinearClassifier(ClassifierMixin, LinearLearner):
     classes_
         The sorted classes.
     """
+
+    _risks = CrossEntropyRisks
 
     def decision_function(self, X: Any) -> Floats:
         """The log-odds of the second of two classes, shape (n,), or else the logits, shape (n, C)."""

@@ -1,8 +1,5 @@
 """The causal Dantzig estimator."""
 
-import pandas as pd
-
-from causalinv.core.table import Table
 from causalinv.learners.estimators.base import LinearRegressor
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.dantzig import solve_dantzig
@@ -37,9 +34,5 @@ class CausalDantzig(LinearRegressor):
     def __init__(self, alpha: float = 0.05) -> None:
         self.alpha = alpha
 
-    def solve(self, table: Table) -> LinearFit:
-        return solve_dantzig(SquaredRisks(table), self.alpha)
-
-    def _keep(self, result: LinearFit) -> None:
-        super()._keep(result)
-        self.conf_int_ = pd.DataFrame(result.details["conf_int"], list(result.columns), ["low", "high"])
+    def _solve(self, risks: SquaredRisks) -> LinearFit:
+        return solve_dantzig(risks, self.alpha)

@@ -1,6 +1,5 @@
 """Empirical risk minimisation: the baseline that ignores environments."""
 
-from causalinv.core.table import Table
 from causalinv.learners.estimators.base import LinearClassifier, LinearRegressor
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.erm import solve_erm
@@ -15,8 +14,8 @@ class ERM(LinearRegressor):
 
     _without_environments = None
 
-    def solve(self, table: Table) -> LinearFit:
-        return solve_erm(SquaredRisks(table))
+    def _solve(self, risks: SquaredRisks) -> LinearFit:
+        return solve_erm(risks)
 
 
 class ERMClassifier(LinearClassifier):
@@ -24,5 +23,5 @@ class ERMClassifier(LinearClassifier):
 
     _without_environments = None
 
-    def solve(self, table: Table) -> LinearFit:
-        return solve_erm(CrossEntropyRisks(table))
+    def _solve(self, risks: CrossEntropyRisks) -> LinearFit:
+        return solve_erm(risks)

@@ -3,7 +3,6 @@
 import warnings
 
 from causalinv._support.errors import CausalinvWarning
-from causalinv.core.table import Table
 from causalinv.learners.estimators.base import LinearClassifier, LinearLearner, LinearRegressor
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.irm import solve_irm
@@ -63,8 +62,8 @@ class IRM(_ByRank, LinearRegressor):
         The last λ, and whether Newton's method converged there.
     """
 
-    def solve(self, table: Table) -> LinearFit:
-        return solve_irm(SquaredRisks(table), self.rank, self.alpha)
+    def _solve(self, risks: SquaredRisks) -> LinearFit:
+        return solve_irm(risks, self.rank, self.alpha)
 
 
 class IRMClassifier(_ByRank, LinearClassifier):
@@ -82,5 +81,5 @@ class IRMClassifier(_ByRank, LinearClassifier):
         The chance of rejecting an invariant Φ.
     """
 
-    def solve(self, table: Table) -> LinearFit:
-        return solve_irm(CrossEntropyRisks(table), self.rank, self.alpha)
+    def _solve(self, risks: CrossEntropyRisks) -> LinearFit:
+        return solve_irm(risks, self.rank, self.alpha)

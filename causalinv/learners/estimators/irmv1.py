@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from causalinv.core.table import Table
 from causalinv.learners.estimators.base import LinearClassifier, LinearLearner, LinearRegressor
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.irmv1 import solve_irmv1
@@ -64,8 +63,8 @@ class IRMv1(_Penalised, LinearRegressor):
         The criterion at each λ of the path, or None if there was no choice to make.
     """
 
-    def solve(self, table: Table) -> LinearFit:
-        return solve_irmv1(SquaredRisks(table), **self.get_params())
+    def _solve(self, risks: SquaredRisks) -> LinearFit:
+        return solve_irmv1(risks, **self.get_params())
 
 
 class IRMv1Classifier(_Penalised, LinearClassifier):
@@ -77,5 +76,5 @@ class IRMv1Classifier(_Penalised, LinearClassifier):
         As for `IRMv1`.
     """
 
-    def solve(self, table: Table) -> LinearFit:
-        return solve_irmv1(CrossEntropyRisks(table), **self.get_params())
+    def _solve(self, risks: CrossEntropyRisks) -> LinearFit:
+        return solve_irmv1(risks, **self.get_params())

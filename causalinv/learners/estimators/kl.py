@@ -1,6 +1,5 @@
 """Robustness to reweighting the rows."""
 
-from causalinv.core.table import Table
 from causalinv.learners.estimators.base import LinearRegressor
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.kl import solve_kl
@@ -31,5 +30,5 @@ class KLRegression(LinearRegressor):
     def __init__(self, radius: float = 0.1) -> None:
         self.radius = radius
 
-    def solve(self, table: Table) -> LinearFit:
-        return solve_kl(SquaredRisks(table), self.radius)
+    def _solve(self, risks: SquaredRisks) -> LinearFit:
+        return solve_kl(risks, self.radius)

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from causalinv.core.table import Table
 from causalinv.learners.estimators.base import LinearClassifier, LinearRegressor
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.robust import solve_robust
@@ -35,8 +34,8 @@ class RobustRegression(LinearRegressor):
     def __init__(self, baselines: Any = None) -> None:
         self.baselines = baselines
 
-    def solve(self, table: Table) -> LinearFit:
-        return solve_robust(SquaredRisks(table), self.baselines)
+    def _solve(self, risks: SquaredRisks) -> LinearFit:
+        return solve_robust(risks, self.baselines)
 
 
 class RobustClassifier(LinearClassifier):
@@ -53,5 +52,5 @@ class RobustClassifier(LinearClassifier):
     def __init__(self, baselines: Any = None) -> None:
         self.baselines = baselines
 
-    def solve(self, table: Table) -> LinearFit:
-        return solve_robust(CrossEntropyRisks(table), self.baselines)
+    def _solve(self, risks: CrossEntropyRisks) -> LinearFit:
+        return solve_robust(risks, self.baselines)

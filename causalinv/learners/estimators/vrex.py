@@ -1,6 +1,5 @@
 """Risk extrapolation."""
 
-from causalinv.core.table import Table
 from causalinv.learners.estimators.base import LinearClassifier, LinearRegressor
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.vrex import solve_vrex
@@ -27,8 +26,8 @@ class VREx(LinearRegressor):
     def __init__(self, penalty: float = 100.0) -> None:
         self.penalty = penalty
 
-    def solve(self, table: Table) -> LinearFit:
-        return solve_vrex(SquaredRisks(table), self.penalty)
+    def _solve(self, risks: SquaredRisks) -> LinearFit:
+        return solve_vrex(risks, self.penalty)
 
 
 class VRExClassifier(LinearClassifier):
@@ -43,5 +42,5 @@ class VRExClassifier(LinearClassifier):
     def __init__(self, penalty: float = 100.0) -> None:
         self.penalty = penalty
 
-    def solve(self, table: Table) -> LinearFit:
-        return solve_vrex(CrossEntropyRisks(table), self.penalty)
+    def _solve(self, risks: CrossEntropyRisks) -> LinearFit:
+        return solve_vrex(risks, self.penalty)

@@ -1,6 +1,5 @@
 """Robustness to small movements of the predictors."""
 
-from causalinv.core.table import Table
 from causalinv.learners.estimators.base import LinearRegressor
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.wasserstein import solve_wasserstein
@@ -30,5 +29,5 @@ class WassersteinRegression(LinearRegressor):
     def __init__(self, radius: float = 0.1) -> None:
         self.radius = radius
 
-    def solve(self, table: Table) -> LinearFit:
-        return solve_wasserstein(SquaredRisks(table), self.radius)
+    def _solve(self, risks: SquaredRisks) -> LinearFit:
+        return solve_wasserstein(risks, self.radius)

@@ -2,7 +2,6 @@
 
 from typing import Any, ClassVar, Self
 
-from causalinv.core.table import Table
 from causalinv.learners.estimators.base import LinearRegressor
 from causalinv.learners.estimators.side_data import id_codes
 from causalinv.learners.linear_fit import LinearFit
@@ -45,5 +44,5 @@ class WithinIDRegression(LinearRegressor):
         self._keep(solve_within_id(SquaredRisks(table), self.penalty, ids=codes))
         return self._describe(table)
 
-    def solve(self, table: Table) -> LinearFit:
-        return solve_within_id(SquaredRisks(table), self.penalty)
+    def _solve(self, risks: SquaredRisks) -> LinearFit:
+        return solve_within_id(risks, self.penalty)

@@ -9,14 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from causalinv._support.arrays import Bools, Floats
+from causalinv._support.arrays import Floats
 from causalinv._support.parameters import check_level
 from causalinv.core.hansen import hansen_j
 from causalinv.core.precision import RANK_TOLERANCE
-from causalinv.core.whitening import Whitening
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.table_risks import SquaredRisks
-from causalinv.output.summary import Grid, Section
 
 # Keeps the weights finite where a column is constant in an environment.
 _WEIGHT_RIDGE = 1e-3
@@ -30,35 +28,27 @@ _MOST_NOISE = 0.75
 
 def solve_dantzig(risks: SquaredRisks, alpha: float = 0.05) -> LinearFit:
     """Estimate the causal coefficients under hidden confounding, with intervals of coverage 1 − alpha."""
-    from scipy.special import ndtri
-
     check_level(alpha)
     conditions = _Conditions(risks)
     weights, bread, unmoved = conditions.solve(conditions.noise_floor(), _MOST_NOISE)
+    if risks.is_brief:
+        return risks.fit("Causal Dantzig", weights)
     noise = conditions.noise(np.append(-weights, 1))
 
     to_coef = risks.whitening.basis * risks.target_sd
     influences = to_coef @ bread[1:] @ conditions.instruments
-    variances = np.einsum("e,eij,eij->i", 1 / risks.counts, influences @ noise, influences)
-    stderr = np.where(_depends_on(risks.whitening, unmoved), np.inf, np.sqrt(np.maximum(variances, 0)))
-    coef, reach = to_coef @ weights[1:], ndtri(1 - alpha / 2) * stderr
+    variances = 1 / risks.counts @ np.vecdot(influences @ noise, influences)
+    stderr = np.where(risks.whitening.depends_on(unmoved[1:]), np.inf, np.sqrt(np.maximum(variances, 0)))
     # The test asks whether any coefficients fit, so it moves along weakly identified directions too.
     closest = conditions.solve(RANK_TOLERANCE)[0] if unmoved.size else weights
     pvalue = conditions.pvalue(closest, conditions.noise(np.append(-closest, 1)) if unmoved.size else noise)
-    conf_int = np.column_stack([coef - reach, coef + reach])
     details = {
-        "stderr": stderr,
-        "conf_int": conf_int,
         "identified": bool(np.isfinite(stderr).all()),
         "pvalue": pvalue,
         "model_rejected": pvalue < _VERDICT_LEVEL,
     }
-    rows = zip(risks.table.moments.columns[:-1], coef, stderr, *conf_int.T, strict=True)
-    grid = Grid(["column", "coefficient", "standard error", "low", "high"], [*rows])
-    section = Section(f"{100 * (1 - alpha):g}% confidence intervals", [grid])
-    return risks.fit(
-        "Causal Dantzig", weights, details=details, notes=_notes(risks, details), sections=[section]
-    )
+    fit = risks.fit("Causal Dantzig", weights, details=details, notes=_notes(risks, details))
+    return fit.with_intervals(stderr, alpha)
 
 
 class _Conditions:
@@ -147,14 +137,6 @@ def _without_confounding(products: Floats, metrics: Floats) -> Floats:
     gaps = products.copy()
     gaps[:, 1:] -= np.linalg.solve(total, (metrics[:, 1:] @ products).sum(axis=0))
     return gaps
-
-
-def _depends_on(whitening: Whitening, directions: Floats) -> Bools:
-    """Which coefficients change along `directions`, or along those that whitening dropped."""
-    lengths = np.linalg.norm(whitening.basis, axis=1)
-    return (
-        np.linalg.norm(whitening.basis @ directions[1:], axis=1) > 1e-6 * lengths
-    ) | whitening.is_redundant
 
 
 def _notes(risks: SquaredRisks, details: dict[str, Any]) -> list[str]:

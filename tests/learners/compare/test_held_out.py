@@ -102,3 +102,38 @@ def test_a_path_is_a_fit_at_each_value(data):
     path = ci.coefficient_path(ci.VREx(), "penalty", [0, 50], *data)
     assert path.loc[0].tolist() == pytest.approx(ci.ERM().fit(X, y).coef_)
     assert path.loc[50].tolist() == pytest.approx(ci.VREx(50).fit(X, y, environments=sites).coef_)
+
+
+def test_standard_errors_are_those_of_the_held_out_rows(data):
+    X, y, sites = data
+    seen = sites != 2
+    losses = (y[~seen] - ci.ERM().fit(X[seen], y[seen]).predict(X[~seen])) ** 2
+    assert ci.compare(*data, "erm").standard_errors.loc[2, "erm"] == pytest.approx(losses.sem())
+    moments = ci.Moments.from_frame(X.assign(Y=y, site=sites), "site")
+    gaussian = ci.compare(moments, "Y", methods="erm").standard_errors.loc[2, "erm"]
+    assert gaussian == pytest.approx(losses.sem(), rel=0.25)
+
+
+def test_only_a_clear_winner_is_named(data):
+    close = ci.compare(*data, methods=["erm", "anchor:gamma=1.1"])
+    assert len(close.best) == 2 and "no clear winner" in str(close) and "not causal effects" in str(close)
+    clear = ci.compare(ci.sample(environments(-3, 1, 2, 3), 500, 0), "Y", "environment", ["erm", "irm"])
+    assert clear.best == ["irm"] and "from irm." in str(clear)
+
+
+def test_anchors_serve_anchor_regression_and_predict_nothing(data):
+    X, y, sites = data
+    comparison = ci.compare(*data, methods=["erm", "anchor"], anchors=["X2"])
+    seen = sites != 2
+    fit = ci.AnchorRegression().fit(X[seen][["X1"]], y[seen], environments=sites[seen], anchors=X[seen]["X2"])
+    assert comparison.risks.loc[2, "anchor"] == pytest.approx(np.mean((y - fit.predict(X))[~seen] ** 2))
+    assert list(comparison.coefficients.index) == ["X1", "(intercept)"]
+    with pytest.raises(ci.InputError, match="Only anchor regression"):
+        ci.compare(*data, methods="erm", anchors=["X2"])
+
+
+def test_a_path_is_drawn_in_standard_units(data):
+    X, y, sites = data
+    paths = (ci.coefficient_path(ci.VREx(), "penalty", [0, 50], x, y, sites) for x in (X, X * [1e4, 1]))
+    plain, scaled = (ci.plot_coefficient_path(path).axes[0].lines[1].get_ydata() for path in paths)
+    assert scaled == pytest.approx(plain)
