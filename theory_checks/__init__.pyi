@@ -1,4 +1,7 @@
 from .claims import verify_claims as verify_claims
+from .claims.claim import ClaimResult as ClaimResult
+from .claims.evidence import Evidence as Evidence
+from .claims.page import Catalogue as Catalogue
 from .decomposition import check_predictor as check_predictor
 from .decomposition import check_representation as check_representation
 from .decomposition import decompose as decompose
@@ -6,6 +9,7 @@ from .landscapes.slices import line_landscape as line_landscape
 from .landscapes.slices import plane_landscape as plane_landscape
 from .model_checks import check_model as check_model
 from .position.decision import general_position as general_position
+from .position.result import GeneralPosition as GeneralPosition
 from .position.result import environments_needed as environments_needed
 from .risks import LogisticRisks as LogisticRisks
 from .risks import QuadraticRisks as QuadraticRisks

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from importlib import import_module
 
 from causalinv._support.errors import check_choice
-from theory_checks.claims.claim import Claim, ClaimResult
+from theory_checks.claims.claim import Claim
+from theory_checks.claims.page import Catalogue
 
 # The ids by the folder that holds their modules, each in the order of the thesis.
 _TOPICS = {
@@ -16,6 +17,7 @@ _TOPICS = {
         "example-2.4",
         "domain-adaptation",
         "conditional-adaptation",
+        "adaptation-bound",
         "meta-learning-bound",
     ),
     "objective": (
@@ -24,6 +26,7 @@ _TOPICS = {
         "theorem-3.2",
         "d-dist",
         "d-lin",
+        "penalty-limit",
         "theorem-3.3",
         "solution-dimension",
         "minibatch-penalty",
@@ -34,10 +37,12 @@ _TOPICS = {
         "theorem-3.8",
         "theorem-3.9",
         "overparameterized",
+        "quadratic-target",
         "theorem-a.1",
         "theorem-a.2",
         "theorem-a.4",
     ),
+    "applications": ("discriminator", "fairness"),
 }
 _TOPIC_OF = {claim_id: topic for topic, claim_ids in _TOPICS.items() for claim_id in claim_ids}
 CLAIM_IDS = tuple(_TOPIC_OF)
@@ -49,7 +54,7 @@ def load_claim(claim_id: str) -> Claim:
     return import_module(f"{__name__}.{_TOPIC_OF[claim_id]}.{re.sub(r'[-.]', '_', claim_id)}").check
 
 
-def verify_claims(claim_ids: Iterable[str] = CLAIM_IDS) -> list[ClaimResult]:
+def verify_claims(claim_ids: Iterable[str] = CLAIM_IDS) -> Catalogue:
     """Run the checks of these claims, by default all of them."""
     wanted = [claim_ids] if isinstance(claim_ids, str) else claim_ids
-    return [claim() for claim in [*map(load_claim, dict.fromkeys(wanted))]]
+    return Catalogue(claim() for claim in [*map(load_claim, dict.fromkeys(wanted))])

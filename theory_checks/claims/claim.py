@@ -5,14 +5,15 @@ from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 from causalinv.output.summary import Section, Summarised, Summary
-from theory_checks.claims.evidence import Evidence
+from theory_checks.claims.evidence import GRADES, Evidence
 
 
 class Findings(NamedTuple):
     """What a check computed.
 
-    `support` is for the claim, or for its corrected form if it has one. `counterexamples` refute it as
-    printed. `limits` show why a hypothesis matters, and do not bear on the verdict.
+    `support` is for the claim, or for its corrected form if it has one. `counterexamples` meet every printed
+    hypothesis and refute it, and each is graded. `limits` lie outside the hypotheses or the thesis's
+    definitions, and do not bear on the verdict.
     """
 
     support: Sequence[Evidence]
@@ -29,9 +30,13 @@ class Claim:
     id, source
         Its name in the catalogue, and where it is printed.
     statement, hypotheses
-        What it says, in our words, and what it assumes.
-    correction
-        What holds instead, if it is documented as false or as lacking a hypothesis.
+        What it says and what it assumes, as printed but in our words.
+    reading
+        What the check adds to those hypotheses, and how it reads what the text leaves open.
+    gist, correction
+        If it is documented as refuted: what is wrong, in a few words, and what holds instead.
+    is_belief
+        Whether the thesis offers it as a belief, which a check can support but not establish.
     """
 
     find: Callable[..., Findings]
@@ -39,20 +44,31 @@ class Claim:
     source: str
     statement: str
     hypotheses: str
+    reading: str | None = None
+    gist: str | None = None
     correction: str | None = None
+    is_belief: bool = False
 
     def __call__(self, **changes: Any) -> "ClaimResult":
         return ClaimResult(self, self.find(**changes))
 
 
-def claim(claim_id: str, **description: str) -> Callable[[Callable[..., Findings]], Claim]:
+def claim(claim_id: str, **description: Any) -> Callable[[Callable[..., Findings]], Claim]:
     """Turn a function that computes `Findings` into a `Claim`."""
     return lambda find: Claim(find, claim_id, **description)
 
 
 @dataclass(frozen=True, repr=False)
 class ClaimResult(Summarised):
-    """The verdict on a claim, which follows from the evidence alone."""
+    """The verdict on a claim of the thesis, which follows from the evidence alone.
+
+    Attributes
+    ----------
+    claim
+        Its `id`, `source`, `statement` and `hypotheses`, the check's `reading` of it, and any `correction`.
+    findings
+        Lists of `Evidence`: the `support`, the `counterexamples`, and the `limits` that lie outside it.
+    """
 
     claim: Claim
     findings: Findings
@@ -60,8 +76,16 @@ class ClaimResult(Summarised):
     @property
     def holds_as_printed(self) -> bool:
         """Whether no counterexample was confirmed, and all the support was."""
-        is_refuted = any(evidence.is_confirmed for evidence in self.findings.counterexamples)
-        return not is_refuted and self._is_supported
+        return not self._refutations and self._is_supported
+
+    @property
+    def grade(self) -> str:
+        """The gravest finding: "slip", "missing condition" or "error". With none, it is "holds as printed",
+        or "not refuted" for a belief and for a claim whose support was not confirmed.
+        """
+        if self._refutations:
+            return max((str(evidence.grade) for evidence in self._refutations), key=GRADES.index)
+        return "holds as printed" if self._is_supported and not self.claim.is_belief else "not refuted"
 
     @property
     def is_as_documented(self) -> bool:
@@ -71,15 +95,15 @@ class ClaimResult(Summarised):
 
     @property
     def verdict(self) -> str:
-        """The verdict in a few words."""
-        words = "holds as printed" if self.holds_as_printed else "needs a correction"
-        return words if self.is_as_documented else f"{words}, BUT THE EVIDENCE IS NOT AS DOCUMENTED"
+        """The grade, with a warning if some evidence was not confirmed."""
+        return self.grade if self.is_as_documented else f"{self.grade}, BUT THE EVIDENCE IS NOT AS DOCUMENTED"
 
     def parts(self) -> list[tuple[str, str, Sequence[Evidence]]]:
         """The report's paragraphs: a label, a text, and the evidence that goes under it."""
         parts = [
             ("Claim", self.claim.statement, ()),
             ("Hypotheses", self.claim.hypotheses, ()),
+            ("Our reading", self.claim.reading or "", ()),
             ("Counterexamples", "", self.findings.counterexamples),
             (
                 "What holds" if self.claim.correction else "Evidence",
@@ -99,17 +123,20 @@ class ClaimResult(Summarised):
 
     def to_dict(self) -> dict[str, Any]:
         """The same, for JSON."""
+        texts = ("source", "statement", "hypotheses", "reading", "gist", "correction")
         return {
             "id": self.claim.id,
+            "grade": self.grade,
             "holds_as_printed": self.holds_as_printed,
             "as_documented": self.is_as_documented,
-            **{
-                name: getattr(self.claim, name)
-                for name in ("source", "statement", "hypotheses", "correction")
-            },
+            **{name: getattr(self.claim, name) for name in texts},
             "correction_holds": self._is_supported if self.claim.correction else None,
             **{name: [*map(asdict, group)] for name, group in self.findings._asdict().items()},
         }
+
+    @property
+    def _refutations(self) -> list[Evidence]:
+        return [evidence for evidence in self.findings.counterexamples if evidence.is_confirmed]
 
     @property
     def _is_supported(self) -> bool:

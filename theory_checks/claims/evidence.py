@@ -1,10 +1,13 @@
 """A statement that was put to the test, how, and with what outcome."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal, get_args
 
-Kind = Literal["symbolic identity", "exact enumeration", "numerical trials"]
+Kind = Literal["symbolic identity", "exact calculation", "exact enumeration", "numerical trials"]
+# From the lightest to the gravest.
+Grade = Literal["slip", "missing condition", "error"]
+GRADES: tuple[str, ...] = get_args(Grade)
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,8 @@ class Evidence:
         The number of cases or trials.
     worst_residual, tolerance
         For trials, the largest violation, and how much of one is put down to round-off.
+    grade
+        For a counterexample, what it reveals: a "slip", a "missing condition" or an "error".
     """
 
     kind: Kind
@@ -31,6 +36,11 @@ class Evidence:
     count: int | None = None
     worst_residual: float | None = None
     tolerance: float | None = None
+    grade: Grade | None = None
+
+    def graded(self, grade: Grade) -> "Evidence":
+        """The same, as a counterexample of this grade."""
+        return replace(self, grade=grade)
 
     def sentence(self, *, is_reproducible: bool = False) -> str:
         """The statement and its grounds. If `is_reproducible`, round-off is given only as a bound."""
@@ -41,12 +51,18 @@ class Evidence:
             is_hidden = is_reproducible and self.is_confirmed and self.tolerance
             residual = f"below {self.tolerance:.0e}" if is_hidden else f"{self.worst_residual:.2g}"
             grounds = f"{self.count:,} numerical trial{plural}, worst residual {residual}"
-        return f"{'' if self.is_confirmed else 'NOT CONFIRMED: '}{self.statement} [{grounds}]"
+        label = f"{self.grade.capitalize()}: " if self.grade else ""
+        return f"{label if self.is_confirmed else 'NOT CONFIRMED: '}{self.statement} [{grounds}]"
 
 
-def identity(statement: str, *sides: tuple[Any, Any], given: Any = True) -> Evidence:
-    """Each pair of `sides` is equal, as exact numbers, expressions or matrices, and `given` is true."""
-    return Evidence("symbolic identity", statement, bool(given) and all(are_equal(*pair) for pair in sides))
+def exact(statement: str, *sides: tuple[Any, Any], given: Any = True) -> Evidence:
+    """Each pair of `sides` is equal, as exact numbers, expressions or matrices, and `given` is true.
+
+    It counts as a symbolic identity only if some side has a symbol in it.
+    """
+    has_symbols = any(getattr(side, "free_symbols", None) for pair in sides for side in pair)
+    kind: Kind = "symbolic identity" if has_symbols else "exact calculation"
+    return Evidence(kind, statement, bool(given) and all(are_equal(*pair) for pair in sides))
 
 
 def enumeration(statement: str, outcomes: Iterable[Any]) -> Evidence:

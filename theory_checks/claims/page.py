@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Sequence
 
-from causalinv.output.summary import Grid, Section, Summary
+from causalinv.output.summary import Grid, Section, Summarised, Summary
 from theory_checks.claims.claim import ClaimResult
 
 _INTRODUCTION = """\
@@ -14,28 +14,52 @@ This page is the output of `causalinv verify --markdown`, and a test keeps it so
 *Out of Distribution Generalization in Machine Learning* (PhD thesis, New York University, 2019) and one
 proposition from Geelon So's slides on IRM (2019). Each claim is given in our words.
 
-"Needs a correction" is a verdict on the letter of a claim. Most of these are remarks made in passing, or lack
-one hypothesis, and what holds instead is checked too.
+One standard applies to all. A claim is refuted only by a case that meets every hypothesis printed with it,
+under the thesis's own definitions. What a check adds, or how it reads what the text leaves open, is stated as
+"Our reading", whether the claim then holds or not. "Limits" lie outside the claim, and count for nothing
+against it. Each counterexample is graded, and a claim's verdict is the gravest of its grades. The grades are
+this project's judgement. Where a claim is refuted, what holds instead is checked too.
+
+| Verdict | Meaning |
+|---|---|
+| Holds as printed | No counterexample is known to us, and the evidence supports it |
+| Not refuted | The same, for what the thesis offers as a belief |
+| Slip | A formula or a wording is off, and the point stands once that is put right |
+| Missing condition | It holds under one more hypothesis |
+| Error | No small repair mends it: the conclusion has to be weakened or dropped |
 
 | Kind of evidence | What it shows |
 |---|---|
-| Symbolic identity | An equality or inequality in exact arithmetic, for all values of its symbols |
+| Symbolic identity | Expressions with symbols in them are equal, whatever the symbols' values |
+| Exact calculation | The statement in the case that it names, with no rounding |
 | Exact enumeration | The statement in every one of a finite set of cases, and in no others |
 | Numerical trials | No violation in some seeded random instances. This is not a proof |
 
 Notation: d predictors, m environments, Σ = E[XX'], b = E[Xε] for the target's noise ε, R for risk, and
 v\\* for the causal predictor. As in the thesis, regressions have no intercept.
 """
+_HEADER = ["Claim", "Source", "Verdict", "In short"]
+_KEY = (
+    "A slip is in a formula or a wording, and leaves the point standing. With a missing condition added, the "
+    "claim holds. No small repair mends an error. A belief is at best not refuted."
+)
+
+
+class Catalogue(Summarised, list[ClaimResult]):
+    """A list of `ClaimResult`, which shows as the table of their verdicts."""
+
+    def summary(self, details: bool = False) -> Summary:
+        """The table of verdicts and, with `details`, each claim's evidence."""
+        return catalogue_summary(self, has_details=details)
 
 
 def catalogue_summary(results: Sequence[ClaimResult], *, has_details: bool) -> Summary:
     """The table of verdicts, and then the evidence if it is asked for or is not as documented."""
-    rows = [[result.claim.id, result.claim.source, result.verdict] for result in results]
     reached = sum(result.is_as_documented for result in results)
     closing = f"{reached} of {len(results)} checks reached their documented verdicts."
     if not has_details:
         closing += " For the evidence, name a claim or add --details."
-    table = Section("Verdicts", [Grid(["Claim", "Source", "Verdict"], rows), closing])
+    table = Section("Verdicts", [Grid(_HEADER, [*map(_row, results)]), _KEY, closing])
     detailed = [result for result in results if has_details or not result.is_as_documented]
     details = [section for result in detailed for section in result.summary().sections]
     return Summary([table, *details] if len(results) > 1 or not details else details)
@@ -43,16 +67,20 @@ def catalogue_summary(results: Sequence[ClaimResult], *, has_details: bool) -> S
 
 def markdown_page(results: Sequence[ClaimResult]) -> str:
     """The results with a table of contents. The text is the same on every machine."""
-    lines = [_INTRODUCTION, "| Claim | Source | Verdict |", "|---|---|---|"]
+    lines = [_INTRODUCTION, f"| {' | '.join(_HEADER)} |", "|---|---|---|---|"]
     for result in results:
         link = f"[{result.claim.id}](#{result.claim.id.replace('.', '')})"
-        lines.append(f"| {link} | {result.claim.source} | {result.verdict} |")
+        lines.append(f"| {link} | {' | '.join(map(_escape, _row(result)[1:]))} |")
     for result in results:
         lines += ["", f"## {result.claim.id}", "", f"{result.claim.source}: **{result.verdict}**."]
         for label, text, evidence in result.parts():
             lines += ["", _wrap(f"**{label}.** {_escape(text)}"), *[""] * bool(evidence)]
             lines += [_wrap(f"- {_escape(item.sentence(is_reproducible=True))}", "  ") for item in evidence]
     return "\n".join(lines)
+
+
+def _row(result: ClaimResult) -> list[str]:
+    return [result.claim.id, result.claim.source, result.verdict, result.claim.gist or ""]
 
 
 def _escape(text: str) -> str:

@@ -7,8 +7,9 @@ import numpy as np
 from scipy.special import expit
 
 from causalinv._support.arrays import Floats, Ints
+from causalinv.core.logistic import LogisticRisks
+from causalinv.core.risks import QuadraticRisks
 from causalinv.sem import SEM, Model
-from theory_checks.risks import LogisticRisks, QuadraticRisks
 
 _ROWS = 40
 
@@ -42,12 +43,6 @@ def random_law(rng: np.random.Generator, *shape: int) -> dict[Any, Fraction]:
     """Exact probabilities of every index tuple of an array of this shape, none of them zero."""
     counts = rng.integers(1, 1000, size=shape)
     return {cell: Fraction(int(counts[cell]), int(counts.sum())) for cell in np.ndindex(shape)}
-
-
-def integer_sem(rng: np.random.Generator, nodes: int) -> SEM:
-    """A linear model x0, x1, … with each edge present with probability 0.6, and small integer weights."""
-    weights = rng.choice([-2, -1, 1, 2], size=(nodes, nodes)) * (rng.random((nodes, nodes)) < 0.6)
-    return SEM.from_weights(np.triu(weights, 1))
 
 
 def scrambled_model(rng: np.random.Generator, causes: int, effects: int, environments: int) -> Model:

@@ -57,7 +57,7 @@ def _trial(generator: np.random.Generator, rows: int) -> Records:
     *training, test = (_model(effects / np.linalg.norm(effects), b) for b in (*TRAINING_SLOPES, TEST_SLOPE))
     values, codes = sample_arrays(training, rows, generator)
     predictors, target = values[:, :-1], values[:, -1]
-    stable = predictors * _has_stable_slope(predictors, target, codes)
+    stable = predictors * has_stable_slope(predictors, target, codes)
     risks = SquaredRisks(as_table(predictors, target, codes))
     fits = {"IRMv1": solve_irmv1(risks)}
     with suppress(InputError):
@@ -81,7 +81,7 @@ def _model(effects: Floats, slope: float) -> SEM:
     return SEM.from_weights(weights, sd=np.append(np.ones(CAUSES + 1), 0), names=names)
 
 
-def _has_stable_slope(predictors: Floats, target: Floats, codes: Ints) -> Bools:
+def has_stable_slope(predictors: Floats, target: Floats, codes: Ints) -> Bools:
     """For each column, whether a t test accepts one slope on the target in both environments."""
     design = np.column_stack([target * (codes == e) for e in (0, 1)])
     slopes, squares = np.linalg.lstsq(design, predictors)[:2]

@@ -11,11 +11,10 @@ import sympy
 import causalinv as ci
 from theory_checks import decompose
 from theory_checks.claims import CLAIM_IDS, load_claim
-from theory_checks.claims.evidence import enumeration, trials
+from theory_checks.claims.evidence import enumeration, exact, trials
 from theory_checks.claims.objective import d_lin
-from theory_checks.claims.page import markdown_page
+from theory_checks.claims.page import Catalogue, markdown_page
 from theory_checks.claims.small_laws import best_of, label_grid
-from theory_checks.model_checks import causality_conditions
 
 
 @cache
@@ -27,11 +26,6 @@ def with_extra_rows_at_random(risks, v, rank):
     phi, w = decompose(risks, v, rank)
     phi[1:] = np.random.default_rng(0).normal(size=phi[1:].shape)
     return phi, w
-
-
-def with_invariance_taken_for_granted(*arguments):
-    found = causality_conditions(*arguments)
-    return replace(found, invariant=True, agree=found.causal and found.minimax)
 
 
 def absolute_error_optima(counts):
@@ -57,16 +51,21 @@ BREAKAGES = {
     "theorem-3.3": ({"construct": with_extra_rows_at_random}, "support"),
     "solution-dimension": ({"excess": 1}, "support"),
     "minibatch-penalty": ({"sizes": (1,)}, "counterexamples"),
-    "minimax": ({"steady_noise": "X1 * N"}, "support"),
+    "minimax": ({"spreads": [(0, 1)]}, "support"),
     "theorem-3.8": ({"qualifies": lambda model, rank: True, "environments_per_dimension": 1}, "support"),
     "theorem-3.9": ({"least_noise": 0, "most_noise": 0}, "support"),
-    "overparameterized": ({"slopes": (10, -10)}, "support"),
-    "theorem-a.1": ({"conditions": with_invariance_taken_for_granted}, "support"),
+    "overparameterized": ({"slopes": (10, 10)}, "support"),
+    "theorem-a.1": ({"mechanisms": [((0, 0, 4, 4), (0, 0, 4, 4))]}, "support"),
     "theorem-a.2": ({"shortfall": 1}, "support"),
-    "theorem-a.4": ({"model": example_2_4_with(mu=3, beta=20)}, "counterexamples"),
+    "theorem-a.4": ({"training": ((1, 10), (1, 20))}, "counterexamples"),
     "domain-adaptation": ({"target": Fraction(3, 5)}, "support"),
     "conditional-adaptation": ({"noise": 0}, "support"),
     "meta-learning-bound": ({"coins": (sympy.Rational(1, 4),) * 2}, "counterexamples"),
+    "adaptation-bound": ({"distance_weight": 0}, "support"),
+    "penalty-limit": ({"penalties": (0.01, 0.1, 1)}, "support"),
+    "quadratic-target": ({"centre": 1}, "counterexamples"),
+    "discriminator": ({"share_of_l1": Fraction(1)}, "support"),
+    "fairness": ({"odds_labels": (0,)}, "support"),
     "stable-correlation": ({"optima": absolute_error_optima}, "support"),
 }
 
@@ -100,36 +99,43 @@ def test_nothing_is_confirmed_by_no_cases_or_by_a_missing_number():
     )
 
 
-def test_each_claim_reaches_its_known_verdict():
-    true = [
-        "regressions-3.1",
-        "proposition-2.1",
-        "theorem-3.2",
-        "d-lin",
-        "theorem-3.3",
-        "theorem-a.1",
-        "theorem-a.2",
-        "stable-correlation",
+def test_each_claim_gets_its_known_grade():
+    grades = {
+        "holds as printed": "proposition-2.1 adaptation-bound regressions-3.1 theorem-3.2 d-lin "
+        "penalty-limit theorem-3.3 stable-correlation minimax theorem-a.1 discriminator fairness",
+        "not refuted": "overparameterized",
+        "slip": "domain-adaptation conditional-adaptation d-dist minibatch-penalty theorem-3.8",
+        "missing condition": "example-2.1 kl-robustness example-2.4 observation-3.1 solution-dimension "
+        "quadratic-target theorem-a.2 theorem-a.4",
+        "error": "meta-learning-bound theorem-3.9",
+    }
+    expected = {name: grade for grade, names in grades.items() for name in names.split()}
+    assert {name: result_of(name).grade for name in CLAIM_IDS} == expected
+    for result in map(result_of, CLAIM_IDS):
+        assert all(evidence.grade for evidence in result.findings.counterexamples)
+        assert bool(result.claim.gist) == bool(result.claim.correction)
+
+
+def test_only_a_comparison_of_expressions_is_a_symbolic_identity():
+    x = sympy.Symbol("x")
+    found = exact("", ((x + 1) ** 2, x**2 + 2 * x + 1)), exact("", (sympy.Rational(2, 4), Fraction(1, 2)))
+    assert [(item.kind, item.is_confirmed) for item in (*found, exact("", given=x.is_positive))] == [
+        ("symbolic identity", True),
+        ("exact calculation", True),
+        ("exact calculation", False),
     ]
-    false = [
-        "example-2.1",
-        "example-2.4",
-        "kl-robustness",
-        "observation-3.1",
-        "d-dist",
-        "solution-dimension",
-        "minibatch-penalty",
-        "minimax",
-        "theorem-3.8",
-        "theorem-3.9",
-        "theorem-a.4",
-        "domain-adaptation",
-        "conditional-adaptation",
-        "meta-learning-bound",
-        "overparameterized",
-    ]
-    expected = dict.fromkeys(true, True) | dict.fromkeys(false, False)
-    assert {name: result_of(name).holds_as_printed for name in CLAIM_IDS} == expected
+
+
+def test_the_rival_of_theorem_a_4_is_invariant_in_samples_too():
+    sem = ci.example("example-2.1").sem
+    for sd, beta in (1, 0), (2, 1):
+        rows = ci.sample(sem.scale(X1=sd).with_parameters(beta=beta), n=100_000, random_state=0)
+        feature = rows["X1"] + rows["X2"]
+        assert np.polyfit(feature, rows["Y"], 3) == pytest.approx([0, 0, 0.5, 0], abs=0.015)
+
+
+def test_theorem_a_2_has_no_counterexample_with_enough_environments():
+    assert load_claim("theorem-a.2")(too_few=3).holds_as_printed
 
 
 def test_the_docs_page_is_the_output():
@@ -139,17 +145,20 @@ def test_the_docs_page_is_the_output():
     )
 
 
-def test_verify_prints_text_and_json(cli):
-    text = cli("verify", "regressions-3.1", "Minibatch-Penalty")
-    assert text.status == 0
-    assert "2 of 2 checks reached their documented verdicts" in text.out
-    [entry] = json.loads(cli("verify", "overparameterized", "--json").out)
-    assert (entry["id"], entry["holds_as_printed"], entry["correction_holds"]) == (
-        "overparameterized",
-        False,
-        True,
-    )
-    assert (entry["support"][0]["kind"], entry["support"][0]["count"]) == ("numerical trials", 50)
+def test_the_verdicts_come_first_and_the_evidence_on_request(cli):
+    results = Catalogue(map(result_of, CLAIM_IDS))
+    assert "The sum lacks a factor 1/b" in repr(results)
+    assert "Hypotheses" not in repr(results)
+    assert repr(results.summary(details=True)).count("Hypotheses:") == len(CLAIM_IDS)
+    run = cli("verify", "regressions-3.1", "Minibatch-Penalty")
+    assert run.status == 0
+    assert run.out.index("2 of 2 checks reached their documented verdicts") < run.out.index("Slip: ")
+
+
+def test_verify_prints_json(cli):
+    [entry] = json.loads(cli("verify", "minibatch-penalty", "--json").out)
+    assert (entry["grade"], entry["holds_as_printed"], entry["correction_holds"]) == ("slip", False, True)
+    assert (entry["support"][0]["kind"], entry["support"][0]["count"]) == ("exact enumeration", 3)
 
 
 def test_verify_exits_with_1_when_the_package_gets_a_formula_wrong(cli, monkeypatch):

@@ -1,16 +1,18 @@
 """The theorems as properties of random models."""
 
 from fractions import Fraction
+from itertools import combinations
 
 import numpy as np
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from causalinv import SEM
 from theory_checks import environments_needed, general_position
-from theory_checks.claims.generalisation import theorem_3_8, theorem_a_1
+from theory_checks.claims.generalisation import theorem_3_8
 from theory_checks.claims.objective import theorem_3_3
-from theory_checks.claims.random_instances import integer_moments, integer_sem, scrambled_model
-from theory_checks.model_checks import error_bound
+from theory_checks.claims.random_instances import integer_moments, scrambled_model
+from theory_checks.model_checks import causality_conditions, error_bound
 
 generators = st.integers(0, 2**32).map(np.random.default_rng)
 losses = st.sampled_from(["squared", "logistic"])
@@ -46,7 +48,14 @@ def test_theorem_3_8_as_corrected(rng, shape, environments):
 
 @given(generators, st.integers(2, 5), st.integers(0, 4))
 def test_theorem_a_1(rng, nodes, target):
-    assert not any(theorem_a_1.disagreements(integer_sem(rng, nodes), f"x{1 + target % (nodes - 1)}"))
+    weights = rng.choice([-2, -1, 1, 2], size=(nodes, nodes)) * (rng.random((nodes, nodes)) < 0.6)
+    sem, target = SEM.from_weights(np.triu(weights, 1)), f"x{1 + target % (nodes - 1)}"
+    predictors = [node for node in sem.observed if node != target]
+    for size in range(nodes):
+        for features in combinations(predictors, size):
+            found = causality_conditions(sem, target, features)
+            assert found.agree
+            assert found.causal or set(features) != set(sem.parents(target))
 
 
 @given(generators, st.integers(1, 3), st.data())

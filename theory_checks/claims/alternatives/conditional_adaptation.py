@@ -8,7 +8,7 @@ import sympy
 from sympy.utilities.iterables import multiset_partitions
 
 from theory_checks.claims.claim import Findings, claim
-from theory_checks.claims.evidence import are_equal, enumeration, identity, shown
+from theory_checks.claims.evidence import are_equal, enumeration, exact, shown
 from theory_checks.claims.symbolic import symbols
 
 Blocks = Sequence[Sequence[int]]
@@ -21,9 +21,11 @@ _QUARTER = sympy.Rational(1, 4)
     source="Appendix C",
     statement="For a discrete X with law p, π = P(Φ(X) | Y = 1) is proportional to A(v ⊙ p) ⊙ Ap, where A "
     "is Φ's matrix of zeros and ones. For almost all pairs of laws no Φ has the same π in both, so "
-    "conditional domain adaptation discards every representation.",
-    hypotheses="Y = F(X) ⊕ noise, and v = P(Y = 1 | X) is the same in all environments.",
-    correction="π = A(v ⊙ p)/⟨v, p⟩. The conclusion holds if there is label noise and Φ is not constant.",
+    "conditional domain adaptation discards every non-zero representation.",
+    hypotheses="Y = F(X) ⊕ label noise, and v = P(Y = 1 | X) is the same in all environments.",
+    reading="The noise has a chance strictly between 0 and 1, and 'non-zero' means not constant.",
+    gist="The formula for π has a factor too many",
+    correction="π = A(v ⊙ p)/⟨v, p⟩, and the conclusion stands.",
 )
 def check(noise: Any = _QUARTER) -> Findings:
     example = sympy.Matrix([_QUARTER, 1 - _QUARTER])
@@ -43,14 +45,14 @@ def check(noise: Any = _QUARTER) -> Findings:
     labelings = [labels for labels in product((0, 1), repeat=3) if any(labels)]
     return Findings(
         counterexamples=[
-            identity(
+            exact(
                 f"With A = I and v = p = {shown(example)}, the formula gives {shown(printed)}, but π = "
                 f"{shown(true)}.",
                 given=printed != true,
-            )
+            ).graded("slip")
         ],
         support=[
-            identity(
+            exact(
                 "The corrected formula is Bayes's rule, for every Φ on three inputs.",
                 *((corrected(blocks), _given_positive(blocks, v, p)) for blocks in partitions),
             ),
@@ -67,7 +69,7 @@ def check(noise: Any = _QUARTER) -> Findings:
             ),
         ],
         limits=[
-            identity(
+            exact(
                 "A constant Φ has the same π under all laws. Without noise, so has Φ = F, which predicts "
                 "perfectly.",
                 given=not differs([[0, 1, 2]], (0, 1, 1), _QUARTER)

@@ -3,9 +3,10 @@
 from fractions import Fraction
 
 from theory_checks.claims.claim import Findings, claim
-from theory_checks.claims.evidence import enumeration, identity
+from theory_checks.claims.evidence import enumeration, exact
 
 _STEPS = 20
+_MOSTLY_NINES = [Fraction(1, 90)] * 9 + [Fraction(9, 10)]
 
 
 @claim(
@@ -14,8 +15,11 @@ _STEPS = 20
     statement="If Y = 1 has chance 1/2 in the source and 9/10 in the target, a classifier on features with "
     "the same distribution in both has an accuracy of at most 20%, worse than guessing.",
     hypotheses="The features' marginals match, so the classifier predicts 1 equally often in both domains.",
-    correction="The errors in the source and the target add up to at least 40%, so one of them is at least "
-    "20%.",
+    reading="The classifier is perfect on the source, which is the best case of the method's second aim.",
+    gist="20% is the figure for section 4.2's ten classes",
+    correction="The errors in the source and the target add up to at least 40%, so a classifier that is "
+    "perfect on the source is at most 60% accurate on the target. That is worse than always predicting 1. "
+    "The 20% is right for the example of section 4.2.",
 )
 def check(source: Fraction = Fraction(1, 2), target: Fraction = Fraction(9, 10)) -> Findings:
     errors = _errors(target, predicted=source)
@@ -32,15 +36,20 @@ def check(source: Fraction = Fraction(1, 2), target: Fraction = Fraction(9, 10))
                 f"{float(1 - max(errors)):.0%} to {float(1 - min(errors)):.0%}, over all joint laws in "
                 "twentieths.",
                 (1 - error > Fraction(1, 5) for error in errors),
-            )
+            ).graded("slip")
         ],
         support=[
             enumeration(
                 "The sum is at least 40% for all joint laws of prediction and label in twentieths.",
                 (total >= Fraction(2, 5) for total in sums),
-            )
+            ),
+            exact(
+                "In section 4.2 the source has ten equal classes, and the target is 90% nines. Predictions "
+                "that are spread equally can be right for at most 20% of the target.",
+                (sum(min(Fraction(1, 10), share) for share in _MOSTLY_NINES), Fraction(1, 5)),
+            ),
         ],
-        limits=[identity("Some classifier attains 40%.", (min(sums), Fraction(2, 5)))],
+        limits=[exact("Some classifier attains 40%.", (min(sums), Fraction(2, 5)))],
     )
 
 

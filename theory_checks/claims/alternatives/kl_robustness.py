@@ -7,9 +7,9 @@ from scipy.special import logsumexp
 
 from causalinv._support.arrays import Floats
 from theory_checks.claims.claim import Findings, claim
-from theory_checks.claims.evidence import identity, trials
+from theory_checks.claims.evidence import exact, trials
 
-_HALF, _THREE_QUARTERS = sympy.Rational(1, 2), sympy.Rational(3, 4)
+_TENTH, _HALF, _THREE_QUARTERS = sympy.Rational(1, 10), sympy.Rational(1, 2), sympy.Rational(3, 4)
 
 
 @claim(
@@ -17,8 +17,10 @@ _HALF, _THREE_QUARTERS = sympy.Rational(1, 2), sympy.Rational(3, 4)
     source="Section 2.6",
     statement="Over a ball of distributions around the training one, in any f-divergence, one classifier "
     "has a lower worst-case risk than another exactly when it has a lower training risk.",
-    hypotheses="A classification loss. The ball here is KL(P‖training) < 1.",
-    correction="It holds for the 0-1 loss, among classifiers whose worst-case risk is below 1.",
+    hypotheses="A classification loss, and a ball of any positive radius.",
+    reading="The classification loss is the 0-1 loss. The ball is KL(P‖training) < 1.",
+    gist="Worst-case risks must be below 1",
+    correction="It holds among classifiers whose worst-case risk is below 1.",
 )
 def check(radius: float = 1) -> Findings:
     p, q = sympy.symbols("p q", positive=True)
@@ -27,17 +29,20 @@ def check(radius: float = 1) -> Findings:
     def can_reach_one(error: sympy.Rational) -> bool:
         return bool(sympy.limit(divergence.subs(p, error), q, 1, "-") < radius)
 
+    def cross_entropy(prediction: sympy.Rational, chance: sympy.Expr) -> sympy.Expr:
+        return -chance * sympy.log(prediction) - (1 - chance) * sympy.log(1 - prediction)
+
     rng = np.random.default_rng(0)
     return Findings(
         counterexamples=[
-            identity(
+            exact(
                 "Training errors of 1/2 and 3/4 both have worst-case risk 1: moving all mass onto the "
                 "mistakes costs a divergence of only ln 2 or ln(4/3).",
                 given=can_reach_one(_HALF) and can_reach_one(_THREE_QUARTERS),
-            )
+            ).graded("missing condition")
         ],
         support=[
-            identity(
+            exact(
                 "Raising the error from p to q > p costs a divergence whose derivative in p is "
                 "(p − q)/(p(1 − p)) < 0, so a higher training error reaches a higher worst case.",
                 (divergence.diff(p), (p - q) / (p * (1 - p))),
@@ -49,10 +54,13 @@ def check(radius: float = 1) -> Findings:
             ),
         ],
         limits=[
-            identity(
-                "Other losses can swap the order. A loss that is 0 or 1 equally often beats a constant loss "
-                "of 3/4 in training, and its worst case is 1.",
-                given=can_reach_one(_HALF),
+            exact(
+                "Under cross-entropy the order can swap. If Y = 1 has chance 1/10 in training, predicting "
+                "1/10 beats predicting 1/2. But the ball holds a fair Y, where it loses more than predicting "
+                "1/2 does under any law.",
+                (cross_entropy(_HALF, q), sympy.log(2)),
+                given=cross_entropy(_TENTH, _TENTH) < sympy.log(2) < cross_entropy(_TENTH, _HALF)
+                and divergence.subs({p: _TENTH, q: _HALF}) < radius,
             )
         ],
     )

@@ -7,7 +7,7 @@ import sympy
 from scipy.special import logsumexp
 
 from theory_checks.claims.claim import Findings, claim
-from theory_checks.claims.evidence import identity, trials
+from theory_checks.claims.evidence import exact, trials
 
 _COINS = sympy.Rational(1, 4), sympy.Rational(3, 4)
 
@@ -18,6 +18,8 @@ _COINS = sympy.Rational(1, 4), sympy.Rational(3, 4)
     statement="The log of a data set's likelihood, averaged over environments, is at least the average of "
     "its log-likelihood (D.2). Per sample, the gap vanishes as the data set grows.",
     hypotheses="Environments are drawn independently from one distribution, and rows from each environment.",
+    reading="'After normalizing' means dividing by the number of rows.",
+    gist="The bound holds, but does not become tight",
     correction="The bound holds, but is not tight in the limit.",
 )
 def check(coins: tuple[Any, Any] = _COINS) -> Findings:
@@ -29,14 +31,14 @@ def check(coins: tuple[Any, Any] = _COINS) -> Findings:
     limit, rng = sympy.limit(gap, n, sympy.oo), np.random.default_rng(0)
     return Findings(
         counterexamples=[
-            identity(
+            exact(
                 "Take two equally likely coins, with chances 1/4 and 3/4, and tosses that are heads a "
                 "quarter of the time. The gap per toss tends to ln(3)/4.",
                 (limit, sympy.log(3) / 4),
-            )
+            ).graded("error")
         ],
         support=[
-            identity(
+            exact(
                 "For two equally likely environments, the squared mean of the likelihoods exceeds their "
                 "product by a square, which is the bound.",
                 (((first + second) / 2) ** 2 - first * second, ((first - second) / 2) ** 2),

@@ -7,12 +7,12 @@ import sympy
 from scipy.optimize import minimize, nnls
 
 from causalinv._support.arrays import Floats
+from causalinv.core.risks import QuadraticRisks, Risks
 from causalinv.sem import example
 from theory_checks.claims.claim import Findings, claim
-from theory_checks.claims.evidence import identity, shown, trials
+from theory_checks.claims.evidence import exact, shown, trials
 from theory_checks.claims.random_instances import risks_with_optimum
 from theory_checks.claims.symbolic import SymbolicRisk, gradient, symbols
-from theory_checks.risks import QuadraticRisks, Risks
 
 _TOLERANCE = 1e-5
 
@@ -33,9 +33,10 @@ def minimax_predictor(risks: Risks, baselines: Floats) -> Floats:
     "proposition-2.1",
     source="Section 2.4",
     statement="The predictor that minimises the worst of R_e − r_e is a stationary point of Σ λ_e R_e, for "
-    "some weights λ_e ≥ 0.",
-    hypotheses="Differentiable risks and the KKT qualification. The weights must sum to 1, which follows "
-    "from the proof but is not stated.",
+    "some weights λ_e ≥ 0. So robust learning never finds X1 in Example 2.1.",
+    hypotheses="The differentiability and qualification conditions of Karush, Kuhn and Tucker.",
+    reading="The printed statement allows λ = 0, which says nothing. The check asks for more: weights that "
+    "sum to 1.",
 )
 def check(solve: Callable[[Risks, Floats], Floats] = minimax_predictor) -> Findings:
     rng = np.random.default_rng(0)
@@ -50,6 +51,8 @@ def check(solve: Callable[[Risks, Floats], Floats] = minimax_predictor) -> Findi
     v = solve(risks, np.zeros(2))
     weights, residual = _mixture(risks, np.zeros(2), v)
     anywhere, weight = symbols("v", 2), sympy.Symbol("weight")
+    first, second = (SymbolicRisk.of(sem)(anywhere) for sem in example("example-2.1").environments.values())
+    mixture, at_cause = weight * first + (1 - weight) * second, dict(zip(anywhere, (1, 0), strict=True))
     return Findings(
         support=[
             trials(
@@ -64,16 +67,12 @@ def check(solve: Callable[[Risks, Floats], Floats] = minimax_predictor) -> Findi
                 [residual],
                 _TOLERANCE,
             ),
-        ],
-        limits=[
-            identity(
-                "As printed λ = 0 is allowed, and makes every predictor stationary.",
-                (
-                    gradient(weight * SymbolicRisk.general(2)(anywhere), anywhere).subs(weight, 0),
-                    sympy.zeros(2, 1),
-                ),
-            )
-        ],
+            exact(
+                "With weights λ and 1 − λ on β = 10 and 20, the mixture's gradient at X1 is "
+                "(0, −2(20 − 10λ)), which is zero for no λ from 0 to 1.",
+                (gradient(mixture, anywhere).subs(at_cause), sympy.Matrix([0, -2 * (20 - 10 * weight)])),
+            ),
+        ]
     )
 
 

@@ -9,7 +9,7 @@ import sympy
 
 from causalinv.sem import Model, example
 from theory_checks.claims.claim import Findings, claim
-from theory_checks.claims.evidence import Evidence, identity, shown, trials
+from theory_checks.claims.evidence import Evidence, exact, shown, trials
 from theory_checks.claims.random_instances import scrambled_model
 from theory_checks.claims.symbolic import SymbolicRisk, symbols
 from theory_checks.model_checks import linear_predictors, linear_problem
@@ -29,11 +29,14 @@ def is_in_general_position(model: Model, degree: int) -> bool:
     source="Section 3.3.2",
     statement="Let Φ have rank r. The normal equations (3.7), ΦΣΦ'w = ΦE[XY], hold in all training "
     "environments exactly when Φ elicits the invariant predictor Φ'w in all environments.",
-    hypotheses="Y = H·γ + ε, with ε centred and independent of H. X = S(H, Z), and H can be recovered from X "
-    "linearly. At least d − r + d/r training environments lie in linear general position of degree r.",
-    correction="With more than d − r + d/r environments in general position, (3.7) holds in training "
-    "exactly when Φ'w = v* and every Φb_e = 0. The predictor v* is invariant in all environments, though "
-    "that Φ may not be.",
+    hypotheses="Y = H·γ + ε, with ε centred and independent of H. X = S(H, Z), and H can be recovered from "
+    "X linearly. At least d − r + d/r training environments lie in linear general position of degree r.",
+    reading="'Elicits' is read both by Definition 3.1 and as the proof uses it. Each reading leaves one "
+    "direction false.",
+    gist="It proves 'only if', of Φ'w and not of Φ",
+    correction="What the thesis says in words just before the theorem, and then proves: if (3.7) holds in "
+    "training, then Φ'w = v*, which is invariant in all environments, though that Φ may not be. The "
+    "converse also needs every Φb_e = 0.",
 )
 def check(
     qualifies: Callable[[Model, int], bool] = is_in_general_position, environments_per_dimension: int = 2
@@ -45,9 +48,12 @@ def check(
     causal, noise_moments = symbols("v", 3), symbols("b", 3)
     general = general._replace(cross_moments=general.second_moments * causal + noise_moments)
     return Findings(
-        counterexamples=[_causal_but_no_solution(), _solution_but_not_invariant()],
+        counterexamples=[
+            _causal_but_no_solution().graded("slip"),
+            _solution_but_not_invariant().graded("slip"),
+        ],
         support=[
-            identity(
+            exact(
                 "For any moments in three dimensions, (3.7) says Φ(Σx − b) = 0 with x = Φ'w − v*. At x = 0 "
                 "that is Φb = 0.",
                 (
@@ -84,7 +90,7 @@ def violations(model: Model, qualifies: Callable[[Model, int], bool] = is_in_gen
 def _causal_but_no_solution() -> Evidence:
     model = example("example-2.1")
     residuals = [SymbolicRisk.of(sem).violation(_IDENTITY, _CAUSAL) for sem in model.environments.values()]
-    return identity(
+    return exact(
         "Read 'elicits' as Φ'w = v*, as the proof does. Example 2.1's two environments are in general "
         "position of degree 2, and Φ = I with w = (1, 0) gives v*. Yet (3.7) leaves the residuals "
         f"{' and '.join(map(shown, residuals))}.",
@@ -97,7 +103,7 @@ def _solution_but_not_invariant() -> Evidence:
     unlinked = sem.with_parameters(beta=0)
     training: dict[Any, Any] = {"a": unlinked, "b": unlinked.scale(X1=2)}
     later = SymbolicRisk.of(sem).best(_IDENTITY)
-    return identity(
+    return exact(
         "Read it as Definition 3.1 instead, and train at β = 0 with X1 of sd 1 and 2. These are in general "
         "position of degree 2, and Φ = I with w = (1, 0) solves (3.7). Yet at β = 10 the best classifier on "
         f"Φ is {shown(later)}.",
@@ -108,9 +114,9 @@ def _solution_but_not_invariant() -> Evidence:
 
 def _one_environment_too_few() -> Evidence:
     risk = SymbolicRisk.of(example("example-2.1").sem)
-    return identity(
-        "The theorem's 'at least' must be Assumption 3.7's 'more than'. At d = r = 2 it would allow one "
-        "environment, where least squares solves (3.7) and is not v*.",
+    return exact(
+        "The theorem says 'at least', but general position includes 'more than', and needs it. At d = r = 2, "
+        "least squares solves (3.7) in one environment and is not v*.",
         (risk.violation(_IDENTITY, risk.best(_IDENTITY)), sympy.zeros(2, 1)),
         given=risk.best(_IDENTITY) != _CAUSAL,
     )

@@ -9,7 +9,7 @@ import numpy as np
 import sympy
 
 from theory_checks.claims.claim import Findings, claim
-from theory_checks.claims.evidence import identity, trials
+from theory_checks.claims.evidence import exact, trials
 from theory_checks.claims.random_instances import random_law
 from theory_checks.model_checks import invariant_representations
 
@@ -22,10 +22,15 @@ _QUARTER = Fraction(1, 4)
     "theorem-3.9",
     source="Section 3.3.4",
     statement="For any laws of H in two environments, and almost all pairs of p_Z, every invariant "
-    "representation is a function G(H) of the cause. For the one with the least error, G is invertible.",
+    "representation is a function G(H) of the cause. For the one with the least error, G is invertible, so "
+    "that it recovers the cause exactly.",
     hypotheses="H is discrete, Y = Ψ(H) ⊕ noise, Z = Y ⊕ Bernoulli(p_Z), and the input determines (H, Z).",
+    reading="Nothing is printed about the label noise, so any is allowed. 'The one with the least error' is "
+    "read as every one.",
+    gist="The best Φ recovers Ψ(H), and need not recover H",
     correction="If the label noise is strictly between 0 and 1, and the laws of H are generic and have full "
-    "support, every invariant representation is a function of H, and the best determines E[Y | H].",
+    "support, every invariant representation is a function of H, which is the theorem's main point. The "
+    "best determines E[Y | H].",
 )
 def check(least_noise: Fraction = Fraction(1, 20), most_noise: Fraction = Fraction(19, 20)) -> Findings:
     rng, flip, half = np.random.default_rng(0), sympy.Symbol("p"), Fraction(1, 2)
@@ -47,20 +52,21 @@ def check(least_noise: Fraction = Fraction(1, 20), most_noise: Fraction = Fracti
     merged = _enumerate([_law(thirds, [0, 0, 1], _QUARTER, Fraction(tenths, 10)) for tenths in (1, 2)])
     return Findings(
         counterexamples=[
-            identity(
+            exact(
                 "Let Ψ(H) = H be a fair coin, with label noise 1/4. Then H ⊕ Z uses the effect, and is "
                 "invariant: Y = 1 has chance 1/2 given either value, for every p_Z.",
                 *((_chance(uniform, lambda h, z: h ^ z, value), half) for value in (0, 1)),
-            ),
-            identity(
+            ).graded("missing condition"),
+            exact(
                 "With no label noise, (H, Z) itself is invariant: given it, Y = H for every p_Z.",
                 *((_chance(noiseless, lambda h, z: (h, z), x), x[0]) for x in product((0, 1), repeat=2)),
-            ),
-            identity(
+            ).graded("missing condition"),
+            exact(
                 f"If H has three values and Ψ = (0, 0, 1), then {len(merged.best)} representations tie for "
-                "the least error. One is Ψ(H), which is not invertible.",
+                "the least error. One is Ψ(H), which is not invertible. It is binary, so this happens "
+                "whenever H has more than two values. The proof does not treat this part.",
                 given=merged.discards_effects and merged.best_recovers_cause is False,
-            ),
+            ).graded("error"),
         ],
         support=[
             trials(

@@ -5,7 +5,7 @@ import sympy
 
 from causalinv.sem import example
 from theory_checks.claims.claim import Findings, claim
-from theory_checks.claims.evidence import enumeration, identity, trials
+from theory_checks.claims.evidence import enumeration, exact, trials
 from theory_checks.claims.random_instances import integer_moments
 from theory_checks.claims.symbolic import BETA, SymbolicRisk, symbols
 from theory_checks.position.decision import general_position
@@ -19,10 +19,14 @@ _CAUSAL = sympy.Matrix([1, 0])
     source="Appendix A",
     statement="Whatever the b_e, the second moments Σ_e that are not in linear general position have "
     "measure zero.",
-    hypotheses="m > d − r + d/r. The measure is on all tuples of positive semi-definite matrices, so nothing "
-    "follows for a family of models with few parameters.",
+    hypotheses="None. The number of environments m is free, and general position includes m > d − r + d/r.",
+    reading="The degree r is given, and at most d, as in the proof and in Theorem 3.8. The measure is on "
+    "all tuples of positive semi-definite matrices, so nothing follows for a family of models with few "
+    "parameters.",
+    gist="Only the proof assumes m > d − r + d/r",
+    correction="It holds if m > d − r + d/r, which the proof assumes.",
 )
-def check(shortfall: int = 0) -> Findings:
+def check(shortfall: int = 0, too_few: int = 2) -> Findings:
     rng = np.random.default_rng(0)
 
     def count(dimension: int, degree: int) -> int:
@@ -35,6 +39,15 @@ def check(shortfall: int = 0) -> Findings:
     sigma, x = sympy.Symbol("sigma", positive=True), symbols("x", 2)
     chain = [_row("chain", x, sigma=value) for value in (sigma, 1, 2)]
     return Findings(
+        counterexamples=[
+            trials(
+                "With d = 3, m = 2 and r = 2, the count fails whatever the moments. So does the condition on "
+                "the span, since the first vector is zero at x = Σ_1⁻¹b_1. Each random instance has "
+                "such a witness.",
+                [general_position(*integer_moments(rng, 3, too_few), 2).witness is None for _ in range(50)],
+                tolerance=0,
+            ).graded("missing condition")
+        ],
         support=[
             enumeration(
                 "The proof's count: for d ≤ 20, the m × d matrices of rank k ≤ d − r have codimension (m − "
@@ -60,12 +73,12 @@ def check(shortfall: int = 0) -> Findings:
             ),
         ],
         limits=[
-            identity(
+            exact(
                 "Example 2.1 is never in general position of degree 1: at x = (1, 0), "
                 "Σx − b = (1, 0) for every β.",
                 (_row("example-2.1", _CAUSAL, beta=BETA), _CAUSAL),
             ),
-            identity(
+            exact(
                 "Nor is the chain of section 3.5.1. Its moments are affine in σ², so any number of "
                 "environments span no more than two do, and at x = (1, 0) they span one dimension.",
                 (3 * chain[0], (4 - sigma**2) * chain[1] + (sigma**2 - 1) * chain[2]),

@@ -6,7 +6,7 @@ import sympy
 from causalinv.learners.penalties import QuadraticRisks, d_lin
 from causalinv.sem import example
 from theory_checks.claims.claim import Findings, claim
-from theory_checks.claims.evidence import identity, trials
+from theory_checks.claims.evidence import exact, trials
 from theory_checks.claims.symbolic import BETA, C, SymbolicRisk, gradient, symbols
 
 
@@ -15,8 +15,9 @@ from theory_checks.claims.symbolic import BETA, C, SymbolicRisk, gradient, symbo
     source="Section 3.2.1",
     statement="D_lin = ‖ΦΣΦ'w − ΦE[XY]‖² is a polynomial in Φ and w, and is 0 exactly when w is best on top "
     "of Φ. IRMv1's gradient penalty is the same penalty, for a scalar w = 1.",
-    hypotheses="Squared loss and a linear w. The two penalties agree up to a constant factor, which λ "
-    "absorbs.",
+    hypotheses="Squared loss and a linear w.",
+    reading="The thesis gives its squared loss no constant. The two penalties are equal for half the "
+    "squared error. Here there is no half, so they differ by a factor of 4, which λ absorbs.",
 )
 def check(factor: int = 4) -> Findings:
     risk, phi, w, step = SymbolicRisk.general(2), symbols("phi", 2, 2), symbols("w", 2), symbols("step", 2)
@@ -27,22 +28,22 @@ def check(factor: int = 4) -> Findings:
     rng = np.random.default_rng(0)
     return Findings(
         support=[
-            identity(
+            exact(
                 "For any moments in two dimensions, D_lin is a polynomial, and a quarter of the squared "
                 "gradient of the risk in w. So it is 0 at a best w.",
                 (2 * violation, gradient(risk(phi.T * w), w)),
                 given=violation.dot(violation).is_polynomial(*phi, *w),
             ),
-            identity(
+            exact(
                 "A step s from w changes the risk by 2s'(ΦΣΦ'w − ΦE[XY]) + s'ΦΣΦ's, so a w with D_lin = 0 "
                 "is best.",
                 (risk(phi.T * (w + step)) - risk(phi.T * w), 2 * step.dot(violation) + curvature),
             ),
-            identity(
+            exact(
                 f"IRMv1's penalty is {factor}·D_lin.",
                 (slope**2, factor * risk.violation(phi[0, :], [1])[0] ** 2),
             ),
-            identity(
+            exact(
                 "In Example 2.1, with Φ = diag(1, c) and w = (1, 0), D_lin = β²c².",
                 (on_example.dot(on_example), BETA**2 * C**2),
             ),

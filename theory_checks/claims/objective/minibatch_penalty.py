@@ -17,8 +17,10 @@ _GRADIENTS = tuple(Fraction(2 * feature * (feature - y)) for feature, y in _ROWS
     source="Section 3.2.2",
     statement="Pair up the rows of two random minibatches of size b. The sum of the products of their "
     "gradients is an unbiased estimate of the squared gradient of the risk.",
-    hypotheses="Both batches come from one environment. Here it has three rows, and the loss is squared.",
-    correction="The sum divided by b is unbiased, if the two batches are independent.",
+    hypotheses="Both batches come from one environment.",
+    reading="The batches are independent. The environment has three rows, and the loss is squared.",
+    gist="The sum lacks a factor 1/b",
+    correction="The sum divided by b is unbiased.",
 )
 def check(sizes: tuple[int, ...] = (2, 3)) -> Findings:
     penalty = mean(_GRADIENTS) ** 2
@@ -30,7 +32,7 @@ def check(sizes: tuple[int, ...] = (2, 3)) -> Findings:
                 + " and ".join(f"{expected[size]} at b = {size}" for size in sizes)
                 + ".",
                 (expected[size] != penalty for size in sizes),
-            )
+            ).graded("slip")
         ],
         support=[
             enumeration(

@@ -1,7 +1,7 @@
 """Observation 3.1: what a classifier that is best in every environment says about Y given the features."""
 
 from theory_checks.claims.claim import Findings, claim
-from theory_checks.claims.evidence import enumeration, identity
+from theory_checks.claims.evidence import enumeration, exact
 from theory_checks.claims.small_laws import (
     Counts,
     cross_entropy_optima,
@@ -19,23 +19,24 @@ from theory_checks.claims.small_laws import (
     "the same in all. For a discrete Y, the same goes for P(Y | features).",
     hypotheses="The loss is either the squared error or the cross-entropy. Features are compared where both "
     "environments have them.",
-    correction="Equal means go with the squared error, and equal laws with the cross-entropy. For a binary Y "
-    "the two coincide.",
+    gist="Means go with squared error, laws with log loss",
+    correction="Equal means go with the squared error, and equal laws with the cross-entropy. For a binary "
+    "Y the two coincide.",
 )
 def check(counts: Counts = ((1, 0, 1), (0, 2, 0))) -> Findings:
     first, second = counts
     return Findings(
         counterexamples=[
-            identity(
+            exact(
                 "Let Y be 0 or 2 equally often in one environment, and 1 in another. The two laws differ, "
                 "yet one prediction is best in both under squared error.",
                 given=law(first) != law(second) and squared_optima(first) & squared_optima(second),
-            ),
-            identity(
+            ).graded("missing condition"),
+            exact(
                 "Their means agree, yet no prediction is best in both under cross-entropy.",
                 given=mean(first) == mean(second)
                 and not cross_entropy_optima(first) & cross_entropy_optima(second),
-            ),
+            ).graded("missing condition"),
         ],
         support=[
             enumeration(

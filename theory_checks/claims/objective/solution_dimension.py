@@ -5,7 +5,7 @@ import sympy
 
 from causalinv._support.arrays import Floats
 from theory_checks.claims.claim import Findings, claim
-from theory_checks.claims.evidence import identity, trials
+from theory_checks.claims.evidence import exact, trials
 from theory_checks.claims.random_instances import risks_with_optimum
 from theory_checks.claims.symbolic import SymbolicRisk, gradient, symbols
 from theory_checks.solutions.search import descend
@@ -15,24 +15,31 @@ _RADIUS = 1e-5
 
 @claim(
     "solution-dimension",
-    source="Section 3.2.1 and Figure 3.2",
+    source="Section 3.2.1",
     statement="The solutions of v'∇R_e(v) = 0 in all m environments form a manifold of dimension greater "
     "than d − m.",
     hypotheses="None is stated.",
+    gist="Exactly d − m, given independent gradients",
     correction="Around a solution where the m equations have independent gradients, the dimension is "
     "exactly d − m.",
 )
 def check(excess: int = 0) -> Findings:
     v, rng = symbols("v", 3), np.random.default_rng(0)
     risks = [SymbolicRisk(sympy.eye(3), sympy.Matrix([sign, 0, 0]), 2) for sign in (1, -1)]
+    centre = risks[0].cross_moments / 2
     shapes = [(d, m) for d in range(2, 8) for m in range(1, d + 1)]
     return Findings(
         counterexamples=[
-            identity(
+            exact(
+                "With d = 3 and one environment, where Σ = I and E[XY] = (1, 0, 0), the solutions are a "
+                "sphere. Its dimension is d − m, and not greater.",
+                (v.dot(gradient(risks[0](v), v)), 2 * (v - centre).dot(v - centre) - 2 * centre.dot(centre)),
+            ).graded("slip"),
+            exact(
                 "With d = 3, Σ = I and E[XY] = ±(1, 0, 0), the two equations add up to 4|v|² = 0. The only "
                 "solution is the point 0, although d − m = 1.",
                 (sum(v.dot(gradient(risk(v), v)) for risk in risks), 4 * v.dot(v)),
-            )
+            ).graded("missing condition"),
         ],
         support=[
             trials(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from theory_checks.claims.claim import Findings, claim
-from theory_checks.claims.evidence import enumeration, identity, trials
+from theory_checks.claims.evidence import enumeration, exact, trials
 from theory_checks.claims.random_instances import random_law
 from theory_checks.model_checks import error_bound
 
@@ -17,7 +17,8 @@ from theory_checks.model_checks import error_bound
     source="Section 3.1",
     statement="If P(Y | Φ = h) differs between environments by at most δ_INV, and the training loss given "
     "any h is at most δ_ERR, then the risk in every environment is at most δ_ERR + C·δ_INV.",
-    hypotheses="The loss lies between 0 and C. Distance is total variation, half the L1 distance.",
+    hypotheses="The loss is at most C, and by section 1.2 no loss is negative. Distance is total variation, "
+    "which by section 4.2 is half the L1 distance.",
 )
 def check(least_loss: int = 0) -> Findings:
     rng, sixths = np.random.default_rng(0), [Fraction(step, 6) for step in range(7)]
@@ -45,12 +46,12 @@ def check(least_loss: int = 0) -> Findings:
             ),
         ],
         limits=[
-            identity(
+            exact(
                 "It cannot be improved: if Y = 1 has chance 1/6 in training and 2/3 in test, predicting 0 "
                 f"attains the bound of {tight.bound}.",
                 (tight.risks["test"], tight.bound),
             ),
-            identity(
+            exact(
                 "The loss must not be negative. If a right answer scores −1 there, the risk is "
                 f"{unbounded.risks['test']} and the bound only {unbounded.bound}.",
                 given=not unbounded.holds,

@@ -6,12 +6,12 @@ import numpy as np
 from scipy.optimize import minimize
 
 from causalinv._support.arrays import Floats
+from causalinv.core.risks import Risks
 from theory_checks.claims.claim import Findings, claim
-from theory_checks.claims.evidence import identity, trials
+from theory_checks.claims.evidence import exact, trials
 from theory_checks.claims.random_instances import risks_with_optimum
 from theory_checks.claims.symbolic import SymbolicRisk, gradient, symbols
 from theory_checks.decomposition import Decomposition, check_predictor, check_representation, decompose
-from theory_checks.risks import Risks
 
 Construction = Callable[[Risks, Floats, int], Decomposition]
 
@@ -24,8 +24,8 @@ _LOSSES = ("squared", "logistic") * 10
     statement="A predictor v is Φ'w, for a w that is best on top of Φ in every environment, exactly when "
     "v'∇R_e(v) = 0 in all of them. The Φ that do it are those whose nullspace is orthogonal to v and "
     "contains every ∇R_e(v).",
-    hypotheses="Convex differentiable risks; linear Φ and w. The trials use squared and logistic losses, "
-    "with up to six predictors.",
+    hypotheses="Convex differentiable risks; linear Φ and w.",
+    reading="The trials use squared and logistic losses, with up to six predictors.",
 )
 def check(construct: Construction = decompose) -> Findings:
     rng = np.random.default_rng(0)
@@ -33,7 +33,7 @@ def check(construct: Construction = decompose) -> Findings:
     at_predictor = gradient(risk(v), v).subs(dict(zip(v, phi.T * w, strict=True)))
     return Findings(
         support=[
-            identity(
+            exact(
                 "For any squared risk in three dimensions, the gradient in w is Φ∇R(v). So it vanishes "
                 "exactly when Ker Φ contains ∇R(v), and then v'∇R(v) = w'Φ∇R(v) = 0.",
                 (gradient(risk(phi.T * w), w), phi * at_predictor),

@@ -1,0 +1,1 @@
+"""Chapter 4: the same ideas in computer vision and in fairness."""
