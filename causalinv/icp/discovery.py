@@ -1,6 +1,6 @@
 """Invariant causal prediction on a table: check the options, choose a search, and run it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,9 +10,9 @@ from causalinv.core.table import Table
 from causalinv.data import as_table
 from causalinv.icp.environments import comparable
 from causalinv.icp.invariance.choice import choose_test
-from causalinv.icp.restrictions import most_predictive, named_sets, subsets
+from causalinv.icp.restrictions import most_predictive, named_sets
 from causalinv.icp.result import Discovery
-from causalinv.icp.search.choice import DEFAULT_BUDGET, SEARCHES, run_search
+from causalinv.icp.search.choice import DEFAULT_BUDGET, SEARCHES, Search
 
 
 def discover(
@@ -54,33 +54,27 @@ def discover(
     if largest < len(names):
         restrictions.append(f"sets of size {largest} or less")
 
-    sets: Iterable[Sequence[int]]
-    sets, n_sets = subsets(len(names), largest)
     if candidates is not None:
-        sets = listed = named_sets(candidates, names, largest)
-        n_sets = len(listed)
         restrictions.append("the candidate sets that were given")
 
-    set_test = choose_test(table, test, family, model)
-    record, undecided, is_exhaustive = run_search(
-        set_test,
-        float(alpha),
-        sets,
-        n_sets,
-        is_listed=candidates is not None or largest < len(names),
-        search=search,
+    plan = Search(
+        alpha=float(alpha),
+        method=search,
         budget=budget,
         n_jobs=n_jobs,
+        max_size=largest,
+        candidates=None if candidates is None else named_sets(candidates, names, largest),
     )
+    found = plan.run(choose_test(table, test, family, model))
     return Discovery(
         table=table,
-        test=set_test,
-        record=record,
+        test=found.test,
+        record=found.record,
         variables=tuple(whole.variables),
         columns=whole.moments.columns[:-1],
-        undecided=[name for name, is_open in zip(names, undecided, strict=True) if is_open],
-        n_sets=n_sets,
-        is_exhaustive=is_exhaustive,
+        undecided=[name for name, is_open in zip(names, found.undecided, strict=True) if is_open],
+        n_sets=plan.count_sets(len(names)),
+        is_exhaustive=found.is_exhaustive,
         restrictions=tuple(restrictions),
     )
 
@@ -99,4 +93,5 @@ def invariance_pvalue(
     X may have no columns. The options are those of `causalinv.ICP`.
     """
     table = comparable(as_table(X, y, environments))
-    return choose_test(table, test, family, model)(range(len(table.moments.columns) - 1)).pvalue
+    chosen, columns = choose_test(table, test, family, model), range(len(table.moments.columns) - 1)
+    return max(each(columns).pvalue for each in (chosen, chosen.alternative) if each is not None)

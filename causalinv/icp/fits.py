@@ -54,3 +54,24 @@ def membership(sets: Sequence[Sequence[int]], width: int) -> Bools:
     for row, positions in zip(members, sets, strict=True):
         row[list(positions)] = True
     return members
+
+
+class Scores(NamedTuple):
+    """One set's fit, as a score test sees it: sums by environment over x = (1, all p standardised columns).
+
+    Attributes
+    ----------
+    weights
+        The pooled fit on x, shape (1 + p,). It is 0 outside the set.
+    totals, slopes, spreads
+        The scores g = Σ x·residual, shape (K, 1 + p); minus their derivatives in the weights, G; and their
+        covariances, Ω.
+    is_joint
+        Whether the test compares intercepts and slopes in one statistic, and not in one each.
+    """
+
+    weights: Floats
+    totals: Floats
+    slopes: Floats
+    spreads: Floats
+    is_joint: bool

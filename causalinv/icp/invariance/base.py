@@ -9,7 +9,7 @@ import numpy as np
 from causalinv._support.arrays import Bools, Floats
 from causalinv._support.errors import InputError
 from causalinv.core.table import Table
-from causalinv.icp.fits import SetFit, SetFits
+from causalinv.icp.fits import Scores, SetFit, SetFits
 from causalinv.icp.linear.sums import LinearSums
 
 
@@ -32,12 +32,18 @@ class InvarianceTest(ABC):
         Whether the model is other than least squares, so that a diagnosis must ask for `residuals`.
     sums
         Set if the test is one that the compiled searches run themselves.
+    has_scores
+        Whether it is a score test that offers `scores`. Branch and bound can then screen sets for it.
+    alternative
+        A test of a second model, where the data leave the form of the relation open. A set is accepted if
+        either test accepts it.
     """
 
     batch_size = 256
     workers: Literal["threads", "processes"] | None = "threads"
-    has_residuals = False
+    has_residuals = has_scores = False
     sums: LinearSums | None = None
+    alternative: "InvarianceTest | None" = None
 
     def __init__(self, table: Table, name: str, family: str = "continuous") -> None:
         self.table, self.name, self.family = table, name, family
@@ -66,6 +72,10 @@ class InvarianceTest(ABC):
 
     def residuals(self, columns: Sequence[int]) -> Floats:
         """If `has_residuals`: y less its fitted mean, shape (outputs, rows), in the table's order."""
+        raise NotImplementedError
+
+    def scores(self, columns: Sequence[int]) -> Scores:
+        """If `has_scores`: fit these columns, and sum that fit's scores over all of the table's columns."""
         raise NotImplementedError
 
 

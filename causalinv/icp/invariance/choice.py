@@ -25,7 +25,7 @@ def choose_test(
     """Bind a test to `table`. Only the chosen test's module is imported."""
     if not callable(test):
         check_choice("test", test, TESTS)
-    family = recognise_family(table, family)
+    is_guessed, family = family == "auto", recognise_family(table, family)
     if callable(test):
         if model is not None:
             raise InputError("Your own test fits its own model, so it cannot be combined with `model`.")
@@ -39,7 +39,13 @@ def choose_test(
     if family != "continuous":
         from causalinv.icp.invariance.glm import GlmTest
 
-        return GlmTest(table, test, family)
+        chosen = GlmTest(table, test, family)
+        if is_guessed and family == "count":
+            from causalinv.icp.invariance.mean import MeanTest
+
+            # That the values are counts does not say whether their mean is log-linear or linear.
+            chosen.alternative = MeanTest(table)
+        return chosen
     if test == "mean":
         from causalinv.icp.invariance.mean import MeanTest
 

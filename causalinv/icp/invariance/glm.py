@@ -11,7 +11,7 @@ from causalinv._support.compiling import compiled
 from causalinv._support.errors import InputError, quote
 from causalinv.core.precision import pooled_scales
 from causalinv.core.table import Table
-from causalinv.icp.fits import SetFit
+from causalinv.icp.fits import Scores, SetFit
 from causalinv.icp.invariance.base import InvarianceTest
 from causalinv.icp.invariance.glm_fit import Glm, GlmFit
 from causalinv.icp.invariance.score_kernels import disagreement, grams, scores
@@ -26,10 +26,10 @@ _SEPARATED = 1e-3
 class GlmTest(InvarianceTest):
     """Test that one GLM holds in every environment.
 
-    ``robust`` and ``mean`` are one score test. With r = y − μ from the pooled fit, environment e has the
-    score Σ xr, whose covariance is taken as Σ xx'(v + r²)/2, for v the model's variance. The model alone
-    would be fooled by one surprising outcome, and the residuals alone by a small environment with none.
-    The p-value is twice the smaller of those for the intercepts and for the slopes.
+    ``robust`` and ``mean`` are one score test (Rao, 1948). With r = y − μ from the pooled fit,
+    environment e has the score Σ xr, whose covariance is taken as Σ xx'(v + r²)/2, for v the model's
+    variance. The model alone would be fooled by one surprising outcome, and the residuals alone by a small
+    environment with none. The p-value is twice the smaller of those for the intercepts and for the slopes.
 
     ``classic`` is Welch's test on r, for each environment against the rest.
     """
@@ -43,6 +43,7 @@ class GlmTest(InvarianceTest):
                 'Use test="robust".'
             )
         super().__init__(table, name, family)
+        self.has_scores = name != "classic" and family != "multiclass"
         self._glm = Glm(table, family)
         self._scales = pooled_scales(table.moments)
 
@@ -73,13 +74,25 @@ class GlmTest(InvarianceTest):
         residuals = self._glm.outcomes - self._glm.fit(columns).means
         return self._glm.rows.unsort(_with_first_class(residuals))
 
-    def _score_test(self, chosen: Ints, fit: GlmFit, residuals: Floats, spreads: Floats | None) -> float:
+    def scores(self, columns: Sequence[int]) -> Scores:
+        fit, everything = self._glm.fit(columns), np.arange(len(self._scales))
+        residuals, weights = self._glm.outcomes - fit.means, np.zeros(len(everything))
+        weights[with_intercept(columns)] = fit.weights
+        spreads = self._spreads(everything, fit, residuals) if self._glm.is_count else None
+        return Scores(weights, *self._sums(everything, fit, residuals, spreads), is_joint=False)
+
+    def _sums(
+        self, chosen: Ints, fit: GlmFit, residuals: Floats, spreads: Floats | None
+    ) -> tuple[Floats, Floats, Floats]:
         design, _, bounds, _ = self._glm.rows
         slopes = grams(design, chosen, fit.means, fit.means, 0.0 if self._glm.is_count else -1.0, bounds)
         if spreads is None:
             spreads = (slopes + grams(design, chosen, np.zeros_like(residuals), residuals, 1.0, bounds)) / 2
-        totals = scores(design, chosen, residuals, bounds)
-        whole, of_slopes = disagreement(slopes, spreads, totals, len(residuals), float(bounds[-1]))
+        return scores(design, chosen, residuals, bounds), slopes, spreads
+
+    def _score_test(self, chosen: Ints, fit: GlmFit, residuals: Floats, spreads: Floats | None) -> float:
+        totals, slopes, spreads = self._sums(chosen, fit, residuals, spreads)
+        whole, of_slopes = disagreement(slopes, spreads, totals, len(residuals), float(residuals.shape[1]))
         pvalues = [chi_squared_tail(*part) for part in (whole - of_slopes, of_slopes) if part[1] > 0]
         return min(1.0, len(pvalues) * min(pvalues)) if pvalues else 1.0
 

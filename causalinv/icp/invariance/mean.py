@@ -9,7 +9,7 @@ from causalinv._support.arrays import Floats, Ints
 from causalinv.core.moments import Moments
 from causalinv.core.precision import RANK_TOLERANCE, pooled_scales
 from causalinv.core.table import MemoryTable, Rows, Table
-from causalinv.icp.fits import SetFit
+from causalinv.icp.fits import Scores, SetFit
 from causalinv.icp.invariance.base import InvarianceTest
 from causalinv.icp.invariance.linear import LinearTest
 from causalinv.icp.invariance.score_kernels import disagreement, grams, scores
@@ -21,7 +21,7 @@ _CELLS_PER_PASS = 1 << 23
 
 
 class MeanTest(InvarianceTest):
-    """Hansen's test that the moment conditions E_e[xr] = 0 hold in every environment e at once.
+    """The test of Hansen (1982) that the moment conditions E_e[xr] = 0 hold in every environment e at once.
 
     With x = (1, X_S), r the pooled residuals, s² their variance and γ half their excess kurtosis,
 
@@ -31,14 +31,14 @@ class MeanTest(InvarianceTest):
     is χ² on Σ rank G_e − rank ΣG_e degrees of freedom. Standard errors allow for unequal variances.
     """
 
-    description, batch_size, workers = "the mean test", 4096, None
+    description, batch_size, workers = "the mean test on a linear model", 4096, None
 
     def __init__(self, table: Table) -> None:
         table.require_rows("The mean test", 'test="classic"')
         super().__init__(table, "mean")
         self._pooled = LinearTest(table, "classic")
         self._held = sort_rows(table.rows(), table.moments) if isinstance(table, MemoryTable) else None
-        moments = table.moments
+        self.has_scores, moments = self._held is not None, table.moments
         self._scales = pooled_scales(moments)
         offsets = (moments.means - moments.pooled.means) / self._scales
         means = np.column_stack([np.ones(len(offsets)), offsets[:, :-1]])
@@ -53,6 +53,20 @@ class MeanTest(InvarianceTest):
         widest = max(map(len, sets), default=0) + 2
         step = max(_CELLS_PER_PASS // (len(self._grams) * widest**2), 1)
         return [fit for start in range(0, len(sets), step) for fit in self._pass(sets[start : start + step])]
+
+    def scores(self, columns: Sequence[int]) -> Scores:
+        assert self._held is not None
+        (design, target, bounds, _), counts = self._held, self.table.moments.counts
+        everything, weights = np.arange(len(design)), np.zeros(len(design))
+        weights[with_intercept(columns)[1:]] = (
+            np.asarray(self._pooled(columns).coef) * self._scales[list(columns)]
+        )
+        residuals = (target - self.table.moments.pooled.means[0, -1] - weights @ design)[None]
+        variance = max(np.mean(residuals**2), RANK_TOLERANCE * self._scales[-1] ** 2)
+        excess = max(np.mean((residuals**2 / variance) ** 2) - 3, RANK_TOLERANCE)
+        spreads = grams(design, everything, np.zeros_like(residuals), residuals, 1.0, bounds)
+        spreads += (excess * variance / counts)[:, None, None] * self._grams
+        return Scores(weights, scores(design, everything, residuals, bounds), self._grams, spreads, True)
 
     def _pass(self, sets: Sequence[Sequence[int]]) -> list[SetFit]:
         pooled = self._pooled.many(sets)

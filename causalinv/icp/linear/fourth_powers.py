@@ -52,13 +52,17 @@ class FourthPowers:
         """One sum per row of `weights`, in at most one pass over the data."""
         self._sets_seen += len(weights)
         if not self.tabulate_for(self._sets_seen):
-            return self._table.sum_over_rows(partial(_fourth_powers, self._centres, weights / self._scales))
+            return self.over_rows(weights)
         left, right = np.tril_indices(weights.shape[1])
         sums = []
         for block in np.array_split(weights @ self._unwhiten, 1 + len(weights) // 512):
             pairs = block[:, left] * block[:, right] * np.where(left == right, 1.0, 2.0)
             sums.append(np.vecdot(pairs @ self._pair_products, pairs))
         return np.concatenate(sums)
+
+    def over_rows(self, weights: Floats) -> Floats:
+        """The same, always by a pass over the data."""
+        return self._table.sum_over_rows(partial(_fourth_powers, self._centres, weights / self._scales))
 
     def tabulate_for(self, sets: int) -> bool:
         """Sum all products of four columns, if that beats going through the rows for so many sets."""

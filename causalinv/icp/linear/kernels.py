@@ -1,4 +1,7 @@
-"""The compiled loops: over listed sets, and over a range of all subsets."""
+"""The compiled loops: over listed sets, and over a range of all subsets.
+
+A set is a *mask*, an integer with one bit for each variable. docs/icp-search.md has the other terms.
+"""
 
 import math
 from typing import NamedTuple

@@ -137,7 +137,7 @@ def _classic(
 def _robust(
     counts: Floats, total: float, residual: Floats, ranks: Floats, noise: float, subtests: Floats
 ) -> None:
-    """Equal intercepts, equal slopes and equal variances."""
+    """Equal intercepts, slopes and variances. With room for one subtest only, the first two together."""
     environments = len(counts)
     within = SCATTERS + environments
     separate_rss, separate_rank = 0.0, float(environments)
@@ -146,6 +146,10 @@ def _robust(
         separate_rank += ranks[layer]
     within_rss, within_rank = residual[within], environments + ranks[within]
 
+    if len(subtests) == 1:
+        gain, added_rank = residual[POOLED] - separate_rss - noise, separate_rank - 1 - ranks[POOLED]
+        _nested(subtests[0], gain, added_rank, max(separate_rss, noise), total - separate_rank, 1.0)
+        return
     weight = intercept_weight(counts, total)
     gain, added_rank = residual[POOLED] - within_rss - noise, within_rank - 1 - ranks[POOLED]
     _nested(subtests[0], gain, added_rank, max(within_rss, noise), total - within_rank, weight)

@@ -17,6 +17,15 @@ from causalinv.icp.linear.subtests import SUBTEST_SIZE, excess
 class LinearSums:
     """The sums of products from which `robust` or `classic` tests any set of columns.
 
+    Parameters
+    ----------
+    table, is_robust
+        The data, and which of the two tests to run.
+    is_joint
+        Whether `robust` makes one subtest of intercepts and slopes together, and none of variances.
+    is_gaussian
+        Whether `robust` may take γ to be 0, so that it needs no rows.
+
     Attributes
     ----------
     counts
@@ -30,10 +39,12 @@ class LinearSums:
         The matrices that `elimination` describes, shape (p, p, layers).
     """
 
-    def __init__(self, table: Table, *, is_robust: bool) -> None:
+    def __init__(
+        self, table: Table, *, is_robust: bool, is_joint: bool = False, is_gaussian: bool = False
+    ) -> None:
         moments = table.moments
-        self.table, self.is_robust = table, is_robust
-        self.needs_rows = self.is_robust and not moments.is_population
+        self.table, self.is_robust, self.is_joint = table, is_robust, is_joint
+        self.needs_rows = is_robust and not moments.is_population and not is_gaussian
         if self.needs_rows:
             table.require_rows(
                 "The robust test", 'test="classic" (--test classic), which needs Moments alone'
@@ -89,7 +100,8 @@ class LinearSums:
 
     def new_subtests(self, sets: int) -> Floats:
         """Room for the statistics of so many sets."""
-        return np.zeros((sets, 3 if self.is_robust else 2 * len(self.counts), SUBTEST_SIZE))
+        count = 1 if self.is_joint else 3 if self.is_robust else 2 * len(self.counts)
+        return np.zeros((sets, count, SUBTEST_SIZE))
 
     @property
     def most_gamma(self) -> float:

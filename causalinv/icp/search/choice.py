@@ -1,95 +1,172 @@
 """Which search a test and the user's options call for, and running it."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from causalinv._support.arrays import Bools
 from causalinv._support.errors import InputError
+from causalinv.icp.fits import membership
 from causalinv.icp.invariance.base import InvarianceTest
+from causalinv.icp.restrictions import subsets
+from causalinv.icp.search.budget import iterating
 from causalinv.icp.search.exhaustive import search_all
 from causalinv.icp.search.listed import search_listed
 from causalinv.icp.search.record import SearchRecord
 
 SEARCHES = ("auto", "exhaustive", "pruned")
-DEFAULT_BUDGET = 40_000
+DEFAULT_BUDGET = 80_000
 
 MAX_EXHAUSTIVE_VARIABLES = 36
 MAX_PRUNED_COLUMNS = 500
 MAX_TESTED_SETS = 1 << 22
-# The cost of all subsets grows with 2^d and the number of environments. Up to here it takes seconds.
-_QUICK_SWEEP = 1 << 26
-# So much of it costs about one unit of the budget. What a second budget can sweep is never left undecided.
-_SWEEP_PER_UNIT = 1 << 15
+# In units of the budget: up to this cost, "auto" tests every set, in the compiled sweep or one by one.
+_QUICK_SWEEP, _QUICK_LIST = 1 << 10, 8000
+# The compiled sweep gets through so many sets × environments in a unit.
+_SWEEP_PER_UNIT = 1 << 16
 
 
 class Searched(NamedTuple):
-    """What was tested, the variables that are left open, and whether every set was visited."""
+    """The outcome of a `Search`.
 
+    Attributes
+    ----------
+    test, record
+        The test that the record's coefficients come from, and what was tested.
+    undecided, skipped
+        By variable: no accepted set without it was found, and the budget ran out or no proof was asked for.
+    is_exhaustive
+        Whether every set was visited.
+    """
+
+    test: InvarianceTest
     record: SearchRecord
     undecided: Bools
+    skipped: Bools
     is_exhaustive: bool
 
 
-def run_search(
-    test: InvarianceTest,
-    alpha: float,
-    sets: Iterable[Sequence[int]],
-    n_sets: int,
-    *,
-    is_listed: bool,
-    search: str,
-    budget: int,
-    n_jobs: int | None,
-) -> Searched:
-    """Search these `n_sets` sets of variables, which are all subsets unless `is_listed`."""
-    record = SearchRecord(test.table, alpha)
-    search = _choose_search(search, test, record, n_sets, is_listed=is_listed)
-    if search == "pruned":
-        from causalinv.icp.search.pruned.search import search_pruned
+@dataclass(frozen=True, kw_only=True)
+class Search:
+    """What to search, and how. Variables are given by their positions.
 
-        assert test.sums is not None
-        undecided = search_pruned(test.sums, record, budget)
-        if not undecided.any() or n_sets * len(test.sums.counts) > budget * _SWEEP_PER_UNIT:
-            return Searched(record, undecided, False)
-        record = SearchRecord(test.table, alpha)
-    if is_listed or test.sums is None:
-        search_listed(test, record, sets, n_sets, n_jobs)
-    else:
-        search_all(test.sums, record, n_jobs)
-    return Searched(record, np.zeros(len(record.groups), dtype=bool), True)
+    Attributes
+    ----------
+    alpha, method, budget, n_jobs
+        As for `causalinv.ICP`, whose `search` is the method.
+    max_size, candidates
+        If given, the largest size of a set, or the only sets to test.
+    guesses
+        Sets that branch and bound tries first, the likeliest first. They change its speed, not its answer.
+    unneeded
+        Variables that branch and bound need not prove to be causes.
+    """
 
+    alpha: float
+    method: str = "auto"
+    budget: int = DEFAULT_BUDGET
+    n_jobs: int | None = None
+    max_size: int | None = None
+    candidates: Sequence[Sequence[int]] | None = None
+    guesses: Sequence[Sequence[int]] = ()
+    unneeded: Sequence[int] = ()
 
-def _choose_search(
-    search: str, test: InvarianceTest, record: SearchRecord, n_sets: int, *, is_listed: bool
-) -> str:
-    variables = len(record.groups)
-    if is_listed or test.sums is None:
-        if search == "pruned":
-            raise InputError(
-                "Branch and bound searches all subsets under the robust or classic test of a continuous "
-                "target. It does not combine with other tests, max_size or candidates."
+    def run(self, test: InvarianceTest) -> Searched:
+        """Search under `test` and, if it has one, under its alternative."""
+        first = self._run_one(test)
+        settled = np.flatnonzero(
+            (first.record.best > self.alpha) & ~first.undecided & ~first.skipped
+        ).tolist()
+        if test.alternative is None or (first.record.n_accepted and len(settled) == len(first.undecided)):
+            return first
+        second = replace(self, unneeded=[*self.unneeded, *settled])._run_one(test.alternative)
+        if not second.record.n_accepted and not second.undecided.any():
+            return first
+        if not first.record.n_accepted and not first.undecided.any():
+            return second
+        return _either(first, second)
+
+    def count_sets(self, variables: int) -> int:
+        """How many sets the search covers."""
+        return self._sets(variables)[1]
+
+    def _sets(self, variables: int) -> tuple[Iterable[Sequence[int]], int]:
+        if self.candidates is not None:
+            return self.candidates, len(self.candidates)
+        return subsets(variables, variables if self.max_size is None else self.max_size)
+
+    def _run_one(self, test: InvarianceTest) -> Searched:
+        record = SearchRecord(test.table, self.alpha)
+        variables = len(record.groups)
+        (sets, n_sets), nothing = self._sets(variables), np.zeros(variables, dtype=bool)
+        is_listed = self.candidates is not None or n_sets < 1 << variables
+        if self._is_pruned(test, record, n_sets, is_listed=is_listed):
+            from causalinv.icp.search.pruned.search import search_pruned
+
+            guesses = membership(list(dict.fromkeys(tuple(sorted(set(g))) for g in self.guesses)), variables)
+            unneeded = membership([self.unneeded], variables)[0]
+            is_open = search_pruned(test, record, self.budget, self.n_jobs, guesses, unneeded)
+            skipped = is_open & unneeded & bool(record.n_accepted)
+            # What one more budget can test in full is never left undecided.
+            if not (is_open & ~skipped).any() or n_sets > self.budget / _cost_per_set(test):
+                return Searched(test, record, is_open & ~skipped, skipped, False)
+            record = SearchRecord(test.table, self.alpha)
+        if is_listed or test.sums is None:
+            search_listed(test, record, sets, n_sets, self.n_jobs)
+        else:
+            search_all(test.sums, record, self.n_jobs)
+        return Searched(test, record, nothing, nothing, True)
+
+    def _is_pruned(self, test: InvarianceTest, record: SearchRecord, n_sets: int, *, is_listed: bool) -> bool:
+        """Choose between branch and bound and testing every set, and refuse what is past their limits."""
+        variables, is_compiled = len(record.groups), test.sums is not None and not is_listed
+        can_prune = is_compiled or (test.has_scores and not is_listed)
+        if self.method == "pruned" and not can_prune:
+            obstacle = "max_size or candidates" if is_listed else test.description
+            raise InputError(f"Branch and bound does not combine with {obstacle}.")
+        is_quick = variables <= (16 if is_compiled else 13)
+        is_quick = is_quick or n_sets <= (_QUICK_SWEEP if is_compiled else _QUICK_LIST) / _cost_per_set(test)
+        is_pruned = self.method == "pruned" or (self.method == "auto" and can_prune and not is_quick)
+        most = 1 << MAX_EXHAUSTIVE_VARIABLES if is_compiled else MAX_TESTED_SETS
+        if not is_pruned and n_sets > most:
+            advice = (
+                "Use the pruned search"
+                if can_prune
+                else "Name fewer predictors, or set max_size or preselect"
             )
-        if n_sets > MAX_TESTED_SETS:
             raise InputError(
-                f"{variables} predictors give too many sets for {test.description}: at most "
-                f"{MAX_TESTED_SETS:,} are tested one by one. Name fewer predictors, or set max_size or "
-                "preselect."
+                f"{variables} predictors give too many sets for {test.description}: it can test all subsets "
+                f"of at most {most.bit_length() - 1} predictors, or {most:,} sets. {advice}."
             )
-        return "listed"
-    if search == "auto":
-        search = (
-            "exhaustive" if n_sets * len(test.sums.counts) <= _QUICK_SWEEP or variables <= 16 else "pruned"
-        )
-    if search == "exhaustive" and variables > MAX_EXHAUSTIVE_VARIABLES:
-        raise InputError(
-            f"The exhaustive search takes at most {MAX_EXHAUSTIVE_VARIABLES} predictors, not {variables}. "
-            "The pruned search finds the same causes."
-        )
-    if len(record.owners) > MAX_PRUNED_COLUMNS:
-        raise InputError(
-            f"ICP takes at most {MAX_PRUNED_COLUMNS} predictor columns, not {len(record.owners):,}. "
-            "Name fewer predictors, or set preselect."
-        )
-    return search
+        if (is_pruned or is_compiled) and len(record.owners) > MAX_PRUNED_COLUMNS:
+            raise InputError(
+                f"ICP takes at most {MAX_PRUNED_COLUMNS} predictor columns, not {len(record.owners):,}. "
+                "Name fewer predictors, or set preselect."
+            )
+        return is_pruned
+
+
+def _cost_per_set(test: InvarianceTest) -> float:
+    """In units of the budget, when every set is tested."""
+    moments = test.table.moments
+    if test.sums is None:
+        return iterating(moments, len(moments.columns) // 2)
+    return len(moments.counts) / _SWEEP_PER_UNIT
+
+
+def _either(first: Searched, second: Searched) -> Searched:
+    """The outcome when a set is accepted if either test accepts it."""
+    alpha = first.record.alpha
+    is_cleared = np.any(
+        [(one.record.best > alpha) & ~one.undecided & ~one.skipped for one in (first, second)], axis=0
+    )
+    kept, other = (first, second) if first.record.n_accepted else (second, first)
+    undecided = (first.undecided | second.undecided) & ~is_cleared
+    other.record.best[undecided] = 1.0
+    kept.record.include(other.record)
+    skipped = (first.skipped | second.skipped) & ~is_cleared
+    return Searched(
+        kept.test, kept.record, undecided & ~skipped, skipped, first.is_exhaustive and second.is_exhaustive
+    )

@@ -55,12 +55,23 @@ class SearchRecord:
         self.n_accepted += int((accepted & np.logical_not(counted)).sum())
         coef, margin = fits.coef[accepted], self.z * fits.stderr[accepted]
         self.widen((coef - margin).min(axis=0), (coef + margin).max(axis=0))
+        self._list(sets[accepted], fits.pvalues[accepted], fits.risks[accepted])
 
-        listed = np.vstack([self.sets, sets[accepted]])
-        pvalues = np.append(self.pvalues, fits.pvalues[accepted])
-        risks = np.append(self.risks, fits.risks[accepted])
+    def _list(self, sets: Bools, pvalues: Floats, risks: Floats) -> None:
+        listed = np.vstack([self.sets, sets])
+        pvalues, risks = np.append(self.pvalues, pvalues), np.append(self.risks, risks)
         kept = np.lexsort((risks, -pvalues, listed.sum(axis=1)))[:MAX_LISTED_SETS]
         self.sets, self.pvalues, self.risks = listed[kept], pvalues[kept], risks[kept]
+
+    def include(self, other: "SearchRecord") -> None:
+        """Count as accepted the sets that another model accepts. Its coefficients have other units."""
+        self.best = np.maximum(self.best, other.best)
+        ours = {row.tobytes() for row in self.sets}
+        is_new = np.array([row.tobytes() not in ours for row in other.sets], dtype=bool)
+        self.n_accepted = max(self.n_accepted + int(is_new.sum()), other.n_accepted)
+        self._list(other.sets[is_new], other.pvalues[is_new], np.full(is_new.sum(), np.nan))
+        may_be_absent = (self.best > self.alpha)[self.owners]
+        self.widen(np.where(may_be_absent, 0, np.inf), np.where(may_be_absent, 0, -np.inf))
 
     def widen(self, low: Floats, high: Floats) -> None:
         """Make the intervals cover these."""

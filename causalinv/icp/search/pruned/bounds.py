@@ -1,14 +1,15 @@
 """Proofs that a test rejects every set of a branch: all S with forced ⊆ S ⊆ forced ∪ free."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from causalinv._support.arrays import Floats
 from causalinv.icp.linear.elimination import POOLED, SCATTERS
 from causalinv.icp.linear.sums import LinearSums
-from causalinv.icp.search.pruned.budget import Budget, units
+from causalinv.icp.search.budget import Budget, units
 from causalinv.icp.search.pruned.conditions import classic_conditions, robust_conditions
 from causalinv.icp.search.pruned.fit_region import FitRegion
 from causalinv.icp.search.pruned.kurtosis import GammaBounds
@@ -35,6 +36,14 @@ class Bounds:
         self._judged_layer = within if sums.is_robust else POOLED
         self._gammas = GammaBounds(sums, budget)
 
+    def fork(self, budget: Budget) -> Self:
+        """A copy for another thread, which spends from `budget`. Neither changes what the other does."""
+        twin = copy(self)
+        twin.sums, twin.budget, twin._gammas = copy(self.sums), budget, self._gammas.fork(budget)
+        if self.sums.needs_rows:
+            twin.sums.fourth_powers = copy(self.sums.fourth_powers)
+        return twin
+
     def region(self, forced: Sequence[int], free: Sequence[int], *, pooled: bool = False) -> FitRegion:
         """The fits of a branch, as `judge` takes them, or with one intercept whatever the test."""
         order = _order(forced, free)
@@ -60,7 +69,9 @@ class Bounds:
                 return Judgement(False, region, most_gamma)
             if most_gamma > 0:
                 most_gamma = self._gammas.tighten(most_gamma, region, order, level)
-            limits = Limits(self.counts, pooled.basis.shape[1], level, most_gamma)
+            limits = Limits(
+                self.counts, pooled.basis.shape[1], level, most_gamma, is_joint=self.sums.is_joint
+            )
             forms = robust_conditions(region, pooled, self.counts, scatters, means, limits)
         else:
             forms = classic_conditions(region, self.counts, scatters, means, level)

@@ -49,16 +49,12 @@ def robust_conditions(
 ) -> Floats:
     """Equal intercepts, slopes and variances, for the residuals of fits with an intercept per environment."""
     identity = np.eye(within.frame.shape[1])
-    return np.array(
-        [
-            _intercepts_gain(within, pooled, counts, means) - limits.intercepts * identity,
-            _slopes_gain(within, scatters) - limits.slopes * identity,
-            *(
-                form - most * identity
-                for form, most in _variance_shares(within, pooled, counts, scatters, limits)
-            ),
-        ]
-    )
+    intercepts, slopes = _intercepts_gain(within, pooled, counts, means), _slopes_gain(within, scatters)
+    if limits.is_joint:
+        return (intercepts + slopes - limits.slopes * identity)[None]
+    variances = _variance_shares(within, pooled, counts, scatters, limits)
+    gains = [(intercepts, limits.intercepts), (slopes, limits.slopes), *variances]
+    return np.array([form - most * identity for form, most in gains])
 
 
 def _intercepts_gain(within: FitRegion, pooled: FitRegion, counts: Floats, means: Floats) -> Floats:

@@ -8,7 +8,7 @@ from causalinv._support.arrays import Bools, Floats, Ints
 from causalinv.icp.linear import kernels
 from causalinv.icp.linear.subtests import DF1, DF2, FACTOR, KURTOSIS_WEIGHT, STATISTIC
 from causalinv.icp.linear.sums import LinearSums
-from causalinv.icp.search.pruned.budget import fitting
+from causalinv.icp.search.budget import fitting
 
 # Steps that may go uphill before the descent gives up.
 _PATIENCE = 4

@@ -5,7 +5,10 @@ it far more closely. Either is closer still near a residual whose own kurtosis h
 """
 
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
+from threading import Lock
+from typing import Self
 
 import numpy as np
 
@@ -14,13 +17,13 @@ from causalinv.icp.linear.elimination import SCATTERS
 from causalinv.icp.linear.fourth_powers import FourthPowers
 from causalinv.icp.linear.subtests import excess
 from causalinv.icp.linear.sums import LinearSums
-from causalinv.icp.search.pruned.budget import Budget, units
+from causalinv.icp.search.budget import Budget, units
 from causalinv.icp.search.pruned.fit_region import FitRegion
 from causalinv.icp.search.pruned.limits import Limits
 from causalinv.icp.search.pruned.spectrum import Spectrum
 
 # The spectrum holds the rows in memory, and goes through them about this often.
-_LANCZOS_PASSES = 60
+_LANCZOS_PASSES = 150
 # A pass over the rows must promise to shrink 1 + γ by this factor. Passes get at most this share of the work.
 _WORTH_A_PASS = 1.2
 _PASSES_SHARE = 0.4
@@ -38,6 +41,14 @@ class GammaBounds:
         self._spectrum_cost = _LANCZOS_PASSES * self._wide_pass if fits else np.inf
         self._overall: dict[float, tuple[float, float]] = {}
         self._last_kurtosis = 3.0
+        # Forks share these two, so that the spectrum is computed once.
+        self._lock, self._computed = Lock(), list[Spectrum]()
+
+    def fork(self, budget: Budget) -> Self:
+        """A copy for another thread, which spends from `budget`."""
+        twin = copy(self)
+        twin.budget, twin._overall = budget, dict(self._overall)
+        return twin
 
     def tighten(self, gamma: float, region: FitRegion, order: Sequence[int], level: float) -> float:
         """A bound no greater than `gamma`. The region is of the columns in `order`."""
@@ -62,7 +73,7 @@ class GammaBounds:
             gamma = min(gamma, self._gamma(most + unevenness, limits))
         if is_worth(self._by_triangle(self._last_kurtosis, angle)):
             self.budget.add("kurtosis", self._thin_pass)
-            self._last_kurtosis = self.rows * self._tails(np.roll(weights, -1)[None])[0]
+            self._last_kurtosis = self.rows * self._tails.over_rows(np.roll(weights, -1)[None])[0]
             gamma = min(gamma, self._gamma(self._by_triangle(self._last_kurtosis, angle), limits))
         return gamma
 
@@ -94,7 +105,10 @@ class GammaBounds:
     @cached_property
     def _spectrum(self) -> Spectrum:
         self.budget.add("spectrum", self._spectrum_cost)
-        return Spectrum(self.sums)
+        with self._lock:
+            if not self._computed:
+                self._computed.append(Spectrum(self.sums))
+        return self._computed[0]
 
     @cached_property
     def _tails(self) -> FourthPowers:

@@ -14,17 +14,22 @@ class Limits:
     ----------
     intercepts, slopes
         The most that an intercept per environment gains, and then slopes per environment, as shares of the
-        residual sum of squares between those two steps.
+        residual sum of squares between those two steps. If `is_joint`, each is the limit for their sum.
     """
 
-    def __init__(self, counts: Floats, rank: int, level: float, gamma: float) -> None:
+    def __init__(
+        self, counts: Floats, rank: int, level: float, gamma: float, *, is_joint: bool = False
+    ) -> None:
         rows, environments = float(counts.sum()), len(counts)
         self._counts, self._gamma = counts, gamma
         self._level = level / 3  # each of up to three subtests must pass
         widening = gamma * intercept_weight(counts, rows)
         self.intercepts = self._most_gain(environments - 1, rows - environments - rank, widening)
         gain = self._most_gain((environments - 1) * rank, rows - environments * (rank + 1), gamma)
-        self.slopes = 1 - 1 / (1 + gain)
+        self.slopes, self.is_joint = 1 - 1 / (1 + gain), is_joint
+        if is_joint:
+            gain = self._most_gain((environments - 1) * (rank + 1), rows - environments * (rank + 1), gamma)
+            self.intercepts = self.slopes = gain
 
     def variance_shares(self, most_freedom: Floats, least_freedom: Floats, groups: Floats) -> Floats:
         """The most of the residuals' scatter that each group of environments can hold.

@@ -1,15 +1,21 @@
 """Kurtosis as a quadratic form in the matrix uu', so that an eigenvalue bounds it for every residual u."""
 
+from collections.abc import Callable
+
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, eigsh
+from scipy.linalg import eigvalsh_tridiagonal
+from scipy.linalg.blas import dtrmm
 
 from causalinv._support.arrays import Floats
+from causalinv.core.whitening import CACHED_ROWS
 from causalinv.icp.linear.elimination import SCATTERS
 from causalinv.icp.linear.sums import LinearSums
 from causalinv.icp.search.pruned.fit_region import orthonormal_basis
 
-# Lanczos' iteration approaches an eigenvalue from below, to within a fraction of this margin.
+# The bound on the top eigenvalue is this many times its estimate. A closer one takes longer to certify.
 _MARGIN = 1.05
+# The chance, over the random start and for any data, that the certificate is wrong.
+_FAILURE = 1e-9
 
 
 class Spectrum:
@@ -23,7 +29,7 @@ class Spectrum:
     Attributes
     ----------
     most
-        A bound above the first two terms, for any u. It rests on Lanczos' iteration and a margin.
+        A bound above the first two terms, for any u, from `top_eigenvalue_bound`.
     """
 
     def __init__(self, sums: LinearSums) -> None:
@@ -32,15 +38,13 @@ class Spectrum:
         basis = orthonormal_basis(within, self._rows)[0]
         self._coordinates, self._width = basis.T @ within, basis.shape[1]
         whiten = np.roll(basis / sums.scales[:, None], -1, axis=0) * np.sqrt(self._rows)
-        # Single precision is twice as fast, and its errors are far inside the margin.
         self._blocks = [
-            ((values[codes == e] - mean) @ whiten).astype(np.float32)
-            for e, mean in enumerate(sums.table.moments.means)
+            (values[codes == e] - mean) @ whiten for e, mean in enumerate(sums.table.moments.means)
         ]
-        self._covariances = [(block.T @ block).astype(float) / len(block) for block in self._blocks]
+        self._covariances = [block.T @ block / len(block) for block in self._blocks]
         # The top eigenvalue for Gaussian rows, by Marchenko and Pastur's law.
         self.shift = 2 * (1 + np.sqrt(self._width * (self._width + 1) / 2 / self._rows)) ** 2
-        self.most = _MARGIN * (1 + self._top_eigenvalue())
+        self.most = top_eigenvalue_bound(lambda matrix: matrix + self._apply(matrix), self._width)
 
     def near(self, weights: Floats, angle: float) -> tuple[float, float]:
         """The kurtosis of a residual c of unit scatter, and a bound above that of all within `angle` ≤ π/4.
@@ -70,24 +74,46 @@ class Spectrum:
     def _apply(self, matrix: Floats, root: Floats | None = None) -> Floats:
         """The operator on a symmetric matrix. It is quicker if that is the outer square of `root`."""
         image = self.shift * matrix
+        # z'Mz = z'Tz for this triangular T, which halves the products.
+        triangle = np.triu(matrix) + np.triu(matrix, 1)
         for block, covariance in zip(self._blocks, self._covariances, strict=True):
-            if root is None:
-                squares = np.vecdot(block @ matrix.astype(np.float32), block)
-            else:
-                squares = (block @ root.astype(np.float32)) ** 2
-            image += (block.T * (squares - squares.mean())) @ block / self._rows
-            image -= self.shift * len(block) / self._rows * covariance @ matrix @ covariance
+            for rows in np.array_split(block, 1 + len(block) // CACHED_ROWS):
+                squares = (
+                    np.vecdot(dtrmm(1.0, triangle, rows.T).T, rows) if root is None else (rows @ root) ** 2
+                )
+                # Weights of one sign let the product be a symmetric one, which is twice as fast.
+                for sign in (1, -1):
+                    kept = sign * squares > 0
+                    weighted = rows[kept] * np.sqrt(sign * squares[kept])[:, None]
+                    image += sign / self._rows * (weighted.T @ weighted)
+            share = len(block) / self._rows
+            image -= share * (
+                np.vdot(covariance, matrix) * covariance + self.shift * covariance @ matrix @ covariance
+            )
         return image
 
-    def _top_eigenvalue(self) -> float:
-        width = self._width
-        if width < 2:
-            return float(self._apply(np.ones((width, width))).sum())
 
-        def apply(flat: Floats) -> Floats:
-            matrix = flat.reshape(width, width)
-            return self._apply((matrix + matrix.T) / 2).ravel()
+def top_eigenvalue_bound(apply: Callable[[Floats], Floats], width: int) -> float:
+    """A bound above the top eigenvalue λ > 0 of a self-adjoint operator A on symmetric matrices.
 
-        operator = LinearOperator((width**2, width**2), apply, dtype=float)
-        start = np.random.default_rng(0).standard_normal(width**2)
-        return float(eigsh(operator, k=1, which="LA", v0=start, tol=5e-3, return_eigenvectors=False)[0])
+    The method is that of van Dorsselaer, Hochstenbach and van der Vorst (2000). From a random unit start v,
+    k steps of Lanczos' iteration give a polynomial p with |p(A)v| = 1, which rises past its largest root. If
+    v has the component c along the top eigenvector, then |c|·p(λ) ≤ 1. In m dimensions, |c| < ε has a chance
+    below ε√m. So λ < t, but for that chance, once p(t) ≥ 1/ε.
+    """
+    needed = np.log(np.sqrt(width * (width + 1) / 2) / _FAILURE)
+    step = np.random.default_rng(0).standard_normal((width, width))
+    vectors, diagonal, lengths = np.empty((0, width**2)), [], list[float]()
+    step = (step + step.T).ravel()
+    while True:
+        vectors = np.vstack([vectors, step / np.linalg.norm(step)])
+        image = apply(vectors[-1].reshape(width, width))
+        step = (image + image.T).ravel() / 2
+        diagonal.append(vectors[-1] @ step)
+        for _ in range(2):  # once leaves too much round-off
+            step -= vectors @ step @ vectors
+        roots = eigvalsh_tridiagonal(np.array(diagonal), np.array(lengths))
+        lengths.append(max(float(np.linalg.norm(step)), 1e-300))
+        bound = roots[-1] + (_MARGIN - 1) * abs(roots[-1])
+        if np.log(bound - roots).sum() - np.log(lengths).sum() >= needed:
+            return float(bound)

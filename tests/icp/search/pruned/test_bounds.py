@@ -7,9 +7,9 @@ from scipy.stats import kurtosis
 from benchmarks.problems import sparse_problem
 from causalinv.data import as_table
 from causalinv.icp.linear.sums import LinearSums
+from causalinv.icp.search.budget import Budget
 from causalinv.icp.search.exhaustive import bits_of
 from causalinv.icp.search.pruned.bounds import Bounds
-from causalinv.icp.search.pruned.budget import Budget
 from causalinv.icp.search.pruned.spectrum import Spectrum
 from tests.icp.search.tables import varied_table
 

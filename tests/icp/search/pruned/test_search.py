@@ -5,9 +5,9 @@ import pytest
 from benchmarks.problems import sparse_problem
 from causalinv.data import as_table
 from causalinv.icp.discovery import discover
+from causalinv.icp.search.budget import Budget
 from causalinv.icp.search.pruned import search as pruned
 from causalinv.icp.search.pruned import set_tester as tester
-from causalinv.icp.search.pruned.budget import Budget
 from tests.icp.search.tables import varied_table
 
 

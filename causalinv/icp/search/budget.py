@@ -7,9 +7,10 @@ from typing import Literal
 import numpy as np
 
 from causalinv._support.arrays import Ints
+from causalinv.core.moments import Moments
 from causalinv.icp.linear.sums import LinearSums
 
-Kind = Literal["bounds", "kurtosis", "spectrum", "looking", "sweeps"]
+Kind = Literal["bounds", "kurtosis", "spectrum", "looking", "sweeps", "second lane"]
 
 # A unit of the budget is about a millisecond and a half on one core.
 _PRODUCTS_PER_UNIT = 2e7
@@ -31,6 +32,11 @@ def testing(sums: LinearSums, sets: int, size: int) -> float:
     return fitting(sums, sets, size) + units(0.2, cells * (15 + sets))
 
 
+def iterating(moments: Moments, size: int) -> float:
+    """The cost of one test that goes through the rows several times, as a GLM's fit does."""
+    return units(0.1, moments.counts.sum() * (250 + 8.0 * size**2) + 20.0 * len(moments.counts) * size**3)
+
+
 def sweeping(sums: LinearSums, widths: Ints, forced: int) -> float:
     """The cost of screening all subsets of variables of these `widths`, given so many `forced` columns."""
     walked = 2.0 ** np.arange(len(widths), 0, -1) @ (widths * (np.cumsum(widths) + 1) ** 2)
@@ -49,6 +55,12 @@ class Budget:
     def left(self) -> float:
         return self.limit - self.total
 
+    def fork(self) -> "Budget":
+        """A count for another thread, which starts from this one's and shows no progress."""
+        twin = Budget()
+        twin.total, twin._by_kind = self.total, self._by_kind.copy()
+        return twin
+
     def allow(self, amount: float) -> None:
         """Begin a stage."""
         self.limit = self.total + amount
@@ -59,5 +71,5 @@ class Budget:
         self._advance(amount)
 
     def spare(self, kind: Kind, share: float) -> float:
-        """How much more of this kind would bring it to `share` of the total so far."""
-        return share * self.total - self._by_kind[kind]
+        """How much more of this kind would bring it to `share` of this lane's work so far."""
+        return share * (self.total - self._by_kind["second lane"]) - self._by_kind[kind]
