@@ -34,15 +34,17 @@ class ICP(EnvironmentEstimator):
         environments change the target's noise. "classic" and "ks" reproduce the R package. Or a function
         of (X, y, environments) that returns a p-value.
     family
-        The kind of target: "continuous", "binary", "multiclass" or "count". "auto" tells from its values.
+        The kind of target: "continuous", "binary", "multiclass" or "count". "auto" tells from its values,
+        and lets a count be log-linear or linear in its causes.
     model
         A scikit-learn regressor or classifier to use in place of the linear model.
     search
         "exhaustive" tests all 2^d sets. "pruned" finds the same causes by branch and bound, and gives
-        safe bounds for the p-values and intervals. "auto" is exhaustive while that takes seconds.
+        bounds for the p-values and intervals: by proof for a linear model, and by a cautious approximation
+        for a binary or count target and the mean test. "auto" is exhaustive while that takes seconds.
     budget
-        How much work the pruned search may do. The default takes about a minute. Variables still open
-        then go in `undecided_`.
+        How much work the pruned search may do. The default takes about a minute on two cores. Variables
+        still open then go in `undecided_`.
     max_size
         Test only sets of at most this many predictors.
     preselect

@@ -108,6 +108,9 @@ def _variables(found: "Discovery") -> Section:
     if not found.is_exhaustive:
         legend += (
             " These are safe bounds: the exact p-values are no larger, and the exact intervals no wider."
+            if found.record.is_proved
+            else " These are bounds. Most sets were ruled out by a cautious approximation to the test, "
+            'which is not a proof; search="exhaustive" tests every set of up to 22 predictors.'
         )
     return Section("Variables", [Grid(header, rows), legend])
 

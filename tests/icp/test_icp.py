@@ -128,7 +128,7 @@ def test_a_restricted_search_says_so(frame, options, sets, phrase):
         ({"max_size": -1}, "max_size must be"),
         ({"candidates": [["A", "Z"]]}, "Unknown predictor 'Z'"),
         ({"candidates": ["A"]}, "list of predictors' names"),
-        ({"search": "pruned", "test": "mean"}, "does not combine"),
+        ({"search": "pruned", "test": "ks"}, "does not combine"),
     ],
 )
 def test_a_bad_option_is_named(frame, options, message):
@@ -151,7 +151,7 @@ def test_too_many_sets_are_refused_at_once():
     with pytest.raises(InputError, match="at most 36 predictors"):
         ci.ICP(search="exhaustive").fit(X[:, 1:], X[:, 0], environments=e)
     with pytest.raises(InputError, match="too many sets"):
-        ci.ICP(test="mean").fit(X[:, 1:], X[:, 0], environments=e)
+        ci.ICP(test="ks").fit(X[:, 1:], X[:, 0], environments=e)
 
 
 def test_a_tiny_environment_among_many_is_left_out_with_a_note(shared):

@@ -27,6 +27,8 @@ class SearchRecord:
         By column: the hull of the accepted sets' intervals.
     sets, pvalues, risks
         The smallest accepted sets, and within a size those with the largest p-values.
+    is_proved
+        False if sets were ruled out by an approximation to the test.
     """
 
     def __init__(self, table: Table, alpha: float) -> None:
@@ -37,7 +39,7 @@ class SearchRecord:
             self.owners[columns] = variable
         self.best = np.full(len(self.groups), PVALUE_FLOOR)
         self.low, self.high = np.full(len(self.owners), np.inf), np.full(len(self.owners), -np.inf)
-        self.n_accepted = 0
+        self.n_accepted, self.is_proved = 0, True
         self.sets = np.zeros((0, len(self.groups)), dtype=bool)
         self.pvalues, self.risks = np.zeros(0), np.zeros(0)
 
@@ -66,6 +68,7 @@ class SearchRecord:
     def include(self, other: "SearchRecord") -> None:
         """Count as accepted the sets that another model accepts. Its coefficients have other units."""
         self.best = np.maximum(self.best, other.best)
+        self.is_proved &= other.is_proved
         ours = {row.tobytes() for row in self.sets}
         is_new = np.array([row.tobytes() not in ours for row in other.sets], dtype=bool)
         self.n_accepted = max(self.n_accepted + int(is_new.sum()), other.n_accepted)

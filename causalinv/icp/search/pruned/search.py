@@ -52,6 +52,7 @@ def search_pruned(
     with progress("Branch and bound", limit) as advance, one_blas_thread():
         budget = Budget(advance)
         budget.allow(limit)
+        record.is_proved = test.sums is not None
         screen = ApproximateScreen(test, budget) if test.sums is None else ExactScreen(test.sums, budget)
         # A pass over rows that are not in memory spreads itself over the cores.
         search = _Search(screen, record, n_jobs if isinstance(test.table, MemoryTable) else 1, guesses)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.problems import glm_problem
+from benchmarks.problems import glm_problem, sparse_problem
 from causalinv.data import as_table
 from causalinv.icp.discovery import discover
 from causalinv.icp.invariance.choice import choose_test
@@ -42,7 +42,8 @@ def test_the_stand_in_is_more_lenient_than_the_test_and_still_rejects(drawn, nam
 def test_pruning_finds_the_causes_of_testing_every_set(drawn, name, family):
     with_causes = 0
     for seed in range(5):
-        table = as_table(*glm_problem(drawn, 6, 500, seed, 4)[:3])
+        problem = sparse_problem(6, 500, seed) if name == "mean" else glm_problem(drawn, 6, 500, seed, 4)
+        table = as_table(*problem[:3])
         found, exact = (discover(table, test=name, family=family, search=s) for s in ("pruned", "exhaustive"))
         assert (found.causes, found.undecided, found.model_rejected) == (
             exact.causes,
