@@ -1,7 +1,7 @@
 from ._support.errors import InputError as InputError
-from .data.bins import bin_environments as bin_environments
-from .data.files.reader import read_table as read_table
 from .data.frame_moments import Moments as Moments
+from .data.frames.binning import bin_environments as bin_environments
+from .data.reading import read_table as read_table
 from .icp.active import suggest_intervention as suggest_intervention
 from .icp.discovery import invariance_pvalue as invariance_pvalue
 from .icp.estimator import ICP as ICP

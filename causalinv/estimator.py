@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_is_fitted
 
@@ -25,7 +25,7 @@ class EnvironmentEstimator(BaseEstimator):
     n_features_in_
         The number of predictors. A categorical one counts once.
     feature_names_in_
-        Their names, unless these are an array's x0, x1, ….
+        Their names, unless they came as an array, whose columns are x0, x1, ….
     columns_
         The names of the numeric columns that they became: one per level but the first, if categorical.
     environments_
@@ -83,7 +83,7 @@ class EnvironmentEstimator(BaseEstimator):
         raise NotImplementedError
 
     def _as_table(self, X: Any, y: Any, environments: Any) -> Table:
-        table = as_table(X, y, environments)
+        table = as_table(X, y, environments, has_classes=is_classifier(self))
         if not table.variables:
             shape = (int(table.moments.counts.sum()), 0)
             raise InputError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
@@ -107,7 +107,7 @@ class EnvironmentEstimator(BaseEstimator):
         self.n_features_in_ = len(names)
         self.columns_ = list(table.moments.columns[:-1])
         self.environments_ = list(table.moments.environments)
-        if all(name == f"x{position}" for position, name in enumerate(names)):
+        if not table.is_named:
             self.__dict__.pop("feature_names_in_", None)
         else:
             self.feature_names_in_ = np.array(names, dtype=object)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from causalinv._support.errors import InputError, quote
-from causalinv.data.files.options import ReadOptions
+from causalinv.data.options import ReadOptions
 
 if TYPE_CHECKING:
     from causalinv.core.table import Table
@@ -31,7 +31,7 @@ class _Files:
 class _FileOptions(ReadOptions, _Files):
     def read(self, *, needs_environments: bool = True) -> "Table":
         """Read the files."""
-        from causalinv.data.files.reader import read_files
+        from causalinv.data.reading import read_files
 
         return read_files(self.data, self, needs_environments=needs_environments)
 

@@ -23,7 +23,7 @@ def summarise(
     label
         The environment's name, if all rows are from one.
     """
-    from causalinv.data.files.cells import as_label, as_text
+    from causalinv.data.columns.cells import as_label
 
     if output.suffix.lower() != ".json":
         raise InputError(f"Moments are saved as JSON, so the name {quote(output, 200)} must end in .json.")
@@ -35,7 +35,7 @@ def summarise(
             raise InputError(
                 f"--label names one environment, and the data have {len(moments.environments):,}."
             )
-        moments = replace(moments, environments=(as_label(as_text(label)),))
+        moments = replace(moments, environments=(as_label(label),))
     moments.save(output)
     for line in (*table.notes, f"Saved {moments!r} to {output}."):
         print(printable(line))

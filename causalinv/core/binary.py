@@ -15,7 +15,7 @@ def two_values(counts: Floats, means: Floats, variances: Floats) -> tuple[float,
     """
     mean = float(counts @ means / counts.sum())
     square = float(counts @ (variances + means**2) / counts.sum())
-    candidates = [(math.floor(mean), math.floor(mean) + 1.0)]
+    candidates = [(math.floor(mean) + 0.0, math.floor(mean) + 1.0)]
     # A standardised column has the moments of a fair ±1.
     if np.abs(means).max() > 1e-9:
         candidates += [(-1.0, 1.0), (0.0, square / (mean or 1))]

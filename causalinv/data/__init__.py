@@ -1,4 +1,8 @@
-"""Files, frames and arrays to checked columns."""
+"""One way from files, frames and arrays to a checked Table.
+
+A reader gives a `Sheet`, which yields its rows in pieces (sheet.py). Each piece is typed and screened, and so
+becomes a `Block` (stream.py). The blocks are counted, checked once more as a whole, and summed (building.py).
+"""
 
 import lazy_loader
 

@@ -1,5 +1,6 @@
 """Numbers or times as environments: ordered bins of nearly equal size."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -9,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from causalinv._support.errors import InputError, quote
-from causalinv.data.block import Labels
 from causalinv.data.limits import MAX_ENVIRONMENTS
+from causalinv.data.sheet import Labels
 
 
 @dataclass(frozen=True)
@@ -56,34 +57,9 @@ class Bins:
         return Labels(np.where(np.isnan(values), -1, codes), self.names, is_declared=True)
 
 
-def bin_environments(values: Any, bins: int) -> Any:
-    """Cut numbers or times into ordered bins of nearly equal size, to use as environments.
-
-    Parameters
-    ----------
-    values
-        One number or time per row: an array, or a pandas, polars or Dask series. Text must be ISO 8601 times.
-    bins
-        How many environments to make. Equal values always share a bin.
-
-    Returns
-    -------
-    pandas.Series or pandas.Categorical
-        Labels such as ``"1: 0.1 to 2.3"``. A pandas or Dask series keeps its index.
-    """
-    from causalinv.data.columns import as_ordered
-    from causalinv.data.containers import as_vector, is_dask
-
-    column = as_vector(values.compute() if is_dask(values) else values, "the values to bin")
-    cut = Bins.of(as_ordered(column), bins)
-
-    def label(part: Any) -> Any:
-        import pandas as pd
-
-        labels = pd.Categorical.from_codes(cut.labels(as_ordered(part)).codes, cut.names, ordered=True)
-        return pd.Series(labels, part.index, name=part.name) if isinstance(part, pd.Series) else labels
-
-    return values.map_partitions(label, meta=label(column.iloc[:0])) if is_dask(values) else label(column)
+def bin_number(label: object) -> str | None:
+    """The number with which a bin's label starts, by which users may name it."""
+    return found[1] if isinstance(label, str) and (found := re.match(r"0*(\d+): ", label)) else None
 
 
 def _show(values: Any) -> Sequence[str]:

@@ -1,19 +1,27 @@
 """Blocks to a Table: held in memory, or summarised in one pass and left where they are."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from causalinv._support.errors import InputError, quote
-from causalinv.core.encoding import Encoding, check_names
-from causalinv.core.moments import Moments, in_order
+from causalinv._support.threads import one_blas_thread
+from causalinv.core.encoding import Encoding, check_distinct
+from causalinv.core.labels import in_order, positions_of
+from causalinv.core.moments import Moments
 from causalinv.core.table import ChunkedTable, Chunks, MemoryTable, Rows, Table, add
 from causalinv.core.target import with_target_last
-from causalinv.data.block import Block, positions_of
-from causalinv.data.census import Census, RowFilter
+from causalinv.data.block import Block
+from causalinv.data.columns.column_types import NumbersAfterAll
+from causalinv.data.columns.faults import Fault, Remedy, refuse
+from causalinv.data.limits import HELD_CELLS
+from causalinv.data.options import ReadOptions
+from causalinv.data.screening.inventory import Inventory, complete_rows
+from causalinv.data.stream import BlockStream
 
 # Beyond this a sum of squares can overflow, and every later step would give NaN.
 _LARGEST_SQUARES = 1e300
@@ -31,17 +39,12 @@ class Layout:
     environments: tuple[Hashable, ...]
 
     @classmethod
-    def of(cls, census: Census) -> "Layout":
-        """The layout of a whole table."""
-        names, levels = tuple(census.levels), census.sorted_levels()
-        target_levels = {names[-1]: levels.pop(names[-1])} if names[-1] in levels else {}
-        layout = cls(Encoding(names, levels), target_levels, in_order(census.kept))
-        check_names(layout.predictors.columns, names[-1])
-        return layout
-
-    @property
-    def predictors(self) -> Encoding:
-        return Encoding(self.encoding.names[:-1], self.encoding.levels)
+    def of(cls, inventory: Inventory, target: str | None) -> "Layout":
+        levels = inventory.sorted_levels()
+        target_levels = {target: levels.pop(target)} if target is not None and target in levels else {}
+        encoding = Encoding(tuple(inventory.levels), levels)
+        check_distinct(encoding.columns)
+        return cls(encoding, target_levels, in_order(inventory.kept))
 
     def rows(self, block: Block) -> Rows:
         """Encode a block's rows, which must be complete."""
@@ -51,85 +54,132 @@ class Layout:
         values = block.positions_in({**self.encoding.levels, **self.target_levels})
         return Rows(self.encoding.expand(values), codes)
 
-    def all_rows(self, blocks: Sequence[Block]) -> Rows:
+    def summarise(self, blocks: Sequence[Block]) -> tuple[Rows, Moments]:
         parts = [self.rows(block) for block in blocks]
-        return parts[0] if len(parts) == 1 else Rows(*map(np.concatenate, zip(*parts, strict=True)))
+        rows = parts[0] if len(parts) == 1 else Rows(*map(np.concatenate, zip(*parts, strict=True)))
+        with np.errstate(all="ignore"):
+            moments = Moments.from_rows(*rows, self.encoding.columns, self.environments)
+            squares = np.einsum("eii->i", moments.scatters) + moments.counts @ moments.means**2
+        for column in np.flatnonzero(~(squares < _LARGEST_SQUARES))[:1]:
+            raise InputError(
+                f"Column {quote(moments.columns[column])} has values too large to square. Rescale it."
+            )
+        return rows, replace(moments, levels=self.encoding.levels) if self.encoding.levels else moments
 
 
 @dataclass(frozen=True)
-class Tally:
-    """All that one pass learns from some blocks. It adds up, as its two parts do."""
+class Digest:
+    """All that one pass learns from blocks that it does not keep. It adds up, as its parts do."""
 
-    census: Census
+    inventory: Inventory
     moments: Moments | None
+    options: ReadOptions
 
     @classmethod
-    def take(cls, blocks: Sequence[Block], row_filter: RowFilter) -> "Tally":
-        census, complete = _count(blocks, row_filter)
-        if not census.kept:
-            return cls(census, None)
-        layout = Layout(Encoding(blocks[0].names, census.sorted_levels()), {}, in_order(census.kept))
-        return cls(census, _summarise(layout.all_rows(complete), layout.encoding, layout.environments))
+    def take(cls, blocks: Sequence[Block], options: ReadOptions) -> "Digest":
+        inventory, complete = _count(blocks, options)
+        inventory.check_part(options)
+        moments = Layout.of(inventory, None).summarise(complete)[1] if inventory.kept else None
+        return cls(inventory, moments, options)
 
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(self.census + other.census, add(self.moments, other.moments))
+    def __add__(self, other: "Digest") -> "Digest":
+        inventory = self.inventory + other.inventory
+        inventory.check_part(self.options)
+        return Digest(inventory, add(self.moments, other.moments), self.options)
 
-
-def held_table(blocks: Sequence[Block], row_filter: RowFilter, notes: Sequence[str] = ()) -> Table:
-    """Check blocks and keep their rows in memory."""
-    census, complete = _count(blocks, row_filter)
-    census.check(row_filter)
-    layout = Layout.of(census)
-    rows = layout.all_rows(complete)
-    moments = _summarise(rows, layout.encoding, layout.environments)
-    return MemoryTable(held=rows, **_fields(moments, census, layout, notes))
-
-
-def chunked_table(chunks: Chunks, tally: Tally, row_filter: RowFilter, notes: Sequence[str] = ()) -> Table:
-    """Check the tally of blocks that are too many to hold, and can be had again from `chunks`."""
-    tally.census.check(row_filter)
-    assert tally.moments is not None
-    layout = Layout.of(tally.census)
-    moments = with_target_last(tally.moments, layout.predictors, layout.encoding.names[-1])
-    fields = _fields(moments, tally.census, layout, notes)
-    return ChunkedTable(chunks=chunks, steps=(row_filter.complete, layout.rows), **fields)
-
-
-def check_not_environment(table: Table, names: Iterable[str], advice: str) -> None:
-    """Refuse any of these categorical predictors that has one level for each environment."""
-    for name in names:
-        columns = list(table.variables[name])
-        varies_within = table.moments.scatters[:, columns, columns].any()
-        if len(table.levels[name]) == len(table.moments.environments) and not varies_within:
-            raise InputError(f"Column {quote(name)} only says which environment a row is from. {advice}")
-
-
-def _count(blocks: Sequence[Block], row_filter: RowFilter) -> tuple[Census, Sequence[Block]]:
-    censuses, complete = zip(*(Census.take(block, row_filter) for block in blocks), strict=True)
-    return reduce(add, censuses), complete
-
-
-def _summarise(rows: Rows, encoding: Encoding, environments: Sequence[Hashable]) -> Moments:
-    with np.errstate(all="ignore"):
-        moments = Moments.from_rows(*rows, encoding.columns, environments)
-        squares = np.einsum("eii->i", moments.scatters) + moments.counts @ moments.means**2
-    for column in np.flatnonzero(~(squares < _LARGEST_SQUARES))[:1]:
-        raise InputError(
-            f"Column {quote(moments.columns[column])} has values too large to square. Rescale it."
+    def table(self, chunks: Chunks) -> Table:
+        """Check the whole, whose blocks can be had again from `chunks`."""
+        self.inventory.check(self.options)
+        assert self.moments is not None
+        layout = Layout.of(self.inventory, target := self.options.target)
+        names, levels = layout.encoding.names, layout.encoding.levels
+        if target is None:
+            moments = self.moments.select(layout.encoding.columns)
+        else:
+            moments = with_target_last(self.moments, Encoding(names[:-1], levels), target)
+        steps = partial(complete_rows, options=self.options), layout.rows
+        return ChunkedTable(
+            chunks=chunks, steps=steps, **_fields(moments, self.inventory, layout, self.options)
         )
-    return replace(moments, levels=encoding.levels) if encoding.levels else moments
 
 
-def _fields(moments: Moments, census: Census, layout: Layout, notes: Sequence[str]) -> dict[str, Any]:
-    variables = layout.predictors.variables
+def build(read: Callable[[frozenset[str]], Table]) -> Table:
+    """Call `read` with the columns known to hold numbers, and again whenever it comes upon one more."""
+    numeric: frozenset[str] = frozenset()
+    while True:
+        try:
+            return read(numeric)
+        except NumbersAfterAll as surprise:
+            if (name := surprise.args[0]) in numeric:
+                raise InputError(f"Column {quote(name)} is a category in only part of the data.") from None
+            numeric |= {name}
+
+
+def stream_table(stream: BlockStream) -> Table:
+    """Read sheets once. Their rows stay in memory unless they are too many."""
+    return build(lambda numeric: _one_pass(replace(stream, numeric=numeric) if numeric else stream))
+
+
+def _one_pass(stream: BlockStream) -> Table:
+    blocks, options = iter(stream), stream.options
+    is_held = all(sheet.is_held for sheet in stream.sheets)
+    held: list[Block] = []
+    cells = 0
+    for block in blocks:
+        held.append(block)
+        cells += block.values.size
+        if not is_held and cells > (HELD_CELLS // 100 if held[0].faults or block.faults else HELD_CELLS):
+            # Each held block is let go as soon as it is counted. The parsers need every core.
+            batches = _batches(chain((held.pop(0) for _ in range(len(held))), blocks))
+            with one_blas_thread():
+                return reduce(add, (Digest.take(batch, options) for batch in batches)).table(stream)
+    inventory, complete = _count(held, options)
+    inventory.check(options)
+    layout = Layout.of(inventory, options.target)
+    rows, moments = layout.summarise(complete)
+    return MemoryTable(held=rows, **_fields(moments, inventory, layout, options))
+
+
+def _batches(blocks: Iterable[Block]) -> Iterator[list[Block]]:
+    """Group blocks until their rows outweigh the Moments that they will be reduced to."""
+    batch: list[Block] = []
+    for block in blocks:
+        batch.append(block)
+        fixed_cost = len(block.environments.levels) * (len(block.names) ** 2 + 10_000)
+        if sum(part.values.size for part in batch) > min(fixed_cost, HELD_CELLS):
+            yield batch
+            batch = []
+    if batch:
+        yield batch
+
+
+def _count(blocks: Sequence[Block], options: ReadOptions) -> tuple[Inventory, Sequence[Block]]:
+    counted = [Inventory.take(block, options) for block in blocks]
+    return reduce(add, (inventory for inventory, _ in counted), None) or Inventory(), [b for _, b in counted]
+
+
+def _fields(moments: Moments, inventory: Inventory, layout: Layout, options: ReadOptions) -> dict[str, Any]:
+    variables = {name: own for name, own in layout.encoding.variables.items() if name != options.target}
     constant = [name for name, columns in variables.items() if not columns]
-    left_out = [
-        f"Column {quote(name)} has the same label in every row, and is left out." for name in constant
-    ]
+    if options.predictors is None:
+        remedy = Remedy("For a real variable, use", "categorical", None)
+        faults = {
+            name: Fault("only says which environment a row is from", (remedy._replace(value=[name]),))
+            for name, levels in layout.encoding.levels.items()
+            if name not in inventory.declared
+            and 1 < len(levels) == len(moments.environments)
+            and not moments.scatters[:, variables[name], variables[name]].any()
+        }
+        refuse(faults, options)
+    levels = next(iter(layout.target_levels.values()), inventory.target_values.levels)
     return {
         "moments": moments,
         "variables": {name: columns for name, columns in variables.items() if columns},
-        "target_levels": next(iter(layout.target_levels.values()), census.target_values.levels),
+        "has_target": options.target is not None,
+        "target_levels": None if options.target is None else levels,
         "target_is_label": bool(layout.target_levels),
-        "notes": (*notes, *census.notes(), *left_out),
+        "notes": (
+            *inventory.notes(),
+            *(f"Column {quote(name)} has the same label in every row, and is left out." for name in constant),
+        ),
     }

@@ -13,7 +13,7 @@ def from_frame(frame: Any, environment: str | None = None) -> Moments:
     A list or dict with one frame per environment needs no such column.
     """
     # pandas is slow to import, and saved Moments do not need it.
-    from causalinv.data.frames import variables_table
+    from causalinv.data.frames.arguments import variables_table
 
     return variables_table(frame, environment).moments
 

@@ -1,7 +1,6 @@
 """The sizes past which a table is streamed or refused, before any memory is spent on it."""
 
-from causalinv._support.errors import InputError, quote
-from causalinv.core.labels import MAX_LEVELS
+from causalinv._support.errors import InputError, for_caller
 
 MAX_COLUMNS = 2_000
 MAX_ENVIRONMENTS = 10_000
@@ -10,7 +9,10 @@ MAX_MOMENT_CELLS = 50_000_000
 # A table of up to this many cells (160 MB) stays in memory, so that further passes cost nothing.
 HELD_CELLS = 20_000_000
 
-BINS_ADVICE = "If they are numbers or times, cut them into bins with --bins (in Python, bin_environments)."
+
+def bins_advice() -> str:
+    remedy = for_caller(python="bin_environments", command="--bins")
+    return f"If they are numbers or times, cut them into bins with {remedy}."
 
 
 def check_size(columns: int, environments: int = 1) -> None:
@@ -23,20 +25,10 @@ def check_size(columns: int, environments: int = 1) -> None:
     if environments > MAX_ENVIRONMENTS:
         raise InputError(
             f"There are at least {environments:,} different environment labels, "
-            f"and the limit is {MAX_ENVIRONMENTS:,}. {BINS_ADVICE}"
+            f"and the limit is {MAX_ENVIRONMENTS:,}. {bins_advice()}"
         )
     if environments * columns**2 > MAX_MOMENT_CELLS:
         raise InputError(
             f"{environments:,} environments of {columns:,} columns are too many: environments × columns² "
             f"may be at most {MAX_MOMENT_CELLS:,}. Choose fewer predictors or merge environments."
         )
-
-
-def too_many_levels(name: str, count: int, example: object) -> InputError:
-    """Build the error for a text column that cannot be a category."""
-    return InputError(
-        f"Column {quote(name)} has {count:,} different labels, such as {quote(example)}, so it looks like an "
-        "ID, dates, free text or numbers with units. Leave it out with --ignore, or make it plain numbers. "
-        f"A real category of up to {MAX_LEVELS} levels can be named in --categorical "
-        "(in Python, a category dtype)."
-    )

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from causalinv._support.arrays import Ints
 from causalinv._support.errors import InputError, quote
-from causalinv.data.columns import as_labels
-from causalinv.data.containers import as_vector
+from causalinv.data.columns.column_types import ColumnTypes
+from causalinv.data.frames.containers import as_column, as_vector
 from causalinv.neural.training import Batch
 
 
@@ -31,7 +31,8 @@ def check_aligned(*data: Any) -> None:
 
 def label_codes(column: Any, role: str, count: int) -> tuple[Ints, list[Any]]:
     """Return each row's position among the sorted distinct labels, and those labels."""
-    codes, levels, _ = as_labels(as_vector(without_tensor(column), role), role)
+    cells = as_column(as_vector(without_tensor(column), role), role, as_labels=True)
+    codes, levels, _ = ColumnTypes().labels(cells)
     if len(codes) != count:
         raise InputError(
             f"The numbers of rows are inconsistent: X has {count:,} and {role} has {len(codes):,}."

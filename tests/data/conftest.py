@@ -2,6 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from causalinv import read_table
+from causalinv.data import building
+from causalinv.data.files import delimited, parquet
+
 
 @pytest.fixture(scope="session")
 def make_study():
@@ -36,7 +40,7 @@ def assert_same():
     """Compare two tables' descriptions, Moments and rows."""
 
     def compare(found, expected):
-        for name in ("variables", "levels", "target", "target_levels", "target_is_label"):
+        for name in ("variables", "levels", "has_target", "target_levels", "target_is_label"):
             assert getattr(found, name) == getattr(expected, name)
         assert found.moments.columns == expected.moments.columns
         assert found.moments.environments == expected.moments.environments
@@ -48,3 +52,24 @@ def assert_same():
             np.testing.assert_array_equal(found.rows().codes, expected.rows().codes)
 
     return compare
+
+
+@pytest.fixture(params=["held", "streamed"])
+def mode(request, monkeypatch):
+    """Run a test on a file in one piece, and streamed in small pieces."""
+    if request.param == "streamed":
+        monkeypatch.setattr(delimited, "PIECE", 3000)
+        monkeypatch.setattr(parquet, "BATCH_CELLS", 150)
+        monkeypatch.setattr(building, "HELD_CELLS", 100)
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Read text, bytes or a frame as a file."""
+
+    def read(content, name="data.csv", **options):
+        content = content.to_csv(index=False) if isinstance(content, pd.DataFrame) else content
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(tmp_path / name, **{"target": "Y", "environment": "site"} | options)
+
+    return read

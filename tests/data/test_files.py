@@ -11,32 +11,7 @@ import pytest
 
 from causalinv import ICP, InputError, bin_environments, read_table
 from causalinv.data import frame_table
-from causalinv.data.files import delimited, parquet, reader
-from causalinv.data.files.regular import Regular
-
-
-@pytest.fixture(params=["held", "streamed"])
-def mode(request, monkeypatch):
-    """Run a test on the whole file in Python's parser, and in small pieces that mostly take the fast path."""
-    if request.param == "held":
-        monkeypatch.setattr(delimited, "_FIRST_ROWS", 10**6)
-        return
-    for module, name, size in [
-        (delimited, "PIECE", 700),
-        (delimited, "_FIRST_ROWS", 12),
-        (parquet, "BATCH_CELLS", 150),
-        (reader, "HELD_CELLS", 100),
-    ]:
-        monkeypatch.setattr(module, name, size)
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="data.csv", **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(tmp_path / name, **{"target": "Y", "environment": "site"} | options)
-
-    return read
+from causalinv.data.files.csv_parser import CsvParser
 
 
 def text(frame, **options):
@@ -137,7 +112,7 @@ def test_sheets_that_repeat_rows_must_be_chosen(study, tmp_path):
     with pd.ExcelWriter(path := tmp_path / "book.xlsx") as book:
         study.to_excel(book, sheet_name="raw")
         study[5:].to_excel(book, sheet_name="clean")
-    with pytest.raises(InputError, match="--sheet"):
+    with pytest.raises(InputError, match="`sheet`"):
         read_table(path, target="Y", environment="site")
     assert read_table(path, target="Y", environment="site", sheet="Clean").moments.counts.sum() == 115
 
@@ -149,14 +124,22 @@ def totals(study, label):
 # The file, the message, and the option that the message names, with which the clean result comes back.
 SETTLED = {
     "totals": (lambda s: inserted(s, 121, totals(s, "Total")), "'Total' in row 122", {"skip_rows": "total"}),
-    "unlabelled totals": (lambda s: inserted(s, 121, totals(s, "")), "--skip-rows 122", {"skip_rows": 122}),
+    "unlabelled totals": (
+        lambda s: inserted(s, 121, totals(s, "")),
+        r'skip_rows=\["122"',
+        {"skip_rows": 122},
+    ),
     "means": (lambda s: inserted(s, 121, "Mean,1,none,1,True,1,1"), "'Mean'", {"skip_rows": "Mean"}),
     "totals first": (lambda s: inserted(s, 1, totals(s, "NA")), "row 2 .* totals", {"skip_rows": 2}),
-    "spreads": (lambda s: inserted(s, 121, "SD,1,none,1,True,1,1"), "one row has 'SD'", {"skip_rows": "SD"}),
-    "units": (lambda s: inserted(s, 1, ",mg,,EUR,,,kg"), "'mg'.*--skip-rows 2", {"skip_rows": 2}),
+    "spreads": (
+        lambda s: inserted(s, 121, "SD,1,none,1,True,1,1"),
+        "'SD' in only one row",
+        {"skip_rows": "SD"},
+    ),
+    "units": (lambda s: inserted(s, 1, ",mg,,EUR,,,kg"), r"'mg'.*skip_rows=..2", {"skip_rows": 2}),
     "second header": (lambda s: inserted(s, 90, ",".join(s)), "row 91 .* has 'dose'", {"skip_rows": 91}),
     "row numbers": (lambda s: text(s.assign(no=s.index + 1)), "'no' .* row number", {"ignore": "no"}),
-    "shuffled IDs": (lambda s: text(s.assign(subject=s.index * 37 % 120)), "an ID", {"ignore": "subject"}),
+    "shuffled IDs": (lambda s: text(s.assign(subject=s.index ^ 5)), "an ID", {"ignore": "subject"}),
     "text IDs": (lambda s: text(s.assign(id=[*"abcd"] * 30)), "an ID", {"ignore": "id"}),
     "prices": (
         lambda s: text(s.assign(cost=[f"${i % 12}.50" for i in s.index])),
@@ -188,7 +171,7 @@ def test_what_is_not_data_is_refused_until_an_option_settles_it(study, read, ass
     save, message, option = SETTLED[fault]
     with pytest.raises(InputError, match=message) as refusal:
         read(save(study))
-    assert f"--{next(iter(option)).replace('_', '-')}" in str(refusal.value)
+    assert f"{next(iter(option))}=" in str(refusal.value)
     assert_same(read(save(study), **option), frame_table(study, "Y", "site"))
 
 
@@ -258,7 +241,7 @@ def test_a_report_never_overwrites_a_file_that_was_meant_as_data(study, cli, tmp
 
 
 def test_names_joined_by_commas_are_explained(study, read):
-    with pytest.raises(InputError, match="with spaces, not commas"):
+    with pytest.raises(InputError, match="in a list, not commas"):
         read(text(study), predictors="dose,income")
 
 
@@ -270,7 +253,7 @@ def test_a_damaged_file_is_named(study, read, name):
 
 def test_an_ambiguous_mark_is_not_guessed(read):
     content = "site;Y\n" + "a;1.234\nb;2.500\nb;7\n" * 3
-    with pytest.raises(InputError, match="--decimal"):
+    with pytest.raises(InputError, match="`decimal`"):
         read(content)
     assert read(content, decimal="comma").target_levels == (7, 1234, 2500)
     assert read(content, decimal="point").target_levels == (1.234, 2.5, 7)
@@ -305,10 +288,11 @@ def test_streaming_takes_one_fast_pass_and_gives_the_same_answer(
 ):
     # Sorting brings new levels, a new first level among them, late in the file.
     study = make_study(600).sort_values("drug", ascending=False, kind="stable")
-    parsed, parse = [], Regular.parse
-    monkeypatch.setattr(Regular, "parse", lambda *given: parsed.append(found := parse(*given)) or found)
+    parsed, parse = [], CsvParser.parse
+    monkeypatch.setattr(CsvParser, "parse", lambda *given: parsed.append(found := parse(*given)) or found)
     table, expected = read(text(study), target=target), frame_table(study, target, "site")
-    assert sum(count for _, count in parsed) == 600 - 12
+    assert sum(found.rows for found in parsed) == 600
+    assert not any(found.surprises for found in parsed)
     assert_same(table, expected)
     assert_same(
         table.derive(target="dose", environments=["NA"]), expected.derive(target="dose", environments=["NA"])
@@ -334,7 +318,7 @@ def test_a_small_file_imports_no_large_library(study, tmp_path):
     modules = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout
-    assert not {"pandas", "polars", "pyarrow", "scipy"} & set(modules.split())
+    assert not {"pandas", "polars", "pyarrow.compute", "scipy"} & set(modules.split())
 
 
 def test_sites_can_share_moments_in_place_of_rows(make_study, cli, tmp_path):

@@ -1,1 +1,1 @@
-"""CSV, TSV, Excel and Parquet files, and saved Moments, to a Table."""
+"""One reader a format. Each only finds the header and yields columns."""

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from causalinv._support.errors import InputError, quote
-from causalinv.data.block import Labels
-from causalinv.data.files.header import Header
-from causalinv.data.files.options import ReadOptions
-from causalinv.data.files.sheet import Piece, Sheet
+from causalinv.data.columns.arrow import from_arrow
+from causalinv.data.columns.cells import as_label
+from causalinv.data.columns.faults import Fault, refuse
+from causalinv.data.columns.roles import Roles
+from causalinv.data.options import ReadOptions
+from causalinv.data.sheet import Piece, Sheet
 
 BATCH_CELLS = 1 << 19
 
@@ -22,48 +23,65 @@ class ParquetSheet(Sheet):
     """A Parquet file, or a folder of them as Dask and Spark write it."""
 
     path: Path
-    stored_names: list[str]
+    # The columns that pandas saved as categories. Parquet itself keeps only those of text.
+    categories: set[str]
 
     @classmethod
     def open(cls, path: Path, label: str, options: ReadOptions) -> "ParquetSheet":
         name = quote(path.name or path, 200)
         advice = " To read the files in a folder, name them all." if path.is_dir() else ""
         try:
-            schema = _dataset(path).schema if path.is_dir() else _file(path).schema_arrow
+            schema = _schema(path)
+            if any(b"ARROW:extension:name" in (field.metadata or {}) for field in schema):
+                # This teaches Arrow the types of pandas, such as periods.
+                import pandas.core.arrays.arrow.extension_types  # noqa: F401
+
+                schema = _schema(path)
         except (OSError, pa.ArrowException) as error:
             raise InputError(f"Cannot read {name} as Parquet.{advice} ({error})") from None
         if not schema.names:
             raise InputError(f"{name} holds no Parquet data.{advice}")
-        if options.skip_rows:
-            raise InputError(f"--skip-rows is for text files and workbooks, and {name} is Parquet.")
-        header = Header.of(schema.names, options, name)
-        for position in header.used:
-            if pa.types.is_nested(schema.types[position]):
-                raise InputError(
-                    f"Column {quote(schema.names[position])} of {name} holds {schema.types[position]}, "
-                    "which is neither numbers nor labels. Leave it out with --ignore."
-                )
-        return cls(name, label, header, options, path=path, stored_names=schema.names)
+        roles = Roles.of(schema.names, options, name)
+        nested = {
+            schema.names[p]: Fault(f"of {name} holds {schema.types[p]}, which is neither numbers nor labels")
+            for p in roles.used
+            if pa.types.is_nested(schema.types[p])
+        }
+        refuse(nested, options)
+        described = (schema.pandas_metadata or {}).get("columns", ())
+        categories = {column["name"] for column in described if column["pandas_type"] == "categorical"}
+        return cls(name, as_label(label), roles, path=path, categories=categories)
 
     def pieces(self) -> Iterator[Piece]:
-        names = {position: self.stored_names[position] for position in self.header.used}
+        names = {position: self.roles.names[position] for position in self.roles.used}
         request = {"columns": list(names.values()), "batch_size": max(BATCH_CELLS // len(names), 1)}
-        number = 1
+        number, keys = 1, ()
         try:
             if self.path.is_dir():
                 folder = _dataset(self.path)
                 count, batches = folder.count_rows(), _folder_batches(folder, request)
+                keys = folder.partitioning.schema.names
             else:
                 file = _file(self.path)
                 count, batches = file.metadata.num_rows, file.iter_batches(**request)
             for batch in batches:
-                columns = {position: _column(batch[name]) for position, name in names.items()}
-                yield Piece(
-                    columns, np.arange(number, number + batch.num_rows), batch.num_rows / max(count, 1)
-                )
-                number += batch.num_rows
+                columns = {p: self._column(batch[name], p, is_key=name in keys) for p, name in names.items()}
+                yield Piece(columns, range(number, number + len(batch)), len(batch) / max(count, 1))
+                number += len(batch)
         except (OSError, pa.ArrowException) as error:
             raise InputError(f"Cannot read {self.name} as Parquet: {error}") from None
+
+    def _column(self, array: Any, position: int, *, is_key: bool) -> Any:
+        if is_key:
+            # The names of folders have no types.
+            labels = from_arrow(array)
+            return labels.renamed([as_label(cell) for cell in labels.levels])
+        is_declared = self.roles.names[position] in self.categories or None
+        return from_arrow(array, as_labels=position in self.roles.labelled, is_declared=is_declared)
+
+
+def _schema(path: Path) -> Any:
+    return _dataset(path).schema if path.is_dir() else _file(path).schema_arrow
 
 
 def _file(path: Path) -> Any:
@@ -77,13 +95,16 @@ def _dataset(path: Path) -> Any:
     from pyarrow import dataset
 
     files = list(dataset.dataset(path, format="parquet", partitioning="hive").get_fragments())
-    stored = {field.name: field.type for file in files for field in file.physical_schema}
+    stored = {field.name: field for file in files for field in file.physical_schema}
     # As integers, site=01 and site=1 would be one site.
     keys = {
-        key: pa.string() for file in files for key in dataset.get_partition_keys(file.partition_expression)
+        key: pa.field(key, pa.string())
+        for file in files
+        for key in dataset.get_partition_keys(file.partition_expression)
     }
-    partitioning = dataset.partitioning(pa.schema(keys), flavor="hive")
-    return dataset.dataset(path, pa.schema(stored | keys), format="parquet", partitioning=partitioning)
+    partitioning = dataset.partitioning(pa.schema(keys.values()), flavor="hive")
+    schema = pa.schema((stored | keys).values(), files[0].physical_schema.metadata if files else None)
+    return dataset.dataset(path, schema, format="parquet", partitioning=partitioning)
 
 
 def _folder_batches(folder: Any, request: dict[str, Any]) -> Iterator[Any]:
@@ -93,24 +114,3 @@ def _folder_batches(folder: Any, request: dict[str, Any]) -> Iterator[Any]:
         own = {field.name: field for field in file.physical_schema if field.name not in keys}
         schema = pa.schema([own.get(field.name, field) for field in folder.schema])
         yield from file.to_batches(schema=schema, batch_readahead=1, **request)
-
-
-def _column(array: Any) -> Any:
-    kind = array.type
-    if pa.types.is_decimal(kind):
-        return _numbers(array.cast(pa.float64()))
-    if pa.types.is_floating(kind) or pa.types.is_integer(kind):
-        return _numbers(array)
-    encoded = array if pa.types.is_dictionary(kind) else array.dictionary_encode()
-    codes = np.nan_to_num(_numbers(encoded.indices), nan=-1).astype(np.int64)
-    # Only the cells that occur may decide what the column is.
-    is_used = np.bincount(codes + 1, minlength=len(encoded.dictionary) + 1)[1:] > 0
-    found = encoded.dictionary.to_pylist()
-    return Labels(codes, found).renamed(
-        [cell if used else None for cell, used in zip(found, is_used, strict=True)]
-    )
-
-
-def _numbers(array: Any) -> Any:
-    # to_numpy imports pandas, so it is kept for the arrays that need NaN filled in.
-    return array.to_numpy(zero_copy_only=False) if array.null_count else np.from_dlpack(array)

@@ -13,7 +13,7 @@ from typing import Any, TextIO
 
 import charset_normalizer
 
-from causalinv._support.errors import InputError, quote
+from causalinv._support.errors import InputError, option, quote
 
 OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
@@ -38,7 +38,7 @@ def encoding_of(path: Path) -> str:
     if best is None:
         raise InputError(
             f"{quote(path.name, 200)} is not text in UTF-8, UTF-16 or Windows-1252. If it is text, name its "
-            "encoding with --encoding. If it is a workbook or Parquet, give it its usual file extension."
+            f"encoding with {option('encoding')}. If not, give it its usual file extension."
         )
     # This codec reads ASCII too, and drops a byte-order mark.
     return "utf-8-sig" if best.encoding in ("ascii", "utf_8") else best.encoding
@@ -51,7 +51,7 @@ def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
         try:
             stream = io.TextIOWrapper(binary, encoding)
         except LookupError:
-            raise InputError(f"Unknown --encoding {quote(encoding)}. Try utf-8, utf-16 or cp1252.") from None
+            raise InputError(f"Unknown encoding {quote(encoding)}. Try utf-8, utf-16 or cp1252.") from None
         yield stream
 
 
@@ -61,6 +61,8 @@ def _reading(path: Path) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
-        raise InputError(f"Cannot decode {name}: {error}. Name its encoding with --encoding.") from None
+        raise InputError(
+            f"Cannot decode {name}: {error}. Name its encoding with {option('encoding')}."
+        ) from None
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise InputError(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}.") from None

@@ -9,14 +9,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from causalinv._support.errors import InputError, quote, quote_all, unknown
-from causalinv.data.block import fold
-from causalinv.data.files.cells import as_text
-from causalinv.data.files.header import SEARCHED_ROWS, Header, likeliest_header
-from causalinv.data.files.options import ReadOptions
-from causalinv.data.files.sheet import Piece, Sheet
+from causalinv.data.columns.arrow import from_cells
+from causalinv.data.columns.cells import as_label, as_text, fold
+from causalinv.data.columns.roles import Roles
+from causalinv.data.files.header import SEARCHED_ROWS, header_names, likeliest_header
+from causalinv.data.options import ReadOptions
+from causalinv.data.sheet import Piece, Sheet
 
 # A sheet so named repeats or sums up the others.
 _OVERVIEWS = {"all", "alldata", "combined", "merged", "overview", "pooled", "summary", "total", "totals"}
@@ -32,13 +34,26 @@ class Worksheet(Sheet):
 
     rows: Cells
     first_number: int
+    # Cells cannot slip in a workbook, so notes beside the chosen predictors do no harm.
+    has_notes: bool
+
+    is_typed = False
+    is_held = True
 
     def pieces(self) -> Iterator[Piece]:
-        yield self.piece(self.rows, self.first_number)
+        columns = list(zip(*self.rows, strict=True))[: len(self.roles.names) if self.has_notes else None]
+        typed = {position: self._column(position, cells) for position, cells in enumerate(columns)}
+        if typed:
+            yield Piece(typed, np.arange(len(self.rows)) + self.first_number)
 
-    def must_be_empty(self, width: int) -> list[int]:
-        # Cells cannot slip in a workbook, so notes beside the chosen predictors do no harm.
-        return super().must_be_empty(width) if self.options.predictors is None else []
+    def _column(self, position: int, cells: Sequence[Any]) -> Any:
+        types = set(map(type, cells))
+        if types <= {float, int} and position not in self.roles.labelled:
+            return np.array(cells, dtype=float)
+        # True equals 1, so it is told apart as text.
+        return from_cells(
+            [str(cell) if isinstance(cell, bool) else cell for cell in cells] if bool in types else cells
+        )
 
 
 def open_workbook(path: Path, label: str, options: ReadOptions) -> tuple[list[Sheet], list[str]]:
@@ -55,24 +70,24 @@ def open_workbook(path: Path, label: str, options: ReadOptions) -> tuple[list[Sh
     def open_sheet(title: str) -> Worksheet:
         rows, position = contents[title], found[title][1]
         source = f"sheet {quote(title)} of {name}" if len(contents) > 1 else name
-        header = Header.of(rows[position], options, source)
-        own_label = label if len(titles) == 1 else as_text(title)
-        return Worksheet(
-            source, own_label, header, options, rows=rows[position + 1 :], first_number=position + 2
-        )
+        roles = Roles.of(header_names(rows[position]), options, source)
+        own_label = as_label(label if len(titles) == 1 else title)
+        below = {"rows": rows[position + 1 :], "first_number": position + 2}
+        return Worksheet(source, own_label, roles, has_notes=options.predictors is not None, **below)  # type: ignore[arg-type]
 
     sheets = [open_sheet(title) for title in titles]
     others = [title for title in contents if title not in titles]
     for title in others:
-        if _resembles(contents[title], sheets[0].header):
+        if _resembles(contents[title], sheets[0].roles):
             raise InputError(
                 f"Sheet {quote(title)} of {name} has most of the columns, but not all of "
-                f"{quote_all(options.landmarks)}. Correct its header, or choose sheets with --sheet."
+                f"{quote_all(options.landmarks)}. Correct its header, or choose sheets with "
+                f" {options.remedy('sheet')}."
             )
     if len(sheets) > 1 and not options.sheet and _may_overlap(sheets):
         raise InputError(
             f"The sheets {quote_all(titles)} of {name} all have the columns, and may repeat each "
-            "other's rows. Name the one or more to use with --sheet."
+            f"other's rows. Name the one or more to use with {options.remedy('sheet')}."
         )
     notes = [f"Sheets of {name} left out: {quote_all(others + hidden)}."] if others or hidden else []
     return list(sheets), notes
@@ -127,13 +142,13 @@ def _cells(sheet: Any) -> Cells:
     return rows
 
 
-def _resembles(rows: Cells, header: Header) -> bool:
-    names = {fold(name) for name in header.names if name}
+def _resembles(rows: Cells, roles: Roles) -> bool:
+    names = {fold(name) for name in roles.names if name}
     return any(2 * len(names.intersection(map(fold, row))) > len(names) for row in rows[:SEARCHED_ROWS])
 
 
 def _may_overlap(sheets: Sequence[Worksheet]) -> bool:
-    if sheets[0].header.environment is None:
+    if sheets[0].roles.environment is None:
         return any(fold(sheet.label) in _OVERVIEWS for sheet in sheets)
-    labels = [{as_text(row[sheet.header.environment or 0]) for row in sheet.rows} - {""} for sheet in sheets]
+    labels = [{as_text(row[sheet.roles.environment or 0]) for row in sheet.rows} - {""} for sheet in sheets]
     return len(set().union(*labels)) < sum(map(len, labels))

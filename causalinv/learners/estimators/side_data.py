@@ -9,7 +9,7 @@ from causalinv._support.arrays import Floats, Ints
 from causalinv._support.errors import InputError
 from causalinv.core.table import Table
 from causalinv.data import as_table
-from causalinv.data.containers import is_dask
+from causalinv.data.frames.containers import is_dask
 from causalinv.data.new_data import encode
 
 # Rows this many standard deviations from scaled ones, or this many times as spread, were not scaled.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import dask
@@ -11,10 +11,12 @@ import dask.dataframe as dd
 from causalinv._support.errors import InputError
 from causalinv.core.table import Table, add
 from causalinv.data.block import Block
-from causalinv.data.building import Tally, chunked_table
-from causalinv.data.census import RowFilter
-from causalinv.data.containers import is_dask
-from causalinv.data.frames import DataSet
+from causalinv.data.building import Digest, build
+from causalinv.data.frames.containers import is_dask
+from causalinv.data.frames.frame_sheet import DataSet, is_name
+from causalinv.data.options import ReadOptions
+from causalinv.data.sheet import Sheet
+from causalinv.data.stream import BlockStream
 
 # How many partial totals one task adds up.
 _BRANCHES = 8
@@ -22,13 +24,13 @@ _BRANCHES = 8
 
 @dataclass(frozen=True)
 class Partitions:
-    """Delayed blocks. They are added in a fixed tree, so the total does not depend on the scheduler."""
+    """Delayed lists of blocks. They are added in a fixed tree, so the scheduler cannot change the total."""
 
     blocks: Sequence[Any]
 
     def total(self, summarise: Callable[[Block], Any]) -> Any:
         # Errors come back as values: raised on a worker, they would fill the user's log with tracebacks.
-        task = dask.delayed(summarise, traverse=False)
+        task = dask.delayed(partial(_summarise_all, summarise), traverse=False)
         totals = [dask.delayed(_attempt)(task, block) for block in self.blocks]
         while len(totals) > 1:
             groups = (totals[start : start + _BRANCHES] for start in range(0, len(totals), _BRANCHES))
@@ -39,27 +41,36 @@ class Partitions:
         return total
 
 
-def dask_table(data_sets: Sequence[DataSet], row_filter: RowFilter) -> Table:
+def dask_table(data_sets: Sequence[DataSet], options: ReadOptions) -> Table:
     """Reduce Dask data to Moments in one pass. Only totals leave the workers."""
+    if options.bins is not None:
+        raise InputError("Cut a Dask column into bins with bin_environments.")
     partitioned = [_partitions(data_set) for data_set in data_sets]
     # The empty frames that describe the data let a wrong name fail before any work is done.
-    first = data_sets[0]
-    template = DataSet(*(_template(data) for data in first)).block()
-    blocks = [
-        dask.delayed(_attempt)(_reader(data_set, template, number), *partition)
-        for data_set, partitions in zip(data_sets, partitioned, strict=True)
-        for number, partition in enumerate(partitions)
-    ]
-    chunks = Partitions(blocks)
-    return chunked_table(chunks, chunks.total(lambda block: Tally.take([block], row_filter)), row_filter)
+    empty: list[Any] = [getattr(data, "_meta", data) for data in data_sets[0]]
+    template, options = DataSet(*empty).sheet(options)
+
+    def read(numeric: frozenset[str]) -> Table:
+        chunks = Partitions(
+            [
+                dask.delayed(_attempt)(_reader(data_set[3:], template, options, numeric, number), *partition)
+                for data_set, partitions in zip(data_sets, partitioned, strict=True)
+                for number, partition in enumerate(partitions)
+            ]
+        )
+        digest = chunks.total(lambda block: Digest.take([block], options))
+        return (digest or Digest.take([], options)).table(chunks)
+
+    return build(read)
 
 
 def _partitions(data_set: DataSet) -> list[tuple[Any, ...]]:
     """X, y and the environments of each partition."""
     inputs = {"X": data_set.X, "y": data_set.y, "environments": data_set.environments}
     for role, data in inputs.items():
-        is_name = role != "X" and (data is None or isinstance(data, str | int))
-        if not is_name and not isinstance(data, dd.DataFrame | dd.Series):
+        if not (role != "X" and (data is None or is_name(data))) and not isinstance(
+            data, dd.DataFrame | dd.Series
+        ):
             raise InputError(
                 f"With Dask, all inputs must be Dask DataFrames or Series, and {role} is not. "
                 "Take X, y and the environments from one Dask DataFrame."
@@ -80,18 +91,18 @@ def _partitions(data_set: DataSet) -> list[tuple[Any, ...]]:
     ]
 
 
-def _template(data: Any) -> Any:
-    return data._meta if is_dask(data) else data
-
-
-def _reader(data_set: DataSet, template: Block, number: int) -> Callable[..., Block]:
-    predictors, label = data_set.predictors, data_set.label
-
-    def read(X: Any, y: Any, environments: Any) -> Block:
-        block = DataSet(X, y, environments, predictors, label).block(f"partition {number}")
-        return block.ordered_like(template)
+def _reader(
+    details: tuple[Any, ...], template: Sheet, options: ReadOptions, numeric: frozenset[str], number: int
+) -> Callable[..., list[Block]]:
+    def read(X: Any, y: Any, environments: Any) -> list[Block]:
+        sheet, _ = DataSet(X, y, environments, *details).sheet(options, f"partition {number}")
+        return list(BlockStream([template, sheet], options, numeric))
 
     return read
+
+
+def _summarise_all(summarise: Callable[[Block], Any], blocks: list[Block]) -> Any:
+    return _add_all(None, *map(summarise, blocks))
 
 
 def _attempt(function: Callable[..., Any], *arguments: Any) -> Any:

@@ -1,8 +1,10 @@
-"""What to read from files, and how to settle what they leave open."""
+"""What to read, and how to settle what the data leave open."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
+
+from causalinv._support.errors import option
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,13 +31,13 @@ class ReadOptions:
     drop_missing
         Leave out the rows that lack a value, and report how many.
     skip_rows
-        Rows that are not data, such as units or totals: their numbers, or the text of their first cell.
+        Rows that are not data, such as units or totals: their numbers, or the text of one of their cells.
     merge_labels
         Take labels that differ only in letter case or spaces as the same.
     sheet
         The sheets to read. By default, all that have the named columns.
     decimal
-        The decimal mark, if a number like 1,234 could be read in two ways.
+        The decimal mark of the columns whose numbers, like 1,234, could all be read in two ways.
     encoding
         The text encoding, if it is not UTF-8, UTF-16 or Windows-1252.
     """
@@ -54,7 +56,31 @@ class ReadOptions:
     decimal: Literal["point", "comma"] | None = None
     encoding: str | None = None
 
+    # Whether the user has already picked the rows and columns, in Python.
+    is_picked: ClassVar[bool] = False
+
     @property
     def landmarks(self) -> list[str]:
         """The names that locate the header."""
-        return [name for name in (self.target, self.environment) if name is not None]
+        named = [name for name in (self.target, self.environment) if name is not None]
+        return named or list(self.predictors or ())[:2]
+
+    def remedy(self, name: str, value: object = None) -> str:
+        """How this user would set an option, to end a sentence such as "Leave it out with"."""
+        return option(name, value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitOptions(ReadOptions):
+    """The options behind ``fit(X, y)``, whose caller settles things by changing X."""
+
+    is_picked: ClassVar[bool] = True
+
+    def remedy(self, name: str, value: object = None) -> str:
+        return {
+            "ignore": f"drop(columns={value})",
+            "skip_rows": "drop",
+            "drop_missing": "dropna",
+            "categorical": 'astype("category")',
+            "bins": "bin_environments",
+        }.get(name, f"fit_table(read_table(frame, …, {option(name, value)}))")

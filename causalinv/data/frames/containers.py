@@ -1,4 +1,4 @@
-"""The many things that hold data in Python, as a NumPy array or a pandas object."""
+"""The many things that hold data in Python, as columns of numbers or of cells."""
 
 import os
 from collections.abc import Hashable, Mapping, Sequence
@@ -10,7 +10,12 @@ import pandas as pd
 from causalinv._support.errors import InputError, quote
 from causalinv.core.moments import Moments
 from causalinv.core.table import Table
-from causalinv.data.block import Place
+from causalinv.data.columns.arrow import from_arrow
+from causalinv.data.sheet import Labels, Place
+
+
+class CellTypeError(InputError, TypeError):
+    """A cell holds neither a number nor a label."""
 
 
 class Columns:
@@ -45,6 +50,26 @@ class Columns:
         return (self._data if is_all else self._data.iloc[:, positions]).to_numpy(dtype=float)
 
 
+def as_column(vector: Any, role: str, *, as_labels: bool = False) -> Any:
+    """A result of `as_vector` as a reader must give it: an array of numbers, or else Labels."""
+    if isinstance(vector.dtype, pd.ArrowDtype) and vector.dtype.kind not in "mM":
+        return from_arrow(getattr(vector, "array", vector).__arrow_array__(), as_labels=as_labels)
+    if vector.dtype.kind == "c":
+        raise InputError(f"Complex data not supported, and {role} is complex.")
+    if vector.dtype.kind in "fiu" and not as_labels:
+        return vector if isinstance(vector, np.ndarray) else vector.to_numpy(dtype=float, na_value=np.nan)
+    if type(vector) is pd.arrays.NumpyExtensionArray:
+        vector = vector.to_numpy()  # pandas 2 warns, wrongly, when it factorizes its own wrapper
+    try:
+        codes, distinct = pd.factorize(vector)
+    except TypeError as error:
+        raise CellTypeError(
+            f"Cannot use {role} ({error}): each cell of the argument must be a string or a number."
+        ) from None
+    cells = (pd.Index(distinct) if distinct.dtype.kind in "mM" else distinct).tolist()
+    return Labels(codes, cells, isinstance(vector.dtype, pd.CategoricalDtype))
+
+
 def column_name(label: Hashable) -> str:
     """A column's name as text. Numbered columns are x0, x1, …"""
     return f"x{label}" if isinstance(label, (int, np.integer)) else str(label)
@@ -74,8 +99,16 @@ def as_vector(column: Any, role: str) -> Any:
         # Arrow's columns are the arrays themselves, and not their names.
         return as_vector(column.column(0) if hasattr(column, "num_rows") else column[column.columns[0]], role)
     if hasattr(column, "to_pandas") and not hasattr(column, "columns"):
-        is_float = hasattr(column, "dtype") and column.dtype.is_float()
-        return column.to_numpy() if is_float else column.to_pandas().array
+        if str(getattr(column, "dtype", "")) in (
+            "Int128",
+            "UInt128",
+            "Object",
+        ):  # polars' own: Arrow lacks them
+            return pd.array(column.to_list(), dtype=object)
+        # Arrow's types survive this way: pandas would make a dictionary of numbers plain numbers.
+        return pd.arrays.ArrowExtensionArray(column.to_arrow() if hasattr(column, "to_arrow") else column)
+    if isinstance(column, pd.CategoricalIndex):
+        return column.array
     if isinstance(column, list | tuple | pd.Index) and not (len(column) and isinstance(column[0], list)):
         # Unlike NumPy, pandas keeps tuples whole and does not turn mixed labels into text.
         return pd.Series(list(column)).array
@@ -105,7 +138,9 @@ def _as_frame(X: Any) -> Any:
         return pd.DataFrame({column.name: as_vector(column, "X") for column in columns}, copy=False)
     if hasattr(X, "to_pandas"):
         return pd.DataFrame(X.to_pandas())
-    if isinstance(X, pd.Series | Mapping) or getattr(getattr(X, "dtype", None), "names", None):
+    if isinstance(X, pd.Series | pd.Categorical | Mapping) or getattr(
+        getattr(X, "dtype", None), "names", None
+    ):
         try:
             return pd.DataFrame(X)
         except ValueError as error:

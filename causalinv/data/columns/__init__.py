@@ -1,0 +1,1 @@
+"""What each column is for, and whether it holds numbers or labels."""

@@ -1,0 +1,83 @@
+"""What one cell means: a number, a label, a time or nothing."""
+
+import re
+import unicodedata
+from collections.abc import Hashable
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+# How programs write a missing value. Among numbers, people also write the others.
+MISSING = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "NaT")
+MISSING_NUMBER = frozenset([*(word.casefold() for word in MISSING), "none", ".", "-", "–", "—", "?"])
+
+_PLAIN = r"[+-]?(\d+({0}\d*)?|{0}\d+)([eE][+-]?\d+)?|[+-]?(?i:inf|infinity)"
+# By decimal mark.
+PLAIN_NUMBER = {mark: re.compile(_PLAIN.format(re.escape(mark)), re.ASCII) for mark in ".,"}
+WHOLE_NUMBER = re.compile(r"[+-]?[0-9]+")
+_GROUPED = {
+    ".": re.compile(r"[+-]?[1-9]\d{0,2}([, '’]\d{3})+(\.\d*)?"),
+    ",": re.compile(r"[+-]?[1-9]\d{0,2}([. '’]\d{3})+(,\d*)?"),
+}
+# 1.0 is the label 1, but 1,000 and 1.000 may well be a thousand.
+_WHOLE_LABEL = re.compile(r"(0|-?[1-9][0-9]{0,17})([.,](?!000$)0+)?")
+_INVISIBLE = re.compile("[\0\u200b\ufeff]")
+
+
+def fold(name: object) -> str:
+    """A name without its letter case and spaces."""
+    return "".join(str(name).split()).casefold()
+
+
+def as_text(cell: Any) -> str:
+    """A cell as text, without stray spaces, and the same whichever format held it."""
+    if isinstance(cell, str):
+        text = " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", cell)).split())
+        # An apostrophe keeps a spreadsheet from running a name as a formula, and is no part of the name.
+        return text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text
+    if isinstance(cell, float):
+        return "" if cell != cell else str(cell).removesuffix(".0")
+    if isinstance(cell, datetime) and cell.time() == time():
+        return str(cell.date())
+    return "" if cell is None else str(cell)
+
+
+def as_label(cell: Any) -> Hashable:
+    """An untyped cell's label, or None. A number spelt the usual way is one: 2 sorts before 10, 01 stays."""
+    text = as_text(cell)
+    if whole := _WHOLE_LABEL.fullmatch(text):
+        return int(whole[1])
+    return float(text) if PLAIN_NUMBER["."].fullmatch(text) and repr(float(text)) == text else text or None
+
+
+def as_typed_label(cell: Any) -> Hashable:
+    """A typed cell's label, or None. It is the cell itself, as a plain Python value."""
+    if isinstance(cell, np.generic):
+        cell = cell.item()
+    if isinstance(cell, Decimal):
+        return int(cell) if cell.is_finite() and cell == int(cell) else float(cell)
+    return None if cell != cell or (isinstance(cell, str) and not cell.strip()) else cell
+
+
+def as_number(cell: Any, mark: str) -> float | None:
+    """A cell's number under this decimal mark, or None."""
+    if not isinstance(cell, str):
+        return float(cell) if isinstance(cell, Real | Decimal | np.bool_) else None
+    text = " ".join(cell.replace("−", "-").split())
+    if _GROUPED[mark].fullmatch(text):
+        text = re.sub(f"[^\\d{mark}-]", "", text)
+    return float(text.replace(",", ".")) if PLAIN_NUMBER[mark].fullmatch(text) else None
+
+
+def as_time(cell: Any) -> datetime | None:
+    """A cell's time, in UTC if it has a zone, or None. Text must be ISO 8601, which has only one reading."""
+    cell = getattr(cell, "start_time", cell)  # of a pandas Period
+    try:
+        text = cell.isoformat() if isinstance(cell, date) else as_text(cell)
+        moment = datetime.fromisoformat(f"{text}-01" if re.fullmatch(r"\d{4}-\d\d", text) else text)
+    except ValueError:
+        return None
+    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment

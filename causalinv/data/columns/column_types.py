@@ -1,0 +1,199 @@
+"""Whether a column holds numbers or labels. Every source of data is typed here, and nowhere else."""
+
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date, time, timedelta
+from typing import Any
+
+import numpy as np
+
+from causalinv._support.errors import InputError, quote
+from causalinv.core.encoding import Encoding
+from causalinv.core.labels import MAX_LEVELS
+from causalinv.data.columns import cells
+from causalinv.data.columns.decimal_marks import ambiguous_cell, likely_mark, shown_mark
+from causalinv.data.columns.faults import Fault, Remedy, as_category
+from causalinv.data.options import FitOptions, ReadOptions
+from causalinv.data.sheet import Labels, Place
+
+# Up to this many whole numbers, stored as text, are the codes of a category. More are measurements.
+_MOST_CODES = 20
+_BOOLEANS = {"true": True, "false": False}
+
+
+class NumbersAfterAll(InputError):
+    """Part of a column passed for labels, and the rest shows that it is not. The argument is its name."""
+
+
+@dataclass
+class ColumnTypes:
+    """Types the columns of one sheet, a piece at a time.
+
+    Attributes
+    ----------
+    is_typed, delimiter
+        Those of the sheet.
+    numeric
+        The columns that are known to hold numbers.
+    marks
+        Each column's decimal mark, once it is known.
+    """
+
+    options: ReadOptions = field(default_factory=FitOptions)
+    is_typed: bool = True
+    delimiter: str = ","
+    numeric: Collection[str] = ()
+    marks: dict[str, str] = field(default_factory=dict)
+
+    def note_marks(self, columns: Mapping[str, Any]) -> None:
+        """See which decimal marks the columns show, which helps with those that show none."""
+        for name, column in columns.items():
+            is_open = isinstance(column, Labels) and not column.is_declared and name not in self.marks
+            if is_open and (mark := shown_mark(column.levels)):
+                self.marks[name] = mark
+
+    def labels(self, column: Labels, *, is_declared: bool = False) -> Labels:
+        """A column in which everything but an empty cell is a label, NA and None too."""
+        as_label = cells.as_typed_label if self.is_typed else cells.as_label
+        labels = column.renamed([as_label(cell) for cell in column.levels])
+        return labels._replace(is_declared=True) if is_declared else labels
+
+    def variable(self, column: Any, name: str, place: Place, *, is_target: bool = False) -> Any:
+        """A predictor's or the target's numbers, or its Labels, or the Fault that makes it neither."""
+        if not isinstance(column, Labels):
+            return column
+        if name not in self.numeric:
+            if column.is_declared:
+                return self.labels(column)
+            labels = self._plain_labels(column)
+            if labels and any(is_target or not isinstance(level, bool) for level in labels.levels):
+                return labels if len(labels.levels) <= MAX_LEVELS else many_labels(name, labels.levels)
+        if any(isinstance(cell, date | time | timedelta) for cell in column.levels[:1]):
+            return Fault("holds times, which must be numbers", (Remedy("As the environment, use", "bins"),))
+        return self._numbers(column, name, place)
+
+    def as_fitted(self, columns: Mapping[str, Any], encoding: Encoding, place: Place) -> list[Any]:
+        """New columns with the types that they had in a fit. All must be among the `numeric` ones."""
+        self.note_marks({name: column for name, column in columns.items() if name not in encoding.levels})
+        typed = []
+        for name, column in columns.items():
+            if name not in encoding.levels:
+                typed.append(self.variable(column, name, place))
+                continue
+            # The label 1 of a text file is the label "1" of a frame.
+            known = {cells.as_text(level): level for level in encoding.levels[name]}
+            labels = self.labels(column)
+            names = [
+                level if level in encoding.levels[name] else known.get(cells.as_text(level), level)
+                for level in labels.levels
+            ]
+            typed.append(labels.renamed(names))
+        return typed
+
+    def ordered(self, column: Any, name: str, place: Place) -> Any:
+        """A column as floats or times, to be cut into bins."""
+        if not isinstance(column, Labels):
+            return np.asarray(column, dtype=float)
+        column = column.renamed(
+            [None if cells.as_text(cell) in cells.MISSING else cell for cell in column.levels]
+        )
+        self.note_marks({name: column._replace(is_declared=False)})
+        mark = self._mark(column.levels, name)
+        values = [cell.total_seconds() if isinstance(cell, timedelta) else cell for cell in column.levels]
+        found: list[Any] = [cells.as_number(cell, mark) if mark else None for cell in values]
+        is_time = bool(found) and found[0] is None
+        found = [cells.as_time(cell) for cell in values] if is_time else found
+        if None in found:
+            code = found.index(None)
+            raise InputError(
+                f"Bins need numbers, or times such as 2024-01-31, and {quote(values[code])} is neither "
+                f"({place((column.codes == code).argmax())})."
+                + ("" if mark else f" Name the decimal mark with {self.options.remedy('decimal')}.")
+            )
+        return np.array([*found, None], dtype="datetime64[us]" if is_time else float)[column.codes]
+
+    def _plain_labels(self, column: Labels) -> Labels | None:
+        """The column's labels, unless it holds numbers or times."""
+        if not (self.is_typed and are_codes(column.levels)):
+            for cell in column.levels:
+                is_number = not isinstance(cell, bool | np.bool_) and any(
+                    cells.as_number(cell, mark) is not None for mark in ".,"
+                )
+                if is_number or isinstance(cell, date | time | timedelta):
+                    return None
+        if self.is_typed:
+            return self.labels(column)
+        words = [None if word in cells.MISSING else word for word in map(cells.as_text, column.levels)]
+        if all(word is None or word.casefold() in _BOOLEANS for word in words):
+            return column.renamed([word and _BOOLEANS[word.casefold()] for word in words])
+        return column.renamed(words)
+
+    def _mark(self, levels: Sequence[Hashable], name: str) -> str | None:
+        """The column's decimal mark, or None if the user must say."""
+        if name not in self.marks and ambiguous_cell(levels) is not None:
+            given = {"point": ".", "comma": ",", None: None}[self.options.decimal]
+            if not (mark := given or likely_mark(levels, set(self.marks.values()), self.delimiter)):
+                return None
+            self.marks[name] = mark
+        return self.marks.get(name, ".")
+
+    def _numbers(self, column: Labels, name: str, place: Place) -> Any:
+        if (mark := self._mark(column.levels, name)) is None:
+            return Fault(
+                f"has numbers such as {quote(ambiguous_cell(column.levels))}, which could have a decimal "
+                "mark or a thousands separator",
+                (Remedy("Name the decimal mark of such columns, point or comma, with", "decimal"),),
+            )
+        # One call reads plain numbers, but would also read the label 1_2 as 12.
+        with suppress(TypeError, ValueError):
+            text = "\0".join(column.levels)  # type: ignore[arg-type]
+            if "_" not in text and (mark == "." or "." not in text):
+                return np.array([*text.replace(mark, ".").split("\0"), "nan"], dtype=float)[column.codes]
+        found: list[Any] = [cells.as_number(cell, mark) for cell in column.levels]
+        if all(number is None for number in found):
+            found = [_BOOLEANS.get(cells.fold(cell)) for cell in column.levels]
+        is_text = [
+            number is None and cells.as_text(cell).casefold() not in cells.MISSING_NUMBER
+            for cell, number in zip(column.levels, found, strict=True)
+        ]
+        if not any(is_text):
+            return np.array([*found, None], dtype=float)[column.codes]
+        texts, numbers = column.where(is_text), column.where([number is not None for number in found])
+        text, number = (quote(column.levels[column.codes[rows.argmax()]]) for rows in (texts, numbers))
+        if texts.sum() > 4 * numbers.sum() > 0:
+            problem = f"holds text such as {text}, but {place(numbers.argmax())} has the number {number}"
+            return Fault(problem, (as_category(name),))
+        skip = Remedy(
+            "For a row that is not data, such as units, use", "skip_rows", [str(place.rows[texts.argmax()])]
+        )
+        return Fault(f"holds numbers, but {place(texts.argmax())} has {text}", (skip, as_category(name)))
+
+
+def are_codes(levels: Collection[Hashable]) -> bool:
+    """Whether typed text is a few whole numbers, and so a category."""
+    return len(levels) <= _MOST_CODES and all(map(_is_code, levels))
+
+
+def joined_levels(name: str, left: Any, right: Any) -> Any:
+    """The counted labels of two parts of a column, or None if both hold numbers.
+
+    Each part was typed alone. If the whole would have been typed otherwise, the reading must start again.
+    """
+    if left is None and right is None:
+        return None
+    if left is None or right is None or (any(map(_is_code, left + right)) and not are_codes(left + right)):
+        raise NumbersAfterAll(name)
+    return left + right
+
+
+def many_labels(name: str, levels: Collection[Hashable]) -> Fault:
+    return Fault(
+        f"has {len(levels):,} different labels, such as {quote(min(map(str, levels)))}, so it looks like "
+        "an ID, dates, free text or numbers with units",
+        (as_category(name),) if len(levels) <= MAX_LEVELS else (),
+    )
+
+
+def _is_code(level: Hashable) -> bool:
+    return isinstance(level, str) and bool(cells.WHOLE_NUMBER.fullmatch(level))

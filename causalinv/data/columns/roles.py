@@ -1,0 +1,119 @@
+"""Which column of a sheet is the target, which holds the environments, and which are predictors."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from causalinv._support.errors import InputError, for_caller, quote, quote_all, unknown
+from causalinv.core.encoding import check_distinct, check_names
+from causalinv.data.columns.cells import as_text, fold
+from causalinv.data.limits import check_size
+from causalinv.data.options import ReadOptions
+
+# What pandas, polars and Dask call an index that has been saved and read back.
+_INDEX_NAME = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__|__null_dask_index__")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Positions in a row.
+
+    Attributes
+    ----------
+    names
+        Every column's name.
+    variables
+        The predictors and, last, the target if there is one, by what the user calls them.
+    categorical
+        The columns that the user calls labels.
+    labelled
+        Those, and the environment's unless it is cut into bins: the columns that are never numbers.
+    unnamed
+        The columns that would be predictors if they had a name. They must be empty.
+    """
+
+    names: list[str]
+    variables: dict[str, int]
+    target: int | None
+    environment: int | None
+    categorical: frozenset[int]
+    labelled: frozenset[int]
+    unnamed: list[int]
+
+    @classmethod
+    def of(cls, names: list[str], options: ReadOptions, source: str) -> "Roles":
+        """Find the columns that `options` name."""
+
+        def find(name: str) -> int:
+            return _find_column(name, names, source)
+
+        target, environment = (
+            None if name is None else find(name) for name in (options.target, options.environment)
+        )
+        if target is not None and target == environment:
+            raise InputError(f"The target and the environment are the same column, {quote(options.target)}.")
+        ignored = {p for name in options.ignore for p in _matches(name, names) or [find(name)]}
+        others = [p for p in range(len(names)) if p not in (target, environment) and p not in ignored]
+        unnamed = []
+        if options.predictors is not None:
+            chosen = [(name, p) for name in options.predictors if (p := find(name)) not in ignored]
+        elif options.is_picked:
+            chosen = [(names[p], p) for p in others]
+        else:
+            chosen = [(names[p], p) for p in others if names[p] and not _INDEX_NAME.fullmatch(names[p])]
+            first_named = next((position for position, name in enumerate(names) if name), 0)
+            unnamed = [p for p in others if not names[p] and p > first_named]
+        if any(position == environment for _, position in chosen):
+            raise InputError(f"The environment {quote(options.environment)} cannot also be a predictor.")
+        check_size(len(chosen) + 1)
+        check_names([names[p] for _, p in chosen], None if target is None else names[target])
+        chosen += [] if target is None else [(str(options.target), target)]
+        if not chosen:
+            raise InputError(f"{source or 'The frame'} has no column but the environment's.")
+        check_distinct([name for name, _ in chosen])
+        categorical = frozenset(map(find, options.categorical))
+        labelled = categorical if environment is None or options.bins else categorical | {environment}
+        return cls(names, dict(chosen), target, environment, categorical, labelled, unnamed)
+
+    @property
+    def used(self) -> list[int]:
+        """The columns to read."""
+        return [*self.variables.values(), *([] if self.environment is None else [self.environment])]
+
+    def like(self, first: "Roles", sources: str) -> "Roles":
+        """These roles with the first sheet's order and spelling of the variables, which must be the same."""
+        spelling = {fold(name): name for name in first.variables if name not in self.variables}
+        own = {
+            name if name in first.variables else spelling.pop(fold(name), name): position
+            for name, position in self.variables.items()
+        }
+        if unshared := sorted(own.keys() ^ first.variables.keys()):
+            raise InputError(
+                f"Only one of {sources} has {quote_all(unshared)}. Every environment needs the same columns."
+            )
+        return replace(self, variables={name: own[name] for name in first.variables})
+
+
+def _find_column(name: str, names: Sequence[str], source: str) -> int:
+    """The one column that a name means: as it is spelt, or else in any letter case and spacing."""
+    found = _matches(name, names)
+    if not found:
+        if "," in name and all(_matches(part, names) for part in name.split(",")):
+            way = for_caller(python="in a list", command="with spaces")
+            raise InputError(f"Separate the names in {quote(name)} {way}, not commas.")
+        known = [known for known in names if known]
+        problem = str(unknown("column", name, known)).removesuffix(f" Choose from {quote_all(known)}.")
+        raise InputError(f"{problem} The header of {source or 'X'} has {quote_all(known) or 'no names'}.")
+    if len(found) > 1:
+        columns = " and ".join(str(position + 1) for position in found)
+        raise InputError(
+            f"Columns {columns} of {source} are all named {quote(name)}. Give each its own name."
+        )
+    return found[0]
+
+
+def _matches(name: str, names: Sequence[str]) -> list[int]:
+    if name in names:
+        return [position for position, known in enumerate(names) if known == name]
+    wanted = fold(as_text(name))
+    return [position for position, known in enumerate(names) if known and fold(known) == wanted]

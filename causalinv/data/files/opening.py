@@ -1,0 +1,92 @@
+"""Paths to sheets: which reader a file needs, and whether the files can be read together."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from hashlib import file_digest
+from pathlib import Path
+
+from causalinv._support.errors import InputError, quote
+from causalinv.data.columns.cells import as_text
+from causalinv.data.files.delimited import DelimitedSheet
+from causalinv.data.files.parquet import ParquetSheet
+from causalinv.data.files.text import OPENERS
+from causalinv.data.files.workbook import open_workbook
+from causalinv.data.options import ReadOptions
+from causalinv.data.sheet import Sheet
+
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_PARQUET = (".parquet", ".pq", ".parq")
+
+
+def checked_files(paths: Sequence[Path]) -> tuple[Sequence[Path], Callable[[], None]]:
+    """Refuse files whose rows would count twice. Return them, and a check that they are unchanged since."""
+    if not paths:
+        raise InputError("Name at least one file.")
+    stamps = {path.resolve(): _stamp(path) for path in paths}
+    for path, times in Counter(path.resolve() for path in paths).items():
+        if not path.is_file() and not path.is_dir():
+            raise InputError(
+                "The data must be in a file, not a pipe, because they may be read more than once."
+            )
+        if times > 1:
+            raise InputError(f"{quote(path.name, 200)} is named twice, which would count its rows twice.")
+    sizes = Counter(size for size, _ in stamps.values())
+    first: dict[bytes, Path] = {}
+    for path, (size, _) in stamps.items():
+        if size and sizes[size] > 1 and path.is_file() and os.access(path, os.R_OK):
+            with path.open("rb") as stream:
+                twin = first.setdefault(file_digest(stream, "sha256").digest(), path)
+            if twin != path:
+                raise InputError(
+                    f"{quote(path, 200)} is a copy of {quote(twin, 200)}, whose rows would count twice."
+                )
+    return paths, partial(_check_unchanged, stamps)
+
+
+def open_sheets(paths: Sequence[Path], options: ReadOptions) -> tuple[list[Sheet], list[str]]:
+    """The sheets of all the files, and notes on how they were read."""
+    if options.sheet and not any(path.suffix.lower() in _WORKBOOKS for path in paths):
+        raise InputError(f"{options.remedy('sheet')} is for workbooks, and none is given.")
+    sheets: list[Sheet] = []
+    notes: list[str] = []
+    for path, label in zip(paths, _file_labels(paths), strict=True):
+        if path.suffix.lower() in _WORKBOOKS:
+            found, left_out = open_workbook(path, label, options)
+            is_nested = len(found) > 1 and len(paths) > 1
+            sheets += [
+                replace(sheet, label=f"{label}/{sheet.label}") if is_nested else sheet for sheet in found
+            ]
+            notes += left_out
+        elif path.suffix.lower() in _PARQUET or path.is_dir():
+            sheets.append(ParquetSheet.open(path, label, options))
+        else:
+            sheets.append(DelimitedSheet.open(path, label, options))
+    return sheets, notes
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    """What changes when a file does."""
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise InputError(f"Cannot read {quote(path, 200)}: {error.strerror}.") from None
+    return status.st_size, status.st_mtime_ns
+
+
+def _check_unchanged(stamps: dict[Path, tuple[int, int]]) -> None:
+    for path, opened in stamps.items():
+        if _stamp(path) != opened:
+            raise InputError(f"{quote(path.name, 200)} changed while it was being read. Run again.")
+
+
+def _file_labels(paths: Sequence[Path]) -> list[str]:
+    """The files' names, with as much of their paths as tells them apart."""
+    stems = [as_text(Path(path.stem).stem if path.suffix.lower() in OPENERS else path.stem) for path in paths]
+    folders = [as_text(path.resolve().parent.name) for path in paths]
+    longer = [f"{folder}/{stem}" for folder, stem in zip(folders, stems, strict=True)]
+    common = os.path.commonpath([path.resolve().parent for path in paths])
+    choices = stems, folders, longer, [str(path.resolve().relative_to(common)) for path in paths]
+    return next(labels for labels in choices if len(set(labels)) == len(paths))

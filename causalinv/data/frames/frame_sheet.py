@@ -1,0 +1,131 @@
+"""X, y and the environments as one sheet."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from causalinv._support.errors import InputError, quote
+from causalinv.core.encoding import check_distinct, check_names
+from causalinv.data.columns.cells import as_number
+from causalinv.data.columns.roles import Roles
+from causalinv.data.frames.containers import Columns, as_column, as_vector, column_name
+from causalinv.data.options import ReadOptions
+from causalinv.data.sheet import Labels, Piece, Sheet
+
+
+@dataclass(kw_only=True)
+class FrameSheet(Sheet):
+    """The columns of X and then the `vectors`: y and the environments, unless X holds them."""
+
+    given: Columns
+    vectors: list[Any]
+    has_classes: bool = False
+
+    is_held = True
+
+    def pieces(self) -> Iterator[Piece]:
+        roles = self.roles
+        predictors = [position for position in roles.variables.values() if position != roles.target]
+        matrix = None if roles.categorical else self.given.matrix(predictors)
+        positions = (
+            roles.used if matrix is None else [p for p in (roles.target, roles.environment) if p is not None]
+        )
+        yield Piece({p: self._column(p) for p in positions}, self.given.place.rows, predictors=matrix)
+
+    def _column(self, position: int) -> Any:
+        beyond = position - len(self.given.names)
+        vector = self.vectors[beyond] if beyond >= 0 else self.given[position]
+        role = f"column {quote(self.roles.names[position])}"
+        column = as_column(vector, role, as_labels=position in self.roles.labelled)
+        # A classifier must predict the very labels that it was given, even if they spell numbers.
+        is_classes = self.has_classes and position == self.roles.target and isinstance(column, Labels)
+        if is_classes and all(
+            isinstance(cell, str) and as_number(cell, ".") is not None for cell in column.levels
+        ):
+            return column._replace(is_declared=True)
+        return column
+
+
+class DataSet(NamedTuple):
+    """Rows as the user gave them. `y` and `environments` are values, names of columns of X, or None.
+
+    If X is one of several data sets, `label` is its key, which is its environment unless a column says so.
+    """
+
+    X: Any
+    y: Any
+    environments: Any
+    label: Hashable = None
+    has_classes: bool = False
+
+    def sheet(self, options: ReadOptions, part: str = "") -> tuple[Sheet, ReadOptions]:
+        """The sheet, whose rows messages call those of `part`, and the options with its columns' names."""
+        source = " of ".join(
+            filter(None, (part, "" if self.label is None else f"data set {quote(self.label)}"))
+        )
+        given = Columns(self.X, source)
+        check_distinct(given.names)
+        names, vectors = list(given.names), {}
+        target, environment = (column_name(v) if is_name(v) else None for v in (self.y, self.environments))
+        if target is None and self.y is not None:
+            vectors["y"] = as_vector(self.y, "the target y")
+            target = _own_name(self.y)
+            # A target that was worked out from a predictor, as in 2 * X["a"] + noise, inherits its name.
+            if not target or (target in names and not _repeats(vectors["y"], target, given)):
+                target = next((name for name in ("y", "target") if name not in names), "the target")
+            check_names(names, target)
+            names.append(target)
+        if environment is None and self.environments is not None:
+            vectors["environments"] = as_vector(self.environments, "environments")
+            if (name := _own_name(self.environments)) in given.names and _repeats(
+                vectors["environments"], name, given
+            ):
+                raise InputError(
+                    f"The environment {quote(name)} cannot also be a predictor. Leave it out of X."
+                )
+            names.append(environment := "environments" if "environments" not in names else "the environments")
+        _check_aligned(given, vectors)
+        options = replace(options, target=target, environment=environment)
+        roles = Roles.of(names, options, source)
+        label = 0 if self.label is None else self.label
+        details = {"given": given, "vectors": list(vectors.values()), "has_classes": self.has_classes}
+        return FrameSheet(source, label, roles, **details), options  # type: ignore[arg-type]
+
+
+def is_name(given: Any) -> bool:
+    return isinstance(given, str | Integral)
+
+
+def _own_name(column: Any) -> str:
+    name = column.columns[0] if hasattr(column, "columns") else getattr(column, "name", None)
+    return name if isinstance(name, str) else ""
+
+
+def _repeats(values: Any, name: str, given: Columns) -> bool:
+    """Whether X's column of this name holds these very values."""
+    ours, theirs = (pd.Series(np.asarray(column)) for column in (values, given[given.names.index(name)]))
+    return len(ours) > 0 and ours.equals(theirs)
+
+
+def _check_aligned(given: Columns, vectors: Mapping[str, Any]) -> None:
+    where = f" in {given.place.source}" if given.place.source else ""
+    first_role, first_index = "X", given.index
+    for role, vector in vectors.items():
+        if len(vector) != len(given):
+            raise InputError(
+                f"The numbers of rows are inconsistent{where}: "
+                f"X has {len(given):,} and {role} has {len(vector):,}."
+            )
+        if not isinstance(vector, pd.Series):
+            continue
+        if first_index is None:
+            first_role, first_index = role, vector.index
+        elif not vector.index.equals(first_index):
+            raise InputError(
+                f"{first_role} and {role} have different pandas indexes{where}, so their rows may not match. "
+                f"Align them, or pass {role}.to_numpy() to match rows by position."
+            )

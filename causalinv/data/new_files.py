@@ -1,0 +1,36 @@
+"""Files of rows that come after a fit, a piece at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from causalinv._support.arrays import Floats
+from causalinv.core.encoding import Encoding, check_distinct
+from causalinv.data.block import Block
+from causalinv.data.columns.column_types import ColumnTypes
+from causalinv.data.files.opening import checked_files, open_sheets
+from causalinv.data.options import ReadOptions
+from causalinv.data.sheet import Labels, Place
+from causalinv.data.stream import data_pieces
+
+
+def new_rows(
+    paths: Sequence[Path], options: ReadOptions, encoding: Encoding
+) -> Iterator[tuple[dict[str, list[Any]], Floats]]:
+    """Yield each piece's named columns, as they were read, and its rows as the fitted columns."""
+    options = replace(options, target=None, environment=None, predictors=encoding.names, ignore=())
+    for sheet in open_sheets(checked_files(paths)[0], options)[0]:
+        fitted = sheet.roles.variables
+        check_distinct([name for name in sheet.roles.names if name])
+        named = {name: position for position, name in enumerate(sheet.roles.names) if name}
+        sheet.roles = replace(sheet.roles, variables=named, labelled=frozenset(named.values()))
+        types = ColumnTypes(options, sheet.is_typed, sheet.delimiter, encoding.names)
+        for piece in data_pieces(sheet, options):
+            place, given = (
+                Place(piece.rows, sheet.name),
+                {name: piece.columns[p] for name, p in fitted.items()},
+            )
+            columns = types.as_fitted(given, encoding, place)
+            block = Block.from_columns(encoding.names, columns, Labels.constant(0, len(piece.rows)), place)
+            yield {name: piece.columns[p].cells() for name, p in named.items()}, block.encoded(encoding)

@@ -1,0 +1,66 @@
+"""`read_table`, and the same for the command line."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from causalinv._support.errors import InputError, check_choice, quote_all
+from causalinv.core.table import Table
+from causalinv.data.building import stream_table
+from causalinv.data.files.opening import checked_files, open_sheets
+from causalinv.data.files.saved_moments import saved_table
+from causalinv.data.options import ReadOptions
+from causalinv.data.stream import BlockStream
+
+_LIST_OPTIONS = ("predictors", "ignore", "categorical", "keep_environments", "skip_rows", "sheet")
+
+
+def read_table(files: Any, **options: Any) -> Table:
+    """Read files as the command line does, streaming them if they are large.
+
+    Parameters
+    ----------
+    files
+        One or more files of rows or of saved Moments. Or a frame, or a list or dict with one per environment.
+    **options
+        `target`, `environment` and the other options of `ReadOptions`. Without a target, every column is a
+        variable.
+
+    Returns
+    -------
+    Table
+        For an estimator's ``fit_table``.
+    """
+    for name in _LIST_OPTIONS:
+        if (value := options.get(name)) is not None:
+            options[name] = [
+                str(item) for item in ([value] if isinstance(value, str | int | float) else value)
+            ]
+    given = ReadOptions(**options)
+    if given.decimal is not None:
+        check_choice("decimal mark", given.decimal, ("point", "comma"))
+    if not hasattr(files, "columns") and not hasattr(files, "items"):
+        files = [files] if isinstance(files, str | os.PathLike) else list(files)
+        if all(isinstance(file, str | os.PathLike) for file in files):
+            return read_files([Path(file) for file in files], given)
+    # pandas is slow to import, and files do not need it.
+    from causalinv.data.frames.arguments import read_frames
+
+    return read_frames(files, given.target, given.environment, given)
+
+
+def read_files(paths: Sequence[Path], options: ReadOptions, *, needs_environments: bool = True) -> Table:
+    """See `read_table`. One table with no environment column is refused if it `needs_environments`."""
+    paths, check_unchanged = checked_files(paths)
+    if any(path.suffix.lower() == ".json" for path in paths):
+        return saved_table(paths, options)
+    sheets, notes = open_sheets(paths, options)
+    if needs_environments and options.environment is None and len(sheets) == 1:
+        raise InputError(
+            f"Name the column that holds the environments with {options.remedy('environment')}, or give one "
+            f"file or sheet for each. The columns are {quote_all(filter(None, sheets[0].roles.names))}."
+        )
+    table = stream_table(BlockStream(sheets, options, after_pass=check_unchanged))
+    return replace(table, notes=(*notes, *table.notes))

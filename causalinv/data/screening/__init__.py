@@ -1,0 +1,1 @@
+"""Rows and columns that must not be taken as they are, whatever they came from."""

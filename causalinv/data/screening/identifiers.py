@@ -1,0 +1,57 @@
+"""Columns that number the rows or the subjects, and so measure nothing."""
+
+import re
+
+import numpy as np
+
+from causalinv._support.arrays import Floats, Ints
+from causalinv.data.block import Block
+from causalinv.data.columns.faults import Fault, Remedy
+from causalinv.data.options import ReadOptions
+
+ID_NAME = re.compile(r"(?i:(.*[\W_])?id|id[\W_].*)|.*[a-z]I[dD]")
+_COUNTER_NAME = re.compile(r"(?i)(.*[\W_])?(no|nr|num|number|row|index|obs|case|record|subject|patient|#)\.?")
+_QUANTITY_NAME = re.compile(
+    r"(?i).*(year|month|week|day|date|hour|minute|time|period|dose|age\b|jahr).*|t|yr"
+)
+
+
+def identifiers(block: Block, options: ReadOptions) -> dict[str, Fault]:
+    """The predictors that a sheet's first block shows to be IDs or row numbers."""
+    # Most columns show a fraction at once.
+    fractions = (np.abs(np.modf(block.values[:50])[0]) > 0).sum(axis=0)
+    faults = {}
+    for position, name in enumerate(block.names):
+        if fractions[position] or name == options.target:
+            continue
+        if labels := block.labels.get(name):
+            is_identifier = (
+                len(labels.levels) > 2 and not labels.is_declared and bool(ID_NAME.fullmatch(name))
+            )
+        else:
+            is_identifier = _numbers_rows(name, block.values[:, position], block.environments.codes)
+        if is_identifier:
+            remedy = Remedy("For a real variable, list all of", "predictors")
+            faults[name] = Fault("looks like an ID or a row number", (remedy,))
+    return faults
+
+
+def _numbers_rows(name: str, values: Floats, codes: Ints) -> bool:
+    is_filled = np.isfinite(values)
+    values, codes = values[is_filled], codes[is_filled]
+    if len(values) < 2 or (values != np.rint(values)).any():
+        return False
+    distinct = len(np.unique(values))
+    if ID_NAME.fullmatch(name):
+        return distinct > 2
+    if _QUANTITY_NAME.fullmatch(name) or 1500 < values.min() <= values.max() < 2100:
+        return False
+    # Measured whole numbers this close together would have repeated: the chance of not is below e⁻¹⁴.
+    if distinct == len(values) and distinct**2 > 28 * (np.ptp(values) + 1):
+        return True
+    # A count that starts again in each environment could be a dose or a day, unless its name says otherwise.
+    if not _COUNTER_NAME.fullmatch(name):
+        return False
+    order = np.argsort(codes, kind="stable")
+    steps = np.diff(values[order])[np.diff(codes[order]) == 0]
+    return len(steps) >= 8 and bool((steps > 0).all())

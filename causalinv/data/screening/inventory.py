@@ -1,0 +1,237 @@
+"""What blocks of rows hold: their labels and their gaps. It adds up over blocks, and is then checked once."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from statistics import median
+
+import numpy as np
+
+from causalinv._support.errors import InputError, quote, quote_all, unknown
+from causalinv.core.labels import MAX_LEVELS, in_order
+from causalinv.core.target import FewValues
+from causalinv.data.bins import bin_number
+from causalinv.data.block import Block
+from causalinv.data.columns.cells import MISSING, as_text, fold
+from causalinv.data.columns.column_types import are_codes, joined_levels, many_labels
+from causalinv.data.columns.faults import Fault, Remedy, as_category, refuse
+from causalinv.data.limits import bins_advice, check_size
+from causalinv.data.options import ReadOptions
+
+_NO_LABEL = "(no label)"
+# Past this many labels, a text column may well be something else than a category.
+_FEW_LEVELS = 10
+_QUANTITY = re.compile(r"\W{0,3}\d[\d., ]*[^\d]{0,6}")
+
+
+def wanted_rows(block: Block, options: ReadOptions) -> Block:
+    """The rows of the environments to keep, and those with no label, which may belong to one."""
+    if options.keep_environments is None:
+        return block
+    is_kept = [
+        any(_means(name, label) for name in options.keep_environments) for label in block.environments.levels
+    ]
+    return block.keep(block.environments.where(is_kept, empty=True))
+
+
+def complete_rows(block: Block, options: ReadOptions) -> Block:
+    """The wanted rows that lack nothing."""
+    block = wanted_rows(block, options)
+    gaps, is_labelled = block.gaps(), block.environments.codes >= 0
+    return block.keep(is_labelled if gaps is None else is_labelled & ~gaps.any(axis=1))
+
+
+@dataclass(frozen=True)
+class Inventory:
+    """Counts and labels of some rows.
+
+    Attributes
+    ----------
+    seen, kept, dropped
+        Rows by environment: all that were read, those that count, and the incomplete ones.
+    missing
+        Empty cells by column. None stands for the environment's.
+    first_gap
+        Where the first of them is.
+    levels
+        For each column, the rows that count by label, or None if it holds numbers.
+    declared
+        The columns whose labels the user vouches for. None stands for the environment's.
+    target_values
+        Those of the last column.
+    """
+
+    seen: Counter[Hashable] = field(default_factory=Counter)
+    kept: Counter[Hashable] = field(default_factory=Counter)
+    dropped: Counter[Hashable] = field(default_factory=Counter)
+    missing: Counter[str | None] = field(default_factory=Counter)
+    first_gap: str = ""
+    levels: dict[str, Counter[Hashable] | None] = field(default_factory=dict)
+    declared: frozenset[str | None] = frozenset()
+    target_values: FewValues = field(default=FewValues(frozenset()))
+    faults: dict[str, Fault] = field(default_factory=dict)
+
+    @classmethod
+    def take(cls, block: Block, options: ReadOptions) -> tuple["Inventory", Block]:
+        """Count a block, and return with that its rows that count."""
+        seen: Counter[Hashable] = Counter(block.environments.counts())
+        check_size(1, len(seen))
+        complete = complete_rows(block, options)
+        kept = seen if complete is block else Counter(complete.environments.counts())
+        dropped: Counter[Hashable] = Counter()
+        missing: Counter[str | None] = Counter()
+        first_gap = ""
+        if complete is not block and len((wanted := wanted_rows(block, options)).values) > kept.total():
+            gaps = np.column_stack([np.isnan(wanted.values), wanted.environments.codes < 0])
+            missing = +Counter(dict(zip([*block.names, None], gaps.sum(axis=0).tolist(), strict=True)))
+            dropped = Counter(wanted.environments.counts()) + Counter({_NO_LABEL: missing[None]}) - kept
+            first_gap = wanted.place(gaps.any(axis=1).argmax())
+        levels = {
+            name: Counter(complete.labels[name].counts()) if name in block.labels else None
+            for name in (block.names if kept else ())
+            if name not in block.faults
+        }
+        columns = [(None, block.environments), *block.labels.items()]
+        declared = frozenset(name for name, labels in columns if labels.is_declared)
+        values = FewValues.of(complete.values[:, -1])
+        return cls(
+            seen, kept, dropped, missing, first_gap, levels, declared, values, dict(block.faults)
+        ), complete
+
+    def __add__(self, other: "Inventory") -> "Inventory":
+        levels, declared = self.levels | other.levels, self.declared | other.declared
+        for name in self.levels.keys() & other.levels.keys():
+            left, right = self.levels[name], other.levels[name]
+            is_declared = name in declared and left is not None and right is not None
+            levels[name] = left + right if is_declared else joined_levels(name, left, right)  # type: ignore[operator]
+        check_size(1, len(seen := self.seen + other.seen))
+        return Inventory(
+            seen,
+            self.kept + other.kept,
+            self.dropped + other.dropped,
+            self.missing + other.missing,
+            self.first_gap or other.first_gap,
+            levels,
+            declared,
+            self.target_values + other.target_values,
+            other.faults | self.faults,
+        )
+
+    def sorted_levels(self) -> dict[str, tuple[Hashable, ...]]:
+        """The levels of the categorical columns."""
+        return {name: in_order(found) for name, found in self.levels.items() if found is not None}
+
+    def check_part(self, options: ReadOptions) -> None:
+        """Refuse what no further rows could mend, before memory is spent on it."""
+        if self.faults or any(len(found or ()) > MAX_LEVELS for found in self.levels.values()):
+            refuse(self._column_faults(), options)
+        check_size(sum(len(found) - 1 if found else 1 for found in self.levels.values()), len(self.kept))
+
+    def check(self, options: ReadOptions) -> None:
+        """Refuse data that cannot be taken as they are."""
+        for name in () if self.faults else options.keep_environments or ():
+            if not any(_means(name, label) for label in self.seen):
+                raise unknown("environment", name, in_order(self.seen))
+        refuse(self._column_faults(), options)
+        if self.missing and not (options.drop_missing and self.kept):
+            raise self._missing_error(options)
+        rows = self.kept.total()
+        if not rows:
+            raise InputError("There are no rows of data (0 samples).")
+        if len(self.kept) > max(rows / 2, min(10, rows - 1), 2):
+            raise InputError(
+                f"The environment labels take {len(self.kept):,} different values in {rows:,} rows, "
+                f"and an environment needs several rows. {bins_advice()}"
+            )
+        if None not in self.declared and (fault := self._environment_fault(options)):
+            refuse({str(options.environment): fault}, options)
+        self.check_part(options)
+
+    def notes(self) -> list[str]:
+        """What was left out or decided."""
+        notes = []
+        if self.dropped:
+            counts = _list_counts([(quote(label), self.dropped[label]) for label in in_order(self.dropped)])
+            notes.append(f"Rows dropped for missing values: {self.dropped.total():,} ({counts}).")
+        if unused := [label for label in in_order(self.seen) if label not in self.kept]:
+            notes.append(f"Environments left out: {quote_all(unused)}.")
+        for name, levels in self.levels.items():
+            if levels is not None and len(levels) > _FEW_LEVELS and name not in self.declared:
+                notes.append(
+                    f"Column {quote(name)} is text, and is taken as a category of {len(levels)} levels."
+                )
+        return notes
+
+    def _column_faults(self) -> dict[str, Fault]:
+        faults, rows = dict(self.faults), self.kept.total()
+        for name, levels in self.levels.items():
+            if levels is None or name in faults or are_codes(levels):
+                continue
+            if name in self.declared and len(levels) <= MAX_LEVELS:
+                continue
+            is_quantity = len(levels) > _FEW_LEVELS and all(map(_QUANTITY.fullmatch, map(str, levels)))
+            if is_quantity or len(levels) > min(max(rows / 5, min(_FEW_LEVELS, rows - 1), 3), MAX_LEVELS):
+                faults[name] = many_labels(name, levels)
+            elif fault := _misspelling(name, levels):
+                faults[name] = fault
+        return faults
+
+    def _environment_fault(self, options: ReadOptions) -> Fault | None:
+        name = str(options.environment)
+        if fault := _misspelling(name, self.seen):
+            return fault
+        # One row among a few large environments is a typing slip, or a row such as SD or All.
+        sizes = [self.seen[label] for label in self.kept]
+        if not options.is_picked and len(sizes) < 20 and median(sizes) >= 10 and 1 in sizes:
+            label = str(list(self.kept)[sizes.index(1)])
+            skip = Remedy("Correct it, or leave the row out with", "skip_rows", [label])
+            problem = f"has {quote(label)} in only one row, like a typing slip or a row of totals"
+            return Fault(problem, (skip, as_category(name)))
+        return None
+
+    def _missing_error(self, options: ReadOptions) -> InputError:
+        counts = [
+            ("the environment labels" if name is None else f"column {quote(name)}", count)
+            for name, count in self.missing.most_common()
+        ]
+        emptiest = options.remedy(
+            "ignore",
+            [name for name, _ in self.missing.most_common(3) if name not in (None, options.target)] or None,
+        )
+        advice = (
+            f"Leave out the incomplete rows ({self.dropped.total():,} of "
+            f"{(self.dropped + self.kept).total():,}) "
+            f"with {options.remedy('drop_missing', True)}, or columns with {emptiest}."
+            if self.kept
+            else f"No row is complete. Fill the emptiest columns in, or leave them out with {emptiest}."
+        )
+        if not options.is_picked and any(self.levels.get(name) for name in self.missing if name):
+            advice += f" If {MISSING[1]} is a label, name its column in {options.remedy('categorical')}."
+        return InputError(
+            f"Values are missing (empty or NaN): {_list_counts(counts)}. "
+            f"The first is in {self.first_gap}. {advice}"
+        )
+
+
+def _means(name: Hashable, label: Hashable) -> bool:
+    """Whether the user's name for an environment, which is text on the command line, means this one."""
+    return name == label or as_text(name) in (as_text(label), bin_number(label))
+
+
+def _misspelling(name: str, counts: Counter[Hashable]) -> Fault | None:
+    first_spelling: dict[str, Hashable] = {}
+    for label in in_order(counts):
+        if (twin := first_spelling.setdefault(fold(label), label)) is not label:
+            return Fault(
+                f"has labels that are nearly the same: {twin!r:.60} and {label!r:.60} differ only in letter "
+                "case, spaces or type",
+                (Remedy("If they are the same, use", "merge_labels", True), as_category(name)),
+            )
+    return None
+
+
+def _list_counts(counts: Sequence[tuple[str, int]], limit: int = 20) -> str:
+    shown = ", ".join(f"{count:,} in {place}" for place, count in counts[:limit])
+    rest = counts[limit:]
+    return f"{shown}, and {sum(count for _, count in rest):,} in {len(rest):,} others" if rest else shown

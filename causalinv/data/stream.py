@@ -1,0 +1,174 @@
+"""The pieces of some sheets as one stream of typed blocks, which can be read again for each pass."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from causalinv._support.errors import InputError, quote
+from causalinv.core.table import add
+from causalinv.data.bins import Bins
+from causalinv.data.block import Block
+from causalinv.data.columns.cells import as_text, fold
+from causalinv.data.columns.column_types import ColumnTypes
+from causalinv.data.options import ReadOptions
+from causalinv.data.screening.identifiers import identifiers
+from causalinv.data.screening.totals import check_labelled_totals, without_summed_rows
+from causalinv.data.sheet import Labels, Piece, Place, Sheet
+from causalinv.output.progress import progress
+
+
+@dataclass
+class BlockStream:
+    """The rows of some sheets, with the variables of the first.
+
+    Attributes
+    ----------
+    numeric
+        The columns that are known to hold numbers.
+    after_pass
+        A check that the data are still what they were.
+    spellings
+        By column, the usual spelling of each label, if labels are to be merged.
+    """
+
+    sheets: Sequence[Sheet]
+    options: ReadOptions
+    numeric: frozenset[str] = frozenset()
+    after_pass: Callable[[], None] = lambda: None
+    bins: Bins | None = None
+    spellings: dict[tuple[str | None, str], Hashable] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        first = self.sheets[0]
+        for sheet in self.sheets[1:]:
+            sheet.roles = sheet.roles.like(first.roles, f"{first.name} and {sheet.name}")
+        if self.options.bins is not None and self.bins is None:
+            self.bins = Bins.of(self._environment_column(), self.options.bins)
+
+    def __iter__(self) -> Iterator[Block]:
+        with progress("Reading", len(self.sheets)) as advance:
+            for sheet in self.sheets:
+                yield from without_summed_rows(self._blocks(sheet, advance), self.options)
+        self.after_pass()
+
+    def total(self, summarise: Callable[[Block], Any]) -> Any:
+        total = None
+        for block in self:
+            total = add(total, summarise(block))
+        return total
+
+    def _blocks(self, sheet: Sheet, advance: Callable[[float], None]) -> Iterator[Block]:
+        types, count = self._types(sheet), 0
+        for piece in data_pieces(sheet, self.options):
+            advance(piece.share)
+            if len(piece.rows):
+                block = self._block(piece, sheet, types)
+                if not count and self.options.predictors is None and not self.options.is_picked:
+                    block = replace(block, faults=identifiers(block, self.options) | dict(block.faults))
+                count += len(piece.rows)
+                yield block
+        if not count and not sheet.is_typed:
+            raise InputError(f"There are no rows of data below the header of {sheet.name}.")
+
+    def _block(self, piece: Piece, sheet: Sheet, types: ColumnTypes) -> Block:
+        roles, place = sheet.roles, Place(piece.rows, sheet.name)
+        given = {name: p for name, p in roles.variables.items() if p in piece.columns}
+        types.marks |= {name: piece.marks[p] for name, p in given.items() if p in piece.marks}
+        types.note_marks({name: piece.columns[p] for name, p in given.items() if p not in roles.categorical})
+        columns = [] if piece.predictors is None else [piece.predictors]
+        for name, position in given.items():
+            if position in roles.categorical:
+                columns.append(types.labels(piece.columns[position], is_declared=True))
+            else:
+                typed = types.variable(
+                    piece.columns[position], name, place, is_target=position == roles.target
+                )
+                columns.append(self._merged(name, typed))
+        if roles.environment is None:
+            environments = Labels.constant(sheet.label, len(piece.rows))
+        elif self.bins is not None:
+            environments = self.bins.labels(types.ordered(piece.columns[roles.environment], "", place))
+        else:
+            labels = types.labels(
+                piece.columns[roles.environment], is_declared=roles.environment in roles.categorical
+            )
+            environments = self._merged(None, labels)
+        check_labelled_totals(piece, sheet, environments, self.options)
+        return Block.from_columns(list(roles.variables), columns, environments, place)
+
+    def _types(self, sheet: Sheet) -> ColumnTypes:
+        return ColumnTypes(self.options, sheet.is_typed, sheet.delimiter, self.numeric)
+
+    def _environment_column(self) -> Any:
+        """Go through the environment column, and hold just that, to find bins of equal size."""
+        parts = []
+        for sheet in self.sheets:
+            if sheet.roles.environment is None:
+                raise InputError(f"Bins need {self.options.remedy('environment')}, the column to cut.")
+            types = self._types(sheet)
+            for piece in data_pieces(sheet, self.options):
+                parts.append(
+                    types.ordered(piece.columns[sheet.roles.environment], "", Place(piece.rows, sheet.name))
+                )
+        parts = [part for part in parts if not np.isnan(part).all()] or [np.empty(0)]
+        if len({part.dtype.kind for part in parts}) > 1:
+            raise InputError(
+                "The environment column holds numbers in one part of the data and times in another."
+            )
+        return np.concatenate(parts)
+
+    def _merged(self, name: str | None, column: Any) -> Any:
+        if not self.options.merge_labels or not isinstance(column, Labels) or column.is_declared:
+            return column
+        counts = column.counts()
+        for level in sorted(column.levels, key=lambda level: -counts.get(level, 0)):
+            self.spellings.setdefault((name, fold(level)), level)
+        return column.renamed([self.spellings[name, fold(level)] for level in column.levels])
+
+
+def data_pieces(sheet: Sheet, options: ReadOptions) -> Iterator[Piece]:
+    """A sheet's pieces, without blank rows and those that the user skips."""
+    for piece in sheet.pieces():
+        if options.skip_rows:
+            piece = piece.keep(~_is_skipped(piece, options.skip_rows))
+        if not sheet.is_typed:
+            piece = piece.keep(~_is_blank(piece))
+            _check_unnamed(piece, sheet)
+        yield piece
+
+
+def _is_skipped(piece: Piece, skipped: Sequence[str]) -> Any:
+    is_skipped = np.isin(piece.rows, [int(item) for item in skipped if item.isdecimal()])
+    if texts := {fold(item) for item in skipped if not item.isdecimal()}:
+        for column in piece.columns.values():
+            if isinstance(column, Labels):
+                is_skipped |= column.where([fold(cell) in texts for cell in column.levels])
+    return is_skipped
+
+
+def _is_blank(piece: Piece) -> Any:
+    is_blank = np.ones(len(piece.rows), dtype=bool)
+    # Numbers are quick to look at, and the first column of them usually settles it.
+    for column in sorted(piece.columns.values(), key=lambda column: isinstance(column, Labels)):
+        if is_blank.any():
+            is_blank &= _is_empty(column)
+    return is_blank
+
+
+def _is_empty(column: Any) -> Any:
+    if isinstance(column, Labels):
+        return column.where([not as_text(cell) for cell in column.levels], empty=True)
+    return np.isnan(column)
+
+
+def _check_unnamed(piece: Piece, sheet: Sheet) -> None:
+    for position, column in piece.columns.items():
+        if position in sheet.roles.unnamed or position >= len(sheet.roles.names):
+            for row in np.flatnonzero(~_is_empty(column))[:1]:
+                cell = column.levels[column.codes[row]] if isinstance(column, Labels) else column[row]
+                raise InputError(
+                    f"Column {position + 1} has no name, but {Place(piece.rows, sheet.name)(row)} has "
+                    f"{quote(cell)} there. Name or delete the column, or look for a stray separator."
+                )
