@@ -54,7 +54,8 @@ class WitnessSearch:
         mixtures, width = self._balanced.mixtures, self._maps.dimension
         count = int(np.clip(_WORK_PER_BATCH // (max(mixtures.size, 1) * self._degree), 1, 24 + self.starts))
         starts = _normalise(self._rng.normal(size=(count, width + 1)))
-        starts[:, -1] = self._rng.normal(size=count) * np.exp(self._rng.normal(size=count))
+        # A witness draws in only the starts of about its own length, so lengths are spread widely.
+        starts[:, -1] = np.sign(starts[:, -1]) * 10 ** self._rng.uniform(-1, 1.3, size=count)
         # Half the starts are instead the best point for a random kernel. The two kinds miss differently.
         slopes = np.tensordot(self._rng.normal(size=(count // 2, width)), mixtures, (1, 1))
         suited = np.linalg.eigh(slopes.mT @ slopes)[1][:, :, 0]

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import sympy
 
-from benchmarks.study_general_position import planted
+from benchmarks.study_general_position import generic, planted, planted_in_fractions
 from causalinv import InputError
 from causalinv.output.files import to_json
 from theory_checks import environments_needed, general_position
@@ -13,6 +13,7 @@ from theory_checks.algebra.deadline import Deadline
 from theory_checks.claims.random_instances import integer_moments
 from theory_checks.moment_input import AffineMaps
 from theory_checks.position.minors import decide_by_minors
+from theory_checks.position.power import with_failure
 
 
 def example_2_1(*betas):
@@ -27,16 +28,6 @@ def assert_is_witness(result, second_moments, noise_moments):
     if result.exact_witness:
         exact = np.array(second_moments, object) @ result.exact_witness - np.array(noise_moments, object)
         assert sympy.Matrix(exact).rank() <= floor
-
-
-def planted_in_fractions(dimension, environments, degree, seed=0):
-    rng = np.random.default_rng(seed)
-    second_moments, noise_moments = integer_moments(rng, dimension, environments)
-    x = np.array([Fraction(int(a), int(b)) for a, b in rng.integers(1, 9, (dimension, 2))])
-    kernel = np.vstack([np.eye(degree, dtype=int), rng.integers(-2, 3, (dimension - degree, degree))])
-    noise_moments = noise_moments.astype(object)
-    noise_moments[:, :degree] += (second_moments @ x - noise_moments) @ kernel
-    return second_moments, noise_moments, tuple(x)
 
 
 def test_the_reference_cases(shared):
@@ -103,12 +94,12 @@ def test_units_of_measurement_do_not_hide_a_failure():
 
 @pytest.mark.parametrize(("dimension", "environments", "degree"), [(4, 8, 1), (6, 12, 2)])
 def test_a_rational_witness_is_recovered_exactly(dimension, environments, degree):
-    *moments, x = planted_in_fractions(dimension, environments, degree)
+    *moments, x = planted_in_fractions(np.random.default_rng(0), dimension, environments, degree)
     assert general_position(*moments, degree).exact_witness == x
 
 
 def test_fractions_are_exact_far_beyond_floats():
-    second_moments, noise_moments, _ = planted_in_fractions(4, 8, 1)
+    second_moments, noise_moments, _ = planted_in_fractions(np.random.default_rng(0), 4, 8, 1)
     noise_moments[0, 0] += Fraction(1, 10**40)
     assert general_position(second_moments, noise_moments).verdict == "holds"
 
@@ -133,10 +124,38 @@ def test_no_point_falls_below_the_proved_margin(dimension, degree):
     assert 0 < result.margin <= min(sampled, result.smallest_margin_seen)
 
 
-def test_finding_no_witness_is_not_a_proof():
-    result = general_position(*integer_moments(np.random.default_rng(0), 9, 18), budget=0.1)
-    assert (result.verdict, result.witness, result.margin) == ("undecided", None, None)
+def test_finding_no_witness_is_evidence_only_once_the_search_has_shown_its_power():
+    moments = integer_moments(np.random.default_rng(0), 8, 24)
+    hurried, result = general_position(*moments, 4, budget=0.01), general_position(*moments, 4)
+    assert (hurried.verdict, hurried.witness, hurried.margin) == ("undecided", None, None)
+    assert (result.verdict, result.planted, result.planted_found) == ("holds numerically", 100, 100)
+    assert result.margin is None
     assert result.smallest_margin_seen > 0
+    assert "no proof" in repr(result)
+
+
+def test_a_search_that_misses_planted_failures_leaves_it_undecided():
+    result = general_position(*generic(np.random.default_rng(0), 20, 40), budget=0.7)
+    assert result.verdict == "undecided"
+    assert result.planted_found < 3
+
+
+def test_an_instance_within_round_off_of_failing_does_not_hold_numerically():
+    second_moments, noise_moments = planted(np.random.default_rng(0), 8, 24, 4)
+    noise_moments[0] += 1e-8
+    result = general_position(second_moments, noise_moments, 4, budget=0.7)
+    assert (result.verdict, result.planted) == ("undecided", 0)
+    assert "close to losing rank" in result.method
+
+
+@pytest.mark.parametrize("length", [0.02, 1, 50])
+def test_failures_are_found_at_any_scale(length):
+    rng = np.random.default_rng(0)
+    second_moments, noise_moments = generic(rng, 8, 24)
+    blocks = np.concatenate([second_moments, -noise_moments[:, :, None]], axis=2)
+    x = length * rng.normal(size=8)
+    moved = with_failure(blocks, x, np.linalg.qr(rng.normal(size=(8, 2)))[0])
+    assert general_position(second_moments, -moved[:, :, -1], 2).witness == pytest.approx(x)
 
 
 def test_moments_that_are_all_zero_fail():
