@@ -4,12 +4,16 @@ BIN := .venv/bin
 # Set it to another requirement to use another build of torch for the tests.
 TORCH ?= torch==2.13.0
 
-.PHONY: demo test lint benchmarks api kernels
+.PHONY: demo figures test lint benchmarks api kernels
 
 demo: .venv/installed
 	$(BIN)/causalinv simulate example-2.4 -n 1000 --seed 0 -o out/example.csv
 	$(BIN)/causalinv discover out/example.csv --target Y --environment environment --report out/report.html
 	$(BIN)/causalinv verify
+	$(BIN)/causalinv figures -o out/figures
+
+# Redraws the pictures that are committed.
+figures: .venv/installed
 	$(BIN)/causalinv figures -o figures
 
 test: .venv/installed-test kernels

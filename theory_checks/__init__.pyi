@@ -5,6 +5,7 @@ from .claims.page import Catalogue as Catalogue
 from .decomposition import check_predictor as check_predictor
 from .decomposition import check_representation as check_representation
 from .decomposition import decompose as decompose
+from .drawing import Drawing as Drawing
 from .landscapes.slices import line_landscape as line_landscape
 from .landscapes.slices import plane_landscape as plane_landscape
 from .model_checks import check_model as check_model

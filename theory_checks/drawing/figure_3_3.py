@@ -21,10 +21,12 @@ _VERSIONS = (
     ("", "The authors' script", "The text"),
     ("Block size", "5", "10"),
     ("$W_{1y}, W_{y2}$", "identity", "Gaussian"),
-    ("F", "$W_{h1} = I$, others 0", "$W_h = 0$"),
-    ("P", "$W_h$ Gaussian", "$W_h$ Gaussian"),
-    ("O", r"$\sigma_y = 1,\ \sigma_2 = e$", r"$\sigma_y = e,\ \sigma_2 = 1$"),
-    ("E", r"$\sigma_y = e,\ \sigma_2 = 1$", r"$\sigma_y = 1,\ \sigma_2 = e$"),
+    ("F: fully observed", "$W_{h1} = I$, others 0", "$W_h = 0$"),
+    ("P: partly observed", "$W_h$ Gaussian", "$W_h$ Gaussian"),
+    ("O: homoskedastic", r"$\sigma_y = 1,\ \sigma_2 = e$", r"$\sigma_y = e,\ \sigma_2 = 1$"),
+    ("E: heteroskedastic", r"$\sigma_y = e,\ \sigma_2 = 1$", r"$\sigma_y = 1,\ \sigma_2 = e$"),
+    ("U: unscrambled", "$S = I$", "$S = I$"),
+    ("S: scrambled", "$S$ orthogonal", "$S$ orthogonal"),
 )
 
 
@@ -39,14 +41,14 @@ def block_edges() -> pd.DataFrame:
 
 def draw() -> Drawing:
     """The graph, beside its equations."""
-    figure, (graph, text) = new_figure(1, 2, size=(9.5, 3.8))
+    figure, (graph, text) = new_figure(1, 2, size=(10, 4.2), width_ratios=(5, 6))
     edges = block_edges()
     _draw_graph(graph, edges)
     for line, equation in enumerate(_EQUATIONS):
-        text.text(0, 0.95 - 0.08 * line, equation)
+        text.text(0, 0.96 - 0.07 * line, equation)
     for line, row in enumerate(_VERSIONS):
-        for left, cell in zip((0, 0.24, 0.66), row, strict=True):
-            text.text(left, 0.48 - 0.075 * line, cell, weight="normal" if line else "bold")
+        for left, cell in zip((0, 0.34, 0.72), row, strict=True):
+            text.text(left, 0.56 - 0.067 * line, cell, weight="normal" if line else "bold")
     text.set_axis_off()
     return Drawing(figure, edges)
 

@@ -12,22 +12,29 @@ from theory_checks.experiments.synthetic import METHODS, MODELS, PUBLISHED, SETU
 
 _TITLES = {"authors": "The model that the authors ran", "text": "The model in the text"}
 _ERRORS = {"causal": "causal weights", "non_causal": "non-causal weights"}
+_CAPTION = (
+    "F, P: fully or partly observed; in P a hidden confounder reaches Y.   U, S: the predictors unscrambled, "
+    "or scrambled by a rotation.\n"
+    "O, E: in the authors' script, Y's noise is the same in every environment (O) or varies (E). "
+    "Their text swaps the two.\n"
+    "The published IRMv1 stopped at a representation of high rank. Ours descends to a minimum, of rank one.\n"
+)
 _BAR = 0.2
 _FLOOR = 2e-5
 
 
-def draw(runs: int = 5) -> Drawing:
+def draw(runs: int = 20) -> Drawing:
     """A row of panels for each model, and a column for each kind of weight."""
     means = summarise(weight_errors(models=MODELS, runs=runs), ["model", "setup", "method"], list(_ERRORS))
-    figure, panels = new_figure(2, 2, size=(11, 6.6), sharey=True)
+    figure, panels = new_figure(2, 2, size=(11, 7.4), sharey=True)
     for model, row in zip(MODELS, panels, strict=True):
         for error, axes in zip(_ERRORS, row, strict=True):
             _bars(axes, means[means["model"] == model], error)
             axes.set_title(f"{_TITLES[model]}: {_ERRORS[error]}", fontsize=11)
             if model == "authors":
                 _mark_published(axes, error)
-        row[0].set_ylabel(f"mean squared error ({runs} runs)")
-    legend_below(figure)
+        row[0].set_ylabel("mean squared error")
+    legend_below(figure, runs, _CAPTION)
     return Drawing(figure, means)
 
 
@@ -45,5 +52,7 @@ def _bars(axes: Any, means: pd.DataFrame, error: str) -> None:
 
 
 def _mark_published(axes: Any, error: str) -> None:
-    for method, marks in PUBLISHED.groupby("method"):
-        axes.plot(_positions(method), marks[error], "k_", markersize=9, mew=2, label="published ERM and IRM")
+    for method, marks in PUBLISHED.replace("IRM", "IRMv1").groupby("method"):
+        axes.plot(
+            _positions(method), marks[error], "k_", markersize=9, mew=2, label="published ERM and IRMv1"
+        )

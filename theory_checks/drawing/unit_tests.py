@@ -11,9 +11,9 @@ from theory_checks.experiments.unit_tests import PUBLISHED, shuffled_errors
 _IRMV1 = "irmv1:penalty=1000"
 
 
-def draw(runs: int = 3) -> Drawing:
+def draw(runs: int = 5) -> Drawing:
     """One panel for each problem."""
-    figure, panels = new_figure(1, len(PUBLISHED), size=(11, 3.6))
+    figure, panels = new_figure(1, len(PUBLISHED), size=(11, 3.9))
     methods, tables = ("ERM", _IRMV1, "IRM", "oracle"), []
     for axes, (problem, environments, best, _) in zip(panels, PUBLISHED.to_numpy(), strict=True):
         errors = shuffled_errors([problem], methods, environments=[environments], runs=runs)
@@ -34,8 +34,9 @@ def draw(runs: int = 3) -> Drawing:
         )
         axes.set_title(f"{problem}, {environments} environments", fontsize=11)
         tables.append(means)
-    figure.suptitle(
-        f"Error once the spurious features are shuffled ({runs} runs; IRMv1 at λ = 1,000)", size=11
+    figure.suptitle("Error once the spurious features are shuffled", size=11)
+    caption = (
+        "1s is a regression, 2s is cows and camels, and 3s has a small invariant margin; s is for scrambled. "
     )
-    legend_below(figure)
+    legend_below(figure, runs, f"{caption}IRMv1 has λ = 1,000.\n")
     return Drawing(figure, pd.concat(tables, ignore_index=True))

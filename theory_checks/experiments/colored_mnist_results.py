@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from causalinv.output.drawing import Drawing
 from causalinv.output.files import replacing, to_json
 from causalinv.output.summary import Grid, Section, Summary
-from theory_checks.drawing import Drawing
 from theory_checks.experiments.colored_mnist import METHODS, Run
 from theory_checks.experiments.colored_mnist_data import Task
 

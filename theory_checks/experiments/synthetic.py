@@ -17,12 +17,21 @@ from causalinv.sem import SEM, sample_arrays
 from theory_checks.experiments.replication import Records, random_rotation, replicate
 
 SETUPS = tuple(map("".join, product("FP", "OE", "US")))
+# What each letter of a setup stands for. The skedasticity is that of Y's noise across the environments.
+_LETTERS = {
+    "F": "fully observed",
+    "P": "partly observed",
+    "O": "homoskedastic",
+    "E": "heteroskedastic",
+    "U": "unscrambled",
+    "S": "scrambled",
+}
 MODELS = ("authors", "text")
 METHODS = ("ERM", "ICP", "IRMv1", "IRM")
 SCALES = (0.2, 2.0, 5.0)
 
 # Mean squared errors of the causal and the non-causal weights over the 200 runs recorded in the authors'
-# repository, facebookresearch/InvariantRiskMinimization.
+# repository, facebookresearch/InvariantRiskMinimization. What they call IRM is IRMv1.
 PUBLISHED = pd.DataFrame(
     [
         (setup, method, causal, non_causal)
@@ -58,6 +67,11 @@ class Chain(NamedTuple):
         causal, non_causal = np.split(self.scramble @ coef, 2)
         causal -= self.causal_weights
         return {"causal": float(np.mean(causal**2)), "non_causal": float(np.mean(non_causal**2))}
+
+
+def describe(setup: str) -> str:
+    """A setup's code, and what it stands for."""
+    return f"{setup}: {', '.join(_LETTERS[letter] for letter in setup)}"
 
 
 def draw_chain(

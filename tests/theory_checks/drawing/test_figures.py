@@ -1,3 +1,4 @@
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -5,9 +6,10 @@ import pandas as pd
 import pytest
 
 from theory_checks.commands.figures import figure_modules
-from theory_checks.drawing import figure_3_1, figure_3_2
+from theory_checks.drawing import figure_3_1, figure_3_2, figure_3_4
+from theory_checks.experiments.synthetic import METHODS, MODELS, SETUPS
 
-FIGURES = Path(__file__).parents[2] / "figures"
+FIGURES = Path(__file__).parents[3] / "figures"
 
 
 def squared_distance(c, variance, covariance, last, products, ridge):
@@ -47,6 +49,17 @@ def test_figure_3_2_draws_ellipses_and_their_common_points():
     first, second = numbers.loc[numbers["curve"] == "beta 10", ["v1", "v2"]].to_numpy().T
     assert first**2 + 20 * first * second + 201 * second**2 == pytest.approx(first + 20 * second, abs=1e-9)
     assert numbers[numbers["curve"] == "solutions"].groupby("panel").size().tolist() == [3, 2]
+
+
+def test_figure_3_4_marks_the_published_irm_over_irmv1(monkeypatch):
+    runs = pd.DataFrame(product(MODELS, SETUPS, METHODS), columns=["model", "setup", "method"])
+    monkeypatch.setattr(figure_3_4, "weight_errors", lambda **_: runs.assign(causal=0.1, non_causal=0.1))
+    drawing = figure_3_4.draw()
+    axes = drawing.figure.axes[0]
+    [bars] = [container for container in axes.containers if container.get_label() == "IRMv1"]
+    [marks] = [line for line in axes.lines if 0.257 in np.asarray(line.get_ydata())]
+    assert np.sort(marks.get_xdata()) == pytest.approx([bar.get_center()[0] for bar in bars])
+    assert "10 of 64 rows" in repr(drawing)
 
 
 def test_a_figure_is_the_same_on_every_run_and_as_committed(cli, tmp_path):

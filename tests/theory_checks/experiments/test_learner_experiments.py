@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 import causalinv as ci
+from causalinv.core.risks import QuadraticRisks
 from theory_checks.experiments import overparameterized, synthetic, unit_tests
+from theory_checks.experiments.authors_descent import authors_representation
 
 
 def test_figure_3_4_matches_the_published_erm_and_beats_the_published_irm():
@@ -15,6 +17,16 @@ def test_figure_3_4_matches_the_published_erm_and_beats_the_published_irm():
     ratios = (means / synthetic.PUBLISHED.set_index(["method", "setup"])).dropna()
     assert ratios.loc["ERM"].to_numpy() == pytest.approx(1, abs=0.2)
     assert (ratios.loc["IRM"].max(axis=1) < [1 / 20, 1 / 2, 1 / 20]).all()
+
+
+def test_the_authors_descent_gives_the_published_errors_at_a_high_rank():
+    generator = np.random.default_rng(0)
+    chain = synthetic.draw_chain(generator, "FES")
+    moments = chain.sample(1000, generator).moments
+    phi = authors_representation(QuadraticRisks.from_moments(moments, moments.columns[-1]))
+    published = synthetic.PUBLISHED.set_index(["setup", "method"]).loc["FES", "IRM"].to_dict()
+    assert chain.errors(phi.sum(axis=0)) == pytest.approx(published, rel=0.2)
+    assert np.linalg.matrix_rank(phi, tol=0.01) >= 8
 
 
 def test_icp_finds_the_causes_when_unscrambled():
