@@ -1,4 +1,7 @@
-"""Branch and bound: ``agreement`` with the exhaustive search, or its ``reach PREDICTORS PROBLEMS``."""
+"""Branch and bound: ``agreement`` with testing every set, or its ``reach PREDICTORS PROBLEMS``.
+
+``glm-agreement [PROBLEMS]`` and ``glm-reach PREDICTORS PROBLEMS [ROWS]`` do so for binary and count targets.
+"""
 
 import sys
 import time
@@ -6,7 +9,7 @@ import time
 import numpy as np
 
 import causalinv as ci
-from benchmarks.problems import sparse_problem
+from benchmarks.problems import glm_problem, sparse_problem
 
 # The search was designed on seeds below this.
 FIRST_SEED = 3000
@@ -16,34 +19,64 @@ def fit(problem, **options):
     return ci.ICP(**options).fit(problem.X, problem.y, environments=problem.environments)
 
 
+def compare(problem, **options):
+    """Whether the causes agree, whether the bounds hold, whether there is a cause, and whether it swept."""
+    pruned, exact = (fit(problem, search=search, **options) for search in ("pruned", "exhaustive"))
+    return (
+        (pruned.causes_, pruned.undecided_, pruned.model_rejected_)
+        == (exact.causes_, [], exact.model_rejected_),
+        (pruned.pvalues_ >= exact.pvalues_).all()
+        and not ((pruned.conf_int_ - exact.conf_int_) * [1, -1] > 1e-9).any(axis=None),
+        bool(exact.causes_),
+        pruned.discovery_.is_exhaustive,
+    )
+
+
+def report(name, outcomes):
+    same, bounded, with_causes, swept = np.sum(outcomes, axis=0)
+    print(
+        f"{name}: of {len(outcomes)} problems, {same} have the same causes, and in {bounded} the p-values "
+        f"and intervals bound the exact ones. {with_causes} name a cause. {swept} ended by testing every set."
+    )
+
+
 def agreement(problems=200):
-    rng, agreed = np.random.default_rng(FIRST_SEED), np.zeros(2, dtype=int)
-    with_causes = swept = 0
+    rng, outcomes = np.random.default_rng(FIRST_SEED), {"robust": [], "classic": []}
     for seed in range(FIRST_SEED, FIRST_SEED + problems):
         predictors, rows, environments = rng.integers(13, 21), rng.choice([200, 2000]), rng.integers(2, 5)
         kinds = rng.choice(["shift+scale", "shift", "scale", "do"])
         problem = sparse_problem(int(predictors), int(rows), seed, int(environments), kinds=str(kinds))
-        for column, test in enumerate(("robust", "classic")):
-            pruned, exact = (fit(problem, test=test, search=search) for search in ("pruned", "exhaustive"))
-            agreed[column] += (
-                (pruned.causes_, pruned.undecided_, pruned.model_rejected_)
-                == (exact.causes_, [], exact.model_rejected_)
-                and (pruned.pvalues_ >= exact.pvalues_).all()
-                and not ((pruned.conf_int_ - exact.conf_int_) * [1, -1] > 1e-9).any(axis=None)
-            )
-            with_causes += bool(exact.causes_)
-            swept += pruned.discovery_.is_exhaustive
-    print(f"Of {problems} problems, robust agrees on {agreed[0]} and classic on {agreed[1]}.")
-    print(f"{with_causes} of the {2 * problems} fits name a cause.")
-    print(f"{swept} used up the budget and were finished by testing every set.")
+        for test, found in outcomes.items():
+            found.append(compare(problem, test=test))
+    for test, found in outcomes.items():
+        report(test, found)
 
 
-def reach(predictors, problems):
-    limit = 10 if predictors <= 40 else 60
-    fit(sparse_problem(14, 100, 0), search="pruned")  # compiles
+def glm_agreement(problems=200, most_predictors=13):
+    rng, outcomes = np.random.default_rng(FIRST_SEED), {"binary": [], "count": []}
+    for seed in range(FIRST_SEED, FIRST_SEED + problems):
+        family, predictors = ("binary", "count")[seed % 2], int(rng.integers(8, most_predictors + 1))
+        problem = glm_problem(family, predictors, rng.choice([200, 1000]), seed, rng.integers(2, 7))
+        outcomes[family].append(compare(problem, family=family))
+    for family, found in outcomes.items():
+        report(family, found)
+
+
+def glm_reach(predictors, problems, rows=1000):
+    def draw(predictors, seed):
+        return glm_problem(("binary", "count")[seed % 2], predictors, rows, seed, 4)
+
+    reach(predictors, problems, draw, 30 if predictors <= 22 else 60)
+
+
+def reach(
+    predictors, problems, draw=lambda predictors, seed: sparse_problem(predictors, 10_000, seed), limit=0
+):
+    limit = limit or (10 if predictors <= 40 else 60)
+    fit(draw(8, 0), search="pruned")  # compiles
     seconds, settled, false = [], [], []
     for seed in range(FIRST_SEED, FIRST_SEED + problems):
-        problem, started = sparse_problem(predictors, 10_000, seed), time.perf_counter()
+        problem, started = draw(predictors, seed), time.perf_counter()
         found = fit(problem)
         seconds.append(time.perf_counter() - started)
         settled.append(not found.undecided_)
@@ -58,4 +91,5 @@ def reach(predictors, problems):
 
 
 if __name__ == "__main__":
-    {"agreement": agreement, "reach": reach}[sys.argv[1]](*map(int, sys.argv[2:]))
+    studies = {"agreement": agreement, "reach": reach, "glm-agreement": glm_agreement, "glm-reach": glm_reach}
+    studies[sys.argv[1]](*map(int, sys.argv[2:]))

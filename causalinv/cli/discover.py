@@ -41,7 +41,7 @@ def discover(
         exhaustive tests every set. pruned finds the same causes by branch and bound. auto is exhaustive
         while that takes seconds.
     budget
-        How much work the pruned search may do before it answers "undecided". The default, 40000, takes
+        How much work the pruned search may do before it answers "undecided". The default, 80000, takes
         about a minute.
     max_size
         Test only sets of at most this many predictors.
