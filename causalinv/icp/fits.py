@@ -1,11 +1,13 @@
 """What a test of invariance says of one set of predictors, and of many."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from causalinv._support.arrays import Bools, Floats
+
+ScoreTest = Literal["one statistic", "two statistics"]
 
 
 class SetFit(NamedTuple):
@@ -66,12 +68,12 @@ class Scores(NamedTuple):
     totals, slopes, spreads
         The scores g = Σ x·residual, shape (K, 1 + p); minus their derivatives in the weights, G; and their
         covariances, Ω.
-    is_joint
-        Whether the test compares intercepts and slopes in one statistic, and not in one each.
+    kind
+        Whether the test compares intercepts and slopes in one statistic, or in one each.
     """
 
     weights: Floats
     totals: Floats
     slopes: Floats
     spreads: Floats
-    is_joint: bool
+    kind: ScoreTest

@@ -79,7 +79,7 @@ class GlmTest(InvarianceTest):
         residuals, weights = self._glm.outcomes - fit.means, np.zeros(len(everything))
         weights[with_intercept(columns)] = fit.weights
         spreads = self._spreads(everything, fit, residuals) if self._glm.is_count else None
-        return Scores(weights, *self._sums(everything, fit, residuals, spreads), is_joint=False)
+        return Scores(weights, *self._sums(everything, fit, residuals, spreads), "two statistics")
 
     def _sums(
         self, chosen: Ints, fit: GlmFit, residuals: Floats, spreads: Floats | None

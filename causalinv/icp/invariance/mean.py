@@ -66,7 +66,9 @@ class MeanTest(InvarianceTest):
         excess = max(np.mean((residuals**2 / variance) ** 2) - 3, RANK_TOLERANCE)
         spreads = grams(design, everything, np.zeros_like(residuals), residuals, 1.0, bounds)
         spreads += (excess * variance / counts)[:, None, None] * self._grams
-        return Scores(weights, scores(design, everything, residuals, bounds), self._grams, spreads, True)
+        return Scores(
+            weights, scores(design, everything, residuals, bounds), self._grams, spreads, "one statistic"
+        )
 
     def _pass(self, sets: Sequence[Sequence[int]]) -> list[SetFit]:
         pooled = self._pooled.many(sets)

@@ -1,6 +1,6 @@
 """The compiled loops: over listed sets, and over a range of all subsets.
 
-A set is a *mask*, an integer with one bit for each variable. docs/icp-search.md has the other terms.
+A set is a *mask*, an integer with one bit for each variable. docs/icp-search.md defines the other terms.
 """
 
 import math

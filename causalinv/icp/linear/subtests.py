@@ -137,7 +137,7 @@ def _classic(
 def _robust(
     counts: Floats, total: float, residual: Floats, ranks: Floats, noise: float, subtests: Floats
 ) -> None:
-    """Equal intercepts, slopes and variances. With room for one subtest only, the first two together."""
+    """Equal intercepts, slopes and variances. A stand-in has the first two, or them as one."""
     environments = len(counts)
     within = SCATTERS + environments
     separate_rss, separate_rank = 0.0, float(environments)
@@ -149,16 +149,17 @@ def _robust(
     if len(subtests) == 1:
         gain, added_rank = residual[POOLED] - separate_rss - noise, separate_rank - 1 - ranks[POOLED]
         _nested(subtests[0], gain, added_rank, max(separate_rss, noise), total - separate_rank, 1.0)
-        return
-    weight = intercept_weight(counts, total)
-    gain, added_rank = residual[POOLED] - within_rss - noise, within_rank - 1 - ranks[POOLED]
-    _nested(subtests[0], gain, added_rank, max(within_rss, noise), total - within_rank, weight)
-    gain, added_rank = within_rss - separate_rss - noise, separate_rank - within_rank
-    _nested(subtests[1], gain, added_rank, max(separate_rss, noise), total - separate_rank, 1.0)
-    _bartlett(subtests[2], counts, residual, ranks, noise)
-
-    used = subtests[0, FACTOR] + subtests[1, FACTOR] + subtests[2, FACTOR]
-    for subtest in range(3):
+    else:
+        weight = intercept_weight(counts, total)
+        gain, added_rank = residual[POOLED] - within_rss - noise, within_rank - 1 - ranks[POOLED]
+        _nested(subtests[0], gain, added_rank, max(within_rss, noise), total - within_rank, weight)
+        gain, added_rank = within_rss - separate_rss - noise, separate_rank - within_rank
+        _nested(subtests[1], gain, added_rank, max(separate_rss, noise), total - separate_rank, 1.0)
+    used = 3.0  # a stand-in keeps the whole Bonferroni factor, as a margin
+    if len(subtests) == 3:
+        _bartlett(subtests[2], counts, residual, ranks, noise)
+        used = subtests[0, FACTOR] + subtests[1, FACTOR] + subtests[2, FACTOR]
+    for subtest in range(len(subtests)):
         subtests[subtest, FACTOR] *= used
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from causalinv._support.arrays import Bools, Floats
 from causalinv.core.precision import pooled_scales, sample_sizes
 from causalinv.core.table import Table
-from causalinv.icp.fits import SetFits
+from causalinv.icp.fits import ScoreTest, SetFits
 from causalinv.icp.linear import kernels
 from causalinv.icp.linear.elimination import NORM, POOLED, SCATTERS, count_lanes, new_workspace
 from causalinv.icp.linear.fourth_powers import FourthPowers
@@ -21,10 +21,8 @@ class LinearSums:
     ----------
     table, is_robust
         The data, and which of the two tests to run.
-    is_joint
-        Whether `robust` makes one subtest of intercepts and slopes together, and none of variances.
-    is_gaussian
-        Whether `robust` may take γ to be 0, so that it needs no rows.
+    stands_in_for
+        The kind of score test that `robust` is to mimic, if any. It then ignores variances and kurtosis.
 
     Attributes
     ----------
@@ -39,12 +37,10 @@ class LinearSums:
         The matrices that `elimination` describes, shape (p, p, layers).
     """
 
-    def __init__(
-        self, table: Table, *, is_robust: bool, is_joint: bool = False, is_gaussian: bool = False
-    ) -> None:
+    def __init__(self, table: Table, *, is_robust: bool, stands_in_for: ScoreTest | None = None) -> None:
         moments = table.moments
-        self.table, self.is_robust, self.is_joint = table, is_robust, is_joint
-        self.needs_rows = is_robust and not moments.is_population and not is_gaussian
+        self.table, self.is_robust, self.stands_in_for = table, is_robust, stands_in_for
+        self.needs_rows = is_robust and not moments.is_population and stands_in_for is None
         if self.needs_rows:
             table.require_rows(
                 "The robust test", 'test="classic" (--test classic), which needs Moments alone'
@@ -100,7 +96,8 @@ class LinearSums:
 
     def new_subtests(self, sets: int) -> Floats:
         """Room for the statistics of so many sets."""
-        count = 1 if self.is_joint else 3 if self.is_robust else 2 * len(self.counts)
+        count = {"one statistic": 1, "two statistics": 2, None: 3}[self.stands_in_for]
+        count = count if self.is_robust else 2 * len(self.counts)
         return np.zeros((sets, count, SUBTEST_SIZE))
 
     @property

@@ -7,6 +7,7 @@ which all its fits lie. They are not proved for the sets in between.
 """
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -19,16 +20,18 @@ from causalinv.icp.fits import Scores
 from causalinv.icp.invariance.sorted_rows import with_intercept
 from causalinv.icp.linear.sums import LinearSums
 
+Purpose = Literal["judging", "looking", "intervals"]
+
 # Every statistic is divided by (_LEAST_MARGIN + error / _LEAST_CRITICAL)², for an error in standard errors.
 # No subtest at the usual levels rejects at fewer standard errors than _LEAST_CRITICAL.
 _LEAST_MARGIN, _LEAST_CRITICAL = 1.05, 2.3
-# The stand-in has so many rows in each environment that F is χ², and its variances are equal.
+# The stand-in has so many rows in each environment that F is χ².
 _LEAST_ROWS, _MOST_ROWS = 2e4, 1e8
 
 
-def stand_in(table: Table, ends: Sequence[Scores], columns: Sequence[int], *, is_lenient: bool) -> LinearSums:
-    """For subsets of `columns` whose fits lie between the `ends`. Unless `is_lenient`, it has no margins."""
-    chosen = with_intercept(columns)
+def stand_in(table: Table, ends: Sequence[Scores], columns: Sequence[int], purpose: Purpose) -> LinearSums:
+    """For subsets of `columns` whose fits lie between the `ends`. One for looking has no margins."""
+    chosen, is_lenient = with_intercept(columns), purpose != "looking"
     weights = np.array([end.weights[chosen] for end in ends])[:, None, :, None]
     totals = np.array([end.totals[:, chosen] for end in ends])
     slopes = np.array([end.slopes[:, chosen[:, None], chosen] for end in ends])
@@ -36,13 +39,15 @@ def stand_in(table: Table, ends: Sequence[Scores], columns: Sequence[int], *, is
     # Each end says that the scores at w are crosses − grams·w. Their average serves for all between.
     grams, crosses = slopes.mean(axis=0), (totals + (slopes @ weights)[..., 0]).mean(axis=0)
     dispersions = _dispersions(grams, spreads, is_lenient)
+    if purpose == "intervals":  # the coefficients are those of a fit that weighs all environments alike
+        dispersions[:] = dispersions.max()
     grams, crosses = grams / dispersions[:, None, None], crosses / dispersions[:, None]
     misses = crosses - (grams @ weights)[..., 0] - totals / dispersions[:, None]
     error = np.sqrt(max(np.einsum("aei,eij,aej->a", misses, pseudo_inverse(grams), misses).max(), 0))
     margin = (_LEAST_MARGIN + error / _LEAST_CRITICAL) ** 2 if is_lenient else 1.0
     moments = _as_moments(table.moments, list(columns), grams / margin, crosses / margin)
     problem = Table(moments=moments, variables=table.variables)
-    return LinearSums(problem, is_robust=True, is_joint=ends[0].is_joint, is_gaussian=True)
+    return LinearSums(problem, is_robust=True, stands_in_for=ends[0].kind)
 
 
 def _dispersions(grams: Floats, spreads: Floats, is_lenient: bool) -> Floats:

@@ -15,14 +15,19 @@ from causalinv.icp.search.pruned.fit_region import FitRegion
 from causalinv.icp.search.pruned.kurtosis import GammaBounds
 from causalinv.icp.search.pruned.limits import Limits
 from causalinv.icp.search.pruned.relaxation import refute
+from causalinv.icp.search.pruned.slope_cuts import SlopeCuts
+
+# Each cut slows the relaxation, so a branch keeps only the latest.
+_KEPT_CUTS = 4
 
 
 class Judgement(NamedTuple):
-    """Whether a branch is rejected whole; its fits; and a bound above γ for its sets that may be accepted."""
+    """Whether a branch is rejected whole and, if not, what its halves inherit, and scores to split by."""
 
     is_rejected: bool
-    region: FitRegion
     most_gamma: float
+    stretches: tuple[Floats, ...]
+    scores: Floats
 
 
 class Bounds:
@@ -53,41 +58,61 @@ class Bounds:
         self.budget.add("bounds", (1 + dropped / 8) * units(0.1, 4 * len(order) ** 3))
         return region
 
-    def judge(self, forced: Sequence[int], free: Sequence[int], level: float, most_gamma: float) -> Judgement:
+    def judge(
+        self,
+        forced: Sequence[int],
+        free: Sequence[int],
+        level: float,
+        most_gamma: float,
+        stretches: tuple[Floats, ...] = (),
+    ) -> Judgement:
         """Try to prove that no set of the branch has a p-value above `level`."""
         order, region = _order(forced, free), self.region(forced, free)
         if len(order) + len(self.counts) >= self.rows or not region.supports_proofs:
-            return Judgement(False, region, most_gamma)
+            return Judgement(False, most_gamma, stretches, region.relevance())
         scatters = self._layers[SCATTERS : SCATTERS + len(self.counts)].take(order, 1).take(order, 2)
         means = self.sums.means[order].T
         self.budget.add(
-            "bounds", units(0.3 + 0.02 * len(self.counts), 12 * len(order) ** 3 + 60 * scatters.size)
+            "bounds",
+            units(
+                0.3 + 0.02 * len(self.counts),
+                (12 + 3 * len(self.counts)) * len(order) ** 3 + 60 * scatters.size,
+            ),
         )
         if self.sums.is_robust:
             pooled = self.region(forced, free, pooled=True)
             if not pooled.supports_proofs:
-                return Judgement(False, region, most_gamma)
+                return Judgement(False, most_gamma, stretches, region.relevance())
             if most_gamma > 0:
                 most_gamma = self._gammas.tighten(most_gamma, region, order, level)
-            limits = Limits(
-                self.counts, pooled.basis.shape[1], level, most_gamma, is_joint=self.sums.is_joint
+            limits = Limits(self.counts, pooled.basis.shape[1], level, most_gamma, self.sums.stands_in_for)
+            cuts = SlopeCuts(region, scatters)
+            # With no cut yet, stretches of 0 count the forced columns alone.
+            known = [d[:, free] for d in stretches] or [np.zeros((len(self.counts), len(free)))]
+            forms = robust_conditions(
+                region, pooled, self.counts, scatters, means, limits, map(cuts.gain, known)
             )
-            forms = robust_conditions(region, pooled, self.counts, scatters, means, limits)
         else:
             forms = classic_conditions(region, self.counts, scatters, means, level)
-        return Judgement(self._is_refuted(forms, region), region, most_gamma)
-
-    def _is_refuted(self, forms: Floats, region: FitRegion) -> bool:
-        size, (largest, centre, smallest) = forms.shape[-1], region.landmarks
-        forms = forms - region.noise * np.eye(size)
+        forms = forms - region.noise * np.eye(forms.shape[-1])
+        largest, centre, smallest = region.landmarks
+        # No proof can succeed if the branch's largest or smallest set meets the conditions.
         if not all((forms @ end @ end > 0).any() for end in (largest, smallest)):
-            return False
-        if size == 1:  # the branch's only residual has just failed
-            return True
-        step = units(0.3, 42 * size**3)
-        is_refuted, steps = refute(forms, region.pairs(), centre, region.noise, self.budget.left / step)
+            return Judgement(False, most_gamma, stretches, region.relevance())
+        mixture = self._refute(forms, region, centre) if len(centre) > 1 else None
+        if mixture is None:
+            return Judgement(True, most_gamma, (), np.zeros(len(free)))
+        if self.sums.is_robust:
+            latest = np.zeros((len(self.counts), len(self.sums.units)))
+            latest[:, free] = cuts.best_stretches(mixture)
+            stretches = (latest, *stretches)[:_KEPT_CUTS]
+        return Judgement(False, most_gamma, stretches, region.conflict(mixture))
+
+    def _refute(self, forms: Floats, region: FitRegion, centre: Floats) -> Floats | None:
+        step = units(0.3, (32 + 3 * len(forms)) * len(centre) ** 3)
+        mixture, steps = refute(forms, region.pairs(), centre, region.noise, self.budget.left / step)
         self.budget.add("bounds", (steps + 0.5) * step)
-        return is_refuted
+        return mixture
 
 
 def _order(forced: Sequence[int], free: Sequence[int]) -> list[int]:

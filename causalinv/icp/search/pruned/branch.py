@@ -4,20 +4,21 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from causalinv._support.arrays import Bools, Ints
-from causalinv.icp.search.pruned.fit_region import FitRegion
+from causalinv._support.arrays import Bools, Floats, Ints
 
 
 class Branch(NamedTuple):
     """The sets that hold all `forced` variables and any of the `free` ones.
 
-    `owners` gives each column's variable, and `most_gamma` bounds the γ of the sets that may be accepted.
+    `owners` gives each column's variable. The rest is what larger branches learnt: `most_gamma` bounds the γ
+    of the sets that may be accepted, and `stretches` define their latest `slope_cuts`, over all columns.
     """
 
     owners: Ints
     forced: Bools
     free: Bools
     most_gamma: float
+    stretches: tuple[Floats, ...] = ()
 
     @property
     def columns(self) -> tuple[list[int], list[int]]:
@@ -31,11 +32,9 @@ class Branch(NamedTuple):
             return None
         return self._replace(forced=self.forced | causes, free=self.free & ~causes)
 
-    def split(self, region: FitRegion) -> list[Self]:
-        """Without, then with, the free variable that matters most to the branch's fits."""
-        relevance = np.bincount(
-            self.owners[self.free[self.owners]], region.relevance(), minlength=len(self.free)
-        )
+    def split(self, by_column: Floats) -> list[Self]:
+        """Without, then with, the free variable whose columns have the highest score."""
+        relevance = np.bincount(self.owners[self.free[self.owners]], by_column, minlength=len(self.free))
         chosen = np.arange(len(relevance)) == np.where(self.free, relevance, -1).argmax()
         without = self._replace(free=self.free & ~chosen)
         return [without, without._replace(forced=self.forced | chosen)]

@@ -1,9 +1,11 @@
 """What a test asks of a set, as forms Q in the region's frame: accepted residuals have v'Qv ≤ 0."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from causalinv._support.arrays import Floats
-from causalinv.icp.search.pruned.fit_region import FitRegion, orthonormal_basis
+from causalinv.icp.search.pruned.fit_region import FitRegion
 from causalinv.icp.search.pruned.limits import Limits, critical_f
 
 # Every form slows the relaxation, so only those that the region's centre violates most are kept.
@@ -45,15 +47,23 @@ def classic_conditions(
 
 
 def robust_conditions(
-    within: FitRegion, pooled: FitRegion, counts: Floats, scatters: Floats, means: Floats, limits: Limits
+    within: FitRegion,
+    pooled: FitRegion,
+    counts: Floats,
+    scatters: Floats,
+    means: Floats,
+    limits: Limits,
+    slope_gains: Iterable[Floats],
 ) -> Floats:
     """Equal intercepts, slopes and variances, for the residuals of fits with an intercept per environment."""
     identity = np.eye(within.frame.shape[1])
-    intercepts, slopes = _intercepts_gain(within, pooled, counts, means), _slopes_gain(within, scatters)
-    if limits.is_joint:
-        return (intercepts + slopes - limits.slopes * identity)[None]
-    variances = _variance_shares(within, pooled, counts, scatters, limits)
-    gains = [(intercepts, limits.intercepts), (slopes, limits.slopes), *variances]
+    intercepts = _intercepts_gain(within, pooled, counts, means)
+    if limits.stands_in_for == "one statistic":
+        gains = [(intercepts + slopes, limits.slopes) for slopes in slope_gains]
+    else:
+        gains = [(intercepts, limits.intercepts), *((slopes, limits.slopes) for slopes in slope_gains)]
+    if limits.stands_in_for is None:
+        gains += _variance_shares(within, pooled, counts, scatters, limits)
     return np.array([form - most * identity for form, most in gains])
 
 
@@ -63,15 +73,6 @@ def _intercepts_gain(within: FitRegion, pooled: FitRegion, counts: Floats, means
     weighted = counts[:, None] * intercepts
     explained = (means @ pooled.basis).T @ weighted
     return intercepts.T @ weighted - explained.T @ explained
-
-
-def _slopes_gain(within: FitRegion, scatters: Floats) -> Floats:
-    """A set's gain is at least that of refitting only the forced columns in each environment."""
-    forced = within.forced
-    # A stricter rank than the test's, so as never to refit a column that the test leaves out.
-    bases = [orthonormal_basis(scatter[:forced, :forced], 100 * within.rows)[0] for scatter in scatters]
-    refit = np.vstack([basis.T @ s[:forced] for basis, s in zip(bases, scatters, strict=True)]) @ within.frame
-    return refit.T @ refit
 
 
 def _variance_shares(

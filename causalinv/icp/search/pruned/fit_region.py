@@ -127,6 +127,16 @@ class FitRegion:
         free = free[np.argsort(is_tied, kind="stable")]
         return Pairs(self.frame[free], self.scatter[free] @ self.frame, int((~is_tied).sum() + is_tied.any()))
 
+    def conflict(self, mixture: Floats) -> Floats:
+        """For each free column, how far a `mixture` of residuals both gives it weight and correlates with it.
+
+        No set's residual does both, so splitting on the column in most conflict best removes that mixture.
+        """
+        free = slice(self.forced, -1)
+        sides = np.array([self.frame[free], self.scatter[free] @ self.frame])
+        lengths = np.vecdot(sides[..., :-1], sides[..., :-1]) + 1e-300
+        return np.prod(np.vecdot(sides @ mixture, sides) / lengths, axis=0)
+
     def relevance(self) -> Floats:
         """For each free column, how much its fate matters: what it adds to I, and what U loses without it."""
         free = slice(self.forced, -1)

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from causalinv._support.arrays import Bools, Ints
+from causalinv._support.arrays import Bools, Floats, Ints
 from causalinv.icp.search.pruned.bounds import Bounds
 from causalinv.icp.search.pruned.branch import Branch
-from causalinv.icp.search.pruned.fit_region import FitRegion
 from causalinv.icp.search.pruned.screens import Screen
 from causalinv.icp.search.pruned.set_tester import SetTester
 
@@ -40,17 +39,21 @@ class Lane:
             branch = stack.pop().given(causes)
             if branch is None or (judged := self.judge(branch, level)) is None:
                 continue
-            branch, region, bounds = judged
+            branch, scores, bounds = judged
             outcome = self.tester.sweep(bounds.sums, branch, level)
             if outcome == "found":
                 return
             if outcome == "open":
-                stack += branch.split(region)
+                stack += branch.split(scores)
 
-    def judge(self, branch: Branch, level: float) -> tuple[Branch, FitRegion, Bounds] | None:
-        """None if the branch is rejected whole. Else itself with a closer bound on γ, its fits and bounds."""
+    def judge(self, branch: Branch, level: float) -> tuple[Branch, Floats, Bounds] | None:
+        """None if the branch is rejected whole. Else itself with what was learnt, scores and bounds."""
         bounds = self.screen.bounds(branch)
-        verdict = bounds.judge(*branch.columns, level, branch.most_gamma)
+        verdict = bounds.judge(*branch.columns, level, branch.most_gamma, branch.stretches)
         if verdict.is_rejected:
             return None
-        return branch._replace(most_gamma=verdict.most_gamma), verdict.region, bounds
+        return (
+            branch._replace(most_gamma=verdict.most_gamma, stretches=verdict.stretches),
+            verdict.scores,
+            bounds,
+        )

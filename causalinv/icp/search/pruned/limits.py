@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import betaincinv, chdtri
 
 from causalinv._support.arrays import Floats
+from causalinv.icp.fits import ScoreTest
 from causalinv.icp.linear.subtests import intercept_weight
 
 
@@ -14,11 +15,11 @@ class Limits:
     ----------
     intercepts, slopes
         The most that an intercept per environment gains, and then slopes per environment, as shares of the
-        residual sum of squares between those two steps. If `is_joint`, each is the limit for their sum.
+        residual sum of squares between those two steps. With one statistic, each limits their sum.
     """
 
     def __init__(
-        self, counts: Floats, rank: int, level: float, gamma: float, *, is_joint: bool = False
+        self, counts: Floats, rank: int, level: float, gamma: float, stands_in_for: ScoreTest | None = None
     ) -> None:
         rows, environments = float(counts.sum()), len(counts)
         self._counts, self._gamma = counts, gamma
@@ -26,8 +27,8 @@ class Limits:
         widening = gamma * intercept_weight(counts, rows)
         self.intercepts = self._most_gain(environments - 1, rows - environments - rank, widening)
         gain = self._most_gain((environments - 1) * rank, rows - environments * (rank + 1), gamma)
-        self.slopes, self.is_joint = 1 - 1 / (1 + gain), is_joint
-        if is_joint:
+        self.slopes, self.stands_in_for = 1 - 1 / (1 + gain), stands_in_for
+        if stands_in_for == "one statistic":
             gain = self._most_gain((environments - 1) * (rank + 1), rows - environments * (rank + 1), gamma)
             self.intercepts = self.slopes = gain
 

@@ -1,4 +1,4 @@
-"""A semidefinite relaxation that proves quadratic conditions to be incompatible.
+"""A semidefinite relaxation (Shor, 1987) that proves quadratic conditions to be incompatible.
 
 The conditions on a vector v ≠ 0 are ``v'Qv ≤ 0`` for each form Q, and ``(a'v)(b'v) = 0`` for each pair of
 rows a and b. None meets them all if ``Z = Σ μ·Q + Σ λ·(ab' + ba')`` is positive definite for some μ ≥ 0
@@ -52,18 +52,19 @@ class Pairs(NamedTuple):
 
 def refute(
     forms: Floats, pairs: Pairs, guess: Floats, noise: float, most_steps: float = np.inf
-) -> tuple[bool, int]:
-    """Whether the conditions are proved incompatible, and in how many steps that was settled.
+) -> tuple[Floats | None, int]:
+    """None if the conditions are proved incompatible, and else a mixture; with the steps that this took.
 
-    `guess` is a unit vector near those that satisfy the pairs, and `noise` bounds the pairs' round-off.
+    A mixture is an average of matrices vv' that nearly meets the conditions, and so stands in the way of a
+    proof. `guess` is a unit vector near those that satisfy the pairs, and `noise` bounds their round-off.
     """
     search = _InteriorPoint(forms / np.linalg.norm(forms, axis=(1, 2), keepdims=True), pairs, guess)
     steps = 0
     while not search.is_proof(noise):
         if steps >= min(most_steps, _MOST_STEPS) or search.is_hopeless() or not search.step():
-            return False, steps
+            return search.primal, steps
         steps += 1
-    return True, steps
+    return None, steps
 
 
 class _Move(NamedTuple):
@@ -115,7 +116,7 @@ class _InteriorPoint:
         return self.infeasibility < _NEARLY_FEASIBLE and most < max(self.multipliers[-1] + _LEAST_GAP, 0)
 
     def step(self) -> bool:
-        """Mehrotra's predictor and corrector. False if round-off has ended the search."""
+        """The predictor and corrector of Mehrotra (1992). False if round-off has ended the search."""
         root, failed = dpotrf(self.dual)
         if failed:
             return False

@@ -13,7 +13,7 @@ from causalinv.icp.invariance.base import InvarianceTest
 from causalinv.icp.linear.subtests import excess
 from causalinv.icp.linear.sums import LinearSums
 from causalinv.icp.search.budget import Budget, iterating, testing, units
-from causalinv.icp.search.pruned.approximation import stand_in
+from causalinv.icp.search.pruned.approximation import Purpose, stand_in
 from causalinv.icp.search.pruned.bounds import Bounds
 from causalinv.icp.search.pruned.branch import Branch
 
@@ -39,8 +39,8 @@ class Screen(ABC):
     budget: Budget
 
     @abstractmethod
-    def bounds(self, branch: Branch, near: Bools | None = None) -> Bounds:
-        """Bounds for this branch. If `near` a set, they are for looking around it, and need not be safe."""
+    def bounds(self, branch: Branch, purpose: Purpose = "judging") -> Bounds:
+        """Bounds for this branch. Those for looking are accurate near its forced set, but not safe."""
 
     @abstractmethod
     def fit_sets(self, members: Bools) -> SetFits:
@@ -70,7 +70,7 @@ class ExactScreen(Screen):
         kurtosis = sums.kurtoses(np.array([region.least_rss]), -region.full_fit[None, :-1])[0]
         self.usual_gamma = 0.8 * excess(kurtosis - 0.2)
 
-    def bounds(self, branch: Branch, near: Bools | None = None) -> Bounds:
+    def bounds(self, branch: Branch, purpose: Purpose = "judging") -> Bounds:
         return self._bounds
 
     def fit_sets(self, members: Bools) -> SetFits:
@@ -99,13 +99,13 @@ class ApproximateScreen(Screen):
         # Each half of a branch shares one end with it.
         self._scores = lru_cache(4 + _CACHED_CELLS // (self._cells + 1000) // 2)(self._fit_end)
 
-    def bounds(self, branch: Branch, near: Bools | None = None) -> Bounds:
+    def bounds(self, branch: Branch, purpose: Purpose = "judging") -> Bounds:
         forced, free = branch.columns
         columns = sorted(forced + free)
-        sets = [forced, columns] if near is None else [np.flatnonzero(near[branch.owners]).tolist()]
+        sets = [forced] if purpose == "looking" else [forced, columns]
         ends = [self._scores(tuple(end)) for end in sets]
         self.budget.add("bounds", units(1, 30 * self._cells * (10 + len(columns))))
-        return Bounds(stand_in(self._test.table, ends, columns, is_lenient=near is None), self.budget)
+        return Bounds(stand_in(self._test.table, ends, columns, purpose), self.budget)
 
     def fit_sets(self, members: Bools) -> SetFits:
         return self._test.fit_sets(members)

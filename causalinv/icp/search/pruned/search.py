@@ -120,7 +120,7 @@ class _Search:
 
         def offer(branch: Branch) -> None:
             if (judged := self.lane.judge(branch, self.record.alpha)) is not None:
-                branch, _, bounds = judged
+                branch, bounds = judged[0], self.lane.screen.bounds(branch, "intervals")
                 region = bounds.region(*branch.columns, pooled=True)
                 width = region.radius * bounds.sums.scales[0] / np.sqrt(region.rows)
                 heapq.heappush(leaves, (-width, next(arrivals), branch, region, bounds.sums))
@@ -128,7 +128,7 @@ class _Search:
         offer(self.root._replace(forced=causes, free=~causes))
         while self.budget.left > 0 and leaves and leaves[0][3].radius > 0:
             _, _, widest, region, _ = heapq.heappop(leaves)
-            for child in widest.split(region):
+            for child in widest.split(region.relevance()):
                 offer(child)
         for _, _, branch, region, sums in leaves:
             forced, free = branch.columns

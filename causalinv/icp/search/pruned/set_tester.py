@@ -56,7 +56,7 @@ class SetTester:
         """Try the sets near `start`, and then those of the branch's most relevant variables."""
         gamma, movable = self.screen.usual_gamma, branch.forced | branch.free
         for _ in range(self.screen.descents):
-            bounds = self.screen.bounds(branch, near=start)
+            bounds = self.screen.bounds(branch._replace(forced=start, free=movable & ~start), "looking")
             found, cost = descend(bounds.sums, self.owners, start, movable, level, gamma, allowance)
             self.budget.add("looking", cost)
             is_known = found.tobytes() in self._pvalues
@@ -69,7 +69,7 @@ class SetTester:
         narrow = branch._replace(free=np.zeros_like(start), most_gamma=gamma)
         grown, stop = branch, self.budget.total + _SWEEP_ALLOWANCE + allowance
         while grown.free.any() and self.budget.total < stop:
-            grown = grown.split(bounds.region(*grown.columns))[1]
+            grown = grown.split(bounds.region(*grown.columns).relevance())[1]
             wider = narrow._replace(free=branch.free & grown.forced)
             if not _is_small(bounds.sums, wider):
                 break

@@ -21,25 +21,29 @@ def at_most(slopes, limit):
     return half + half.T
 
 
+def is_refuted(forms, pairs):
+    return refute(forms, pairs, MIDDLE, 0)[0] is None
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_a_linear_condition_is_refuted_just_past_the_best_corner(seed):
     slopes = np.random.default_rng(seed).normal(size=SIDES)
     least = (CORNERS[:, :-1] @ slopes).min()
-    assert refute(at_most(slopes, least - 0.01)[None], cube(), MIDDLE, 0)[0]
-    assert not refute(at_most(slopes, least + 1e-9)[None], cube(), MIDDLE, 0)[0]
+    assert is_refuted(at_most(slopes, least - 0.01)[None], cube())
+    assert not is_refuted(at_most(slopes, least + 1e-9)[None], cube())
 
 
 def test_pairs_in_one_run_give_the_sphere_through_the_corners():
     slopes = np.eye(SIDES)[0]
     least = (1 - np.sqrt(SIDES)) / 2
-    assert refute(at_most(slopes, least - 0.01)[None], cube(runs=1), MIDDLE, 0)[0]
-    assert not refute(at_most(slopes, least + 0.01)[None], cube(runs=1), MIDDLE, 0)[0]
+    assert is_refuted(at_most(slopes, least - 0.01)[None], cube(runs=1))
+    assert not is_refuted(at_most(slopes, least + 0.01)[None], cube(runs=1))
 
 
 def test_conditions_that_each_can_hold_are_refuted_together():
     forms = np.array([at_most(np.ones(SIDES), 2), at_most(-np.eye(SIDES)[:3].sum(axis=0), -2.5)])
-    assert not any(refute(form[None], cube(), MIDDLE, 0)[0] for form in forms)
-    assert refute(forms, cube(), MIDDLE, 0)[0]
+    assert not any(is_refuted(form[None], cube()) for form in forms)
+    assert is_refuted(forms, cube())
 
 
 def test_conditions_that_a_corner_meets_are_never_refuted():
@@ -48,4 +52,4 @@ def test_conditions_that_a_corner_meets_are_never_refuted():
         forms = rng.normal(size=(4, SIDES + 1, SIDES + 1))
         forms += forms.mT
         forms[:, -1, -1] -= forms @ corner @ corner + 1e-9
-        assert not refute(forms, cube(), MIDDLE, 0)[0]
+        assert not is_refuted(forms, cube())
