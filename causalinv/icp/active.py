@@ -48,6 +48,8 @@ class Suggestion:
 def suggest_intervention(result: Discovery | FittedICP, *, done: Iterable[str] = ()) -> Suggestion:
     """Name the open variable that is most likely to be a parent of the target.
 
+    The idea is that of active ICP (Gamella and Heinze-Deml, 2020).
+
     A strong shift of a parent rejects every set that lacks it, which makes it a cause in one round. A parent
     predicts the target given all other variables, and is in many of the accepted sets. So the score is
 

@@ -50,7 +50,7 @@ class MinimalSets:
 
 
 def minimal_invariant_sets(result: Discovery | FittedICP, *, max_sets: int = 100_000) -> MinimalSets:
-    """Find the accepted sets that have no accepted subset.
+    """Find the accepted sets that have no accepted subset (Mogensen, Thams and Peters, 2022).
 
     They often say more than their intersection. If an environment shifts X₁ in X₁ → X₂ → Y, both {X₁} and
     {X₂} are invariant, so ICP names no cause, yet both variables are ancestors of Y.
@@ -90,7 +90,10 @@ def _search_upwards(discovery: Discovery, room: int) -> tuple[list[Variables], i
         sets = [(*known, *(others[place] for place in places)) for places in level]
         columns = [sorted(columns_of(table, found)) for found in sets]
         fits = test.many(columns)
-        is_accepted = [fit.pvalue > discovery.alpha for fit in fits]
+        others_fits = fits if test.alternative is None else test.alternative.many(columns)
+        is_accepted = [
+            max(a.pvalue, b.pvalue) > discovery.alpha for a, b in zip(fits, others_fits, strict=True)
+        ]
         minimal += [
             tuple(name for name in table.variables if name in found)
             for found, accepted in zip(sets, is_accepted, strict=True)

@@ -44,7 +44,7 @@ def choose_test(
             from causalinv.icp.invariance.mean import MeanTest
 
             # That the values are counts does not say whether their mean is log-linear or linear.
-            chosen.alternative = MeanTest(table)
+            chosen.alternative = MeanTest(table, holds_rows=True)
         return chosen
     if test == "mean":
         from causalinv.icp.invariance.mean import MeanTest

@@ -22,7 +22,10 @@ _TIE = 1e-10
 
 
 class KsTest(InvarianceTest):
-    """Compare each environment's residuals with the rest's. The smallest p-value is multiplied by K − 1."""
+    """Compare each environment's residuals with the rest's, and multiply the smallest p-value by K − 1.
+
+    It is the ``ks`` test of the R package for Peters, Bühlmann and Meinshausen (2016).
+    """
 
     description = "the Kolmogorov–Smirnov test"
 

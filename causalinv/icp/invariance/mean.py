@@ -33,11 +33,12 @@ class MeanTest(InvarianceTest):
 
     description, batch_size, workers = "the mean test on a linear model", 4096, None
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, *, holds_rows: bool = False) -> None:
         table.require_rows("The mean test", 'test="classic"')
         super().__init__(table, "mean")
         self._pooled = LinearTest(table, "classic")
-        self._held = sort_rows(table.rows(), table.moments) if isinstance(table, MemoryTable) else None
+        holds_rows = holds_rows or isinstance(table, MemoryTable)
+        self._held = sort_rows(table.rows(), table.moments) if holds_rows else None
         self.has_scores, moments = self._held is not None, table.moments
         self._scales = pooled_scales(moments)
         offsets = (moments.means - moments.pooled.means) / self._scales

@@ -27,6 +27,9 @@ _EXACT = 1e-9
 class NonlinearTest(InvarianceTest):
     """Test that the environment is independent of the target, given a set of predictors.
 
+    This is nonlinear ICP (Heinze-Deml, Peters and Meinshausen, 2018), with a statistic in the manner of the
+    generalised covariance measure (Shah and Peters, 2020).
+
     No model fits perfectly, and its errors look like a difference between environments wherever their
     predictors differ. So both sides are compared with each row's nearest neighbours in X_S, whose average
     is W. For a feature f of the residuals and the indicator 1_e of environment e,

@@ -23,7 +23,8 @@ POOLED = 0  # the scatter of all rows
 NORM = 1  # the identity, which tracks the squared length of the weights, and so the round-off
 SCATTERS = 2  # each environment's scatter; then, for `robust`, their sum and each of them again
 
-# Long weights magnify round-off, which then outgrows the usual tolerance.
+# A residual is a weighted sum of columns, and its round-off grows with the weights' squared length. Past a
+# squared length of 1,000, this share of it replaces the rank tolerance.
 _LONG_WEIGHTS_TOLERANCE = 1e-13
 
 _MOST_LANES = 64
@@ -193,7 +194,7 @@ def _update_weights(space: Workspace, parent: int, x: int) -> None:
     for i in range(len(new)):
         for lane in range(lanes):
             new[i, lane] = old[i, lane] + added[i, lane] * added[i, lane] * inverse[lane]
-        # No coefficient that takes subtest in a linear dependence can be determined.
+        # No coefficient that takes part in a linear dependence can be determined.
         for lane in range(lanes if is_dependent else 0):
             if space.included[lane] and inverse[lane] == 0 and abs(added[i, lane]) > 1e-6:
                 new[i, lane] = np.inf

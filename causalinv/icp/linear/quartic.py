@@ -15,7 +15,8 @@ from causalinv._support.arrays import Floats, Ints
 from causalinv._support.compiling import hot, step
 from causalinv.icp.linear.elimination import lay_out
 
-# An error in one term reaches Σr⁴ multiplied by four of the final weights. This allows for hundreds of them.
+# Round-off in one coefficient reaches Σr⁴ multiplied by four weights. This share of the largest coefficient
+# allows for hundreds of such errors.
 _ROUND_OFF = 1e-13
 
 

@@ -15,7 +15,8 @@ from causalinv.icp.linear.f_distribution import f_tail, tail_bracket
 STATISTIC, DF1, DF2, FACTOR, KURTOSIS_WEIGHT = range(5)
 SUBTEST_SIZE = 5
 
-# Variance ratios are floored here, or discrete noise would be rejected too often.
+# An environment's variance counts as at least this share of the pooled one. Discrete noise can be nearly
+# constant in a small environment by chance, and Bartlett's logarithm would then reject it.
 LEAST_VARIANCE_RATIO = 0.25
 _ROUND_OFF = 4e-16
 

@@ -10,14 +10,14 @@ from causalinv._support.arrays import Ints
 from causalinv.core.moments import Moments
 from causalinv.icp.linear.sums import LinearSums
 
-Kind = Literal["bounds", "kurtosis", "spectrum", "looking", "sweeps", "second lane"]
+Kind = Literal["bounds", "kurtosis", "spectrum", "looking", "sweeps", "second explorer"]
 
-# A unit of the budget is about a millisecond and a half on one core.
+# A unit of the budget is about a millisecond on one core, in which it does this many multiplications.
 _PRODUCTS_PER_UNIT = 2e7
 
 
 def units(overhead: float, products: float) -> float:
-    """The cost of a job, from a fixed subtest and the multiplications that it takes."""
+    """The cost of a job, from a fixed part and the multiplications that it takes."""
     return overhead + products / _PRODUCTS_PER_UNIT
 
 
@@ -71,5 +71,5 @@ class Budget:
         self._advance(amount)
 
     def spare(self, kind: Kind, share: float) -> float:
-        """How much more of this kind would bring it to `share` of this lane's work so far."""
-        return share * (self.total - self._by_kind["second lane"]) - self._by_kind[kind]
+        """How much more of this kind would bring it to `share` of this explorer's work so far."""
+        return share * (self.total - self._by_kind["second explorer"]) - self._by_kind[kind]

@@ -19,8 +19,10 @@ from causalinv.output.progress import progress
 # A block takes a tenth of a second, so that Ctrl-C is felt at once and few sets wait in memory.
 _BLOCK_WORK = 1 << 22
 _BLOCKS_PER_WORKER = 2
+# A search of an eighth of a block or less runs without workers.
 _SERIAL_BITS = 3
-# So few sets are quicker to fit on the rows than to screen by a bound on γ, which costs a pass of its own.
+# Bounding γ, the correction for heavy tails, costs a pass over the rows. For so few sets it is quicker to
+# allow any γ, and then to test on the rows every set that this leaves in doubt.
 _FEW_SETS, _ANY_GAMMA = 256, 1e12
 _EXACT_BATCH_CELLS = 1 << 20
 
@@ -65,8 +67,8 @@ class SubsetCube:
         )
 
     def with_kurtosis(self, sums: LinearSums) -> "SubsetCube":
-        """After the test's tails are tabulated: a cube that knows each set's γ, and needs no bound on it."""
-        # The tails have the target last, where the layers have it first.
+        """Once the fourth powers are tabulated: a cube that knows each set's γ, and needs no bound on it."""
+        # The fourth powers have the target last, where the layers have it first.
         return replace(
             self, quartic=coefficients(sums.fourth_powers.products(self.columns - 1), len(self.columns))
         )

@@ -70,10 +70,10 @@ def test_a_variable_that_needs_no_proof_is_neither_a_cause_nor_undecided(wide):
 
 
 @pytest.mark.parametrize("seed", [2, 3])
-def test_two_lanes_give_one_answer_on_one_core_or_two(seed, monkeypatch):
+def test_two_explorers_give_one_answer_on_one_core_or_two(seed, monkeypatch):
     test = choose_test(as_table(*sparse_problem(20, 300, seed)[:3]))
     exact = Search(alpha=0.05).run(test).record
-    monkeypatch.setattr(pruned, "_ONE_LANE", 0)
+    monkeypatch.setattr(pruned, "_WORK_ALONE", 0)
     monkeypatch.setattr(pruned, "_TURN", 5)
     one, two = (
         Search(alpha=0.05, method="pruned", n_jobs=n).run(choose_test(test.table)).record for n in (1, 2)

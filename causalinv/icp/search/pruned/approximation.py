@@ -36,7 +36,7 @@ def stand_in(table: Table, ends: Sequence[Scores], columns: Sequence[int], purpo
     totals = np.array([end.totals[:, chosen] for end in ends])
     slopes = np.array([end.slopes[:, chosen[:, None], chosen] for end in ends])
     spreads = np.array([end.spreads[:, chosen[:, None], chosen] for end in ends])
-    # Each end says that the scores at w are crosses − grams·w. Their average serves for all between.
+    # Linearised at either end, the scores at weights w are crosses − grams·w. Take the average of the two.
     grams, crosses = slopes.mean(axis=0), (totals + (slopes @ weights)[..., 0]).mean(axis=0)
     dispersions = _dispersions(grams, spreads, is_lenient)
     if purpose == "intervals":  # the coefficients are those of a fit that weighs all environments alike

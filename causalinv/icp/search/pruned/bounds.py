@@ -22,12 +22,12 @@ _KEPT_CUTS = 4
 
 
 class Judgement(NamedTuple):
-    """Whether a branch is rejected whole and, if not, what its halves inherit, and scores to split by."""
+    """Whether a branch is rejected whole and, if not, what its halves inherit and where to split it."""
 
     is_rejected: bool
     most_gamma: float
     stretches: tuple[Floats, ...]
-    scores: Floats
+    priorities: Floats
 
 
 class Bounds:

@@ -33,7 +33,7 @@ class Branch(NamedTuple):
         return self._replace(forced=self.forced | causes, free=self.free & ~causes)
 
     def split(self, by_column: Floats) -> list[Self]:
-        """Without, then with, the free variable whose columns have the highest score."""
+        """Without, then with, the free variable whose columns have the highest priority."""
         relevance = np.bincount(self.owners[self.free[self.owners]], by_column, minlength=len(self.free))
         chosen = np.arange(len(relevance)) == np.where(self.free, relevance, -1).argmax()
         without = self._replace(free=self.free & ~chosen)

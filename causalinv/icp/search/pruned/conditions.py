@@ -23,7 +23,8 @@ def classic_conditions(
     welch = critical_f(level, 1, np.minimum(inside, outside) - 1)
     above = critical_f(level / 2, inside - 1, outside - 1)
     below = critical_f(level / 2, outside - 1, inside - 1)
-    # As multiples of the squared gap in means, the variance inside and the variance outside.
+    # Each rule is ≤ 0 in an accepted set. Its entries multiply the squared gap between the environment's mean
+    # and the rest's, the variance inside the environment, and the variance outside it.
     zero, one = np.zeros_like(inside), np.ones_like(inside)
     rules = np.array([[one, -welch / inside, -welch / outside], [zero, one, -above], [zero, -below, one]])
 
@@ -93,8 +94,9 @@ def _variance_shares(
 
     leverages = np.tensordot(scatters, pooled.basis @ pooled.basis.T)
     shares = limits.variance_shares(freedom, freedom - leverages, groups)
-    # The test reads the residuals of a fit with one intercept. Their weights differ only on the set's own
-    # columns, by no more than the intercepts gain, and along those the slopes' limit bounds each gradient.
+    # These shares are of the test's residuals, from a fit with one intercept. Ours have an intercept per
+    # environment. In an accepted set the two fits differ by at most the intercepts' limit, and a group's
+    # scatter changes along that difference no faster than the slopes' limit allows.
     shares = shares * (1 + limits.intercepts) + np.sqrt(limits.intercepts * limits.slopes)
     forms = within.frame.T @ np.tensordot(groups, scatters, 1) @ within.frame
     return list(zip(forms, shares, strict=True))

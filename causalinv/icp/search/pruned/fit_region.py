@@ -16,7 +16,8 @@ from causalinv.core.precision import RANK_TOLERANCE
 from causalinv.icp.linear.elimination import negligible
 from causalinv.icp.search.pruned.relaxation import Pairs
 
-# In a linear dependence, as shares of its largest weight: the least that counts, and the least that is firm.
+# A linear dependence is a combination of columns that is 0. As shares of its largest weight: below the first
+# a column takes no part in it, and above the second that column could be rebuilt from the others.
 _NEGLIGIBLE_WEIGHT, _FIRM_WEIGHT = 1e-6, 1e-3
 
 
@@ -88,7 +89,8 @@ class FitRegion:
         if np.vecdot(self.basis, self.basis).max() * self.rows * RANK_TOLERANCE > 0.5:
             return False
         for weights in self._dependences * (np.abs(self._dependences) >= _FIRM_WEIGHT):
-            # The test finds the most left over when the column of least weight comes last.
+            # The test adds columns in any order, and asks what the earlier ones leave of each. That is most
+            # when the column of least weight comes last, and even then it must count as nothing.
             scaled = weights / np.abs(weights[weights != 0]).min()
             if scaled @ self.scatter @ scaled > negligible(self.rows, scaled @ scaled) / 2:
                 return False
@@ -123,7 +125,8 @@ class FitRegion:
     def pairs(self) -> Pairs:
         """In the `frame`: each free column's weight in the residual, and its inner product with it."""
         free = np.array(self._kept[self._forced_rank :], dtype=np.int64)
-        is_tied = self.is_aliased[free]  # for these, only the sum of the products is defined
+        # Columns in a linear dependence can trade weight, so only the sum of their products must be 0.
+        is_tied = self.is_aliased[free]
         free = free[np.argsort(is_tied, kind="stable")]
         return Pairs(self.frame[free], self.scatter[free] @ self.frame, int((~is_tied).sum() + is_tied.any()))
 

@@ -12,9 +12,8 @@ def covering_intervals(
     sums: LinearSums, region: FitRegion, columns: list[int], z: float
 ) -> tuple[Floats, Floats]:
     """Bounds on each coefficient ± z standard errors. The region is of the pooled fits on `columns`."""
-    rss = region.most_rss + negligible(
-        region.rows, region.centre @ region.centre
-    )  # an exact fit's is round-off
+    # The residuals of an exact fit are round-off, which must not count as 0.
+    rss = region.most_rss + negligible(region.rows, region.centre @ region.centre)
     freedom = region.rows - 1 - region.basis.shape[1]
     margin = region.radius * np.linalg.norm(region.axes, axis=1)
     margin += z * np.sqrt(rss / max(freedom, 1)) * np.linalg.norm(region.basis, axis=1)

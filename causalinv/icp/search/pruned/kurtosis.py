@@ -1,7 +1,9 @@
-"""Bounds above the γ of the sets that `robust` may accept in a branch. Closer ones make far smaller trees.
+"""Bounds above the γ of the sets that `robust` may accept in a branch.
 
-Leverage bounds the kurtosis of any residual, but only by about the number of columns. The `Spectrum` bounds
-it far more closely. Either is closer still near a residual whose own kurtosis has been measured.
+γ is half the residuals' excess kurtosis. The test grows more lenient with it, so a proof of rejection needs
+a bound, and a closer one makes a far smaller tree. Leverage bounds the kurtosis of any residual, but only by
+about the number of columns. The `Spectrum` bounds it far more closely. Either is closer still for residuals
+at a small angle to one whose own kurtosis has been measured.
 """
 
 from collections.abc import Sequence
@@ -52,12 +54,13 @@ class GammaBounds:
 
     def tighten(self, gamma: float, region: FitRegion, order: Sequence[int], level: float) -> float:
         """A bound no greater than `gamma`. The region is of the columns in `order`."""
-        # An easy search is over before it has cost as much as the spectrum would.
+        # The spectrum is computed only once the search has cost as much, so an easy search never pays for it.
         has_spectrum = bool(self._overall) or min(self.budget.total, self.budget.left) >= self._spectrum_cost
         overall, unevenness = self._overall_bound(level) if has_spectrum else (gamma, 0.0)
         gamma = min(gamma, overall)
         limits = Limits(self.counts, len(order) - 1, level, gamma)
-        # With one intercept, a set's residuals turn by no more than the intercepts' limit allows.
+        # The test's residuals have one intercept. In an accepted set they lie within this further angle of
+        # the region's, which have one per environment.
         angle = region.angle + np.arctan(np.sqrt(limits.intercepts))
         if angle >= np.pi / 4 or self.budget.spare("kurtosis", _PASSES_SHARE) < 0:
             return gamma

@@ -16,7 +16,8 @@ from causalinv._support.arrays import Floats
 _MOST_STEPS = 25
 # A step covers this share of the way to the edge of its cone.
 _STRIDE = 0.97
-# The search gives up when a mixture of vectors meets the forms, and the pairs to within this share.
+# No proof exists if an average of matrices vv' meets all conditions. The search gives up when one meets the
+# forms, and misses the pairs by less than this share of what it missed them by at the start.
 _NEARLY_FEASIBLE = 1e-2
 _LEAST_GAP = 1e-6
 # Where it starts: how much of the mixture is spread over all directions, and each pair's multiplier.

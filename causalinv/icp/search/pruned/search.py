@@ -18,9 +18,9 @@ from causalinv.icp.invariance.base import InvarianceTest
 from causalinv.icp.linear.sums import LinearSums
 from causalinv.icp.search.budget import Budget
 from causalinv.icp.search.pruned.branch import Branch
+from causalinv.icp.search.pruned.explorer import Explorer
 from causalinv.icp.search.pruned.fit_region import FitRegion
 from causalinv.icp.search.pruned.intervals import covering_intervals
-from causalinv.icp.search.pruned.lane import Lane
 from causalinv.icp.search.pruned.screens import ApproximateScreen, ExactScreen, Screen
 from causalinv.icp.search.record import SearchRecord
 from causalinv.output.progress import progress
@@ -29,8 +29,9 @@ from causalinv.output.progress import progress
 _TURN = 300
 # The work of a first look for an accepted set.
 _GLANCE = 15
-# A search that has cost this much goes on in two lanes, on any machine, so that its answer is the same.
-_ONE_LANE = 3000
+# A search that has cost this much is shared by two explorers, however many cores there are, so that its
+# answer does not depend on the machine.
+_WORK_ALONE = 3000
 # Once the causes are known, a little more work tightens their p-values and the intervals.
 _TIGHTER_LEVELS = (1e-3, 1e-6, 1e-12)
 _TIGHTENING_PER_CAUSE, _MOST_TIGHTENING = 100, 1000
@@ -54,7 +55,7 @@ def search_pruned(
         budget.allow(limit)
         record.is_proved = test.sums is not None
         screen = ApproximateScreen(test, budget) if test.sums is None else ExactScreen(test.sums, budget)
-        # A pass over rows that are not in memory spreads itself over the cores.
+        # A pass over rows that are not in memory already uses all cores, so the explorers then take turns.
         search = _Search(screen, record, n_jobs if isinstance(test.table, MemoryTable) else 1, guesses)
         is_settled = search.find_first()
         if not record.n_accepted:
@@ -78,14 +79,14 @@ class _Search:
 
     def __init__(self, screen: Screen, record: SearchRecord, n_jobs: int | None, guesses: Bools) -> None:
         self.record, self.budget, self.n_jobs, self.guesses = record, screen.budget, n_jobs, guesses
-        self.lane, self.second_lane = Lane(screen, record.owners), list[Lane]()
+        self.explorer, self.second_explorer = Explorer(screen, record.owners), list[Explorer]()
         self.nothing = np.zeros(len(record.groups), dtype=bool)
         self.root = Branch(record.owners, self.nothing, ~self.nothing, screen.most_gamma)
         self._recorded: set[bytes] = set()
 
     def find_first(self) -> bool:
         """Look for any accepted set, and say whether it is now known if there is one."""
-        stack, alpha, tester = [self.root], self.record.alpha, self.lane.tester
+        stack, alpha, tester = [self.root], self.record.alpha, self.explorer.tester
         if not tester.passes(self.guesses, alpha):
             any(tester.look(self.root, start, alpha, _GLANCE) for start in (*self.guesses[:1], self.nothing))
         self._collect()
@@ -95,7 +96,7 @@ class _Search:
 
     def prove(self, suspects: Bools, level: float, unneeded: Bools) -> Bools:
         """Mark the `suspects` for which every set that lacks them has a p-value of at most `level`."""
-        record, tester = self.record, self.lane.tester
+        record, tester = self.record, self.explorer.tester
         proven, identity = self.nothing.copy(), np.eye(len(suspects), dtype=bool)
         tester.shrink(record.sets[0], suspects, level)
         self._collect()
@@ -119,8 +120,8 @@ class _Search:
         leaves: list[tuple[float, int, Branch, FitRegion, LinearSums]] = []
 
         def offer(branch: Branch) -> None:
-            if (judged := self.lane.judge(branch, self.record.alpha)) is not None:
-                branch, bounds = judged[0], self.lane.screen.bounds(branch, "intervals")
+            if (judged := self.explorer.judge(branch, self.record.alpha)) is not None:
+                branch, bounds = judged[0], self.explorer.screen.bounds(branch, "intervals")
                 region = bounds.region(*branch.columns, pooled=True)
                 width = region.radius * bounds.sums.scales[0] / np.sqrt(region.rows)
                 heapq.heappush(leaves, (-width, next(arrivals), branch, region, bounds.sums))
@@ -135,12 +136,12 @@ class _Search:
             self.record.widen(*covering_intervals(sums, region, forced + free, self.record.z))
 
     def _take_turns(self, stacks: list[list[Branch]], causes: Bools, level: float) -> None:
-        """Give each stack a turn. A long search deals every stack's branches out between two lanes."""
-        if self.budget.total < _ONE_LANE or sum(map(len, stacks)) < 2:
-            self.lane.work(stacks, causes, level, min(_TURN * len(stacks), self.budget.left))
+        """Give each stack a turn. A long search deals every stack's branches out between two explorers."""
+        if self.budget.total < _WORK_ALONE or sum(map(len, stacks)) < 2:
+            self.explorer.work(stacks, causes, level, min(_TURN * len(stacks), self.budget.left))
             return self._collect()
-        self.second_lane = self.second_lane or [self.lane.fork()]
-        (second,), amount = self.second_lane, min(_TURN * len(stacks), self.budget.left / 2)
+        self.second_explorer = self.second_explorer or [self.explorer.fork()]
+        (second,), amount = self.second_explorer, min(_TURN * len(stacks), self.budget.left / 2)
         hands = [
             [stack[(len(stack) + place + side) % 2 :: 2] for place, stack in enumerate(stacks)]
             for side in (1, 0)
@@ -150,22 +151,22 @@ class _Search:
         if count_workers(self.n_jobs) > 1:
             with ThreadPoolExecutor(1) as thread:
                 job = thread.submit(second.work, hands[1], causes, level, amount)
-                self.lane.work(hands[0], causes, level, amount)
+                self.explorer.work(hands[0], causes, level, amount)
                 job.result()
         else:
             second.work(hands[1], causes, level, amount)
-            self.lane.work(hands[0], causes, level, amount)
-        self.budget.add("second lane", second.budget.total - before)
+            self.explorer.work(hands[0], causes, level, amount)
+        self.budget.add("second explorer", second.budget.total - before)
         for stack, first, other in zip(stacks, *hands, strict=True):
             stack[:] = sorted(first + other, key=lambda branch: -branch.free.sum())
         return self._collect()
 
     def _collect(self) -> None:
-        """Move what the lanes have tested into the record, each set once."""
-        for lane in (self.lane, *self.second_lane):
-            for sets, fits in lane.tester.tested:
+        """Move what the explorers have tested into the record, each set once."""
+        for explorer in (self.explorer, *self.second_explorer):
+            for sets, fits in explorer.tester.tested:
                 keys = [row.tobytes() for row in sets]
                 is_new = np.array([key not in self._recorded for key in keys])
                 self.record.add(sets[is_new], SetFits(*(field[is_new] for field in fits)))
                 self._recorded.update(keys)
-            lane.tester.tested.clear()
+            explorer.tester.tested.clear()

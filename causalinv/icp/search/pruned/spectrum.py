@@ -110,7 +110,7 @@ def top_eigenvalue_bound(apply: Callable[[Floats], Floats], width: int) -> float
         image = apply(vectors[-1].reshape(width, width))
         step = (image + image.T).ravel() / 2
         diagonal.append(vectors[-1] @ step)
-        for _ in range(2):  # once leaves too much round-off
+        for _ in range(2):  # orthogonalising once leaves too much round-off
             step -= vectors @ step @ vectors
         roots = eigvalsh_tridiagonal(np.array(diagonal), np.array(lengths))
         lengths.append(max(float(np.linalg.norm(step)), 1e-300))

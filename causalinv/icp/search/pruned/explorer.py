@@ -1,4 +1,4 @@
-"""One thread's share of branch and bound. What it does depends on the work it is given, never on a clock."""
+"""One thread's share of branch and bound. It counts its work, and never reads a clock."""
 
 from collections.abc import Sequence
 
@@ -12,14 +12,14 @@ from causalinv.icp.search.pruned.set_tester import SetTester
 _LOOKING_SHARE = 0.15
 
 
-class Lane:
+class Explorer:
     """Works depth first through stacks of branches, with a screen and a budget of its own."""
 
     def __init__(self, screen: Screen, owners: Ints) -> None:
         self.screen, self.budget, self.tester = screen, screen.budget, SetTester(screen, owners)
 
-    def fork(self) -> "Lane":
-        return Lane(self.screen.fork(self.budget.fork()), self.tester.owners)
+    def fork(self) -> "Explorer":
+        return Explorer(self.screen.fork(self.budget.fork()), self.tester.owners)
 
     def work(self, stacks: Sequence[list[Branch]], causes: Bools, level: float, amount: float) -> None:
         """Share `amount` of work among the stacks."""
@@ -39,21 +39,21 @@ class Lane:
             branch = stack.pop().given(causes)
             if branch is None or (judged := self.judge(branch, level)) is None:
                 continue
-            branch, scores, bounds = judged
+            branch, priorities, bounds = judged
             outcome = self.tester.sweep(bounds.sums, branch, level)
             if outcome == "found":
                 return
             if outcome == "open":
-                stack += branch.split(scores)
+                stack += branch.split(priorities)
 
     def judge(self, branch: Branch, level: float) -> tuple[Branch, Floats, Bounds] | None:
-        """None if the branch is rejected whole. Else itself with what was learnt, scores and bounds."""
+        """None if the branch is rejected whole. Else it, with its columns' priorities and its bounds."""
         bounds = self.screen.bounds(branch)
         verdict = bounds.judge(*branch.columns, level, branch.most_gamma, branch.stretches)
         if verdict.is_rejected:
             return None
         return (
             branch._replace(most_gamma=verdict.most_gamma, stretches=verdict.stretches),
-            verdict.scores,
+            verdict.priorities,
             bounds,
         )
