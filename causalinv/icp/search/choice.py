@@ -1,7 +1,7 @@
 """Which search a test and the user's options call for, and running it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -76,17 +76,15 @@ class Search:
     def run(self, test: InvarianceTest) -> Searched:
         """Search under `test` and, if it has one, under its alternative."""
         first = self._run_one(test)
-        settled = np.flatnonzero(
-            (first.record.best > self.alpha) & ~first.undecided & ~first.skipped
-        ).tolist()
-        if test.alternative is None or (first.record.n_accepted and len(settled) == len(first.undecided)):
+        if test.alternative is None:
             return first
-        second = replace(self, unneeded=[*self.unneeded, *settled])._run_one(test.alternative)
+        if first.record.n_accepted:
+            suspects = ~_cleared(first)
+            return _either(first, self._run_one(test.alternative, suspects)) if suspects.any() else first
+        second = self._run_one(test.alternative)
         if not second.record.n_accepted and not second.undecided.any():
             return first
-        if not first.record.n_accepted and not first.undecided.any():
-            return second
-        return _either(first, second)
+        return _either(second, first) if first.undecided.any() else second
 
     def count_sets(self, variables: int) -> int:
         """How many sets the search covers."""
@@ -97,7 +95,7 @@ class Search:
             return self.candidates, len(self.candidates)
         return subsets(variables, variables if self.max_size is None else self.max_size)
 
-    def _run_one(self, test: InvarianceTest) -> Searched:
+    def _run_one(self, test: InvarianceTest, suspects: Bools | None = None) -> Searched:
         record = SearchRecord(test.table, self.alpha)
         variables = len(record.groups)
         (sets, n_sets), nothing = self._sets(variables), np.zeros(variables, dtype=bool)
@@ -107,8 +105,8 @@ class Search:
 
             guesses = membership(list(dict.fromkeys(tuple(sorted(set(g))) for g in self.guesses)), variables)
             unneeded = membership([self.unneeded], variables)[0]
-            is_open = search_pruned(test, record, self.budget, self.n_jobs, guesses, unneeded)
-            skipped = is_open & unneeded & bool(record.n_accepted)
+            is_open = search_pruned(test, record, self.budget, self.n_jobs, guesses, unneeded, suspects)
+            skipped = is_open & unneeded & (suspects is not None or record.n_accepted > 0)
             # What one more budget can test in full is never left undecided.
             if not (is_open & ~skipped).any() or n_sets > self.budget / _cost_per_set(test):
                 return Searched(test, record, is_open & ~skipped, skipped, False)
@@ -156,17 +154,16 @@ def _cost_per_set(test: InvarianceTest) -> float:
     return len(moments.counts) / _SWEEP_PER_UNIT
 
 
-def _either(first: Searched, second: Searched) -> Searched:
-    """The outcome when a set is accepted if either test accepts it."""
-    alpha = first.record.alpha
-    is_cleared = np.any(
-        [(one.record.best > alpha) & ~one.undecided & ~one.skipped for one in (first, second)], axis=0
-    )
-    kept, other = (first, second) if first.record.n_accepted else (second, first)
-    undecided = (first.undecided | second.undecided) & ~is_cleared
+def _cleared(found: Searched) -> Bools:
+    """The variables that some accepted set lacks."""
+    return (found.record.best > found.record.alpha) & ~found.undecided & ~found.skipped
+
+
+def _either(kept: Searched, other: Searched) -> Searched:
+    """The outcome when a set is accepted if either test accepts it. The coefficients are those of `kept`."""
+    is_open = ~_cleared(kept) & ~_cleared(other)
+    skipped = (kept.skipped | other.skipped) & is_open
+    undecided = (kept.undecided | other.undecided) & is_open & ~skipped
     other.record.best[undecided] = 1.0
     kept.record.include(other.record)
-    skipped = (first.skipped | second.skipped) & ~is_cleared
-    return Searched(
-        kept.test, kept.record, undecided & ~skipped, skipped, first.is_exhaustive and second.is_exhaustive
-    )
+    return Searched(kept.test, kept.record, undecided, skipped, kept.is_exhaustive and other.is_exhaustive)

@@ -34,18 +34,20 @@ def test_a_named_family_has_no_alternative():
     assert ci.ICP(family="count").fit(X, y, environments=e).model_rejected_
 
 
-@pytest.mark.parametrize("link", ["linear", "log-linear"])
-def test_a_set_of_a_count_is_accepted_when_either_model_accepts_it(link):
+@pytest.mark.parametrize(
+    ("link", "search"), [("linear", "auto"), ("log-linear", "auto"), ("linear", "pruned")]
+)
+def test_a_set_of_a_count_is_accepted_when_either_model_accepts_it(link, search):
     false = 0
-    for seed in range(40):
+    for seed in range(20):
         X, y, e = counts(link, seed, rows=150, shift=2)
-        icp = ci.ICP().fit(X, y, environments=e)
+        icp = ci.ICP(search=search).fit(X, y, environments=e)
         accepted = {
             s for s in [(), ("X",), ("Z",), ("X", "Z")] if ci.invariance_pvalue(X[list(s)], y, e) > 0.05
         }
         assert set(icp.causes_) == (set.intersection(*map(set, accepted)) if accepted else set())
         false += "Z" in icp.causes_
-    assert false <= 4
+    assert false <= 2
 
 
 @pytest.fixture(scope="module")

@@ -25,38 +25,45 @@ Purpose = Literal["judging", "looking", "intervals"]
 # Every statistic is divided by (_LEAST_MARGIN + error / _LEAST_CRITICAL)², for an error in standard errors.
 # No subtest at the usual levels rejects at fewer standard errors than _LEAST_CRITICAL.
 _LEAST_MARGIN, _LEAST_CRITICAL = 1.05, 2.3
+_DISPERSION_MARGIN = 1.5
 # The stand-in has so many rows in each environment that F is χ².
 _LEAST_ROWS, _MOST_ROWS = 2e4, 1e8
 
 
 def stand_in(table: Table, ends: Sequence[Scores], columns: Sequence[int], purpose: Purpose) -> LinearSums:
     """For subsets of `columns` whose fits lie between the `ends`. One for looking has no margins."""
-    chosen, is_lenient = with_intercept(columns), purpose != "looking"
+    chosen = with_intercept(columns)
     weights = np.array([end.weights[chosen] for end in ends])[:, None, :, None]
     totals = np.array([end.totals[:, chosen] for end in ends])
     slopes = np.array([end.slopes[:, chosen[:, None], chosen] for end in ends])
     spreads = np.array([end.spreads[:, chosen[:, None], chosen] for end in ends])
     # Linearised at either end, the scores at weights w are crosses − grams·w. Take the average of the two.
     grams, crosses = slopes.mean(axis=0), (totals + (slopes @ weights)[..., 0]).mean(axis=0)
-    dispersions = _dispersions(grams, spreads, is_lenient)
-    if purpose == "intervals":  # the coefficients are those of a fit that weighs all environments alike
-        dispersions[:] = dispersions.max()
+    dispersions = _dispersions(grams, spreads, totals, purpose)
     grams, crosses = grams / dispersions[:, None, None], crosses / dispersions[:, None]
     misses = crosses - (grams @ weights)[..., 0] - totals / dispersions[:, None]
     error = np.sqrt(max(np.einsum("aei,eij,aej->a", misses, pseudo_inverse(grams), misses).max(), 0))
-    margin = (_LEAST_MARGIN + error / _LEAST_CRITICAL) ** 2 if is_lenient else 1.0
+    margin = (_LEAST_MARGIN + error / _LEAST_CRITICAL) ** 2 if purpose != "looking" else 1.0
     moments = _as_moments(table.moments, list(columns), grams / margin, crosses / margin)
     problem = Table(moments=moments, variables=table.variables)
     return LinearSums(problem, is_robust=True, stands_in_for=ends[0].kind)
 
 
-def _dispersions(grams: Floats, spreads: Floats, is_lenient: bool) -> Floats:
-    """By environment, the φ with Ω ≈ φ·G. If `is_lenient`, Ω ≤ φ·G at both ends and in every direction."""
+def _dispersions(grams: Floats, spreads: Floats, totals: Floats, purpose: Purpose) -> Floats:
+    """By environment, a φ with Ω ≈ φ·G. The ratio of the two depends on the direction and on the end."""
     sizes, axes = np.linalg.eigh(grams)
     is_kept = sizes > RANK_TOLERANCE * sizes[:, -1:]
     whiten = axes / np.sqrt(np.where(is_kept, sizes, np.inf))[:, None]
-    ratios = np.linalg.eigvalsh(whiten.mT @ spreads @ whiten)
-    found = ratios[..., -1] if is_lenient else ratios.sum(axis=-1) / np.maximum(is_kept.sum(axis=-1), 1)
+    ratios, directions = np.linalg.eigh(whiten.mT @ spreads @ whiten)
+    found, worst = ratios.sum(axis=-1) / np.maximum(is_kept.sum(axis=-1), 1), ratios[..., -1]
+    if purpose == "judging":
+        # The worst direction can be far out of the way. Those that count are the scores' and the intercept's.
+        squares = (totals[..., None, :] @ whiten @ directions)[..., 0, :] ** 2
+        of_scores = squares.sum(axis=-1) / ((squares / np.maximum(ratios, 1e-100)).sum(axis=-1) + 1e-300)
+        of_intercept = spreads[..., 0, 0] / np.maximum(grams[:, 0, 0], 1e-100)
+        found = np.minimum(worst, _DISPERSION_MARGIN * np.max([found, of_scores, of_intercept], axis=0))
+    elif purpose == "intervals":  # the coefficients are those of a fit that weighs all environments alike
+        found = np.full_like(worst, worst.max())
     return np.maximum(found.max(axis=0), 1e-100)
 
 

@@ -45,10 +45,12 @@ def search_pruned(
     n_jobs: int | None,
     guesses: Bools,
     unneeded: Bools,
+    suspects: Bools | None = None,
 ) -> Bools:
     """Fill `record` with bounds, and mark the variables that are left open after `limit` units of work.
 
     The sets in `guesses` are tried first. No work goes into proving the `unneeded` variables to be causes.
+    Given `suspects`, it asks only whether some accepted set lacks each of those, and finds no intervals.
     """
     with progress("Branch and bound", limit) as advance, one_blas_thread():
         budget = Budget(advance)
@@ -57,11 +59,13 @@ def search_pruned(
         screen = ApproximateScreen(test, budget) if test.sums is None else ExactScreen(test.sums, budget)
         # A pass over rows that are not in memory already uses all cores, so the explorers then take turns.
         search = _Search(screen, record, n_jobs if isinstance(test.table, MemoryTable) else 1, guesses)
-        is_settled = search.find_first()
-        if not record.n_accepted:
-            return np.full(len(record.groups), not is_settled)
-        causes = search.prove(record.best <= record.alpha, record.alpha, unneeded)
-        is_open = (record.best <= record.alpha) & ~causes
+        if is_whole := suspects is None:
+            is_settled = search.find_first()
+            if not record.n_accepted:
+                return np.full(len(record.groups), not is_settled)
+        suspects = record.best <= record.alpha if suspects is None else suspects
+        causes = search.prove(suspects, record.alpha, unneeded)
+        is_open = suspects & (record.best <= record.alpha) & ~causes
 
         ceilings, proven = np.where(causes, record.alpha, 1.0), causes
         for level in (level for level in _TIGHTER_LEVELS if level < record.alpha):
@@ -69,8 +73,9 @@ def search_pruned(
             proven = search.prove(proven & (record.best <= level), level, unneeded)
             ceilings[proven] = level
         record.best = ceilings
-        budget.allow(_INTERVAL_BUDGET)
-        search.bound_intervals(causes)
+        if is_whole:
+            budget.allow(_INTERVAL_BUDGET)
+            search.bound_intervals(causes)
     return is_open
 
 
@@ -98,12 +103,14 @@ class _Search:
         """Mark the `suspects` for which every set that lacks them has a p-value of at most `level`."""
         record, tester = self.record, self.explorer.tester
         proven, identity = self.nothing.copy(), np.eye(len(suspects), dtype=bool)
-        tester.shrink(record.sets[0], suspects, level)
-        self._collect()
+        if record.n_accepted:
+            tester.shrink(record.sets[0], suspects, level)
+            self._collect()
         stacks = {v: [self.root._replace(free=~identity[v])] for v in np.flatnonzero(suspects)}
         for v, (branch,) in stacks.items():
             if record.best[v] <= level and self.budget.left > 0:
-                tester.look(branch, record.sets[0] & branch.free, level, _GLANCE)
+                start = record.sets[0] if record.n_accepted else self.nothing
+                tester.look(branch, start & branch.free, level, _GLANCE)
                 self._collect()
         while self.budget.left > 0:
             stacks = {v: s for v, s in stacks.items() if s and record.best[v] <= level and not unneeded[v]}
