@@ -12,7 +12,7 @@ import causalinv as ci
 from benchmarks.problems import glm_problem, sparse_problem
 
 # The search was designed on seeds below this.
-FIRST_SEED = 3000
+FIRST_SEED = 4000
 
 
 def fit(problem, **options):
