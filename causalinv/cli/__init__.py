@@ -16,6 +16,7 @@ _COMMANDS = {
     "simulate": ("causalinv.cli.simulate:simulate", "Draw data from a model's environments."),
     "discover": ("causalinv.cli.discover:discover", "Find the causes of a target by invariance (ICP)."),
     "fit": ("causalinv.cli.fit:fit", "Fit and compare predictors that should hold in new environments."),
+    "predict": ("causalinv.cli.predict:predict", "Apply a saved predictor to new data."),
     "summarise": ("causalinv.cli.summarise:summarise", "Save Moments, to share in place of rows."),
     "verify": ("theory_checks.commands.verify:verify", "Check the thesis's claims, or a model of your own."),
     "figures": ("theory_checks.commands.figures:figures", "Regenerate the figures."),

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
@@ -69,3 +69,22 @@ class VariableOptions(_FileOptions):
     """Where the data are and how to read them, for a command that singles out no target."""
 
     target: Annotated[None, Parameter(parse=False)] = field(default=None, kw_only=True)
+
+
+_Unused = Annotated[Any, Parameter(parse=False)]
+
+
+@_as_flags
+@dataclass(frozen=True, kw_only=True)
+class NewRowsOptions(_FileOptions):
+    """Where new rows are and how to read them. A saved predictor says which columns count, and as what."""
+
+    target: _Unused = None
+    environment: _Unused = None
+    predictors: _Unused = None
+    ignore: _Unused = ()
+    categorical: _Unused = ()
+    bins: _Unused = None
+    keep_environments: _Unused = None
+    drop_missing: _Unused = False
+    merge_labels: _Unused = False

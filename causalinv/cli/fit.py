@@ -37,7 +37,7 @@ def fit(
         Columns that anchor regression takes as anchors beside the environments. No method predicts from them.
     save
         Write the predictor to this JSON file, for causalinv predict. Of several methods, it is the one with
-        the lowest worst-case risk; where there is no clear winner, causal and then stable come first.
+        the lowest worst-case risk; where there is no clear winner, causal, stable or else the first.
     json
         Print JSON in place of the tables.
     report
@@ -67,5 +67,5 @@ def fit(
 
 def _method_to_save(comparison: "Comparison") -> str:
     """Among equals in the environments at hand, prefer what also holds under larger changes."""
-    equals = comparison.best or list(comparison.fits)
+    equals = comparison.contenders or list(comparison.fits)
     return next(name for name in ("causal", "stable", *equals) if name in equals)

@@ -45,3 +45,11 @@ def test_an_unknown_method_is_one_message(cli, command):
         "",
         "causalinv: Unknown method 'robsut'. Did you mean 'robust'?\n",
     )
+
+
+def test_anchors_need_no_environments(cli, command, frame):
+    options = ["--predictors", "X2", "--anchors", "X1", "--method", "anchor:gamma=inf", "--json"]
+    found = json.loads(cli(*command[:4], *options).out)["methods"]["anchor:gamma=inf"]
+    covariances = frame[["X2", "Y", "X1"]].cov()["X1"]
+    assert found["coef"] == {"X2": pytest.approx(covariances["Y"] / covariances["X2"])}
+    assert found["details"]["stderr"][0] > 0

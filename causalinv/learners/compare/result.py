@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -89,17 +90,17 @@ class Comparison(Summarised):
         return self.risks * 0 + self._errors
 
     @property
-    def best(self) -> list[str]:
-        """The method with the lowest worst risk, and then all within two standard errors of it.
+    def contenders(self) -> list[str]:
+        """The methods whose worst risk is within two standard errors of the lowest, in their given order.
 
-        Empty if the risks do not rank the methods.
+        One alone is a clear winner. There is none if the risks do not rank the methods.
         """
         if not self.is_ranking or np.isnan(self.losses).any(axis=0).all():
             return []
         worst, errors = self._worst
-        first, *_ = order = np.argsort(worst, kind="stable")
+        first = np.nanargmin(worst)
         margins = np.maximum(2 * np.hypot(errors, errors[first]), _NEGLIGIBLE * worst[first])
-        return [list(self.fits)[at] for at in order if worst[at] - worst[first] <= margins[at]]
+        return list(compress(self.fits, worst - worst[first] <= margins))
 
     def summary(self) -> Summary:
         """The comparison in words and tables, which prints as text and renders as HTML."""
@@ -148,7 +149,7 @@ class Comparison(Summarised):
             "classes": first.classes,
             "protocol": self.protocol,
         }
-        return about | {"best": self.best, "methods": methods, "notes": list(self.notes)}
+        return about | {"contenders": self.contenders, "methods": methods, "notes": list(self.notes)}
 
     @property
     def _first(self) -> LinearFit:
@@ -180,15 +181,15 @@ class Comparison(Summarised):
         return self._grid(corner, *zip(*rows, strict=True))
 
     def _verdict(self) -> list[str]:
-        if len(self.fits) < 2 or not (best := self.best):
+        if len(self.fits) < 2 or not (best := self.contenders):
             return []
-        lowest, error = (each[list(self.fits).index(best[0])] for each in self._worst)
+        lowest, error = (each[np.nanargmin(self._worst[0])] for each in self._worst)
         shown = f"{format_cell(lowest)} ± {error:.2g}" if error else format_cell(lowest)
         if len(best) == 1:
             return [f"The lowest worst-case risk is {shown}, from {best[0]}."]
         return [
             f"There is no clear winner. The lowest worst-case risk is {shown}, and these methods are all too "
-            f"close to it to be told apart: {', '.join(name for name in self.fits if name in best)}."
+            f"close to it to be told apart: {', '.join(best)}."
         ]
 
     def _method_notes(self) -> Iterator[str]:

@@ -116,9 +116,11 @@ def test_standard_errors_are_those_of_the_held_out_rows(data):
 
 def test_only_a_clear_winner_is_named(data):
     close = ci.compare(*data, methods=["erm", "anchor:gamma=1.1"])
-    assert len(close.best) == 2 and "no clear winner" in str(close) and "not causal effects" in str(close)
+    assert (
+        len(close.contenders) == 2 and "no clear winner" in str(close) and "not causal effects" in str(close)
+    )
     clear = ci.compare(ci.sample(environments(-3, 1, 2, 3), 500, 0), "Y", "environment", ["erm", "irm"])
-    assert clear.best == ["irm"] and "from irm." in str(clear)
+    assert clear.contenders == ["irm"] and "from irm." in str(clear)
 
 
 def test_anchors_serve_anchor_regression_and_predict_nothing(data):
