@@ -84,8 +84,7 @@ class TableRisks(Risks):
             details = {**(details or {}), "converged": bool(converged)}
             notes = notes if converged else [*notes, "The optimiser stopped before it converged."]
         predictor = self.predictor(weights)
-        if used is not None:
-            predictor["coef"] = predictor["coef"] * np.isin(np.arange(len(self.whitening.mean)), used) + 0.0
+        predictor["coef"] = predictor["coef"] * self._is_used(used) + 0.0
         return LinearFit(
             method=method,
             target=self.table.target,
@@ -98,6 +97,16 @@ class TableRisks(Risks):
             error=None if self.is_brief else self._new_site_error(predictor),
             **predictor,
         )
+
+    def standard_errors(self, covariance: Floats, used: Ints | None = None) -> Floats:
+        """Those of the coefficients, from the weights' covariance. Columns that are not `used` get 0."""
+        origin = self.predictor(np.zeros(self.dimension))["coef"]
+        rates = np.array([self.predictor(axis)["coef"].ravel() for axis in np.eye(self.dimension)])
+        errors = np.sqrt(np.maximum(np.sum(rates * (covariance @ rates), axis=0), 0)).reshape(origin.shape)
+        return errors * self._is_used(used)
+
+    def _is_used(self, used: Ints | None) -> Any:
+        return True if used is None else np.isin(np.arange(len(self.whitening.mean)), used)
 
     def _new_site_error(self, predictor: dict[str, Any]) -> NewSiteError | None:
         if "classes" in predictor:

@@ -6,11 +6,12 @@ from causalinv._support.errors import CausalinvWarning
 from causalinv.learners.estimators.base import LinearClassifier, LinearLearner, LinearRegressor
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.irm import solve_irm
+from causalinv.learners.solvers.irm.report import MARGINAL
 from causalinv.learners.table_risks import CrossEntropyRisks, SquaredRisks
 
 
 class NoInvarianceWarning(CausalinvWarning):
-    """IRM found no invariant predictor that beats a constant."""
+    """IRM found no invariant predictor that beats a constant, or one that barely passes its test."""
 
 
 class _ByRank(LinearLearner):
@@ -22,6 +23,8 @@ class _ByRank(LinearLearner):
         super()._keep(result)
         if result.details["verdict"] in ("constant", "rejected") and self.rank != 0:
             warnings.warn(result.notes[0], NoInvarianceWarning, stacklevel=5)
+        elif result.details["verdict"] == "invariant" and result.details["pvalue"] < MARGINAL:
+            warnings.warn(result.notes[1], NoInvarianceWarning, stacklevel=5)
 
 
 class IRM(_ByRank, LinearRegressor):
@@ -53,9 +56,13 @@ class IRM(_ByRank, LinearRegressor):
     rank_, phi_, w_
         Φ has shape (rank, d), and ``coef_ = w_ @ phi_``. Its features are uncorrelated, with unit variance.
     identified_
-        Whether the search found one solution alone. The search is local, so this is evidence and not proof.
+        Whether the solution passes the test at the 1% level too, is precise, and has no rival. The search is
+        local and a test can miss a change, so this is evidence and not proof.
+    stderr_, conf_int_
+        Approximate standard errors and 95% intervals, which take the solution to be the right one among any
+        rivals. NaN where the test speaks against invariance.
     rivals_
-        The other solutions of the same rank, each a dict of "coef", "intercept" and "risks".
+        The other solutions that pass the test, each a dict of "coef", "intercept" and "risks".
     statistic_, threshold_, pvalue_
         J, the largest J that is accepted, and J's p-value. Exact moments give J per row, and no p-value.
     penalty_, converged_

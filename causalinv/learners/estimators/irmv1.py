@@ -70,6 +70,10 @@ class IRMv1(_Penalised, LinearRegressor):
 class IRMv1Classifier(_Penalised, LinearClassifier):
     """`IRMv1` under cross-entropy, with the same attributes. The dummy w multiplies all the logits.
 
+    Spurious features that nearly separate the classes have almost no penalty, so no path from ERM leaves
+    them. Where `IRMClassifier` discards some, with an environment to spare, its solution is a second start:
+    "auto" takes the minimum near it at λ = 1e8, and a fixed λ the lower of the two minima.
+
     Parameters
     ----------
     penalty, form, criterion, held_out, batch_size, random_state

@@ -11,13 +11,17 @@ from causalinv._support.errors import InputError, check_choice, quote, unknown
 from causalinv._support.parameters import check_number
 from causalinv.core.newton import newton, rising
 from causalinv.learners.linear_fit import LinearFit
+from causalinv.learners.solvers.discriminants import changing_directions
+from causalinv.learners.solvers.irm.solve import search_irm
 from causalinv.learners.solvers.irmv1_minibatch import descend_on_minibatches
-from causalinv.learners.table_risks import TableRisks
+from causalinv.learners.table_risks import CrossEntropyRisks, TableRisks
 
 PENALTIES = (0.0, *(10.0**power for power in range(-1, 7)))
 # With two environments, holding one out leaves one, where every λ gives ERM.
 TWO_ENVIRONMENT_PENALTY = 100.0
 MAX_FOLDS = 5
+# So large a λ holds a classifier at an invariant start, against features that separate the classes.
+_HOLDING_PENALTY = 1e8
 # Central differences over this step are exact for squared loss, and good to 1e-8 for cross-entropy.
 _STEP = 1e-4
 # A fit with no more risk than this has no penalty either, so no λ moves it.
@@ -40,7 +44,19 @@ def solve_irmv1(
     folds = _folds(risks, held_out)
     path, converged = _path(risks, risks.shares, dummies, penalties)
     chosen, scores, notes = len(penalties) - 1, None, []
-    if is_choice and folds:
+    # A user who says how to choose λ gets that choice.
+    is_free = penalties[-1] and held_out is None and criterion == "invariance"
+    start = _start_without_changes(risks) if is_free else None
+    if start is not None:
+        if isinstance(penalty, str):
+            penalties, chosen = np.append(penalties, _HOLDING_PENALTY), len(penalties)
+            path, converged = [*path, start], [*converged, False]
+        objective = _Objective(risks, risks.shares, dummies, penalties[-1])
+        second = newton(objective, objective.hessian, start)
+        if is_choice or objective(second[0])[0] < objective(path[-1])[0]:
+            path[-1], converged[-1] = second
+            notes = [f"The fit is at λ = {penalties[-1]:g}, starting from IRM's solution."]
+    elif is_choice and folds:
         by_fold = [_held_out_scores(risks, fold, dummies, penalties, criterion) for fold in folds]
         scores = np.hstack(by_fold).max(axis=1)
         chosen = int(np.argmax(scores <= scores.min() * (1 + 1e-6) + 1e-12))
@@ -184,3 +200,19 @@ def _path(
         path.append(weights)
         flags.append(converged)
     return path, flags
+
+
+def _start_without_changes(risks: TableRisks) -> Floats | None:
+    """A classifier's `IRM` solution, if that discards something and has an environment to spare.
+
+    Where changing features nearly separate the classes, no path leads there from ERM. Nor can held-out
+    environments choose it, as it takes them all to find those features.
+    """
+    if not isinstance(risks, CrossEntropyRisks) or not changing_directions(risks).changed:
+        return None
+    try:
+        found = search_irm(risks)[0]
+    except InputError:  # The problem is past that search's limits.
+        return None
+    has_spare = 0 < found.kernel.shape[1] < (len(risks.counts) - 1) * risks.shape[1]
+    return found.weights if has_spare and found.outcome and len(found.outcome.accepted) else None

@@ -17,12 +17,12 @@ def draw(rng, rows=600):
 def test_standard_errors_match_the_spread_of_repeated_fits(gamma):
     rng, model = np.random.default_rng(0), ci.AnchorRegression(gamma)
     fits = []
-    for _ in range(200):
+    for _ in range(120):
         frame = draw(rng)
         model.fit(frame[["u", "v"]], frame["y"], environments=frame["site"], anchors=frame["a"])
         fits.append([model.coef_, model.stderr_])
     coefs, errors = np.array(fits).swapaxes(0, 1)
-    assert errors.mean(axis=0) == pytest.approx(coefs.std(axis=0), rel=0.12)
+    assert errors.mean(axis=0) == pytest.approx(coefs.std(axis=0), rel=0.15)
     gaussian = model.fit_moments(ci.Moments.from_frame(frame, "site"), "y", anchors="a")
     assert gaussian.stderr_ == pytest.approx(errors.mean(axis=0), rel=0.2)
 

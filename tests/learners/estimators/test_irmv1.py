@@ -7,6 +7,7 @@ import causalinv as ci
 from causalinv.data import as_table
 from causalinv.learners.solvers.irmv1_minibatch import Minibatches
 from causalinv.learners.table_risks import CrossEntropyRisks, SquaredRisks
+from theory_checks.experiments.unit_tests import shuffled_errors
 
 
 @pytest.fixture(scope="module")
@@ -146,3 +147,9 @@ def test_more_columns_than_rows_interpolates():
 def test_refusals(data, options, message):
     with pytest.raises(ci.InputError, match=message):
         fit(data, **options)
+
+
+def test_the_classifier_leaves_spurious_features_that_separate_the_classes():
+    runs = shuffled_errors(["3s"], ["ERM", "IRMv1"], rows=3000, environments=[7], runs=3, n_jobs=1)
+    errors = runs.groupby("method")["error"].median()
+    assert errors["IRMv1"] < 0.05 < 0.3 < errors["ERM"]

@@ -14,7 +14,7 @@ _MAX_STAGES = 40
 class Reference(NamedTuple):
     """The law of J where Φ is invariant, `scale`·χ²(`freedom`), and the level at which it is rejected."""
 
-    freedom: int
+    freedom: float
     alpha: float
     scale: float = 1.0
 

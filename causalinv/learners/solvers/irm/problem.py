@@ -9,6 +9,7 @@ from causalinv._support.errors import InputError
 from causalinv.core.hansen import hansen_j
 from causalinv.core.least_squares import least_squares
 from causalinv.core.risks import QuadraticRisks
+from causalinv.learners.solvers.discriminants import changing_directions
 from causalinv.learners.solvers.irm.descent import Points, complement
 from causalinv.learners.solvers.irm.expansion import Loss, for_outputs
 from causalinv.learners.solvers.irm.ranks import Search
@@ -43,9 +44,11 @@ def pose(risks: TableRisks, groups: Ints, alpha: float) -> Search:
     """The search under the risks' own loss."""
     counts, mixtures = _mix(risks, groups)
     loss = Loss(risks, mixtures, counts, risks.dimension // (1 + risks.whitening.rank))
+    if isinstance(risks, CrossEntropyRisks):
+        return Search(loss, risks.whitening.basis, alpha, changing=changing_directions(risks))
     if isinstance(risks, SquaredRisks) and risks.table.has_rows:
         return Search(loss, risks.whitening.basis, alpha, partial(_robust_statistic, risks, loss))
-    return Search(loss, risks.whitening.basis, alpha)
+    return Search(loss, risks.whitening.basis, alpha, has_moments_only=not risks.table.moments.is_population)
 
 
 def pose_brier(risks: CrossEntropyRisks, groups: Ints, alpha: float) -> Search | None:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import chdtri, digamma
 
 from causalinv._support.arrays import Floats, Ints
+from causalinv.learners.solvers.discriminants import ChangingDirections
 from causalinv.learners.solvers.irm.descent import Objective, Points
 from causalinv.learners.solvers.irm.expansion import Loss
 from causalinv.learners.solvers.irm.penalty_paths import Ends, Reference, follow
@@ -17,6 +18,8 @@ from causalinv.learners.solvers.irm.starts import Starts
 _LARGEST_INFLATION = 10.0
 # With fewer rows than this, the robust statistic is so bounded that it would accept nearly anything.
 _ROWS_PER_FEATURE = 5
+# At this λ, the risk no longer draws a path away from the nearest invariant point.
+_STRICT = 4096.0
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,10 @@ class Outcome:
         return self.objective.loss.columns - self.ends.points.kernels.shape[2]
 
     @property
+    def pvalue(self) -> float:
+        return self.reference.pvalue(self.point.statistic[0])
+
+    @property
     def is_invariant(self) -> bool:
         return bool(self.point.statistic[0] <= self.reference.threshold)
 
@@ -61,12 +68,15 @@ class Search:
 
     Row j of `axes` turns whitened weights into the coefficient of column j.
     `robust_statistic` gives a version of J that holds when the noise's size depends on the features.
+    With a sample's Moments only, nothing can measure that. `changing` is for a classifier.
     """
 
     loss: Loss
     axes: Floats
     alpha: float
     robust_statistic: Callable[[Points], float] | None = None
+    has_moments_only: bool = False
+    changing: ChangingDirections | None = None
 
     def highest_rank(self, most_discarded: int) -> Outcome:
         """The highest rank with an accepted predictor; else the constant, if invariant; else the closest."""
@@ -86,27 +96,40 @@ class Search:
                 rejected = discarded
         return found or self._constant_or(outcomes)
 
-    def at_rank(self, rank: int) -> Outcome:
-        """Search among the representations that keep the intercept and `rank` directions."""
+    def at_rank(self, rank: int, kernel: Floats | None = None) -> Outcome:
+        """Search among the representations that keep the intercept and `rank` directions, or test one."""
         objective = Objective(self.loss, self._effective_counts(rank + 1))
-        freedom = self._freedom(rank)
-        outcome = self._run(objective, Reference(freedom, self.alpha), rank)
+        freedom = self._freedom(rank, is_searched=kernel is None)
+        outcome = self._run(objective, Reference(freedom, self.alpha), rank, kernel)
         statistic, threshold = outcome.point.statistic[0], outcome.reference.threshold
-        is_ample = self.loss.counts.mean() >= _ROWS_PER_FEATURE * (rank + 1)
-        if self.robust_statistic and is_ample and threshold < statistic < _LARGEST_INFLATION * threshold:
+        if not threshold < statistic < _LARGEST_INFLATION * threshold:
+            return outcome
+        if self.has_moments_only and rank:
+            widest = _for_growing_noise(outcome.reference, len(self.loss.counts))
+            return self._run(objective, widest, rank, kernel) if statistic < widest.threshold else outcome
+        if self.robust_statistic and self.loss.counts.mean() >= _ROWS_PER_FEATURE * (rank + 1):
             robust = self.robust_statistic(outcome.point)
             if robust < min(threshold, statistic / 1.2):
-                return self._run(objective, Reference(freedom, self.alpha, statistic / robust), rank)
+                return self._run(objective, Reference(freedom, self.alpha, statistic / robust), rank, kernel)
         return outcome
 
-    def _freedom(self, rank: int) -> int:
+    def near(self, kernel: Floats) -> Outcome:
+        """The most nearly invariant representation close to this one, whatever it costs in risk."""
+        rank = self.loss.columns - kernel.shape[1]
+        objective = Objective(self.loss, self._effective_counts(rank + 1))
+        reference = Reference(self._freedom(rank, is_searched=True), self.alpha)
+        return self._judge(
+            objective, reference, follow(objective, np.array([kernel]), np.full(1, _STRICT), reference)
+        )
+
+    def _freedom(self, rank: int, is_searched: bool) -> int:
         """J's degrees of freedom: its equations, less `rank` for each discarded direction that is fitted.
 
         One direction is not counted. That leaves room for the bias of a finite λ, and for solutions where the
         equations are singular, as in Example 2.1.
         """
         per_feature = (len(self.loss.counts) - 1) * self.loss.outputs
-        fitted = max(self.loss.columns - rank - 1, 0)
+        fitted = max(self.loss.columns - rank - 1, 0) * is_searched
         return max(per_feature * (rank + 1) - fitted * rank, per_feature + rank)
 
     def _constant_or(self, outcomes: list[Outcome]) -> Outcome:
@@ -115,16 +138,20 @@ class Search:
             constant if constant.is_invariant or not (closest.closeness or closest.is_invariant) else closest
         )
 
-    def _run(self, objective: Objective, reference: Reference, rank: int) -> Outcome:
+    def _run(self, objective: Objective, reference: Reference, rank: int, kernel: Floats | None) -> Outcome:
         discarded = self.loss.columns - rank
-        if rank and discarded:
+        if rank and discarded and kernel is None:
             ends = follow(objective, *self._starts.choose(discarded), reference)
         else:
-            kernel = np.eye(1 + self.loss.columns)[None, :, 1 : 1 + discarded]
-            points = objective.fit_on(kernel, objective.fit_on(kernel)[1])[1]
+            kernels = (np.eye(1 + self.loss.columns)[:, 1 : 1 + discarded] if kernel is None else kernel)[
+                None
+            ]
+            points = objective.fit_on(kernels, objective.fit_on(kernels)[1])[1]
             ends = Ends(points, np.zeros(1), np.ones(1, dtype=bool))
+        return self._judge(objective, reference, ends)
 
-        points = ends.points
+    def _judge(self, objective: Objective, reference: Reference, ends: Ends) -> Outcome:
+        points, discarded = ends.points, ends.points.kernels.shape[2]
         gains = objective.constant.deviance[0] - points.deviance
         # Trading J's slack for risk buys a little gain from nothing, so a searched Φ must show more.
         slack = 2 * np.log(objective.counts.sum()) if discarded else 0.0
@@ -136,7 +163,9 @@ class Search:
 
     @cached_property
     def _starts(self) -> Starts:
-        return Starts(Objective(self.loss, self.loss.counts), self.axes)
+        return Starts(
+            Objective(self.loss, self.loss.counts), self.axes, self.changing and self.changing.basis
+        )
 
     def _effective_counts(self, features: int) -> Floats:
         """The weights that give each environment's term of J the mean of its χ², however few its rows."""
@@ -146,3 +175,13 @@ class Search:
         small = np.minimum(counts, 1e6)
         exact = features / (digamma(small / 2) - digamma((small - features) / 2))
         return self.loss.outputs * (exact + counts - small)
+
+
+def _for_growing_noise(reference: Reference, environments: int) -> Reference:
+    """J's law if the noise's sd is proportional to a Gaussian feature, which triples that slope's variance.
+
+    No variance that is quadratic in Gaussian features inflates J more. The sum of χ²s is matched by its mean
+    and variance (Satterthwaite).
+    """
+    mean, half_variance = (reference.freedom + (factor - 1) * (environments - 1) for factor in (3, 9))
+    return Reference(mean**2 / half_variance, reference.alpha, half_variance / mean)

@@ -1,6 +1,6 @@
 """Invariant risk minimisation as a constrained problem, at the highest rank that the data accept."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -12,12 +12,13 @@ from causalinv._support.parameters import check_level
 from causalinv._support.threads import one_blas_thread
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.irm.descent import complement
+from causalinv.learners.solvers.irm.evidence import weigh_evidence
 from causalinv.learners.solvers.irm.expansion import for_outputs
-from causalinv.learners.solvers.irm.problem import EXACT_TOLERANCE, group_environments, pose, pose_brier
-from causalinv.learners.solvers.irm.ranks import Outcome, Search
+from causalinv.learners.solvers.irm.problem import group_environments, pose, pose_brier
+from causalinv.learners.solvers.irm.ranks import Search
+from causalinv.learners.solvers.irm.report import Solution, report
 from causalinv.learners.solvers.irm.rivals import find_rivals, look_alike
 from causalinv.learners.table_risks import CrossEntropyRisks, TableRisks
-from causalinv.output.summary import Grid, Section
 
 _FEW_WEIGHTS = 30
 MAX_WEIGHTS = 300
@@ -26,34 +27,19 @@ MAX_UNKNOWNS = 2500
 # With no equation to spare there are many solutions, and past this rank the starts cannot meet them all.
 _ENUMERABLE_RANK = 2
 
-VERDICTS = {
-    "invariant": "At rank {rank} of {columns}, one predictor is best in every environment.",
-    "constant": "No invariant predictor beats a constant, so the fit is the constant.",
-    "rejected": (
-        "Invariance is rejected: no representation that was searched has the same best predictor in every "
-        "environment. The fit, of rank {rank} of {columns}, predicts most for the invariance that it lacks."
-    ),
-    "untested": "With one environment, invariance cannot be tested, and the fit is ERM's.",
-}
-
-
-@dataclass(frozen=True)
-class _Solution:
-    """Whitened weights and the kernel of their Φ, with the reasons why they may not be the only answer."""
-
-    weights: Floats
-    kernel: Floats
-    outcome: Outcome | None = None
-    rivals: list[Floats] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-
 
 def solve_irm(risks: TableRisks, rank: int | None = None, alpha: float = 0.001) -> LinearFit:
     """Minimise the risk over predictors that are optimal on Φ in every environment. See `causalinv.IRM`."""
     _check(risks, rank, alpha)
+    return report(risks, *search_irm(risks, rank, alpha))
+
+
+def search_irm(
+    risks: TableRisks, rank: int | None = None, alpha: float = 0.001
+) -> tuple[Solution, Search | None]:
+    """The solution in whitened weights, and the search under the risks' own loss."""
     if len(risks.counts) == 1:
-        return _report(risks, _Solution(risks.minimise(), np.zeros((1 + risks.whitening.rank, 0))))
+        return Solution(risks.minimise(), np.zeros((1 + risks.whitening.rank, 0))), None
     if risks.dimension > MAX_WEIGHTS + 1:
         raise InputError(
             f"IRM searches over at most {MAX_WEIGHTS} coefficients, and this fit has "
@@ -64,8 +50,9 @@ def solve_irm(risks: TableRisks, rank: int | None = None, alpha: float = 0.001) 
     search = pose(risks, groups, alpha)
     with one_blas_thread(when=risks.dimension > _FEW_WEIGHTS):
         solution = _break_tie(risks, search, brier, rank) if brier else _solve(search, rank, spare=0)
+        solution = weigh_evidence(risks, search, solution, may_replace=rank is None and not brier)
     _add_notes_on_environments(risks, groups, alpha, solution)
-    return _report(risks, solution)
+    return solution, search
 
 
 def _check(risks: TableRisks, rank: Any, alpha: Any) -> None:
@@ -81,7 +68,7 @@ def _check(risks: TableRisks, rank: Any, alpha: Any) -> None:
         raise InputError(f"With this many columns, IRM reaches only ranks of {lowest} and more, not {rank}.")
 
 
-def _solve(search: Search, rank: int | None, spare: int) -> _Solution:
+def _solve(search: Search, rank: int | None, spare: int) -> Solution:
     """Search at `rank`, or at every rank that leaves `spare` environments over to test it."""
     loss = search.loss
     environments, notes = len(loss.counts), []
@@ -102,10 +89,10 @@ def _solve(search: Search, rank: int | None, spare: int) -> _Solution:
         doubts.append(f"{environments} environments leave a continuum of solutions at this rank")
     elif outcome.rank > _ENUMERABLE_RANK and not surplus:
         doubts.append(f"with {environments} environments, solutions of this rank arise by chance")
-    return _Solution(outcome.point.predictors[0], outcome.point.kernels[0], outcome, rivals, doubts, notes)
+    return Solution(outcome.point.predictors[0], outcome.point.kernels[0], outcome, rivals, doubts, notes)
 
 
-def _break_tie(risks: TableRisks, search: Search, brier: Search, rank: int | None) -> _Solution:
+def _break_tie(risks: TableRisks, search: Search, brier: Search, rank: int | None) -> Solution:
     """Choose Φ by squared loss. Under cross-entropy, whatever separates the classes passes as invariant."""
     found = _solve(brier, rank, spare=2)
     assert found.outcome is not None
@@ -125,77 +112,9 @@ def _minimise_off(risks: TableRisks, kernel: Floats) -> Floats:
     return risks.descend(risks.shares, np.zeros(risks.dimension), basis)[0]
 
 
-def _add_notes_on_environments(risks: TableRisks, groups: Ints, alpha: float, solution: _Solution) -> None:
+def _add_notes_on_environments(risks: TableRisks, groups: Ints, alpha: float, solution: Solution) -> None:
     if merged := len(groups) - 1 - groups.max():
         solution.notes.append(f"The {merged + 1} smallest environments were tested as one, for want of rows.")
     moments = risks.table.moments
     if not solution.kernel.size and look_alike(moments, alpha):
         solution.doubts.append("the environments look alike, so any predictor would seem invariant")
-
-
-def _report(risks: TableRisks, solution: _Solution) -> LinearFit:
-    outcome, columns = solution.outcome, risks.whitening.rank
-    rank = columns - solution.kernel.shape[1]
-    fit, *rivals = (risks.fit("IRM", weights) for weights in (solution.weights, *solution.rivals))
-    verdict = _verdict(outcome)
-    details = {
-        "verdict": verdict,
-        "rank": rank,
-        "identified": verdict in ("invariant", "constant") and not solution.doubts,
-        "rivals": [{"coef": r.coef, "intercept": r.intercept, "risks": r.risks} for r in rivals],
-        **_representation(risks, solution, fit.coef),
-        **_test(risks, outcome),
-    }
-    notes = [VERDICTS[verdict].format(rank=rank, columns=columns), *solution.notes]
-    if solution.doubts and verdict != "rejected":
-        notes.insert(1, f"The predictor is not identified: {'; '.join(solution.doubts)}.")
-    sections = [] if outcome is None else [_test_section(details)]
-    sections += [_rivals_section(fit, rivals)] if rivals else []
-    converged = outcome is None or outcome.ends.converged[outcome.chosen]
-    return risks.fit(
-        "IRM", solution.weights, details=details, notes=notes, sections=sections, converged=converged
-    )
-
-
-def _verdict(outcome: Outcome | None) -> str:
-    if outcome is None:
-        return "untested"
-    if not outcome.is_invariant:
-        return "rejected"
-    return "invariant" if outcome.rank else "constant"
-
-
-def _representation(risks: TableRisks, solution: _Solution, coef: Floats) -> dict[str, Floats]:
-    """Φ, with uncorrelated features of unit variance that begin with the prediction, and the w on top."""
-    weights = solution.weights.reshape(len(solution.kernel), -1)[1:]
-    features = complement(solution.kernel[1:])
-    turn, signs = np.linalg.qr(features.T @ weights, mode="complete")
-    turn[:, : min(signs.shape)] *= np.where(signs.diagonal() < 0, -1, 1)
-    phi = (risks.whitening.basis @ features @ turn).T
-    return {"phi": phi, "w": coef @ risks.table.moments.pooled.covariances[0, :-1, :-1] @ phi.T}
-
-
-def _test(risks: TableRisks, outcome: Outcome | None) -> dict[str, float]:
-    if outcome is None:
-        return dict.fromkeys(("statistic", "threshold", "pvalue", "penalty"), np.nan)
-    statistic = float(outcome.point.statistic[0])
-    rows = 1 / EXACT_TOLERANCE if risks.table.moments.is_population else 1
-    return {
-        "statistic": statistic / rows,
-        "threshold": outcome.reference.threshold / rows,
-        "pvalue": outcome.reference.pvalue(statistic) if rows == 1 else np.nan,
-        "penalty": float(outcome.ends.penalties[outcome.chosen]),
-    }
-
-
-def _test_section(details: dict[str, Any]) -> Section:
-    row = [details[name] for name in ("rank", "statistic", "threshold", "pvalue", "penalty", "identified")]
-    return Section("Invariance", [Grid(["rank", "J", "accepted up to", "p-value", "λ", "identified"], [row])])
-
-
-def _rivals_section(fit: LinearFit, rivals: list[LinearFit]) -> Section:
-    fits = [fit, *rivals]
-    header = ["", "chosen", *(f"rival {number}" for number in range(1, len(fits)))]
-    rows = list(zip(np.ravel(fit.term_names), *(each.terms.ravel() for each in fits), strict=True))
-    rows.append((f"worst {fit.loss}", *(each.risks.max() for each in fits)))
-    return Section("Rival solutions", ["The one with the lowest worst risk was chosen.", Grid(header, rows)])

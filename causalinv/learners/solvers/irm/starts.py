@@ -1,7 +1,5 @@
 """Where the search begins. No start depends on units, or on the order of columns or environments."""
 
-from functools import cached_property
-
 import numpy as np
 
 from causalinv._support.arrays import Floats
@@ -19,8 +17,8 @@ _WORK = 2e6
 class Starts:
     """Kernels to begin from: those that span some predictor's gradients, and those that drop columns."""
 
-    def __init__(self, objective: Objective, axes: Floats) -> None:
-        self.objective, self.loss = objective, objective.loss
+    def __init__(self, objective: Objective, axes: Floats, changing: Floats | None = None) -> None:
+        self.objective, self.loss, self.changing = objective, objective.loss, changing
         self.bases = _directions_to_discard(self.loss, _first_guesses(self.loss))
         lengths = np.linalg.norm(axes, axis=1)
         self.axes = axes[lengths > 0] / lengths[lengths > 0, None]
@@ -40,20 +38,11 @@ class Starts:
             chosen.append(int(likeliest if len(chosen) % 3 else novelty.argmax()))
         others = np.resize(_FIRST_PENALTIES, len(chosen) - 1 - len(best_subsets))
         penalties = np.hstack([1.0, np.full(len(best_subsets), _FIRST_PENALTIES[0]), others])
-        if self.loss.is_scale_free:
+        if self.changing is None:
             return kernels[chosen], penalties
         # Cross-entropy's expansion at zero misleads the other starts when the classes are well separated.
-        last = self._disagreements[None, :, :discarded]
+        last = self.changing[None, :, :discarded]
         return np.concatenate([kernels[chosen], last]), np.append(penalties, _FIRST_PENALTIES[0])
-
-    @cached_property
-    def _disagreements(self) -> Floats:
-        """An orthonormal basis that begins with the directions in which the environments' own fits differ."""
-        loss = self.loss
-        own = self.objective.fit_on(np.zeros((1, 1 + loss.columns, 0)))[1].fits[0, :-1, loss.outputs :]
-        gaps = (own - np.average(own, axis=0, weights=loss.counts)) * np.sqrt(loss.counts)[:, None]
-        gaps = gaps.reshape(len(own), loss.columns, loss.outputs)
-        return np.vstack([np.zeros(loss.columns), np.linalg.eigh(-(gaps @ gaps.mT).sum(axis=0))[1]])
 
     def _affordable(self, discarded: int) -> int:
         step_cost = self.loss.size**2 * (self.loss.size + len(self.loss.counts) + discarded**2)
