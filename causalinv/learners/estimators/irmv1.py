@@ -72,7 +72,7 @@ class IRMv1Classifier(_Penalised, LinearClassifier):
 
     Spurious features that nearly separate the classes have almost no penalty, so no path from ERM leaves
     them. Where `IRMClassifier` discards some, with an environment to spare, its solution is a second start:
-    "auto" takes the minimum near it at λ = 1e8, and a fixed λ the lower of the two minima.
+    "auto" takes the minimum near it at λ = 1e9, and a fixed λ the lower of the two minima.
 
     Parameters
     ----------

@@ -21,7 +21,7 @@ PENALTIES = (0.0, *(10.0**power for power in range(-1, 7)))
 TWO_ENVIRONMENT_PENALTY = 100.0
 MAX_FOLDS = 5
 # So large a λ holds a classifier at an invariant start, against features that separate the classes.
-_HOLDING_PENALTY = 1e8
+_HOLDING_PENALTY = 1e9
 # Central differences over this step are exact for squared loss, and good to 1e-8 for cross-entropy.
 _STEP = 1e-4
 # A fit with no more risk than this has no penalty either, so no λ moves it.
