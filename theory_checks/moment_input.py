@@ -11,6 +11,7 @@ import numpy as np
 
 from causalinv._support.arrays import Floats, finite_array
 from causalinv._support.errors import InputError, quote
+from causalinv.core.whitening import whitening_basis
 from theory_checks.algebra.rational import (
     Rationals,
     as_fraction,
@@ -89,13 +90,11 @@ class AffineMaps:
         units = np.sqrt(np.where(diagonal > 0, diagonal, 1))
         sizes = np.trace(matrices / units / units[:, None], axis1=1, axis2=2) / self.dimension
         blocks = self.blocks / np.where(sizes > 0, sizes, 1)[:, None, None]
-        values, vectors = np.linalg.eigh(blocks[:, :, :-1].mean(axis=0) / units / units[:, None])
-        values = np.where(values > _ROUND_OFF * values[-1], values, 1)
-        whitener = vectors / np.sqrt(values) @ vectors.T / units[:, None]
+        whitener = whitening_basis(blocks[:, :, :-1].mean(axis=0), square=True)
         matrices, offsets = whitener.T @ blocks[:, :, :-1] @ whitener, blocks[:, :, -1] @ whitener
         length = float(np.sqrt(np.square(offsets).sum(axis=1).mean())) or 1.0
         whitened = np.concatenate([matrices, offsets[:, :, None] / length], axis=2)
-        noise = _ROUND_OFF / 100 * max(values.max() / values.min(), 100)
+        noise = _ROUND_OFF / 100 * max(np.linalg.cond(whitener * units[:, None]) ** 2, 100)
         _, strengths, mixtures = np.linalg.svd(whitened.reshape(len(blocks), -1), full_matrices=False)
         kept = strengths > noise * strengths[0]
         mixtures = mixtures[kept].reshape(-1, *blocks.shape[1:])

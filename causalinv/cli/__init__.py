@@ -19,6 +19,7 @@ _COMMANDS = {
     "predict": ("causalinv.cli.predict:predict", "Apply a saved predictor to new data."),
     "summarise": ("causalinv.cli.summarise:summarise", "Save Moments, to share in place of rows."),
     "verify": ("theory_checks.commands.verify:verify", "Check the thesis's claims, or a model of your own."),
+    "design": ("theory_checks.commands.design:design", "Plan the environments that would reveal the causes."),
     "figures": ("theory_checks.commands.figures:figures", "Regenerate the figures."),
     "colored-mnist": ("theory_checks.commands.colored_mnist:colored_mnist", "Train on Colored MNIST."),
 }

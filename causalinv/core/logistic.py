@@ -96,7 +96,8 @@ class LogisticRisks(SoftmaxRisks):
     labels
         Each environment's values of Y, or its probabilities of Y = 1, shape (n_e,).
     weights
-        Each row's probability, up to a factor. By default the rows of an environment weigh the same.
+        Each row's probability, up to a factor. By default the rows of an environment weigh the same, and
+        are taken for a sample if every label is 0 or 1.
     """
 
     def __init__(
@@ -123,6 +124,8 @@ class LogisticRisks(SoftmaxRisks):
                 raise InputError(f"Environment {e} needs weights of at least 0, and some row with more.")
             parts.append(ClassRows(x, np.array([1 - y, y]), mass / mass.sum()))
         super().__init__(parts)
+        if weights is None and all(np.isin(part.indicators, (0, 1)).all() for part in parts):
+            self.counts = np.array([len(part.design) for part in parts], dtype=float)
 
 
 def softmax(logits: Floats) -> tuple[Floats, Floats]:

@@ -21,9 +21,12 @@ class Risks(ABC):
         The number of weights, d.
     environments
         Names for the environments, where they have any.
+    counts
+        Rows per environment if the risks are a sample's, and None if they are exact.
     """
 
     dimension: int
+    counts: Floats | None = None
     environments: tuple[Hashable, ...] = ()
 
     @abstractmethod
@@ -113,7 +116,9 @@ class QuadraticRisks(Risks):
             products = np.insert(products, -1, np.insert(chosen.means, -1, 1.0, axis=1), axis=2)
             names.append("1")
         blocks = products[:, :-1, :-1], products[:, :-1, -1], products[:, -1, -1]
-        return QuadraticRisks(*blocks, tuple(names), moments.environments)
+        risks = QuadraticRisks(*blocks, tuple(names), moments.environments)
+        risks.counts = None if moments.is_population else moments.counts
+        return risks
 
     def expand_about(self, origin: Floats) -> None:
         """Compute from `origin` on. Near it the risks are then smooth to the last digit, however tiny."""

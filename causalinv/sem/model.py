@@ -22,6 +22,7 @@ from causalinv.sem.equations.mechanism import (
     scale_noise,
 )
 from causalinv.sem.equations.printing import to_text
+from causalinv.sem.equations.simplify import Simplifier
 from causalinv.sem.graphs import equations_from_graph
 from causalinv.sem.limits import MAX_VARIABLES, check_limit
 from causalinv.sem.linear_form import LinearForm
@@ -175,6 +176,12 @@ class SEM:
     def do(self, values: ByName = None, /, **named: Any) -> "SEM":
         """Hold variables at constants, which cuts them off from their parents."""
         return self._rewrite(values, named, lambda _, value: Constant(as_number(value)))
+
+    def given(self, values: Mapping[str, Any]) -> "SEM":
+        """As `do`, but the constants also replace these variables in every equation that mentions them."""
+        constants = {node: Constant(as_number(value)) for node, value in values.items()}
+        rewritten = {node: Simplifier(constants)(m.simplified) for node, m in self._mechanisms.items()}
+        return self.intervene(rewritten | constants, {})
 
     def shift(self, amounts: ByName = None, /, **named: Any) -> "SEM":
         """Add constants to variables' equations."""

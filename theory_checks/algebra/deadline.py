@@ -1,9 +1,18 @@
 """A budget of time, which long computations consult as they go."""
 
+import signal
+import threading
 import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Real
+from types import FrameType
 
 from causalinv._support.errors import InputError, quote
+
+# A computation that consults the clock has this many seconds to wind up before it is interrupted.
+_GRACE = 2.0
 
 
 class OutOfTime(Exception):
@@ -34,3 +43,27 @@ class Deadline:
     def share(self, fraction: float) -> "Deadline":
         """An earlier deadline, after this fraction of the time that is left."""
         return Deadline(self.remaining * fraction)
+
+    @contextmanager
+    def enforced(self) -> Iterator[None]:
+        """Also interrupt code that never consults the clock, such as sympy's.
+
+        That takes a timer signal, which only the main thread has, and not on Windows.
+        """
+        if not hasattr(signal, "setitimer") or threading.current_thread() is not threading.main_thread():
+            yield
+            return
+
+        def interrupt(_: int, frame: FrameType | None) -> None:
+            callers = (caller.f_code.co_filename for caller, _ in traceback.walk_stack(frame))
+            # An import that is cut short can leave a library broken.
+            if time.thread_time() > self._end + _GRACE and not any("importlib" in name for name in callers):
+                raise OutOfTime
+
+        handler = signal.signal(signal.SIGVTALRM, interrupt)
+        timer = signal.setitimer(signal.ITIMER_VIRTUAL, min(self.remaining + _GRACE, 1e6), 0.1)
+        try:
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_VIRTUAL, *timer)
+            signal.signal(signal.SIGVTALRM, signal.SIG_DFL if handler is None else handler)

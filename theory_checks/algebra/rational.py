@@ -85,6 +85,14 @@ def nonzero_solution(matrix: Rationals, target: Rationals) -> Rationals | None:
     return x if x.any() else None
 
 
+def kernel(matrix: Rationals) -> Rationals:
+    """Columns that span the x with ``matrix @ x == 0``."""
+    rows, pivots = echelon(matrix)
+    basis = fractions(np.eye(matrix.shape[1], dtype=int))
+    basis[pivots] -= rows
+    return np.delete(basis, pivots, axis=1)
+
+
 def least_squares(gram: Rationals, cross: Rationals) -> Rationals:
     """A solution of the normal equations gram · v = cross, which always have one."""
     solution = nonzero_solution(gram, cross) if cross.any() else None

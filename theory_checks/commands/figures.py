@@ -1,4 +1,4 @@
-"""``causalinv figures``: regenerate the figures, or draw the landscapes of a model."""
+"""``causalinv figures``: regenerate the figures, or draw the landscapes of a model or a data set."""
 
 import ast
 import pkgutil
@@ -6,13 +6,14 @@ import re
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
 from causalinv._support.errors import InputError, unknown
 from causalinv.output.summary import Grid, printable
 from theory_checks import drawing
+from theory_checks.commands.sources import NO_SOURCE, Source
 
 Format = Literal["png", "pdf", "svg"]
 
@@ -23,11 +24,12 @@ def figures(
     formats: Annotated[
         tuple[Format, ...], Parameter(name="--format", consume_multiple=True, show_default=False)
     ] = ("png",),
-    model: str | None = None,
-    target: str | None = None,
+    source: Source = NO_SOURCE,
     show_list: Annotated[bool, Parameter(name="--list")] = False,
 ) -> None:
     """Regenerate the figures, each with the numbers that it plots as a CSV file.
+
+    With --model or --data, draw the landscapes of IRM's penalties for that instead.
 
     Parameters
     ----------
@@ -37,10 +39,6 @@ def figures(
         The folder to write to.
     formats
         One or more picture formats. By default png.
-    model
-        Draw the penalty landscapes of this model instead: a TOML file, or an example's name.
-    target
-        The variable to predict, if the model names none.
     show_list
         Name and describe the figures, and draw nothing.
     """
@@ -48,11 +46,9 @@ def figures(
         rows = [[name, _description(module)] for name, module in figure_modules().items()]
         print(Grid(["Name", "Shows"], rows).text())
         return
-    if model is None and target is not None:
-        raise InputError("--target needs --model.")
-    if model is not None and names:
-        raise InputError("Give either the names of figures or --model, not both.")
-    for name, picture in _named(names) if model is None else _landscapes(model, target):
+    if source and names:
+        raise InputError("Give either the names of figures, or --model or --data, not both.")
+    for name, picture in _landscapes(source) if source else _named(names):
         print(*map(printable, picture.save(output, name, formats)), sep="\n", flush=True)
 
 
@@ -71,14 +67,27 @@ def _named(names: tuple[str, ...]) -> Iterator[tuple[str, drawing.Drawing]]:
         yield name, import_module(f"{drawing.__name__}.{modules[name]}").draw()
 
 
-def _landscapes(path: str, target: str | None) -> Iterator[tuple[str, drawing.Drawing]]:
+def _landscapes(source: Source) -> Iterator[tuple[str, drawing.Drawing]]:
     from theory_checks.landscapes.slices import line_landscape, plane_landscape
+    from theory_checks.problems.of_data import SeparationError, table_losses
+    from theory_checks.problems.of_model import as_model, model_losses
 
-    stem = Path(path).name.removesuffix(".toml")
-    line = line_landscape(path, target=target)
-    yield f"{stem}-landscape-line", line.draw()
-    if line.risks.dimension > 1:
-        yield f"{stem}-landscape-plane", plane_landscape(path, target=target).draw()
+    subject = source.read_data() if source.data else as_model(source.read_model())
+    suitable = table_losses(subject) if source.data else model_losses(subject)  # type: ignore[arg-type]
+    stem = re.sub(r"(\.[A-Za-z]\w*){1,2}$", "", Path(source.model or source.data[0]).name)
+    for place, loss in enumerate([source.loss] if source.loss else suitable):
+        name = f"{stem}-{loss}" if place else stem
+        options: dict[str, Any] = {"loss": loss, "reference": source.reference}
+        try:
+            line = line_landscape(subject, **options)
+        except SeparationError as error:
+            if not place:
+                raise
+            print(f"There is no landscape under {loss} loss. {error}")
+            return
+        yield f"{name}-landscape-line", line.draw()
+        if line.risks.dimension > 1:
+            yield f"{name}-landscape-plane", plane_landscape(subject, **options).draw()
 
 
 def _plain(name: str) -> str:

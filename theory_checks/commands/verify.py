@@ -1,4 +1,4 @@
-"""``causalinv verify``: check the claims of the thesis, or its conditions on a model."""
+"""``causalinv verify``: check the claims of the thesis, or its conditions on a model or a data set."""
 
 from typing import Annotated
 
@@ -8,19 +8,20 @@ from causalinv._support.errors import InputError
 from causalinv.output.files import to_json
 from theory_checks.claims import CLAIM_IDS, verify_claims
 from theory_checks.claims.page import catalogue_summary, markdown_page
+from theory_checks.commands.sources import NO_SOURCE, Source
 
 
 def verify(
     *claims: Annotated[str, Parameter(name="CLAIM")],
-    model: str | None = None,
-    target: str | None = None,
+    source: Source = NO_SOURCE,
+    alpha: float | None = None,
     budget: float | None = None,
     details: bool = False,
     json: bool = False,
     markdown: bool = False,
     show_list: Annotated[bool, Parameter(name="--list")] = False,
 ) -> int:
-    """Check the claims of the thesis, or its conditions on a model of your own.
+    """Check the claims of the thesis, or its conditions on a model or data of your own.
 
     For claims, the exit status is 0 when every check reaches its documented verdict, which for some is that
     the claim needs a correction. Otherwise it is 1.
@@ -29,12 +30,10 @@ def verify(
     ----------
     claims
         The claims to check, such as theorem-3.3. By default all of them.
-    model
-        Check this model instead: a TOML file, or an example's name such as example-2.1.
-    target
-        The variable to predict, if the model names none.
+    alpha
+        The level of the tests on data. By default 0.05.
     budget
-        Seconds of processor time for a model's checks, after which one is "undecided". By default 20.
+        Seconds of processor time for those checks, after which one is "undecided". By default 20.
     details
         Print every claim's evidence under the table of verdicts. Claims that you name always get theirs.
     json
@@ -46,12 +45,16 @@ def verify(
     """
     if json and markdown:
         raise InputError("Choose one of --json and --markdown.")
-    if model is not None:
+    if alpha is not None and not source.data:
+        raise InputError("--alpha needs --data.")
+    if source:
         if claims or details or markdown or show_list:
-            raise InputError("--model takes no claims, --details, --markdown or --list.")
-        return _verify_model(model, target, budget, json=json)
-    if target is not None or budget is not None:
-        raise InputError("--target and --budget need --model.")
+            raise InputError("--model and --data take no claims, --details, --markdown or --list.")
+        return _verify_source(
+            source, 0.05 if alpha is None else alpha, 20 if budget is None else budget, json=json
+        )
+    if budget is not None:
+        raise InputError("--budget needs --model or --data.")
     if show_list:
         print(to_json(CLAIM_IDS) if json else "\n".join(CLAIM_IDS))
         return 0
@@ -65,9 +68,15 @@ def verify(
     return 0 if all(result.is_as_documented for result in results) else 1
 
 
-def _verify_model(model: str, target: str | None, budget: float | None, *, json: bool) -> int:
-    from theory_checks.model_checks import check_model
+def _verify_source(source: Source, alpha: float, budget: float, *, json: bool) -> int:
+    from theory_checks.model_checks import check_data, check_model
 
-    report = check_model(model, target=target, **({} if budget is None else {"budget": budget}))
+    report = (
+        check_data(
+            source.read_data(), loss=source.loss, reference=source.reference, alpha=alpha, budget=budget
+        )
+        if source.data
+        else check_model(source.read_model(), budget=budget)
+    )
     print(to_json(report.to_dict()) if json else report.summary())
     return 0

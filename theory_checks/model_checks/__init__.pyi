@@ -1,16 +1,30 @@
+from .bound import ErrorBound as ErrorBound
 from .bound import error_bound as error_bound
 from .bound import model_error_bound as model_error_bound
+from .data_report import DataReport as DataReport
+from .data_report import PredictorTest as PredictorTest
+from .data_report import check_data as check_data
+from .equivalence import CausalityConditions as CausalityConditions
 from .equivalence import causality_conditions as causality_conditions
-from .findings import UndecidedError as UndecidedError
+from .identification import IcpLimit as IcpLimit
+from .identification import InvariantSets as InvariantSets
 from .identification import icp_limit as icp_limit
+from .interventions import EnvironmentValidity as EnvironmentValidity
 from .interventions import check_environments as check_environments
+from .jacobian import JacobianCondition as JacobianCondition
 from .jacobian import jacobian_condition as jacobian_condition
+from .optimum import InvariantPredictor as InvariantPredictor
+from .optimum import LinearPredictors as LinearPredictors
 from .optimum import linear_predictors as linear_predictors
-from .problem import linear_problem as linear_problem
+from .ranks import RankTheorem as RankTheorem
+from .ranks import RankVerdict as RankVerdict
 from .ranks import rank_theorem as rank_theorem
+from .report import LinearProblem as LinearProblem
 from .report import ModelReport as ModelReport
+from .report import UndecidedError as UndecidedError
 from .report import check_model as check_model
-from .representations import (
-    invariant_representations as invariant_representations,
-)
+from .report import linear_problem as linear_problem
+from .representations import InvariantRepresentations as InvariantRepresentations
+from .representations import Representation as Representation
+from .representations import invariant_representations as invariant_representations
 from .representations import model_representations as model_representations

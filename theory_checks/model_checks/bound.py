@@ -11,9 +11,10 @@ from causalinv.output.summary import Grid, Section
 from causalinv.sem import Model, joint_distribution
 from causalinv.sem.equations.functions import as_rational
 from theory_checks.algebra.deadline import Deadline
-from theory_checks.model_checks.exact_inputs import feature_values, parse_features, target_of
-from theory_checks.model_checks.findings import BUDGET, Finding, hypotheses_grid, show_vector, within_budget
+from theory_checks.findings import BUDGET, Finding, hypotheses_grid, show_vector, within_budget
+from theory_checks.model_checks.binned_laws import binned_laws
 from theory_checks.model_checks.laws import Laws, checked_laws, conditionals, mean_of, merged
+from theory_checks.problems.exact_inputs import feature_values, parse_features, target_of
 
 Loss = Callable[[Any, Any], Any]
 _LOSSES: dict[str, Loss] = {
@@ -22,7 +23,7 @@ _LOSSES: dict[str, Loss] = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class ErrorBound(Finding):
     """Risk ≤ δ_ERR + C·δ_INV, with each term as small as the environments allow.
 
@@ -44,6 +45,8 @@ class ErrorBound(Finding):
         What the theorem needs, and whether all of it holds.
     train, loss, features
         The training environment, the loss's name, and the equations of Φ if there are any.
+    grounds
+        How the laws were estimated, if they are not exact.
     """
 
     heading = "Bound on the test error (Theorem 3.2)"
@@ -59,6 +62,7 @@ class ErrorBound(Finding):
     train: Hashable
     loss: str
     features: tuple[str, ...] = ()
+    grounds: str = ""
 
     def section(self) -> Section:
         return Section(
@@ -72,6 +76,7 @@ class ErrorBound(Finding):
             self.holds and self.bound >= self.loss_bound > 0
         )
         terms = [self.delta_err, self.loss_bound, self.delta_inv, self.bound, max(self.risks.values())]
+        verdict = f"{verdict} {self.grounds}".strip()
         broken = [] if self.hypotheses_hold else [hypotheses_grid(self.hypotheses)]
         return [verdict, Grid(["δ_ERR", "C", "δ_INV", "δ_ERR + C·δ_INV", "Worst risk"], [terms]), *broken]
 
@@ -152,7 +157,10 @@ def error_bound(
 def model_error_bound(
     model: Model, features: Sequence[str], *, budget: float = BUDGET, **options: Any
 ) -> ErrorBound:
-    """`error_bound` on a discrete model's environments, for the Φ whose equations are `features`."""
+    """`error_bound` on a model's environments, for the Φ whose equations are `features`.
+
+    A model that is not discrete is sampled, and its prediction from Φ is cut into ten cells.
+    """
     target, deadline = target_of(model), Deadline(budget)
     texts = (features,) if isinstance(features, str) else tuple(features)
     parsed = parse_features(model.sem, target, texts)
@@ -162,10 +170,20 @@ def model_error_bound(
         deadline.check()
         return feature_values(parsed, dict(zip(inputs, x, strict=True)))
 
-    joints = {
-        e: joint_distribution(sem, [*inputs, target], watch=deadline.check)
-        for e, sem in model.environments.items()
-    }
+    try:
+        joints = {
+            e: joint_distribution(sem, [*inputs, target], watch=deadline.check)
+            for e, sem in model.environments.items()
+        }
+    except InputError:
+        if options.keys() - {"train"}:
+            raise InputError("A loss or a classifier of your own needs a discrete model.") from None
+        train = next(iter(model.environments)) if options.get("train") is None else options["train"]
+        if train not in model.environments:
+            raise unknown("environment", train, model.environments) from None
+        binned = binned_laws(model, parsed, train)
+        found = error_bound(binned.laws, train=train, budget=deadline.remaining, **binned.options)
+        return replace(found, features=texts, grounds=binned.grounds)
     laws = {e: merged(((code(x), y), mass) for (*x, y), mass in joint.items()) for e, joint in joints.items()}
     return replace(error_bound(laws, budget=deadline.remaining, **options), features=texts)
 

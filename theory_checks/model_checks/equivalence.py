@@ -1,5 +1,6 @@
 """Theorem A.1: invariance, causality and the best worst-case risk, over all interventions off the target."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,8 +9,7 @@ from causalinv._support.errors import InputError, quote_all
 from causalinv.output.summary import Grid, Section
 from causalinv.sem import SEM
 from theory_checks.algebra.deadline import Deadline
-from theory_checks.model_checks.exact_inputs import parse_features
-from theory_checks.model_checks.findings import (
+from theory_checks.findings import (
     BUDGET,
     Finding,
     hypotheses_grid,
@@ -17,10 +17,11 @@ from theory_checks.model_checks.findings import (
     show_vector,
     within_budget,
 )
-from theory_checks.model_checks.probes import DiscreteProbes, LinearProbes, Probes
+from theory_checks.model_checks.probes import choose_probes
+from theory_checks.problems.exact_inputs import parse_features
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class CausalityConditions(Finding):
     """The three conditions that Theorem A.1 calls equivalent, each worked out by itself for squared loss.
 
@@ -31,13 +32,13 @@ class CausalityConditions(Finding):
     invariant
         A: one classifier w on Φ is best under every intervention.
     causal
-        B: w∘Φ is E[Y | parents], and Φ ignores every other variable.
+        B: w∘Φ is E[Y | parents], and so is E[Y | Φ] under every intervention.
     minimax
-        C: w∘Φ has the lowest possible worst-case risk, wherever w was trained with full support.
+        C: w∘Φ has the lowest possible worst-case risk, and w is best under every intervention.
     agree
         Whether the three are all true or all false.
     worst_risk, best_worst_risk
-        The worst-case risk of w∘Φ (of the first w that breaks C, if one does), and the lowest possible.
+        The worst-case risk of w∘Φ and the lowest possible, or None where they are not worked out.
     hypotheses
         What the equivalence needs, and whether each holds.
     """
@@ -62,14 +63,15 @@ class CausalityConditions(Finding):
             if self.agree
             else "The conditions disagree."
         )
-        risks = (
-            f"worst risk {show_number(self.worst_risk)}, best possible {show_number(self.best_worst_risk)}"
-        )
         rows = [
-            ["A: Φ elicits a predictor that is invariant under every intervention", self.invariant],
-            ["B: it is E[Y | parents], and Φ ignores the other variables", self.causal],
-            [f"C: it is minimax ({risks})", self.minimax],
+            ["A: one classifier w on Φ is best under every intervention", self.invariant],
+            ["B: w∘Φ is E[Y | parents], and so is E[Y | Φ] under every intervention", self.causal],
+            ["C: w∘Φ has the lowest worst-case risk, and w is best under every intervention", self.minimax],
         ]
+        if self.worst_risk is not None and self.best_worst_risk is not None:
+            worst, best = map(show_number, (self.worst_risk, self.best_worst_risk))
+            verdict += f" The worst risk of w∘Φ is {worst}, and the lowest possible is {best}."
+            verdict += " An intervention may give a predictor any real value." * (self.worst_risk == math.inf)
         broken = [] if all(self.hypotheses.values()) else [hypotheses_grid(self.hypotheses)]
         return [verdict, Grid(["Condition", "Holds"], rows), *broken]
 
@@ -83,7 +85,7 @@ def causality_conditions(
     predictor: str | None = None,
     budget: float = BUDGET,
 ) -> CausalityConditions:
-    """Check Theorem A.1's conditions exactly, for a target that is linear or a model that is discrete.
+    """Check Theorem A.1's conditions as they are printed, in exact arithmetic.
 
     Two kinds of intervention decide all three: holding every predictor fixed, and letting a variable that is
     no parent copy the target.
@@ -109,18 +111,13 @@ def causality_conditions(
     given = predictor if predictor is not None else sem.parents(target) if features is None else features
     texts = (given,) if isinstance(given, str) else tuple(given)
     parsed, deadline = parse_features(sem, target, texts), Deadline(budget)
-    is_linear = not any(mechanism.others for mechanism in (sem.mechanism(target), *parsed))
-    probes: Probes = (LinearProbes if is_linear else DiscreteProbes)(sem, target, parsed, deadline)
+    probes = choose_probes(sem, target, parsed, deadline)
 
-    w = probes.train(None) if predictor is None else probes.identity()
+    w = probes.train() if predictor is None else probes.identity()
     invariant = all(probes.is_best(w, environment) for environment in (*probes.held, *probes.leaks))
-    causal = probes.is_conditional_mean(w) and probes.ignores_non_parents()
-    worst = probes.worst_risk(w)
-    for leak in probes.leaks if predictor is None else ():
-        if worst == probes.best_worst_risk and not probes.is_best(w, leak):
-            worst = probes.worst_risk(probes.train(leak))
-    minimax = worst == probes.best_worst_risk
+    is_mean, worst, best = probes.is_conditional_mean(w), probes.worst_risk(w), probes.best_worst_risk
+    # E[Y | parents] always has the lowest worst risk, even where that number is not known.
+    causal, minimax = is_mean and invariant, invariant and (is_mean if best is None else worst == best)
+    hypotheses = {"Every parent changes the target's mean": probes.do_parents_matter()}
     agree = invariant == causal == minimax
-    return CausalityConditions(
-        texts, invariant, causal, minimax, agree, worst, probes.best_worst_risk, probes.hypotheses()
-    )
+    return CausalityConditions(texts, invariant, causal, minimax, agree, worst, best, hypotheses)

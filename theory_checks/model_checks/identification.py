@@ -1,24 +1,26 @@
 """What invariant causal prediction could identify with unlimited data."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 import networkx as nx
 import numpy as np
 
+from causalinv._support.arrays import Ints
 from causalinv._support.errors import InputError
 from causalinv.output.summary import Grid
 from causalinv.sem import Model
 from theory_checks.algebra.deadline import Deadline, OutOfTime
-from theory_checks.algebra.rational import Rationals
-from theory_checks.model_checks.exact_inputs import predictors_of, second_moments, target_of
-from theory_checks.model_checks.findings import BUDGET, Finding, show_set
+from theory_checks.findings import BUDGET, Finding, show_set
+from theory_checks.problems.exact_inputs import predictors_of, second_moments, target_of
+from theory_checks.problems.structure import ENVIRONMENT, graph_with_environment
 
 _MOST_LISTED_PREDICTORS = 12
-_MOST_SEARCHED_PREDICTORS = 16
-# No variable has this name, since theirs are text.
-_ENVIRONMENT = 0
+_MOST_FITS = 1 << 21
+_MOST_LISTED_SETS = 1 << 16
+# The largest prime whose square fits in 64 bits. It takes one set in three billion for invariant by mistake.
+_PRIME = 3_037_000_493
 _ROUTES = {
     "from_graph": "The graph (d-separation)",
     "from_moments": "Moments: fit and noise variance",
@@ -37,7 +39,7 @@ class InvariantSets:
     model_rejected
         Whether there is no such set.
     sets
-        All of them, smallest first; None if there are too many predictors to list them.
+        All of them, smallest first; None if there are too many to list.
     """
 
     causes: tuple[str, ...]
@@ -45,7 +47,7 @@ class InvariantSets:
     sets: tuple[tuple[str, ...], ...] | None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class IcpLimit(Finding):
     """ICP's answer without sampling error. A route that does not apply is None, and `gaps` says why.
 
@@ -98,8 +100,8 @@ class IcpLimit(Finding):
 def icp_limit(model: Model, *, budget: float = BUDGET) -> IcpLimit:
     """Find the invariant sets of predictors and their intersection, from the graph and from exact moments.
 
-    The graph serves any model. Moments serve linear and discrete ones, and also show the invariances that
-    come from cancellation or from exact relations, which the graph cannot.
+    The graph serves any model. Moments serve polynomial and discrete ones, and also show the invariances
+    that come from cancellation or from exact relations, which the graph cannot.
     """
     target, deadline, gaps = target_of(model), Deadline(budget), {}
     predictors = predictors_of(model.sem, target)
@@ -116,16 +118,16 @@ def icp_limit(model: Model, *, budget: float = BUDGET) -> IcpLimit:
         return []
 
     [from_graph] = attempt("graph", _separating_sets, 0.5) or [None]
-    from_moments, from_means = attempt("moments", _regression_sets, 1) or [None, None]
+    from_moments, from_means = attempt("moments", regression_sets, 1) or [None, None]
     return IcpLimit(model.sem.parents(target), from_graph, from_moments, from_means, gaps)
 
 
 def _separating_sets(model: Model, predictors: Sequence[str], deadline: Deadline) -> list[InvariantSets]:
-    graph, target = _graph_with_environment(model, deadline), target_of(model)
+    graph, target = graph_with_environment(model, deadline), target_of(model)
 
     def separates(nodes: Sequence[str]) -> bool:
         deadline.check()
-        return nx.is_d_separator(graph, {_ENVIRONMENT}, {target}, set(nodes))
+        return nx.is_d_separator(graph, {ENVIRONMENT}, {target}, set(nodes))
 
     if len(predictors) <= _MOST_LISTED_PREDICTORS:
         subsets = (subset for size in range(len(predictors) + 1) for subset in combinations(predictors, size))
@@ -139,61 +141,54 @@ def _separating_sets(model: Model, predictors: Sequence[str], deadline: Deadline
     return [InvariantSets(causes, False, None)]
 
 
-def _graph_with_environment(model: Model, deadline: Deadline) -> nx.DiGraph:
-    """Every environment's edges, and an edge from the environment to each variable whose equation varies."""
-    first, *others = model.environments.values()
-    graph = first.graph
-    graph.add_node(_ENVIRONMENT)
-    for sem in others:
-        deadline.check()
-        for node in sem.nodes:
-            if sem.mechanism(node).simplified != first.mechanism(node).simplified:
-                graph.add_edges_from((parent, node) for parent in (_ENVIRONMENT, *sem.parents(node)))
-    if not nx.is_directed_acyclic_graph(graph):
-        raise InputError("The environments order the variables differently, so they share no acyclic graph.")
-    return graph
-
-
-def _regression_sets(model: Model, predictors: Sequence[str], deadline: Deadline) -> list[InvariantSets]:
-    if len(predictors) > _MOST_SEARCHED_PREDICTORS:
+def regression_sets(model: Model, predictors: Sequence[str], deadline: Deadline) -> list[InvariantSets]:
+    """The sets with one fit and one residual variance in all environments, and those with one fit."""
+    if (1 << len(predictors)) * len(model.environments) > _MOST_FITS:
         raise InputError(
-            f"There are {len(predictors):,} predictors; the limit is {_MOST_SEARCHED_PREDICTORS}."
+            f"{len(predictors):,} predictors in {len(model.environments):,} environments need more than the "
+            f"limit of {_MOST_FITS:,} fits."
         )
     nodes = [*predictors, target_of(model)]
     matrices = [second_moments(sem, nodes, deadline) for sem in model.environments.values()]
     stack = np.array([sum(matrices) / len(matrices), *matrices])
-    same_law, same_fit = [], []
-    for subset, (pooled, *own) in _residual_variances(
-        _partial_out(stack, 0), tuple(predictors), (), deadline
-    ):
-        # The pooled fit does as well as the environments' own only if it is best in each of them.
-        if pooled * len(own) == sum(own):
-            same_fit.append(subset)
-            same_law += [subset] * (len(set(own)) == 1)
-    return [_intersect(same_law, predictors), _intersect(same_fit, predictors)]
+    residue = np.frompyfunc(lambda x: x.numerator * pow(x.denominator, -1, _PRIME) % _PRIME, 1, 1)
+    # Row k holds the moments of the columns still to come, given the subset with the bits of k.
+    given = _partial_out(residue(stack).astype(np.int64)[None])
+    for _ in predictors:
+        deadline.check()
+        given = np.concatenate([given[..., 1:, 1:], _partial_out(given)])
+    pooled, own = given[:, 0, 0, 0], given[:, 1:, 0, 0]
+    # The pooled fit does as well as the environments' own only if it is best in each of them.
+    same_fit = (pooled * len(matrices) - own.sum(axis=1)) % _PRIME == 0
+    return [
+        _intersect(
+            [tuple(n for i, n in enumerate(predictors) if k >> i & 1) for k in np.flatnonzero(kept).tolist()],
+            predictors,
+        )
+        for kept in (same_fit & (own == own[:, :1]).all(axis=1), same_fit)
+    ]
 
 
-def _residual_variances(
-    stack: Rationals, rest: tuple[str, ...], chosen: tuple[str, ...], deadline: Deadline
-) -> Iterator[tuple[tuple[str, ...], Rationals]]:
-    """Walk the subsets depth first. `stack` holds the moments of `rest` and the target, given `chosen`."""
-    deadline.check()
-    yield chosen, stack[:, -1, -1]
-    for position, name in enumerate(rest):
-        remainder = _partial_out(stack, position)
-        yield from _residual_variances(remainder, rest[position + 1 :], (*chosen, name), deadline)
+def _partial_out(stack: Ints) -> Ints:
+    """The moments of the later columns' residuals on the first, modulo a prime.
 
-
-def _partial_out(stack: Rationals, column: int) -> Rationals:
-    """The moments of the later columns' residuals on one column. A column of zeros explains nothing."""
-    pivots, cross = stack[:, column, column], stack[:, column, column + 1 :]
-    slopes = cross / np.where(pivots == 0, 1, pivots)[:, None]
-    return stack[:, column + 1 :, column + 1 :] - slopes[:, :, None] * cross[:, None, :]
+    That is as quick as floats, and needs no tolerance. A column of zeros explains nothing.
+    """
+    inverses, power, cross = np.ones_like(stack[..., 0, 0]), stack[..., 0, 0], stack[..., 0, 1:]
+    for bit in reversed(f"{_PRIME - 2:b}"):  # Fermat's little theorem
+        inverses, power = inverses * power % _PRIME if bit == "1" else inverses, power * power % _PRIME
+    slopes = cross * inverses[..., None] % _PRIME
+    rest = stack[..., 1:, 1:] - slopes[..., :, None] * cross[..., None, :]
+    return np.asarray(rest % _PRIME, dtype=np.int64)
 
 
 def _intersect(sets: list[tuple[str, ...]], predictors: Sequence[str]) -> InvariantSets:
     causes = tuple(node for node in predictors if sets and all(node in found for found in sets))
-    return InvariantSets(causes, not sets, tuple(sorted(sets, key=len)))
+    order = {name: position for position, name in enumerate(predictors)}
+    listed = None
+    if len(sets) <= _MOST_LISTED_SETS:
+        listed = tuple(sorted(sets, key=lambda found: (len(found), [order[name] for name in found])))
+    return InvariantSets(causes, not sets, listed)
 
 
 def _listed(found: InvariantSets) -> str:

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from causalinv.output.summary import Grid
 from causalinv.sem import Model, Validity
 from theory_checks.algebra.deadline import Deadline
-from theory_checks.model_checks.exact_inputs import target_of
-from theory_checks.model_checks.findings import (
+from theory_checks.findings import (
     BUDGET,
     MOST_ROWS,
     Finding,
@@ -15,11 +14,12 @@ from theory_checks.model_checks.findings import (
     show_set,
     within_budget,
 )
+from theory_checks.problems.exact_inputs import target_of
 
 _WORDS = {True: "yes", False: "no", None: "undecided"}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class EnvironmentValidity(Finding):
     """Which environments keep E[target | parents], with a finite variance about it.
 

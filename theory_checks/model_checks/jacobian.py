@@ -11,15 +11,22 @@ import sympy
 from causalinv._support.errors import InputError, quote_all
 from causalinv.output.summary import Grid
 from causalinv.sem import SEM, Model
-from causalinv.sem.equations.expressions import Constant
+from causalinv.sem.equations.expressions import Constant, Expression, Name
 from causalinv.sem.equations.mechanism import as_number, blaming
+from causalinv.sem.polynomial import as_polynomial
 from theory_checks.algebra.deadline import Deadline, OutOfTime
 from theory_checks.algebra.determinants import Polynomial, determinant, largest_minors, multiply
 from theory_checks.algebra.rational import as_fraction
 from theory_checks.algebra.real_roots import real_roots
-from theory_checks.model_checks.exact_inputs import parse_features, predictors_of, target_of
-from theory_checks.model_checks.findings import BUDGET, Finding, show_vector, within_budget
-from theory_checks.model_checks.polynomials import as_polynomial, expectation, moments_of
+from theory_checks.findings import BUDGET, Finding, show_vector, within_budget
+from theory_checks.problems.exact_inputs import (
+    Moment,
+    moments_of,
+    parse_features,
+    predictors_of,
+    second_moments,
+    target_of,
+)
 
 Point = tuple[Any, ...]
 # The best linear classifier in one environment, by Cramer's rule: numerators over a determinant.
@@ -30,7 +37,7 @@ _MOST_PARAMETERS = 6
 _SLICE_VALUES = (0, 1, -1, 2)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class JacobianCondition(Finding):
     """F(θ) stacks E[ΦΦ']⁻¹·E[ΦY] − w over the environments, wherever those inverses exist.
 
@@ -103,7 +110,7 @@ def jacobian_condition(
     Parameters
     ----------
     model
-        Linear if the features are linear in the predictors; otherwise linear and Gaussian, or discrete.
+        A polynomial or a discrete model. A linear one may have any noise if the features are linear too.
     features
         The equations of Φ, such as ``["X1 + t * X2"]``.
     parameters
@@ -124,8 +131,10 @@ def jacobian_condition(
     whole, theta = (
         sympy.ring([f"u{i}" for i in range(count)], sympy.QQ)[0] for count in (len(names), len(free))
     )
-    phi = [as_polynomial(feature.simplified, whole, names, deadline) for feature in parsed]
-    fixed = [as_polynomial(Constant(weight), theta, (), deadline) for weight in weights]
+    generators: dict[Expression, Polynomial] = dict(zip(map(Name, names), whole.gens, strict=True))
+    with blaming("the features"):
+        phi = [as_polynomial(feature.simplified, whole, generators, deadline.check) for feature in parsed]
+    fixed = [as_polynomial(Constant(weight), theta, {}) for weight in weights]
     classifiers = [
         _best_classifier(sem, phi, names[len(free) :], theta, deadline) for sem in model.environments.values()
     ]
@@ -191,11 +200,30 @@ def _best_classifier(
     sem: SEM, phi: list[Polynomial], nodes: list[str], theta: Any, deadline: Deadline
 ) -> Classifier:
     degree = max((sum(powers[theta.ngens :]) for feature in phi for powers in feature), default=0)
-    moment = moments_of(sem, nodes, 2 * degree, deadline)
+    moment = _low_moments(sem, nodes, deadline) if degree <= 1 else moments_of(sem, nodes, deadline)
     columns = [*phi, phi[0].ring.gens[-1]]
-    *gram, cross = ([expectation(multiply(a, b, deadline), moment, theta) for a in phi] for b in columns)
+    *gram, cross = (
+        [_expectation(multiply(a, b, deadline), nodes, moment, theta) for a in phi] for b in columns
+    )
     numerators = [determinant([*gram[:i], cross, *gram[i + 1 :]], deadline) for i in range(len(phi))]
     return numerators, determinant(gram, deadline)
+
+
+def _low_moments(sem: SEM, nodes: list[str], deadline: Deadline) -> Moment:
+    """Moments up to the second, which a linear model has for any noise."""
+    matrix = second_moments(sem, nodes, deadline)
+    return lambda powers: matrix[
+        (*(nodes.index(n) + 1 for n, k in powers.items() for _ in range(k)), 0, 0)[:2]
+    ]
+
+
+def _expectation(polynomial: Polynomial, nodes: list[str], moment: Moment, theta: Any) -> Polynomial:
+    """Average out the later generators, which are `nodes`, and leave a polynomial in θ."""
+    terms: dict[tuple[int, ...], Any] = {}
+    for powers, coefficient in polynomial.items():
+        kept, value = powers[: theta.ngens], moment(dict(zip(nodes, powers[theta.ngens :], strict=True)))
+        terms[kept] = terms.get(kept, 0) + coefficient * theta.domain(*value.as_integer_ratio())
+    return theta.from_dict(terms)
 
 
 def _jacobian(classifiers: list[Classifier], deadline: Deadline) -> list[list[Polynomial]]:

@@ -1,32 +1,46 @@
-"""Every invariant linear predictor of a model, and whether IRM's optimum is the causal one."""
+"""Every invariant linear predictor of a problem, and whether IRM's optimum is the causal one."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
+from scipy.special import ndtri
 
 from causalinv._support.arrays import Floats
-from causalinv.output.summary import Grid
+from causalinv.core.risks import Risks
+from causalinv.output.summary import Grid, Section
 from causalinv.sem import Model
-from theory_checks.algebra.deadline import Deadline
-from theory_checks.algebra.rational import Rationals, independent_rows, least_squares, rank
+from theory_checks.algebra.deadline import Deadline, OutOfTime
+from theory_checks.algebra.rational import Rationals, fractions, least_squares, rank
 from theory_checks.decomposition import check_predictor, predictor_units
-from theory_checks.model_checks.findings import BUDGET, Finding, first_rows, show_vector
-from theory_checks.model_checks.problem import LinearProblem, linear_problem
-from theory_checks.solutions.enumeration import invariant_predictors
+from theory_checks.findings import BUDGET, Finding, first_rows, show_vector, within_budget
+from theory_checks.problems.of_model import model_problem
+from theory_checks.problems.problem import CAUSAL, REFERENCE, LinearProblem, Problem, best_on
+from theory_checks.sampling_error import gradient_covariances
+from theory_checks.solutions.descent import search_basis
+from theory_checks.solutions.enumeration import LARGEST_DIMENSION, invariant_predictors
+from theory_checks.solutions.reduction import feasible_span
+from theory_checks.solutions.result import Region, Solutions, show_range
+from theory_checks.solutions.search import search_predictors
 
-Optimum = Literal["causal", "tied", "not causal", "undecided"]
+Optimum = Literal["causal", "causal numerically", "tied", "not causal", "undecided"]
 
 # For solutions that are known only in floats.
 _TOLERANCE = 1e-8
 _DESCENTS = 8
 _SHOWN_OF_CONTINUUM = 6
+_KEPT_OF_CONTINUUM = 24
+_WIDEST_ROW = 6
+# A proof of general position comes at once or not at all.
+_PROOF_SECONDS = 0.5
 _VERDICTS = {
-    "causal": "IRM's optimum is the causal predictor.",
-    "tied": "IRM's optimum is not unique: the causal predictor ties with another on summed risk.",
-    "not causal": "IRM's optimum is not the causal predictor.",
-    "undecided": "Undecided: no invariant predictor found beats the causal one, but there may be others.",
+    "causal": "IRM's optimum is {}.",
+    "causal numerically": "IRM's optimum is {}, as far as a numerical search can tell.",
+    "tied": "IRM's optimum is not unique: {} ties with another on summed risk.",
+    "not causal": "IRM's optimum is not {}.",
+    "undecided": "Undecided: no invariant predictor is shown to beat {}, but one may.",
 }
 
 
@@ -39,27 +53,30 @@ class InvariantPredictor:
     v
         Its weights: fractions if they are known exactly, and otherwise floats.
     risks
-        Its mean squared error in each environment.
+        Its risk in each environment.
     highest_rank
         The highest rank of a representation Φ that elicits it (Theorem 3.3).
     is_causal
         Whether it predicts as v* does.
+    region
+        For a sample, the piece of the confidence region around it.
     """
 
     v: tuple[Any, ...]
     risks: tuple[Any, ...]
     highest_rank: int
     is_causal: bool
+    region: Region | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class LinearPredictors(Finding):
     """The feasible set of linear IRM.
 
     Attributes
     ----------
-    names, causal
-        The predictors' names, and the causal weights v*.
+    names, causal, reference
+        The predictors' names, the weights v* of the causal or reference predictor, and what that is.
     predictors
         The invariant predictors found, lowest summed risk first.
     is_continuum
@@ -67,77 +84,137 @@ class LinearPredictors(Finding):
     is_complete
         Whether `predictors` is known to hold them all.
     optimum
-        What has the lowest summed risk: "causal", "tied", "not causal" or "undecided".
+        What has the lowest summed risk: "causal" (v*, by proof), "causal numerically", "tied", "not causal"
+        or "undecided".
+    loss, grounds
+        The loss, and where the risks come from.
     """
 
     heading = "Invariant linear predictors (Theorem 3.3)"
 
     names: tuple[str, ...]
-    causal: tuple[Any, ...]
+    causal: tuple[Any, ...] | None
+    reference: str
     predictors: list[InvariantPredictor]
     is_continuum: bool
     is_complete: bool
     optimum: Optimum
+    loss: str
+    grounds: str
+
+    def section(self) -> Section:
+        return Section(f"{self.heading} under {self.loss} loss", self.blocks())
 
     def blocks(self) -> list[str | Grid]:
-        verdict = _VERDICTS[self.optimum]
-        if not any(found.is_causal for found in self.predictors):
-            verdict += " The causal predictor is not even invariant in these environments."
         scope = "These are all of them." if self.is_complete else "The list may not be complete."
         scope = "They form a continuum, of which these are the best found." if self.is_continuum else scope
-        rows = [
-            [show_vector(p.v), sum(p.risks), max(p.risks), p.highest_rank, p.is_causal]
-            for p in self.predictors
+        shown = [
+            found
+            for place, found in enumerate(self.predictors)
+            if not self.is_continuum or place < _SHOWN_OF_CONTINUUM or found.is_causal
         ]
-        if self.is_continuum:
-            rows = [row for place, row in enumerate(rows) if place < _SHOWN_OF_CONTINUUM or row[-1]]
-        header = [f"v over ({', '.join(self.names)})", "Summed risk", "Worst risk", "Highest rank", "Causal"]
-        causal = f"The causal predictor is {show_vector(self.causal)}. The invariant ones follow. {scope}"
-        return [verdict, causal, *first_rows(header, rows)]
+        named = "" if self.causal is None else f"v* = {show_vector(self.causal)} is {self.reference}. "
+        lead = f"{self.grounds} {named}The invariant predictors follow. {scope}"
+        return [self._verdict(), lead, *self._tables(shown)]
+
+    def _verdict(self) -> str:
+        if self.causal is None:
+            best = next((found.v for found in self.predictors if any(found.v)), None)
+            return (
+                f"The invariant predictor with the lowest summed risk found is {show_vector(best)}."
+                if best
+                else "No invariant predictor but 0 was found."
+            )
+        noun = CAUSAL if self.reference == CAUSAL else REFERENCE
+        is_invariant = any(found.is_causal for found in self.predictors)
+        lacking = f" {noun.capitalize()} is not even invariant in these environments." * (not is_invariant)
+        return _VERDICTS[self.optimum].format(noun) + lacking
+
+    def _tables(self, shown: list[InvariantPredictor]) -> list[str | Grid]:
+        """Short vectors go in the rows. Long ones, and ranges, get a table with a row for each weight."""
+        ranged = [
+            (number, found.region) for number, found in enumerate(shown, 1) if found.region and any(found.v)
+        ]
+        is_wide = len(self.names) > _WIDEST_ROW or bool(ranged)
+        width = 5 if self.causal is not None else 4
+        header = [
+            "Predictor" if is_wide else f"v over ({', '.join(self.names)})",
+            "Summed risk",
+            "Worst risk",
+        ]
+        rows = [
+            [
+                f"v{n}" if is_wide else show_vector(p.v),
+                sum(p.risks),
+                max(p.risks),
+                p.highest_rank,
+                p.is_causal,
+            ]
+            for n, p in enumerate(shown, 1)
+        ]
+        tables = first_rows([*header, "Highest rank", "Is v*"][:width], [row[:width] for row in rows])
+        if is_wide:
+            columns = {f"v{n}": [*map(float, p.v)] for n, p in enumerate(shown[:_SHOWN_OF_CONTINUUM], 1)}
+            tables.append(Grid(["Weight", *columns], [*zip(self.names, *columns.values(), strict=True)]))
+        if ranged:
+            ranges = {f"Around v{n}": [*map(show_range, r.low, r.high)] for n, r in ranged[:3]}
+            tables.append("The test accepts weights in these ranges, which are its confidence region's.")
+            tables.append(Grid(["Weight", *ranges], [*zip(self.names, *ranges.values(), strict=True)]))
+        return tables
 
 
+@within_budget
 def linear_predictors(model: Model, *, budget: float = BUDGET) -> LinearPredictors:
-    """List the v with v'∇R_e(v) = 0 in all of a linear model's environments, and find IRM's optimum.
+    """List the v with v'∇R_e(v) = 0 in all of a model's environments, and find IRM's optimum.
 
-    IRM minimises Σ R_e(v) over these. Up to 12 predictors are covered.
+    IRM minimises Σ R_e(v) over these. The loss and the predictor to compare with are the model's `loss`
+    and `reference`: by default the squared loss and the causal predictor.
     """
     deadline = Deadline(budget)
-    return solve_problem(linear_problem(model, budget=budget), deadline)
+    return solve_problem(model_problem(model, budget=budget), deadline)
 
 
-def solve_problem(problem: LinearProblem, deadline: Deadline) -> LinearPredictors:
-    solutions = invariant_predictors(
-        problem.second_moments, problem.cross_moments, budget=deadline.remaining * 0.8
+def solve_problem(problem: Problem, deadline: Deadline, alpha: float = 0.05) -> LinearPredictors:
+    """`linear_predictors` of any problem. A sample's are those that a test at level `alpha` accepts."""
+    solve = (
+        _solve_sample(problem, alpha, deadline) if problem.is_sample else _solve_population(problem, deadline)
     )
-    known = known_candidates(problem)
-    isolated = zip(solutions.points, solutions.exact, strict=True)
-    listed = [point if exact is None else np.array(exact, dtype=object) for point, exact in isolated]
-    starts = [known[-1].astype(float), *solutions.samples]
-    further = _descend(problem, starts, deadline) if solutions.is_continuum else ()
-    candidates = [*known, *listed, *further, *solutions.samples]
-    found = sorted(distinct_solutions(problem, candidates), key=lambda predictor: sum(predictor.risks))
-    is_complete = bool(solutions.is_complete and not solutions.is_continuum)
-    # Nothing has a lower summed risk than pooled least squares, so it settles the matter if it is invariant.
-    is_settled = is_complete or as_invariant(problem, known[-1]) is not None
-    optimum = _optimum(found, is_settled)
+    found, solutions, optimum = solve
     return LinearPredictors(
-        problem.predictors, tuple(problem.causal), found, bool(solutions.is_continuum), is_complete, optimum
+        names=problem.predictors,
+        causal=None if problem.causal is None else tuple(problem.causal.tolist()),
+        reference=problem.reference,
+        predictors=sorted(found, key=lambda predictor: sum(predictor.risks)),
+        is_continuum=solutions.is_continuum,
+        is_complete=bool(solutions.is_complete and not solutions.is_continuum),
+        optimum=optimum,
+        loss=problem.loss,
+        grounds=problem.grounds + f" Tests are at level {alpha:g}." * problem.is_sample,
     )
 
 
-def known_candidates(problem: LinearProblem) -> list[Rationals]:
-    """The causal predictor, zero, and pooled least squares."""
-    pooled = least_squares(problem.second_moments.sum(axis=0), problem.cross_moments.sum(axis=0))
-    return [problem.causal, problem.causal * 0, pooled]
+def settled_optimum(problem: Problem, deadline: Deadline) -> Optimum:
+    """The verdict of `solve_problem`, without the list of solutions where the best is known outright."""
+    best = _best_in(problem, _span(problem, deadline))
+    if problem.is_sample or (found := as_invariant(problem, best)) is None:
+        return solve_problem(problem, deadline).optimum
+    return "causal" if found.is_causal else "not causal"
 
 
-def distinct_solutions(problem: LinearProblem, candidates: list[Any]) -> list[InvariantPredictor]:
+def known_candidates(problem: Problem) -> list[Any]:
+    """The causal predictor, zero, and the pooled fit."""
+    whole = fractions(np.eye(len(problem.predictors), dtype=int))
+    return [*[problem.causal] * (problem.causal is not None), whole[0] * 0, _best_in(problem, whole)]
+
+
+def distinct_solutions(problem: Problem, candidates: list[Any]) -> list[InvariantPredictor]:
     """Those candidates that are invariant, without floats that repeat an earlier one."""
     kept: list[InvariantPredictor] = []
-    points = np.empty((0, len(problem.predictors)))
-    units, size = predictor_units(problem.risks), np.sqrt(float(problem.target_moments.max()))
+    points, units = np.empty((0, len(problem.predictors))), predictor_units(problem.risks)
+    size = np.sqrt(problem.risks.values(0 * units).max())
     for v in candidates:
-        point, tolerance = v.astype(float) * units, 0 if v.dtype == object else 1e-6 * size
+        is_exact = v.dtype == object and isinstance(problem, LinearProblem)
+        point, tolerance = v.astype(float) * units, 0 if is_exact else 1e-6 * size
         is_new = np.isfinite(point).all() and (np.abs(points - point).max(axis=1) > tolerance).all()
         if is_new and (predictor := as_invariant(problem, v)):
             kept.append(predictor)
@@ -145,9 +222,9 @@ def distinct_solutions(problem: LinearProblem, candidates: list[Any]) -> list[In
     return kept
 
 
-def as_invariant(problem: LinearProblem, v: Rationals | Floats) -> InvariantPredictor | None:
-    """Describe `v` if it is invariant: exactly if it is in fractions."""
-    if v.dtype == object:
+def as_invariant(problem: Problem, v: Rationals | Floats, alpha: float = 0.05) -> InvariantPredictor | None:
+    """Describe `v` if it is invariant: exactly if it and the moments are in fractions."""
+    if v.dtype == object and isinstance(problem, LinearProblem):
         gradients = problem.gradients(v)
         if (gradients @ v).any():
             return None
@@ -155,54 +232,150 @@ def as_invariant(problem: LinearProblem, v: Rationals | Floats) -> InvariantPred
         is_causal = not (gradients + problem.noise_moments).any()
         risks = (gradients - problem.cross_moments) @ v + problem.target_moments
         return InvariantPredictor(tuple(v), tuple(risks), len(v) - rank(gradients), is_causal)
-    if not (check := check_predictor(problem.risks, v, tolerance=_TOLERANCE)):
+    v, units = v.astype(float), predictor_units(problem.risks)
+    v[np.abs(v * units) < 1e-12 * np.abs(v * units).max()] = 0
+    if not (check := check_predictor(problem.risks, v, tolerance=_TOLERANCE, alpha=alpha)):
         return None
-    gap = v - problem.causal.astype(float)
-    is_causal = bool((problem.risks.second_moments @ gap @ gap).sum() <= 1e-14 * problem.target_moments.sum())
+    is_causal = False
+    if problem.causal is not None:
+        gap = v - problem.causal.astype(float)
+        is_causal = bool(
+            (problem.risks.hessians(0 * v) @ gap @ gap).sum() <= 1e-13 * problem.risks.values(0 * v).sum()
+        )
     risks = problem.risks.values(v).tolist()
     return InvariantPredictor(tuple(v.tolist()), tuple(risks), check.ranks.stop - 1, is_causal)
 
 
-def _optimum(found: list[InvariantPredictor], is_settled: bool) -> Optimum:
-    causal = [sum(predictor.risks) for predictor in found if predictor.is_causal]
-    if not causal:
+def _solve_population(
+    problem: Problem, deadline: Deadline
+) -> tuple[list[InvariantPredictor], Solutions, Optimum]:
+    span = _span(problem, deadline)
+    searching = deadline.share(0.7)
+    best, solutions = _best_in(problem, span), _solutions(problem, span, searching)
+    is_searched = bool(searching.remaining)
+    isolated = zip(solutions.points, solutions.exact, strict=True)
+    listed = [point if exact is None else np.array(exact, dtype=object) for point, exact in isolated]
+    samples = solutions.samples[
+        np.argsort(problem.risks.values(solutions.samples).sum(axis=1))[:_KEPT_OF_CONTINUUM]
+    ]
+    starts = [best.astype(float), *samples]
+    further = _descend(problem.risks, starts, deadline) if solutions.is_continuum else ()
+    found = distinct_solutions(problem, [*known_candidates(problem), best, *listed, *further, *samples])
+    # Every solution lies in the span, so its best predictor settles the matter if that is invariant.
+    if solutions.is_complete or as_invariant(problem, best):
+        return found, solutions, _optimum(problem, found, "causal")
+    unproved: Optimum = "causal numerically" if is_searched and deadline.remaining else "undecided"
+    optimum = _optimum(problem, found, unproved)
+    if (
+        optimum == unproved
+        and isinstance(problem, LinearProblem)
+        and len(problem.environments) >= 2 * len(span)
+    ):
+        # In general position of degree 1, no v but 0 and v* is orthogonal to all of its gradients.
+        verdict = problem.position(1, min(deadline.remaining, _PROOF_SECONDS)).verdict
+        if verdict == "holds":
+            return found, replace(solutions, is_complete=True), "causal"
+    return found, solutions, optimum
+
+
+def _span(problem: Problem, deadline: Deadline) -> Rationals:
+    with suppress(OutOfTime):
+        if problem.quadrics is not None:
+            return feasible_span(*problem.quadrics, deadline.share(0.5))
+    return fractions(np.eye(len(problem.predictors), dtype=int))
+
+
+def _best_in(problem: Problem, span: Rationals) -> Any:
+    if not isinstance(problem, LinearProblem):
+        return best_on(problem.risks, span.T.astype(float))
+    gram, cross = problem.second_moments.sum(axis=0), problem.cross_moments.sum(axis=0)
+    return span @ least_squares(span.T @ gram @ span, cross @ span) if span.size else cross * 0
+
+
+def _solutions(problem: Problem, span: Rationals, deadline: Deadline) -> Solutions:
+    if problem.quadrics is None or span.shape[1] > LARGEST_DIMENSION:
+        return search_predictors(problem.risks, budget=deadline.remaining)
+    if not span.size:
+        return Solutions(np.zeros((1, len(span))), (None,), np.zeros((0, len(span))), True, "")
+    second, cross = problem.quadrics
+    if span.shape[1] < len(span):
+        second, cross = span.T @ second @ span, cross @ span
+    found, axes = invariant_predictors(second, cross, budget=deadline.remaining), span.T.astype(float)
+    exact = tuple(None if v is None else tuple(span @ np.array(v, dtype=object)) for v in found.exact)
+    return replace(found, points=found.points @ axes, exact=exact, samples=found.samples @ axes)
+
+
+def _optimum(problem: Problem, found: list[InvariantPredictor], if_unbeaten: Optimum) -> Optimum:
+    if problem.causal is None:
+        return "undecided"
+    if not (causal := [sum(predictor.risks) for predictor in found if predictor.is_causal]):
         return "not causal"
     # How far each rival lies above the causal predictor; zero within round-off if it is in floats.
     gaps = [sum(predictor.risks) - causal[0] for predictor in found if not predictor.is_causal]
     gaps = [0 if isinstance(gap, float) and abs(gap) <= _TOLERANCE * causal[0] else gap for gap in gaps]
     if min(gaps, default=1) < 0:
         return "not causal"
-    if not is_settled:
-        return "undecided"
-    return "tied" if 0 in gaps else "causal"
+    return "tied" if 0 in gaps and if_unbeaten != "undecided" else if_unbeaten
 
 
-def _descend(problem: LinearProblem, starts: list[Floats], deadline: Deadline) -> Iterator[Floats]:
+def _solve_sample(
+    problem: Problem, alpha: float, deadline: Deadline
+) -> tuple[list[InvariantPredictor], Solutions, Optimum]:
+    risks, causal = problem.risks, problem.causal
+    solutions = search_predictors(risks, alpha=alpha, budget=deadline.remaining)
+    reference = None if causal is None else as_invariant(problem, causal, alpha)
+    found = []
+    regions = [*solutions.regions, *[None] * len(solutions.samples)]
+    for v, region in zip([*solutions.points, *solutions.samples], regions, strict=True):
+        if predictor := as_invariant(problem, v, alpha):
+            holds_reference = reference is not None and region is not None and region.holds(causal)
+            found.append(replace(predictor, region=region, is_causal=holds_reference))
+    if reference is None:
+        return found, solutions, "undecided" if causal is None else "not causal"
+    found += [reference] * (not any(predictor.is_causal for predictor in found))
+    signs = set()
+    for rival in (predictor for predictor in found if not predictor.is_causal):
+        v = np.array(rival.v)
+        # A difference of risks is the step times the gradient half way, which has a known variance.
+        error = np.sqrt((gradient_covariances(risks, (v + causal) / 2) @ (v - causal) @ (v - causal)).sum())
+        low, high = rival.region.summed_risk if rival.region else (sum(rival.risks),) * 2
+        margin, level = ndtri(1 - alpha / 2) * error, sum(reference.risks)
+        signs.add(-1 if high < level - margin else 1 if low > level + margin else 0)
+    if -1 in signs:
+        return found, solutions, "not causal"
+    is_clear = 0 not in signs and not solutions.is_continuum and deadline.remaining
+    return found, solutions, "causal numerically" if is_clear else "undecided"
+
+
+def _descend(risks: Risks, starts: list[Floats], deadline: Deadline) -> Iterator[Floats]:
     """Local minima of the summed risk along a continuum of solutions."""
     from scipy.optimize import minimize
 
-    risks = problem.risks
-    size = float(problem.target_moments.sum()) or 1.0
-    steps = np.sqrt(size) / predictor_units(risks)
-    # The solver needs constraints that are independent.
-    flat = problem.second_moments.reshape(len(problem.environments), -1)
-    rows = independent_rows(np.column_stack([flat, problem.cross_moments]))
+    basis, size = search_basis(risks, square=True), risks.values(0 * starts[0]).sum() or 1.0
+    # The solver needs independent constraints: the mixtures of the equations that differ at random points.
+    probes = (
+        np.random.default_rng(0).normal(size=(8 + 2 * len(risks.values(starts[0])), len(basis))) @ basis.T
+    )
+    _, strengths, mixtures = np.linalg.svd(
+        (risks.gradients(probes) @ probes[:, :, None])[..., 0], full_matrices=False
+    )
+    mixtures = mixtures[strengths > 1e-10 * strengths[0]] / size
 
-    def summed_risk(u: Floats) -> tuple[float, Floats]:
-        return risks.values(u * steps).sum() / size, risks.gradients(u * steps).sum(axis=0) * steps / size
+    def summed_risk(y: Floats) -> tuple[float, Floats]:
+        values, gradients = risks.evaluate(basis @ y)
+        return values.sum() / size, gradients.sum(axis=0) @ basis / size
 
-    def residuals(u: Floats) -> Floats:
-        return risks.gradients(u * steps)[rows] @ (u * steps) / size
+    def residuals(y: Floats) -> Floats:
+        return mixtures @ risks.evaluate(basis @ y)[1] @ (basis @ y)
 
-    def slopes(u: Floats) -> Floats:
-        v = u * steps
-        return (risks.gradients(v) + risks.hessians(v) @ v)[rows] * steps / size
+    def slopes(y: Floats) -> Floats:
+        v = basis @ y
+        return mixtures @ (risks.evaluate(v)[1] + risks.hessians(np.nan_to_num(v)) @ v) @ basis
 
-    options = {
-        "method": "SLSQP",
-        "constraints": {"type": "eq", "fun": residuals, "jac": slopes},
-        "tol": 1e-14,
-    }
+    constraints = {"type": "eq", "fun": residuals, "jac": slopes}
     for start in starts[:_DESCENTS]:
         if deadline.remaining:
-            yield steps * minimize(summed_risk, start / steps, jac=True, **options).x
+            first = np.linalg.solve(basis, start)
+            yield (
+                basis @ minimize(summed_risk, first, (), "SLSQP", True, constraints=constraints, tol=1e-14).x
+            )

@@ -1,10 +1,11 @@
-"""A finite family of interventions that stands for all of them, for linear and for discrete models.
+"""A finite family of interventions that stands for all of them, for discrete models and for the others.
 
 `held` fixes every predictor. `leaks` also lets one variable that is no parent depend on the target.
 """
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from fractions import Fraction
 from itertools import product
 from typing import Any, Protocol
@@ -14,19 +15,19 @@ import numpy as np
 from causalinv._support.errors import InputError
 from causalinv.sem import SEM, joint_distribution
 from causalinv.sem.discrete import outcomes_of
+from causalinv.sem.equations.expressions import ONE, Call, Name
 from causalinv.sem.equations.functions import as_rational
 from causalinv.sem.equations.mechanism import Mechanism, blaming, equation_of
+from causalinv.sem.equations.simplify import Terms, terms_of
 from causalinv.sem.exact import exact_mechanism
 from causalinv.sem.limits import check_limit
+from causalinv.sem.validity import conditional_mean
 from theory_checks.algebra.deadline import Deadline
 from theory_checks.algebra.rational import Rationals, fractions, least_squares
-from theory_checks.model_checks.exact_inputs import MAX_EXACT_VARIABLES, feature_values
 from theory_checks.model_checks.laws import Law, conditionals, mean_of, merged
+from theory_checks.problems.exact_inputs import MAX_EXACT_VARIABLES, feature_values
 
 _MOST_INPUTS = 4096
-_HAS_NOISE = "The target has noise"
-_EVEN_NOISE = "Its variance is the same for all values of the parents"
-_PARENTS_MATTER = "Every parent changes the target's mean"
 
 
 class Probes(Protocol):
@@ -34,56 +35,87 @@ class Probes(Protocol):
     leaks: list[Any]
     best_worst_risk: Any
 
-    def train(self, leak: Any) -> Any:
-        """The best classifier over the held environments together, and `leak` unless it is None."""
+    def train(self) -> Any:
+        """The best classifier over the held environments together."""
 
     def identity(self) -> Any:
         """The classifier that returns the one feature."""
 
     def is_best(self, w: Any, environment: Any) -> bool: ...
     def is_conditional_mean(self, w: Any) -> bool: ...
-    def ignores_non_parents(self) -> bool: ...
     def worst_risk(self, w: Any) -> Any: ...
-    def hypotheses(self) -> dict[str, bool]: ...
+    def do_parents_matter(self) -> bool: ...
 
 
-class LinearProbes:
-    """An environment is E[zz'] for z = (1, Φ, Y), and a classifier is its weights on (1, Φ)."""
+def choose_probes(sem: SEM, target: str, features: Sequence[Mechanism], deadline: Deadline) -> Probes:
+    """Tables for a small discrete model, whose predictors keep their ranges, and otherwise weights."""
+    with suppress(InputError):
+        return DiscreteProbes(sem, target, features, deadline)
+    return TermProbes(sem, target, features, deadline)
+
+
+class TermProbes:
+    """An environment is E[zz'] for z = (1, Φ, Y), and a classifier is its weights on (1, Φ).
+
+    Φ and the target's mean are weighted sums of terms, such as X1 or X1**2, each of which counts as a
+    coordinate of its own. A classifier may be nonlinear, so Φ gains the terms whose variables it holds.
+    """
 
     def __init__(self, sem: SEM, target: str, features: Sequence[Mechanism], deadline: Deadline) -> None:
-        mechanism, self.deadline = exact_mechanism(sem, target), deadline
-        with blaming(equation_of(target)):
-            mean, self.best_worst_risk = map(as_rational, mechanism.additive_moments(exact=True))
-        mentioned = {name for equation in (mechanism, *features) for name in equation.parents}
-        names = [name for name in sem.observed if name in mentioned]
-        check_limit(
-            "The problem", max(len(names), len(features)), "predictors or features", MAX_EXACT_VARIABLES
+        mechanism, self.deadline, parents = exact_mechanism(sem, target), deadline, set(sem.parents(target))
+        mean = conditional_mean(sem.mechanism(target).simplified)
+        # A mean that no rule gives is some function of all the parents.
+        target_terms = terms_of(
+            Call("unknown", tuple(map(Name, sem.parents(target)))) if mean is None else mean
         )
-
-        def affine(constant: Any, equation: Mechanism) -> list[Any]:
-            return [
-                as_rational(value) for value in (constant, *(equation.weights.get(name, 0) for name in names))
-            ]
-
-        # Each row is an affine function of (1, x).
-        rows = [[1] + [0] * len(names), *(affine(f.intercept, f) for f in features), affine(mean, mechanism)]
-        self.rows = np.array(rows, dtype=object)
-        self.non_parents = [i for i, name in enumerate(names, 1) if name not in mechanism.parents]
-        origin, noise = self.rows[:, 0], np.eye(len(rows), dtype=int)[-1].astype(object)
+        self.best_worst_risk = None
+        if not any(term.random_parts() for term in mechanism.others):
+            with blaming(equation_of(target)):
+                self.best_worst_risk = as_rational(mechanism.additive_moments(exact=True)[1])
+        plain = {name for f in features if len(f.weights) == 1 and not f.others for name in f.weights}
+        gained: list[Terms] = [
+            {term: 1} for term in target_terms if term.arguments and set(term.names()) <= plain
+        ]
+        sums: list[Terms] = [
+            {ONE: 1},
+            *(terms_of(feature.simplified) for feature in features),
+            *gained,
+            target_terms,
+        ]
+        self.terms = list(dict.fromkeys(term for terms in sums for term in terms))
+        check_limit(
+            "The problem", max(len(self.terms), len(sums)), "terms or features", MAX_EXACT_VARIABLES + 3
+        )
+        self.rows = np.array([[as_rational(terms.get(t, 0)) for t in self.terms] for terms in sums], object)
+        self.mean_parents = {name for term in target_terms for name in term.names()} == parents
+        origin, noise = self.rows[:, 0], np.eye(len(sums), dtype=int)[-1].astype(object)
         self.held = [self._moments(origin + step, noise) for step in (0, *self.rows.T[1:])]
-        self.leaks = [self._moments(origin, noise + self.rows[:, i]) for i in self.non_parents]
+        leaking = [i for i, term in enumerate(self.terms) if not set(term.names()) <= parents]
+        self.leaks = [self._moments(origin, noise + self.rows[:, i]) for i in leaking]
+        # If weights cannot give the mean, a nonlinear classifier might, unless Φ is plain or all is linear.
+        is_plain = all(len(f.weights) == 1 and not f.others for f in features)
+        if (
+            not is_plain
+            and any(term.arguments for term in self.terms)
+            and not self.is_conditional_mean(self.train())
+        ):
+            raise InputError(
+                "Outside a small discrete model, nonlinear equations need features that are plain variables, "
+                "or of which E[target | parents] is a weighted sum."
+            )
 
     def _moments(self, mean: Rationals, loading: Rationals) -> Rationals:
         self.deadline.check()
-        return np.outer(mean, mean) + self.best_worst_risk * np.outer(loading, loading)
+        variance = 1 if self.best_worst_risk is None else self.best_worst_risk
+        return np.outer(mean, mean) + variance * np.outer(loading, loading)
 
-    def train(self, leak: Rationals | None) -> Rationals:
+    def train(self) -> Rationals:
         self.deadline.check()
-        pooled = np.sum(self.held + ([] if leak is None else [leak]), axis=0)
+        pooled = np.sum(self.held, axis=0)
         return least_squares(pooled[:-1, :-1], pooled[:-1, -1])
 
     def identity(self) -> Rationals:
-        return fractions([0, 1])
+        return fractions(np.eye(len(self.rows) - 1, dtype=int)[1])
 
     def is_best(self, w: Rationals, environment: Rationals) -> bool:
         self.deadline.check()
@@ -92,15 +124,14 @@ class LinearProbes:
     def is_conditional_mean(self, w: Rationals) -> bool:
         return not (w @ self.rows[:-1] - self.rows[-1]).any()
 
-    def ignores_non_parents(self) -> bool:
-        return not self.rows[:, self.non_parents].any()
-
     def worst_risk(self, w: Rationals) -> Any:
         bias, *slopes = w @ self.rows[:-1] - self.rows[-1]
-        return math.inf if any(slopes) else self.best_worst_risk + bias**2
+        if missed := [term for term, slope in zip(self.terms[1:], slopes, strict=True) if slope]:
+            return math.inf if all(isinstance(term, Name) for term in missed) else None
+        return None if self.best_worst_risk is None else self.best_worst_risk + bias**2
 
-    def hypotheses(self) -> dict[str, bool]:
-        return {_HAS_NOISE: self.best_worst_risk > 0, _EVEN_NOISE: True, _PARENTS_MATTER: True}
+    def do_parents_matter(self) -> bool:
+        return self.mean_parents
 
 
 class DiscreteProbes:
@@ -110,9 +141,8 @@ class DiscreteProbes:
         self.deadline, parents = deadline, sem.parents(target)
         mentioned = {name for feature in features for name in feature.parents}
         names = [*parents, *(name for name in sem.observed if name in mentioned and name not in parents)]
-        with blaming("a problem that is not linear"):
-            joint_distribution(sem, [target], watch=deadline.check)
-            values = [[x for (x,) in joint_distribution(sem, [name], watch=deadline.check)] for name in names]
+        joint_distribution(sem, [target], watch=deadline.check)
+        values = [[x for (x,) in joint_distribution(sem, [name], watch=deadline.check)] for name in names]
         if math.prod(map(len, values)) > _MOST_INPUTS:
             raise InputError(
                 f"The predictors have more than {_MOST_INPUTS:,} combinations, which is the limit."
@@ -125,10 +155,9 @@ class DiscreteProbes:
             )
             for x in product(*values[: self.count])
         }
-        self.variances = {
+        self.best_worst_risk = max(
             sum(p * (y - mean_of(law)) ** 2 for y, p in law.items()) for law in self.laws.values()
-        }
-        self.best_worst_risk = max(self.variances)
+        )
         self.held = [self._law(x, x) for x in self.phi]
         # One step along each coordinate is enough to show whether Φ depends on it.
         self.leaks = [
@@ -144,9 +173,9 @@ class DiscreteProbes:
         law = self.laws[usual[: self.count]]
         return {(self.phi[at_top if y == max(law) else usual], y): mass for y, mass in law.items()}
 
-    def train(self, leak: Law | None) -> dict[Any, Fraction]:
+    def train(self) -> dict[Any, Fraction]:
         self.deadline.check()
-        pooled = merged(item for law in (*self.held, leak or {}) for item in law.items())
+        pooled = merged(item for law in self.held for item in law.items())
         return {h: mean_of(law) for h, law in conditionals(pooled).items()}
 
     def identity(self) -> dict[Any, Any]:
@@ -159,9 +188,6 @@ class DiscreteProbes:
     def is_conditional_mean(self, w: dict[Any, Any]) -> bool:
         return all(w[h] == mean_of(self.laws[x[: self.count]]) for x, h in self.phi.items())
 
-    def ignores_non_parents(self) -> bool:
-        return len({(x[: self.count], h) for x, h in self.phi.items()}) == len(self.laws)
-
     def worst_risk(self, w: dict[Any, Any]) -> Any:
         # The worst intervention fixes the parents, and sets the rest to mislead once it has seen the target.
         reachable: dict[tuple[Any, ...], set[Any]] = {parents: set() for parents in self.laws}
@@ -172,13 +198,9 @@ class DiscreteProbes:
             for parents, law in self.laws.items()
         )
 
-    def hypotheses(self) -> dict[str, bool]:
+    def do_parents_matter(self) -> bool:
         def matters(i: int) -> bool:
             rests = [(x[:i] + x[i + 1 :], mean_of(law)) for x, law in self.laws.items()]
             return len(set(rests)) > len(dict(rests))
 
-        return {
-            _HAS_NOISE: min(self.variances) > 0,
-            _EVEN_NOISE: len(self.variances) == 1,
-            _PARENTS_MATTER: all(map(matters, range(self.count))),
-        }
+        return all(map(matters, range(self.count)))

@@ -1,16 +1,14 @@
 """Theorem 3.8: the ranks of Φ at which invariance in training forces the causal predictor."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from causalinv._support.errors import InputError
 from causalinv.output.summary import Grid
 from causalinv.sem import Model
 from theory_checks.algebra.deadline import Deadline
 from theory_checks.algebra.rational import fractions
-from theory_checks.model_checks.findings import BUDGET, Finding, hypotheses_grid, show_vector
+from theory_checks.findings import BUDGET, Finding, hypotheses_grid, show_vector, within_budget
 from theory_checks.model_checks.optimum import (
     LinearPredictors,
     as_invariant,
@@ -18,9 +16,9 @@ from theory_checks.model_checks.optimum import (
     known_candidates,
     solve_problem,
 )
-from theory_checks.model_checks.problem import LinearProblem, linear_problem
-from theory_checks.position.decision import general_position
 from theory_checks.position.result import environments_needed
+from theory_checks.problems.of_model import model_problem
+from theory_checks.problems.problem import LinearProblem, Problem
 
 
 @dataclass(frozen=True)
@@ -34,13 +32,13 @@ class RankVerdict:
     environments_needed
         The least m with m > d − r + d/r.
     general_position
-        Whether Assumption 3.7 holds at degree r: "holds", "fails" or "undecided".
+        Whether Assumption 3.7 holds at degree r: "holds", "holds numerically", "fails" or "undecided".
     rank_condition, witness, method
         Its condition on the span alone, an x that breaks it, and how that was decided.
     causal_solution
         Whether some Φ of this rank solves (3.7) with Φ'w = v*.
     conclusion
-        Whether every solution of this rank has Φ'w = v*: "holds", "fails" or "undecided".
+        Whether every solution of this rank has Φ'w = v*, in the same four words.
     counterexample
         Another Φ'w that solves it.
     """
@@ -58,23 +56,23 @@ class RankVerdict:
     def row(self) -> list[Any]:
         if self.general_position == "fails":
             position = (
-                "too few environments"
-                if self.witness is None
-                else f"fails at x = {show_vector(self.witness)}"
+                "too few environments" if self.witness is None else f"fails at x = {_shown(self.witness)}"
             )
         else:
             position = self.general_position
-        others = {"holds": "none", "undecided": "undecided"}.get(self.conclusion)
+        others = {"holds": "none", "holds numerically": "none found", "undecided": "undecided"}.get(
+            self.conclusion
+        )
         return [
             self.rank,
             self.environments_needed,
             position,
             self.causal_solution,
-            others or show_vector(self.counterexample or ()),
+            others or _shown(self.counterexample or ()),
         ]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class RankTheorem(Finding):
     """Theorem 3.8 on one model.
 
@@ -110,33 +108,44 @@ class RankTheorem(Finding):
     def _verdict(self) -> str:
         if not self.hypotheses_hold:
             return "The theorem does not apply: a hypothesis fails."
-        unique = [r for r in self.ranks if r.causal_solution and r.conclusion == "holds"]
-        if promised := [str(r.rank) for r in unique if r.general_position == "holds"]:
-            return (
-                f"The theorem applies at rank {', '.join(promised)}: every solution there is the causal one."
+        useful = [r for r in self.ranks if r.causal_solution]
+
+        def listed(ranks: Iterable[RankVerdict]) -> str:
+            return ", ".join(str(r.rank) for r in ranks)
+
+        for verdict, caveat in (
+            ("holds", ""),
+            ("holds numerically", " General position is shown numerically."),
+        ):
+            if promised := listed(
+                r for r in useful if r.general_position == verdict and r.conclusion != "fails"
+            ):
+                return (
+                    f"The theorem applies at rank {promised}: every solution there is the causal one.{caveat}"
+                )
+        if unsettled := listed(r for r in useful if r.general_position == "undecided"):
+            lead = f"Undecided: the theorem applies at rank {unsettled} if general position holds there."
+        else:
+            lead = (
+                "The theorem promises nothing: general position fails at every rank with a causal solution."
             )
-        verdict = "The theorem promises nothing: general position is shown at no rank with a causal solution."
-        even_so = (
-            f" Even so, at rank {', '.join(str(r.rank) for r in unique)} every solution is the causal one."
-        )
-        return verdict + even_so * bool(unique)
+        unique = listed(r for r in useful if r.conclusion == "holds")
+        return lead + f" Even so, at rank {unique} every solution is the causal one." * bool(unique)
 
 
+@within_budget
 def rank_theorem(model: Model, *, budget: float = BUDGET) -> RankTheorem:
-    """Check Theorem 3.8's hypotheses and its conclusion on a linear model, for every rank of Φ.
+    """Check Theorem 3.8's hypotheses and its conclusion on any model, for every rank of Φ.
 
     The conclusion is taken in its corrected form: (3.7) holds in the training environments only if
     Φ'w = v*. It is decided from the list of all solutions where that is known, and else from general
     position.
     """
-    deadline, solved = Deadline(budget), None
-    problem = linear_problem(model, budget=budget)
-    with suppress(InputError):
-        solved = solve_problem(problem, deadline.share(0.5))
-    return judge_ranks(problem, solved, deadline)
+    deadline, problem = Deadline(budget), model_problem(model, "squared", budget=budget)
+    return judge_ranks(problem, solve_problem(problem, deadline.share(0.5)), deadline)
 
 
-def judge_ranks(problem: LinearProblem, solved: LinearPredictors | None, deadline: Deadline) -> RankTheorem:
+def judge_ranks(problem: Problem, solved: LinearPredictors | None, deadline: Deadline) -> RankTheorem:
     found = list(solved.predictors if solved else distinct_solutions(problem, known_candidates(problem)))
     dimension, count = len(problem.predictors), len(problem.environments)
     spans = dict(_rank_conditions(problem, range(1, dimension + 1), deadline))
@@ -149,7 +158,8 @@ def judge_ranks(problem: LinearProblem, solved: LinearPredictors | None, deadlin
         solutions = [predictor for predictor in found if predictor.highest_rank >= degree]
         counterexample = next((predictor.v for predictor in solutions if not predictor.is_causal), None)
         # At full rank, only pooled least squares can solve (3.7), and it is among the candidates.
-        is_settled = (solved and solved.is_complete) or span.verdict == "holds" or degree == dimension
+        is_settled = (solved and solved.is_complete) or (degree == dimension and not problem.is_sample)
+        unrefuted = "holds" if is_settled else "undecided" if span.verdict == "fails" else span.verdict
         return RankVerdict(
             rank=degree,
             environments_needed=needed,
@@ -158,12 +168,16 @@ def judge_ranks(problem: LinearProblem, solved: LinearPredictors | None, deadlin
             witness=span.witness,
             method=span.method,
             causal_solution=any(predictor.is_causal for predictor in solutions),
-            conclusion="fails" if counterexample else "holds" if is_settled else "undecided",
+            conclusion="fails" if counterexample else unrefuted,
             counterexample=counterexample,
         )
 
     ranks = [judge(degree) for degree in sorted(spans)]
     return RankTheorem(problem.predictors, count, problem.hypotheses, all(problem.hypotheses.values()), ranks)
+
+
+def _shown(vector: tuple[Any, ...]) -> str:
+    return show_vector(vector) if len(vector) <= 4 else f"{show_vector(vector[:3])[:-1]}, …)"
 
 
 class _RankCondition(NamedTuple):
@@ -173,22 +187,29 @@ class _RankCondition(NamedTuple):
 
 
 def _rank_conditions(
-    problem: LinearProblem, degrees: range, deadline: Deadline
+    problem: Problem, degrees: range, deadline: Deadline
 ) -> Iterator[tuple[int, _RankCondition]]:
     """Bisect, since a witness serves every lower degree too, and a proof every higher one."""
-    if not degrees or not deadline.remaining:
-        yield from ((degree, _RankCondition("undecided", None, "The budget ended.")) for degree in degrees)
+    if not isinstance(problem, LinearProblem) or not degrees or not deadline.remaining:
+        reason = (
+            "Every sample meets it, so a sample cannot decide it."
+            if problem.is_sample
+            else "The budget ended."
+        )
+        yield from ((degree, _RankCondition("undecided", None, reason)) for degree in degrees)
         return
-    middle = len(degrees) // 2
-    budget = deadline.remaining / len(degrees).bit_length()
-    position = general_position(problem.second_moments, problem.noise_moments, degrees[middle], budget=budget)
+    # Each of the lowest degrees is much harder than the one above, so they go from the top, with more time.
+    is_lowest = degrees[-1] <= 3
+    middle = len(degrees) - 1 if is_lowest else len(degrees) // 2
+    budget = deadline.remaining * (1 if len(degrees) == 1 else 0.9 if is_lowest else 0.4)
+    position = problem.position(degrees[middle], budget)
     witness = position.exact_witness or (
         None if position.witness is None else tuple(position.witness.tolist())
     )
     found = _RankCondition(position.rank_condition, witness, position.method)
     yield degrees[middle], found
     for side, settled_by in ((degrees[middle + 1 :], "holds"), (degrees[:middle], "fails")):
-        if found.verdict == settled_by:
+        if found.verdict.startswith(settled_by):
             implied = found._replace(method=f"It follows from degree {degrees[middle]}. {found.method}")
             yield from ((degree, implied) for degree in side)
         else:

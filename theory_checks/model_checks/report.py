@@ -2,25 +2,28 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from causalinv._support.errors import InputError
-from causalinv.output.summary import Section, Summary
-from causalinv.sem import Model, load_model
+from causalinv.output.summary import Section, Summarised, Summary
+from causalinv.sem import Model
 from theory_checks.algebra.deadline import Deadline
+from theory_checks.findings import Finding, UndecidedError, first_rows, within_budget
 from theory_checks.model_checks.bound import ErrorBound, model_error_bound
 from theory_checks.model_checks.equivalence import CausalityConditions, causality_conditions
-from theory_checks.model_checks.exact_inputs import parse_features, predictors_of, target_of
-from theory_checks.model_checks.findings import Finding, UndecidedError, first_rows, within_budget
 from theory_checks.model_checks.identification import IcpLimit, icp_limit
 from theory_checks.model_checks.interventions import EnvironmentValidity, check_environments
 from theory_checks.model_checks.jacobian import JacobianCondition, jacobian_condition
-from theory_checks.model_checks.optimum import LinearPredictors, linear_predictors
-from theory_checks.model_checks.problem import linear_problem
+from theory_checks.model_checks.optimum import LinearPredictors, solve_problem
 from theory_checks.model_checks.ranks import RankTheorem, judge_ranks
 from theory_checks.model_checks.representations import InvariantRepresentations, model_representations
+from theory_checks.problems.exact_inputs import parse_features, predictors_of, target_of
+from theory_checks.problems.of_model import as_model, linear_problem, model_losses, model_problem
+from theory_checks.problems.problem import LinearProblem, Problem
+
+__all__ = ["LinearProblem", "ModelReport", "UndecidedError", "check_model", "linear_problem"]
 
 _KINDS: dict[str, type[Finding]] = {
     "definition-3.6": EnvironmentValidity,
@@ -34,8 +37,8 @@ _KINDS: dict[str, type[Finding]] = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class ModelReport:
+@dataclass(frozen=True, eq=False, repr=False)
+class ModelReport(Summarised):
     """What the theory says about one model.
 
     Attributes
@@ -43,7 +46,8 @@ class ModelReport:
     model
         The model that was checked.
     findings
-        The results by check, such as "theorem-3.8". A check of a representation has one per Φ tried.
+        The results by check, such as "theorem-3.8". A check of a representation has one per Φ tried,
+        and Theorem 3.3 one per loss.
     not_covered, undecided
         For each check without a result, the missing hypothesis, or that the budget ended.
     """
@@ -94,7 +98,12 @@ class ModelReport:
 
 
 def check_model(
-    model: Model | str | os.PathLike[str], *, target: str | None = None, budget: float = 20.0
+    model: Model | str | os.PathLike[str],
+    *,
+    target: str | None = None,
+    loss: str | None = None,
+    reference: Sequence[Any] | None = None,
+    budget: float = 20.0,
 ) -> ModelReport:
     """Run every checker that covers a model, and say why the others do not.
 
@@ -102,17 +111,14 @@ def check_model(
     ----------
     model
         A `Model`, a model file, or an example's name.
-    target
-        The variable to predict, if it is not the model's own.
+    target, loss, reference
+        In place of the model's own: see `causalinv.Model`.
     budget
         Seconds of processor time for all checks. One that does not fit is "undecided".
     """
-    if not isinstance(model, Model | str | os.PathLike):
-        raise InputError("Give a Model(sem, environments, target), a model file or an example's name.")
-    loaded = model if isinstance(model, Model) else load_model(model)
-    loaded = loaded if target is None else replace(loaded, target=target)
+    loaded = as_model(model, target=target, loss=loss, reference=reference)
     report, deadline = ModelReport(loaded, {}, {}, {}), Deadline(budget)
-    jobs = _jobs(loaded, report)
+    jobs = _jobs(loaded)
     for done, (check, job) in enumerate(jobs):
         # Most checks need a moment, so each may take a good part of what is left.
         share = max(1 / (len(jobs) - done), 0.3)
@@ -127,17 +133,31 @@ def check_model(
     return report
 
 
-def _jobs(model: Model, report: ModelReport) -> list[tuple[str, Callable[..., Finding]]]:
+def _jobs(model: Model) -> list[tuple[str, Callable[..., Finding]]]:
     target = target_of(model)
-    representations = _representations(model, target)
+    representations, losses = _representations(model, target), model_losses(model)
+    problems: dict[str, Problem] = {}
+    solved: dict[str, LinearPredictors] = {}
+
+    def problem(loss: str, budget: float) -> Problem:
+        if loss not in problems:
+            problems[loss] = model_problem(model, loss, budget=budget)
+        return problems[loss]
 
     @within_budget
-    def ranks(budget: float) -> RankTheorem:
-        deadline, solved = Deadline(budget), report.findings.get("theorem-3.3", [None])[0]
-        problem = linear_problem(model, budget=budget)
-        return judge_ranks(problem, solved if isinstance(solved, LinearPredictors) else None, deadline)
+    def predictors(loss: str, *, budget: float) -> LinearPredictors:
+        deadline = Deadline(budget)
+        solved[loss] = solve_problem(problem(loss, budget), deadline)
+        return solved[loss]
 
-    def jacobian(budget: float) -> JacobianCondition:
+    @within_budget
+    def ranks(*, budget: float) -> RankTheorem:
+        deadline, squared = Deadline(budget), problem("squared", budget)
+        return judge_ranks(
+            squared, solved.get("squared") or solve_problem(squared, deadline.share(0.3)), deadline
+        )
+
+    def jacobian(*, budget: float) -> JacobianCondition:
         if model.featurizer is None or not model.featurizer.parameters:
             raise InputError("It needs a [featurizer] table with features and free parameters.")
         featurizer = model.featurizer
@@ -153,7 +173,7 @@ def _jobs(model: Model, report: ModelReport) -> list[tuple[str, Callable[..., Fi
         ("assumption-a.3", jacobian),
         # These can use up any budget, so they come last.
         ("icp", partial(icp_limit, model)),
-        ("theorem-3.3", partial(linear_predictors, model)),
+        *(("theorem-3.3", partial(predictors, loss)) for loss in losses),
         ("theorem-3.8", ranks),
     ]
 

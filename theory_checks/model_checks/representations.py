@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
+import networkx as nx
+
 from causalinv._support.errors import InputError
 from causalinv.output.summary import Grid
 from causalinv.sem import Model, joint_distribution
+from causalinv.sem.equations.expressions import Noise
 from theory_checks.algebra.deadline import Deadline, OutOfTime
-from theory_checks.model_checks.exact_inputs import predictors_of, target_of
-from theory_checks.model_checks.findings import (
+from theory_checks.findings import (
     BUDGET,
     Finding,
     first_rows,
@@ -20,6 +22,8 @@ from theory_checks.model_checks.findings import (
     within_budget,
 )
 from theory_checks.model_checks.laws import Law, Laws, checked_laws, conditionals, mean_of, merged
+from theory_checks.problems.exact_inputs import predictors_of, target_of
+from theory_checks.problems.structure import ENVIRONMENT, graph_with_environment
 
 _MOST_INPUTS = 16
 _MOST_REPRESENTATIONS = 50_000
@@ -45,7 +49,7 @@ class Representation:
     is_causal: bool
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class InvariantRepresentations(Finding):
     """Theorem 3.9's conclusions on one problem. Each is None if the budget ended before it was decided.
 
@@ -65,6 +69,8 @@ class InvariantRepresentations(Finding):
         The theorem's hypotheses, and whether all hold. It also needs generic probabilities.
     names
         The input's coordinates, if they have names.
+    outside_reason
+        For a model with infinitely many inputs, which has no list, what is known of it.
     """
 
     heading = "Invariant representations (Theorem 3.9)"
@@ -78,8 +84,11 @@ class InvariantRepresentations(Finding):
     hypotheses: dict[str, bool]
     hypotheses_hold: bool
     names: tuple[str, ...] = ()
+    outside_reason: str = ""
 
     def blocks(self) -> list[str | Grid]:
+        if self.outside_reason:
+            return [self.outside_reason, hypotheses_grid(self.hypotheses)]
         count = f"{len(self.representations):,}"
         verdict = (
             f"There are {count} invariant representations."
@@ -161,9 +170,14 @@ def invariant_representations(
 
 @within_budget
 def model_representations(model: Model, *, budget: float = BUDGET) -> InvariantRepresentations:
-    """`invariant_representations` of a discrete model's predictors. The cause H is the target's parents."""
+    """`invariant_representations` of a model's predictors. The cause H is the target's parents.
+
+    A model that is not discrete breaks the theorem's hypotheses. Its graph may still refute the conclusion.
+    """
     target, deadline = target_of(model), Deadline(budget)
     predictors, parents = predictors_of(model.sem, target), model.sem.parents(target)
+    if endless := [node for node in (*predictors, target) if _is_continuous(model, node)]:
+        return _outside_the_theorem(model, endless, deadline)
     laws, causes, count = {}, set(), len(predictors)
     for label, sem in model.environments.items():
         joint = joint_distribution(sem, [*predictors, *parents, target], watch=deadline.check)
@@ -176,6 +190,49 @@ def model_representations(model: Model, *, budget: float = BUDGET) -> InvariantR
     return replace(
         invariant_representations(laws, cause_of.__getitem__, budget=deadline.remaining), names=predictors
     )
+
+
+def _is_continuous(model: Model, node: str) -> bool:
+    """Whether noise with infinitely many values is added to `node`, or to a weighted sum that makes it up."""
+    pending, seen = [node], {node}
+    while pending:
+        mechanism = model.sem.mechanism(pending.pop())
+        draws = (term for term in (*mechanism.noises, *mechanism.others) if isinstance(term, Noise))
+        if any(
+            draw.family.name not in ("Bernoulli", "Categorical") and not _is_finite(draw) for draw in draws
+        ):
+            return True
+        pending += mechanism.weights.keys() - seen
+        seen |= mechanism.weights.keys()
+    return False
+
+
+def _is_finite(draw: Noise) -> bool:
+    return draw.is_constant_call() and draw.family.outcomes(*draw.constants()) is not None
+
+
+def _outside_the_theorem(model: Model, endless: list[str], deadline: Deadline) -> InvariantRepresentations:
+    target, graph = target_of(model), graph_with_environment(model, deadline)
+    parents = [node for node in model.sem.parents(target) if node not in model.sem.hidden]
+    others = [node for node in predictors_of(model.sem, target) if node not in parents]
+
+    def is_invariant(node: str) -> bool:
+        deadline.check()
+        return nx.is_d_separator(graph, {ENVIRONMENT}, {target}, {*parents, node})
+
+    # With a hidden parent, any predictor may be a function of the cause.
+    extra = (
+        next(filter(is_invariant, others), None) if len(parents) == len(model.sem.parents(target)) else None
+    )
+    reason = f"The theorem does not apply: it is about discrete variables, unlike {show_set(endless)}. "
+    if extra is None:
+        reason += "The graph shows no invariant Φ that keeps more than the cause, though there may be one."
+    else:
+        phi = show_vector([*parents, extra])
+        reason += f"Its conclusion fails too: Φ = {phi} is invariant and keeps {extra}, which is no cause."
+    hypotheses = {"The target, the cause and the effect have finitely many values": False}
+    discards = None if extra is None else False
+    return InvariantRepresentations([], [], False, discards, None, None, hypotheses, False, (), reason)
 
 
 def _enumerate(
@@ -236,27 +293,28 @@ def _hypotheses(
     laws: Sequence[Law], by_cause: Sequence[Law], cause: Callable[[Any], Hashable]
 ) -> dict[str, bool]:
     labels = [conditionals(law) for law in by_cause]
-    flips = {min(law.get(0, 0), law.get(1, 0)) for given in labels for law in given.values()}
+    levels = sorted({y for law in laws for _, y in law})
+    flips = {min(law.get(levels[0], 0), law.get(levels[-1], 0)) for given in labels for law in given.values()}
     effects = [conditionals({((cause(x), y), x): mass for (x, y), mass in law.items()}) for law in laws]
     return {
-        "The target is 0 or 1": {y for law in laws for _, y in law} <= {0, 1},
+        "The target has two values": len(levels) <= 2,
         "H takes the same values, with the same P(Y | H), in every environment": all(
             given == labels[0] for given in labels
         ),
         "Y is Ψ(H) flipped with one probability, which is not 0, 1/2 or 1": len(flips) == 1
         and 0 < min(flips) < 0.5,
         "The rest of the input is one bit Z: Y, flipped with one probability": all(
-            map(_is_noisy_copy, effects)
+            _is_noisy_copy(given, levels[0], levels[-1]) for given in effects
         ),
         "That probability differs between environments": any(given != effects[0] for given in effects),
     }
 
 
-def _is_noisy_copy(effects: dict[Any, dict[Any, Fraction]]) -> bool:
+def _is_noisy_copy(effects: dict[Any, dict[Any, Fraction]], lowest: Any, highest: Any) -> bool:
     """Whether each H leaves two inputs, whose chances swap with Y and are the same pair for every H."""
     chances = set()
     for h in {h for h, _ in effects}:
-        low, high = effects.get((h, 0), {}), effects.get((h, 1), {})
+        low, high = effects.get((h, lowest), {}), effects.get((h, highest), {})
         inputs = low.keys() | high.keys()
         if len(inputs) != 2 or (low and high and any(low.get(x, 0) + high.get(x, 0) != 1 for x in inputs)):
             return False

@@ -7,18 +7,25 @@ import numpy as np
 
 from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError
+from causalinv.core.risks import QuadraticRisks
 from theory_checks.algebra.deadline import Deadline, OutOfTime
+from theory_checks.algebra.levenberg_marquardt import minimise, normal_equations
 from theory_checks.moment_input import AffineMaps
+from theory_checks.solutions.descent import STARTS, ZERO, System, classify, descend, random_starts
 from theory_checks.solutions.homotopy import solve_quadrics
 from theory_checks.solutions.result import Solutions
-from theory_checks.solutions.search import STARTS, ZERO, classify, descend, random_starts
+from theory_checks.solutions.search import search_predictors
 
 LARGEST_DIMENSION = 12
 _LARGEST_EXACT_DIMENSION = 4
 _LOOSEST_TOLERANCE = 1e-7
+# Sampling error can easily move the best multiple of v this far from 1.
+_NEAR_MISS = 0.1
 
 
-def invariant_predictors(second_moments: Any, cross_moments: Any, *, budget: float = 30.0) -> Solutions:
+def invariant_predictors(
+    second_moments: Any, cross_moments: Any = None, *, alpha: float = 0.05, budget: float = 30.0
+) -> Solutions:
     """Find the real v with v'(Σ_e v − c_e) = 0 in every environment (Theorem 3.3, squared loss).
 
     Exact moments are solved exactly up to d = 4. Otherwise a homotopy follows 2^d paths, up to d = 12.
@@ -27,12 +34,19 @@ def invariant_predictors(second_moments: Any, cross_moments: Any, *, budget: flo
     Parameters
     ----------
     second_moments
-        Σ_e = E[XX'], shape (m, d, d). What counts as exact is as for `general_position`.
+        Σ_e = E[XX'], shape (m, d, d). What counts as exact is as for `general_position`. Or give
+        `QuadraticRisks` alone, which know if they are a sample's: see `search_predictors` for those.
     cross_moments
         c_e = E[XY], shape (m, d).
+    alpha
+        The level of the test, for a sample.
     budget
         Seconds of processor time, after which the result says that it may be incomplete.
     """
+    if isinstance(risks := second_moments, QuadraticRisks) and cross_moments is None:
+        if risks.counts is not None:
+            return search_predictors(risks, alpha=alpha, budget=budget)
+        second_moments, cross_moments = risks.second_moments, risks.cross_moments
     deadline = Deadline(budget)
     maps = AffineMaps.read(second_moments, cross_moments, "cross_moments")
     if maps.dimension > LARGEST_DIMENSION:
@@ -93,4 +107,19 @@ def solve_numerically(maps: AffineMaps, deadline: Deadline) -> Solutions:
         method += " The moments are too ill-conditioned for floats to settle them."
     found = descend(system, starts, tolerance)
     isolated, samples = map(balanced.original, classify(system, found, rng, tolerance))
+    if maps.exact is None and is_complete and _has_near_miss(maps, system, starts, tolerance):
+        is_complete = False
+        method += (
+            " Others nearly solve the equations. If these moments are a sample's, pass its QuadraticRisks "
+            "in their place, to have them tested."
+        )
     return Solutions(isolated, (None,) * len(isolated), samples, is_complete and not len(samples), method)
+
+
+def _has_near_miss(maps: AffineMaps, system: System, starts: Floats, tolerance: float) -> bool:
+    """Whether descent gets stuck at some v whose best multiple is nearly 1 in every environment."""
+    y, residuals = minimise(lambda y: normal_equations(*system(y)), starts, steps=150)
+    y = y[residuals > np.sqrt(tolerance) * np.square(y).sum(axis=1) + tolerance]
+    blocks = maps.balanced.blocks
+    squares = np.einsum("ni,eij,nj->ne", y, blocks[:, :, :-1], y)
+    return bool((np.abs(squares + y @ blocks[:, :, -1].T) < _NEAR_MISS * squares).all(axis=1).any())

@@ -2,11 +2,36 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
 from causalinv._support.arrays import Floats
-from causalinv.output.summary import Grid, Section, Summarised, Summary
+from causalinv.output.summary import Grid, Section, Summarised, Summary, format_cell
+
+
+class Region(NamedTuple):
+    """The piece of a confidence region around one solution. An end that was not found is NaN.
+
+    Attributes
+    ----------
+    pvalue
+        That of the test of invariance, at the solution.
+    low, high
+        The least and greatest value of each weight in the piece.
+    summed_risk
+        The same for Σ R_e(v).
+    """
+
+    pvalue: float
+    low: Floats
+    high: Floats
+    summed_risk: tuple[float, float]
+
+    def holds(self, v: Floats) -> bool:
+        """Whether no weight of `v` lies beyond an end."""
+        slack = 1e-9 * np.abs(v)
+        return not ((v < self.low - slack) | (v > self.high + slack)).any()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,6 +50,8 @@ class Solutions(Summarised):
         Whether `points` is known to hold every solution.
     method
         How they were found.
+    regions
+        For a sample, the `Region` around each of `points`.
     """
 
     points: Floats
@@ -32,12 +59,14 @@ class Solutions(Summarised):
     samples: Floats
     is_complete: bool
     method: str
+    regions: tuple[Region, ...] = ()
 
     def __post_init__(self) -> None:
         sizes = np.abs(self.points).max(axis=0, initial=1e-300)
         order = np.lexsort(np.round(self.points / sizes, 8).T[::-1])
         object.__setattr__(self, "points", self.points[order] + 0.0)
         object.__setattr__(self, "exact", tuple(self.exact[i] for i in order))
+        object.__setattr__(self, "regions", tuple(self.regions[i] for i in order if self.regions))
 
     @property
     def is_continuum(self) -> bool:
@@ -57,4 +86,13 @@ class Solutions(Summarised):
                 for point, exact in zip(self.points, self.exact, strict=True)
             ]
             blocks.append(Grid([f"v{i + 1}" for i in range(self.points.shape[1])], rows))
+        if len(self.regions) > 1:
+            rows = [[*map(show_range, r.low, r.high), r.pvalue] for r in self.regions]
+            header = [f"Range of v{i + 1}" for i in range(self.points.shape[1])]
+            blocks.append(Grid([*header, "p-value"], rows))
         return Summary([Section("Invariant linear predictors", blocks)])
+
+
+def show_range(low: float, high: float) -> str:
+    """An interval in words."""
+    return f"{format_cell(low) or '?'} to {format_cell(high) or '?'}"

@@ -171,15 +171,15 @@ def test_verify_exits_with_1_when_the_package_gets_a_formula_wrong(cli, monkeypa
 def test_verify_checks_a_model(cli):
     run = cli("verify", "--model", "example-2.1", "--json")
     statuses = {check["id"]: check["status"] for check in json.loads(run.out)["checks"]}
-    assert (run.status, statuses["theorem-3.8"], statuses["theorem-3.9"]) == (0, "checked", "not covered")
+    assert (run.status, statuses["theorem-3.8"], statuses["assumption-a.3"]) == (0, "checked", "not covered")
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["theorem-33"], "Did you mean 'theorem-3.3'"),
-        (["d-lin", "--model", "chain"], "takes no claims"),
-        (["--target", "Y"], "need --model"),
+        (["d-lin", "--model", "chain"], "take no claims"),
+        (["--target", "Y"], "needs --model"),
         (["--model", "missing.toml"], "missing.toml"),
     ],
 )

@@ -60,21 +60,34 @@ def test_worst_risks_match_their_closed_forms():
     assert causality_conditions(XOR, "Y", predictor="Z").worst_risk == 1
 
 
-def test_uneven_noise_lets_a_non_causal_predictor_be_minimax():
+def test_uneven_noise_lets_a_non_causal_predictor_have_the_lowest_worst_risk():
     sem = ci.SEM({"X1": "Bernoulli(0.5)", "X2": "Bernoulli(0.5)", "Y": "X1 + X1 * (2 * Bernoulli(0.5) - 1)"})
     found = causality_conditions(sem, "Y", predictor="max(X1, X2)")
-    assert (found.invariant, found.causal, found.minimax, found.agree) == (False, False, True, False)
-    assert not found.hypotheses["Its variance is the same for all values of the parents"]
+    assert found.worst_risk == found.best_worst_risk == 1
+    # C also asks that it be best under every intervention.
+    assert (found.invariant, found.causal, found.minimax) == (False, False, False)
 
 
 def test_without_noise_a_useless_feature_does_no_harm():
-    assert conditions(LINEAR.scale(Y=0), "Y", ["A", "B", "Z"]) == (True, False, True)
+    assert conditions(LINEAR.scale(Y=0), "Y", ["A", "B", "Z"]) == (True, True, True)
+
+
+@pytest.mark.parametrize("target", ["A**2 + Normal()", "Bernoulli(sigmoid(A))", "A + Normal() > 0"])
+def test_a_target_that_is_nonlinear_in_a_continuous_cause(target):
+    sem = ci.SEM({"A": "Normal()", "Y": target, "Z": "Y + Normal()"})
+    assert conditions(sem, "Y", ["A"]) == (True,) * 3
+    assert conditions(sem, "Y", ["A", "Z"]) == conditions(sem, "Y", ["Z"]) == (False,) * 3
+
+
+def test_bounded_variables_have_a_finite_worst_risk():
+    # Y is ±1, and an intervention can make X1 its opposite.
+    assert causality_conditions(ci.example("kamath").sem, "Y", predictor="X1").worst_risk == 4
 
 
 @pytest.mark.parametrize(
     ("sem", "features", "cause"),
     [
-        (LINEAR, ["A**2"], "not discrete"),
+        (LINEAR, ["A**2"], "plain variables"),
         (LINEAR, ["Y"], "only predictors"),
         (LINEAR, ["A + Normal()"], "no noise"),
         (LINEAR.extend({}, hide=["A"]), ["B"], "'A' is hidden"),

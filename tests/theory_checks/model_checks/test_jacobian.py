@@ -50,13 +50,13 @@ def test_higher_moments_of_gaussian_and_discrete_models_are_exact():
 @pytest.mark.parametrize(
     ("features", "cause"),
     [
-        (["tanh(t * X1)"], "must be polynomials"),
-        (["(X1 + t)**1000"], "degree at most"),
+        (["tanh(t * X1)"], "is no polynomial"),
+        (["(X1 + t)**1000"], "powers up to 12"),
         (["t * X1", "X1"], "linearly dependent"),
-        (["t * X2**2"], "linear Gaussian model, or a discrete model"),
+        (["t * X2**2"], "a polynomial or a discrete model"),
     ],
 )
 def test_what_is_not_covered_says_why(features, cause):
-    sem = EXAMPLE.sem.replace(X2="Y + Laplace()")
+    sem = EXAMPLE.sem.replace(X2="Y + StudentT(9)")
     with pytest.raises(ci.InputError, match=cause):
         jacobian_condition(ci.Model(sem, [sem], "Y"), features, ["t"])

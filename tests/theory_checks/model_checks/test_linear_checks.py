@@ -1,3 +1,4 @@
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -114,6 +115,27 @@ def test_enough_diverse_environments_make_theorem_3_8_apply():
     found = rank_theorem(model(*environments))
     assert (found.ranks[0].general_position, found.ranks[0].conclusion) == ("holds", "holds")
     assert "applies at rank 1" in str(found.summary())
+
+
+def test_an_undecided_condition_is_not_said_to_promise_nothing():
+    found = rank_theorem(model(SEM, SEM.scale(X1=2), SEM.shift(X2=1), SEM.shift(X1=1)))
+    open_ranks = [replace(r, general_position="undecided", conclusion="undecided") for r in found.ranks]
+    assert replace(found, ranks=open_ranks).blocks()[0].startswith("Undecided")
+    assert "promises nothing" in repr(rank_theorem(EXAMPLE))
+
+
+def test_noisier_effects_prove_the_optimum_on_a_continuum():
+    sem = ci.random_sem(16, 3, random_state=4)
+    target = max(sem.nodes, key=lambda node: min(len(sem.parents(node)), sem.graph.out_degree(node)))
+    noisier = sem.scale(dict.fromkeys(sem.graph[target], 2))
+    found = linear_predictors(ci.Model(sem, [sem, noisier], target))
+    assert found.is_continuum and found.optimum == "causal"
+
+
+def test_a_nonlinear_term_that_is_observed_is_the_causal_predictor():
+    sem = ci.SEM({"X": "Normal()", "S": "X**2", "Y": "3 * X**2 + Normal()"})
+    problem = linear_problem(model(sem, sem.shift(X=1)))
+    assert list(problem.causal) == [0, 3] and all(problem.hypotheses.values())
 
 
 CONFOUNDED = ci.SEM({"H": "Normal()", "X": "H + Normal()", "Y": "X + H + Normal()"}, hidden=["H"])

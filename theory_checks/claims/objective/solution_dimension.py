@@ -8,7 +8,7 @@ from theory_checks.claims.claim import Findings, claim
 from theory_checks.claims.evidence import exact, trials
 from theory_checks.claims.random_instances import risks_with_optimum
 from theory_checks.claims.symbolic import SymbolicRisk, gradient, symbols
-from theory_checks.solutions.search import descend
+from theory_checks.solutions.descent import descend
 
 _RADIUS = 1e-5
 

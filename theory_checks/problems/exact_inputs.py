@@ -1,6 +1,11 @@
 """What the checkers take from a model: its target, its features and its exact moments."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from fractions import Fraction
+from functools import cache
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -11,10 +16,17 @@ from causalinv.sem.discrete import outcomes_of
 from causalinv.sem.equations.expressions import Name
 from causalinv.sem.equations.functions import as_rational
 from causalinv.sem.equations.mechanism import Mechanism, as_expression, blaming
+from causalinv.sem.polynomial import PolynomialMoments
 from theory_checks.algebra.deadline import Deadline
 from theory_checks.algebra.rational import Rationals, fractions
 
 MAX_EXACT_VARIABLES = 40
+
+Moment = Callable[[Mapping[str, int]], Fraction]
+
+
+class NotExactError(InputError):
+    """A model's moments cannot be worked out exactly."""
 
 
 def target_of(model: Model) -> str:
@@ -53,22 +65,38 @@ def feature_values(features: Sequence[Mechanism], inputs: Mapping[str, Any]) -> 
     return tuple(value for feature in features for value in outcomes_of(feature.simplified, inputs))
 
 
+def moments_of(sem: SEM, nodes: Sequence[str], deadline: Deadline) -> Moment:
+    """The function from powers of `nodes` to E[Π node^power], for a polynomial or a discrete model."""
+    polynomial = PolynomialMoments(sem, deadline.check)
+    flaws: list[Exception] = []
+    joint = cache(lambda: joint_distribution(sem, nodes, watch=deadline.check))
+
+    def moment(powers: Mapping[str, int]) -> Fraction:
+        deadline.check()
+        if not flaws:
+            try:
+                return polynomial(powers)
+            except (InputError, RecursionError) as error:
+                flaws.append(error)
+        with suppress(InputError):
+            exponents = [powers.get(node, 0) for node in nodes]
+            return sum((mass * prod(map(pow, row, exponents)) for row, mass in joint().items()), Fraction(0))
+        raise NotExactError(f"Exact moments need a polynomial or a discrete model. {flaws[0]}")
+
+    return moment
+
+
 def second_moments(sem: SEM, nodes: Sequence[str], deadline: Deadline) -> Rationals:
-    """E[zz'] for z = (1, nodes), in fractions, of a linear or a discrete model."""
+    """E[zz'] for z = (1, nodes), in fractions, of a linear, a polynomial or a discrete model."""
     deadline.check()
     sem.require_numbers()
-    if not sem.is_linear:
-        with blaming("a model that is not linear"):
-            joint = joint_distribution(sem, nodes, watch=deadline.check)
-        total = fractions(np.zeros((len(nodes) + 1,) * 2, dtype=int))
-        for row, mass in joint.items():
-            deadline.check()
-            total += mass * np.outer(z := np.array([1, *row], dtype=object), z)
-        return total
     if len(sem.nodes) > MAX_EXACT_VARIABLES:
         raise InputError(
             f"Exact moments are limited to {MAX_EXACT_VARIABLES} variables, not {len(sem.nodes):,}."
         )
+    if not sem.is_linear:
+        moment, factors = moments_of(sem, nodes, deadline), [[], *([node] for node in nodes)]
+        return np.array([[moment(Counter(a + b)) for a in factors] for b in factors], dtype=object)
     moments = exact_moments(sem, nodes, rational=True)
     mean = fractions(np.array([1, *map(as_rational, moments.mean)], dtype=object))
     matrix = np.outer(mean, mean)

@@ -9,8 +9,8 @@ from functools import wraps
 from typing import Any, ClassVar, ParamSpec, TypeVar
 
 from causalinv._support.errors import InputError
-from causalinv.output.summary import Grid, Section, Summary, format_cell
-from theory_checks.algebra.deadline import OutOfTime
+from causalinv.output.summary import Grid, Section, Summarised, Summary, format_cell
+from theory_checks.algebra.deadline import Deadline, OutOfTime
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -24,8 +24,8 @@ class UndecidedError(InputError):
     """The budget ended before a checker had anything to say."""
 
 
-@dataclass(frozen=True, eq=False)
-class Finding:
+@dataclass(frozen=True, eq=False, repr=False)
+class Finding(Summarised):
     """The result of one checker."""
 
     heading: ClassVar[str]
@@ -52,7 +52,8 @@ def within_budget(checker: Callable[Arguments, Result]) -> Callable[Arguments, R
     @wraps(checker)
     def run(*arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
         try:
-            return checker(*arguments, **named)
+            with Deadline(named.get("budget", BUDGET)).enforced():  # type: ignore[arg-type]
+                return checker(*arguments, **named)
         except OutOfTime:
             raise UndecidedError("Undecided: the exact computation did not fit in the budget.") from None
 
@@ -62,6 +63,10 @@ def within_budget(checker: Callable[Arguments, Result]) -> Callable[Arguments, R
 def plain(value: Any) -> Any:
     if is_dataclass(value):
         return {field.name: plain(getattr(value, field.name)) for field in fields(value) if field.repr}
+    if hasattr(value, "_asdict"):
+        return plain(value._asdict())
+    if hasattr(value, "tolist"):
+        return plain(value.tolist()) if isinstance(value.tolist(), list) else value.tolist()
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -79,6 +84,9 @@ def show_number(value: Any) -> str:
 
 
 def show_vector(values: Sequence[Any]) -> str:
+    """Short fractions as they are, and otherwise rounded, with 0 for the last traces of an iteration."""
+    floor = 1e-30 * max((abs(value) for value in values if isinstance(value, float)), default=0)
+    values = [0.0 if isinstance(value, float) and abs(value) < floor else value for value in values]
     return f"({', '.join(map(str if all(map(_is_short, values)) else format_cell, values))})"
 
 
@@ -87,10 +95,10 @@ def show_set(names: Iterable[Any]) -> str:
     return "{" + ", ".join(items if len(items) <= 12 else [*items[:10], f"… {len(items) - 10:,} more"]) + "}"
 
 
-def first_rows(header: list[str], rows: list[list[Any]]) -> list[str | Grid]:
-    """A table of at most `MOST_ROWS` rows, and a count of the others."""
-    others = [f"{len(rows) - MOST_ROWS:,} more are not shown."] * (len(rows) > MOST_ROWS)
-    return [Grid(header, rows[:MOST_ROWS]), *others]
+def first_rows(header: list[str], rows: list[list[Any]], most: int = MOST_ROWS) -> list[str | Grid]:
+    """A table of at most `most` rows, and a count of the others."""
+    others = [f"{len(rows) - most:,} more are not shown."] * (len(rows) > most)
+    return [Grid(header, rows[:most]), *others]
 
 
 def _is_short(value: Any) -> bool:

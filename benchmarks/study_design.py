@@ -1,0 +1,114 @@
+"""Designs against brute force, and their power: ``python -m benchmarks.study_design [GOAL …]``.
+
+Brute force tries every combination of fewer environments, each of which holds, shifts and rescales, or only
+rescales some of the allowed variables. The power is simulated again, through the public functions.
+"""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations, combinations_with_replacement, islice
+
+import numpy as np
+
+import causalinv as ci
+from theory_checks import Design, check_data, design_environments, general_position
+from theory_checks.model_checks import linear_predictors, linear_problem
+
+_SEED = 70_000
+_MODELS = 100
+_STUDIES = 200
+_MOST_COMBINATIONS = 150
+
+
+def random_task(seed: int) -> tuple[ci.Model, list[str], int | None]:
+    """A model of 4 to 6 variables in 1 or 2 environments, what may be changed, and how much at once."""
+    rng = np.random.default_rng(seed)
+    while not (sem := ci.random_sem(int(rng.integers(4, 7)), 2.5, random_state=rng)).graph.edges:
+        pass
+    target = str(rng.choice([node for node in sem.nodes if sem.parents(node)]))
+    environments = ci.random_environments(sem, int(rng.integers(1, 3)), target=target, random_state=rng)
+    others = [node for node in sem.nodes if node != target]
+    allowed = [node for node in others if rng.random() < 0.85] or others
+    return ci.Model(sem, environments, target), allowed, (1, 2, None)[seed % 3]
+
+
+def reaches(model: ci.Model, goal: str) -> bool:
+    if goal == "icp":
+        named = ci.ICP(test="classic").fit_moments(model.population(), model.target).discovery_.causes
+        return set(named) >= set(model.sem.parents(model.target))
+    if goal == "irm":
+        return linear_predictors(model, budget=3).optimum.startswith("causal")
+    problem = linear_problem(model)
+    return general_position(problem.second_moments, problem.noise_moments, budget=3).verdict.startswith(
+        "holds"
+    )
+
+
+def every_design(model: ci.Model, allowed: list[str], at_once: int | None, count: int) -> Iterator[ci.Model]:
+    rng, sem = np.random.default_rng(0), model.sem
+    subsets = [s for size in range(1, (at_once or len(allowed)) + 1) for s in combinations(allowed, size)]
+    pool = [(subset, kind) for subset in reversed(subsets) for kind in ("both", "scale", "do")]
+
+    def environment(subset: tuple[str, ...], kind: str) -> ci.SEM:
+        amounts, factors = (
+            {name: round(rng.uniform(*ends), 2) for name in subset} for ends in ((-3, 3), (1.5, 3))
+        )
+        return (
+            sem.do(amounts) if kind == "do" else sem.scale(factors).shift(amounts if kind == "both" else {})
+        )
+
+    if len(pool) ** count <= 10**5:
+        chosen = [*combinations_with_replacement(pool, count)]
+        chosen = [chosen[i] for i in rng.permutation(len(chosen))]
+    else:
+        chosen = [[pool[i] for i in rng.integers(len(pool), size=count)] for _ in range(_MOST_COMBINATIONS)]
+    for changes in islice(chosen, _MOST_COMBINATIONS):
+        added = {f"tried {i}": environment(*change) for i, change in enumerate(changes)}
+        yield replace(model, environments={**model.environments, **added})
+
+
+def is_beaten(design: Design, model: ci.Model, allowed: list[str], at_once: int | None) -> bool:
+    """Whether brute force needs one environment fewer, or reaches the goal where the design does not."""
+    if design.status != "found":
+        count = 3 * len(model.sem.nodes) if design.goal == "general-position" else len(allowed)
+        return any(reaches(m, design.goal) for m in islice(every_design(model, allowed, at_once, count), 10))
+    count = len(design.added) - 1
+    if design.goal == "general-position" and len(model.environments) + count < 2 * len(model.sem.nodes) - 2:
+        return False  # Assumption 3.7's count rules it out
+    return count >= 0 and any(reaches(m, design.goal) for m in every_design(model, allowed, at_once, count))
+
+
+def simulated_power(design: Design) -> float:
+    model, needed, successes = design.model, design.rows_needed, []
+    for seed in range(_STUDIES):
+        frame = model.sample(needed.rows, _SEED + seed).astype({"environment": str})
+        if design.goal == "icp":
+            named = ci.ICP().fit(frame, model.target, environments="environment").causes_
+            successes.append(set(named) >= set(model.sem.parents(model.target)))
+        else:
+            report = check_data(frame, model.target, "environment", reference=needed.rival, budget=0)
+            successes.append(not report.tests[1].is_invariant)
+    return float(np.mean(successes))
+
+
+def main(goals: list[str]) -> None:
+    for goal in goals:
+        tally: Counter[str] = Counter()
+        gaps = []
+        for seed in range(_SEED, _SEED + _MODELS):
+            model, allowed, at_once = random_task(seed)
+            design = design_environments(model, allowed, goal=goal, at_once=at_once, budget=10)
+            tally[design.status] += 1
+            tally["beaten"] += is_beaten(design, model, allowed, at_once)
+            tally["not confirmed"] += design.status == "found" and not reaches(design.model, goal)
+            if design.rows_needed and design.rows_needed.rows:
+                gaps.append(100 * (simulated_power(design) - design.rows_needed.power))
+            print(f"\r{goal}: {dict(tally)}", end="", file=sys.stderr, flush=True)
+        print(f"\n{goal}: {dict(tally)}; power less its promise in {len(gaps)} designs:", end=" ")
+        print(f"mean {np.mean(gaps):.1f} points, from {min(gaps):.1f} to {max(gaps):.1f}", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or ["icp", "irm", "general-position"])

@@ -1,0 +1,53 @@
+"""The level, power and coverage of the tests on samples: ``python -m benchmarks.study_theory_on_data``."""
+
+import numpy as np
+
+import causalinv as ci
+from causalinv.data import as_table
+from theory_checks import QuadraticRisks, check_predictor, search_predictors
+from theory_checks.problems.of_data import table_problem
+
+_SEED = 40_000
+_RUNS = 1000
+_SEARCHES = 100
+
+
+def models() -> dict[str, tuple[ci.Model, str, list[float]]]:
+    """Each model with a loss and its true invariant predictor."""
+    example = ci.example("example-2.1")
+
+    def with_target(equation: str) -> ci.Model:
+        return ci.Model(example.sem, [sem.replace(Y=equation) for sem in example.environments.values()], "Y")
+
+    return {
+        "Example 2.1": (example, "squared", [1, 0]),
+        "Example 2.4": (ci.example("example-2.4"), "squared", [1, 0]),
+        "t(3) noise": (with_target("X1 + StudentT(3)"), "squared", [1, 0]),
+        "Skewed noise": (with_target("X1 + Exponential(1) - 1"), "squared", [1, 0]),
+        "Noise grows with X1": (with_target("X1 + Normal(0, abs(X1))"), "squared", [1, 0]),
+        "Rosenfeld, logistic": (ci.example("rosenfeld"), "logistic", [2, 0, 0, 0]),
+    }
+
+
+def main() -> None:
+    print("model, rows: true predictor rejected (rows; Moments alone), pooled fit rejected, ranges cover")
+    for name, (model, loss, truth) in models().items():
+        for rows in (100, 1000, 100_000) if name == "Example 2.1" else (100, 1000):
+            outcomes, covered = [], []
+            for run in range(_RUNS if rows < 100_000 else _RUNS // 4):
+                table = as_table(model.sample(rows, _SEED + run), "Y", "environment")
+                problem = table_problem(table, loss)
+                bare = QuadraticRisks.from_moments(table.moments, "Y") if loss == "squared" else problem.risks
+                checks = (problem.risks, truth), (bare, truth), (problem.risks, problem.pooled)
+                outcomes.append([not check_predictor(*check) for check in checks])
+                if run < _SEARCHES and loss == "squared":
+                    covered.append(
+                        any(r.holds(np.array(truth)) for r in search_predictors(problem.risks).regions)
+                    )
+            level, bare_level, power = np.mean(outcomes, axis=0)
+            coverage = f"{np.mean(covered):.0%}" if covered else "-"
+            print(f"{name}, {rows:,}: {level:.1%}; {bare_level:.1%}, {power:.1%}, {coverage}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+
+import causalinv as ci
+from causalinv.data import as_table
+from theory_checks import (
+    LogisticRisks,
+    QuadraticRisks,
+    check_predictor,
+    check_representation,
+    invariant_predictors,
+    search_predictors,
+)
+from theory_checks.sampling_error import CentredRisks
+
+EXAMPLE = ci.example("example-2.1")
+
+
+def from_moments(rows, seed):
+    return QuadraticRisks.from_moments(ci.Moments.from_frame(EXAMPLE.sample(rows, seed), "environment"), "Y")
+
+
+def test_a_large_sample_of_example_2_1_has_the_populations_solutions():
+    risks = from_moments(100_000, 0)
+    assert check_predictor(risks, [1, 0]).ranks == range(1, 2) and check_representation(risks, [[1, 0]])
+    assert not check_predictor(risks, [0.98, 0]) and not check_representation(risks, np.eye(2))
+    found = invariant_predictors(risks)
+    truths = np.array([[-133 / 167, 10 / 167], [0, 0], [1, 0]])
+    assert not found.is_complete and all(map(type(found.regions[0]).holds, found.regions, truths))
+    assert (
+        len(found.regions) == 3 and np.ptp([found.regions[2].low, found.regions[2].high], axis=0).max() < 0.03
+    )
+    bare = invariant_predictors(risks.second_moments, risks.cross_moments)
+    assert not bare.is_complete and "a sample's" in bare.method
+
+
+def test_the_ranges_match_a_grid_of_tests():
+    risks = from_moments(500, 1)
+    region = invariant_predictors(risks).regions[-1]
+    grid = np.stack(np.meshgrid(np.linspace(0.7, 1.3, 41), np.linspace(-0.03, 0.03, 41)), axis=-1).reshape(
+        -1, 2
+    )
+    accepted = grid[[bool(check_predictor(risks, v)) for v in grid]]
+    assert (
+        np.abs([accepted.min(axis=0) - region.low, accepted.max(axis=0) - region.high]) < [0.03, 0.003]
+    ).all()
+
+
+def test_rows_keep_the_level_when_the_noise_grows_with_the_cause():
+    sem = EXAMPLE.sem.replace(Y="X1 + Normal(0, abs(X1))")
+    frames = (ci.sample([sem, sem.scale(X1=2)], 300, seed) for seed in range(200))
+    tables = [as_table(frame, "Y", "environment") for frame in frames]
+    rejected = [not check_predictor(CentredRisks(table), [1, 0]) for table in tables]
+    assert 0.005 < np.mean(rejected) < 0.09
+
+
+def test_a_sample_under_logistic_loss():
+    model = ci.example("rosenfeld")
+    sems = [
+        *model.environments.values(),
+        *(model.sem.with_parameters(mu1=a, mu2=b) for a, b in ((-1, 0), (0, -2))),
+    ]
+    parts = [sem.sample_array(1000, seed) for seed, sem in enumerate(sems)]
+    risks = LogisticRisks([part[:, 1:] for part in parts], [part[:, 0] > 0 for part in parts])
+    found = search_predictors(risks)
+    assert len(found.points) == 2 and found.regions[1].holds(np.array([2, 0, 0]))
+    assert check_predictor(risks, [2, 0, 0]) and not check_predictor(risks, [2, 0.5, 0])
+
+
+def test_a_bad_level_is_refused():
+    with pytest.raises(ci.InputError, match="alpha"):
+        check_predictor(from_moments(20, 0), [1, 0], alpha=5)

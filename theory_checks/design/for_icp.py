@@ -1,0 +1,118 @@
+"""The fewest environments under which ICP names every parent of the target.
+
+ICP names a parent once every set without it fails to be invariant. Whether changing a variable brings that
+about is a question of d-separation, whatever else is changed. So this is a covering problem.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import networkx as nx
+import numpy as np
+from scipy.optimize import Bounds, LinearConstraint, milp
+
+from causalinv._support.errors import InputError
+from causalinv.sem import Model
+from theory_checks.algebra.deadline import Deadline, OutOfTime
+from theory_checks.design.experiments import Experiments, Plan
+from theory_checks.findings import show_set
+from theory_checks.model_checks.identification import regression_sets
+from theory_checks.problems.exact_inputs import predictors_of, target_of
+from theory_checks.problems.structure import ENVIRONMENT, graph_with_environment
+
+_ATTEMPTS = 3
+
+
+def icp_test(model: Model) -> str:
+    """The test that suits a model: "mean" if its environments change the target's noise."""
+    target = target_of(model)
+    equations = {sem.mechanism(target).simplified for sem in model.environments.values()}
+    return "robust" if len(equations) == 1 else "mean"
+
+
+def observed_parents(model: Model) -> list[str]:
+    """What ICP should name."""
+    return [name for name in model.sem.parents(target_of(model)) if name not in model.sem.hidden]
+
+
+def plan_for_icp(experiments: Experiments, deadline: Deadline) -> Plan:
+    model = experiments.model
+    target, parents, first = (
+        target_of(model),
+        observed_parents(model),
+        next(iter(model.environments.values())),
+    )
+    if not parents:
+        return Plan("impossible", "The target has no observed parent for ICP to name.")
+    if invalid := [label for label, sem in model.environments.items() if not first.validity(sem, target)]:
+        return Plan(
+            "impossible",
+            f"The environments {show_set(invalid)} change the target's own equation, so its parents are not "
+            "invariant, and no further environment can undo that. Leave these out.",
+        )
+    graph = graph_with_environment(model, deadline)
+    changed = [name for name in graph[ENVIRONMENT] if name != target]
+    if (named := _named_by_graph(graph, model, changed)) is None:
+        return Plan(
+            "impossible", "A hidden cause of the target leaves no set invariant in these environments."
+        )
+    if (exactly := _named_by_moments(model, deadline)) is not None:
+        named = exactly
+    if not (missing := [parent for parent in parents if parent not in named]):
+        return Plan("found", "ICP names every parent.", (), True)
+    ancestors = nx.ancestors(graph, target)
+    effects = {
+        name: _named_by_graph(graph, model, [name]) for name in experiments.allowed if name in ancestors
+    }
+    covers = {name: found for name, found in effects.items() if found}
+    if beyond := [parent for parent in missing if not any(parent in found for found in covers.values())]:
+        return Plan(
+            "impossible",
+            f"No allowed change shows {show_set(beyond)} to be a parent: a set without it stays invariant, "
+            "or no set does. It takes a change to the parent, or to a child of it that leads to the target.",
+        )
+    chosen = _smallest_cover(missing, covers)
+    # A change to the parent itself is the easiest to detect, so prefer that if it takes no more environments.
+    direct = [*(name for name in missing if name in covers.get(name, ()))]
+    direct += _smallest_cover([name for name in missing if name not in direct], covers)
+    direct = list(dict.fromkeys(direct))
+    fewest = experiments.count_for(chosen)
+    chosen = direct if experiments.count_for(direct) == fewest else chosen
+    # The graph cannot see effects that cancel.
+    for variables in (*[chosen] * _ATTEMPTS, direct, list(covers)):
+        changes = experiments.spread(variables)
+        exactly = _named_by_moments(experiments.extended(changes), deadline)
+        if exactly is None or exactly >= set(parents):
+            grounds = "the graph shows" if exactly is None else "the graph and the exact moments show"
+            return Plan("found", f"ICP names every parent, as {grounds}.", changes, len(changes) == fewest)
+    return Plan("undecided", "The graph allows a design, but effects cancel in each one that was tried.")
+
+
+def _named_by_graph(graph: nx.DiGraph, model: Model, changed: Sequence[str]) -> set[str] | None:
+    """The parents in every invariant set if just `changed` vary, or None if no set is invariant."""
+    graph, target = graph.copy(), target_of(model)
+    graph.remove_edges_from([*graph.out_edges(ENVIRONMENT)])
+    graph.add_edges_from((ENVIRONMENT, name) for name in changed)
+    # If any subset of some variables separates, then the target's ancestors among them do.
+    given = nx.ancestors(graph, target) & set(model.sem.observed)
+    if not nx.is_d_separator(graph, {ENVIRONMENT}, {target}, given):
+        return None
+    parents = observed_parents(model)
+    return {name for name in parents if not nx.is_d_separator(graph, {ENVIRONMENT}, {target}, given - {name})}
+
+
+def _named_by_moments(model: Model, deadline: Deadline) -> set[str] | None:
+    """ICP's causes with unlimited data, for a linear model that is small enough."""
+    if all(sem.is_linear for sem in model.environments.values()):
+        with suppress(InputError, OutOfTime):
+            found = regression_sets(model, predictors_of(model.sem, target_of(model)), deadline.share(0.3))
+            return set(found[icp_test(model) == "mean"].causes)
+    return None
+
+
+def _smallest_cover(wanted: Sequence[str], covers: dict[str, set[str]]) -> list[str]:
+    if not wanted:
+        return []
+    matrix, ones = [[name in found for found in covers.values()] for name in wanted], np.ones(len(covers))
+    taken = milp(ones, constraints=LinearConstraint(matrix, lb=1), integrality=ones, bounds=Bounds(0, 1)).x
+    return [name for name, share in zip(covers, taken, strict=True) if share > 0.5]

@@ -1,0 +1,199 @@
+"""The rows per environment at which a study succeeds with a given probability, found by simulating it."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import networkx as nx
+import numpy as np
+
+from causalinv._support.arrays import Floats
+from causalinv._support.errors import InputError
+from causalinv.core.table import Table
+from causalinv.sem import Model, population
+from causalinv.sem.equations.expressions import Name
+from theory_checks.algebra.deadline import Deadline
+from theory_checks.decomposition import check_predictor
+from theory_checks.design.for_icp import icp_test, observed_parents
+from theory_checks.findings import show_vector
+from theory_checks.problems.exact_inputs import predictors_of, target_of
+from theory_checks.problems.of_data import table_problem
+from theory_checks.problems.of_model import mean_terms, model_losses, model_problem, sampled_table
+from theory_checks.problems.problem import INTERCEPT, Problem
+from theory_checks.solutions.descent import search_basis
+from theory_checks.solutions.regions import Statistic
+
+_RUNS = 600
+_FEWEST_RUNS = 40
+_MOST_DRAWN_CELLS = 4_000_000
+# Without exact moments, so many rows stand in for the population.
+_LIMIT_ROWS = {"squared": 50_000, "logistic": 5000}
+# ICP's work doubles with each predictor, and it runs hundreds of times. The "mean" test is the slower.
+_MOST_SEARCHED = {"robust": 18, "mean": 8}
+
+
+class RowsNeeded(NamedTuple):
+    """The size of a study.
+
+    Attributes
+    ----------
+    rows
+        Rows in each environment, old and new; or None if no number was found.
+    power, error
+        The probability of success with that many, and the standard error of the simulation behind it.
+    success
+        What counts as success, or why there is no number.
+    rival
+        The weights of the predictor that must be rejected, where that is what counts.
+    """
+
+    rows: int | None
+    power: float | None
+    error: float | None
+    success: str
+    rival: tuple[float, ...] | None = None
+
+
+def rows_for_icp(
+    model: Model, power: float, alpha: float, rng: np.random.Generator, deadline: Deadline
+) -> RowsNeeded:
+    """Success is that ICP names every observed parent."""
+    from causalinv.icp.discovery import discover
+
+    test, parents, target = icp_test(model), set(observed_parents(model)), target_of(model)
+    terms, predictors = mean_terms(model.sem, target), predictors_of(model.sem, target)
+    if "logistic" not in model_losses(model) and not all(isinstance(term, Name) for term in terms or [None]):
+        return RowsNeeded(
+            None, None, None, "The target is not linear in its parents, so ICP needs a nonlinear model."
+        )
+    success = f'ICP with test "{test}" at level {alpha:g} names every parent'
+    searched = list(predictors)
+    if len(predictors) > (most := max(_MOST_SEARCHED[test], len(parents))):
+        steps = nx.shortest_path_length(nx.moral_graph(model.sem.graph), target)
+        searched = sorted(predictors, key=lambda name: (name not in parents, steps.get(name, math.inf)))[
+            :most
+        ]
+        success += f", among the {most} predictors nearest to the target in the graph"
+
+    def succeeds(rows: int) -> bool:
+        table = sampled_table(model, rows, rng)
+        table = table if len(searched) == len(predictors) else table.derive(predictors=searched)
+        return parents <= set(discover(table, alpha=alpha, test=test, n_jobs=1).causes)
+
+    return _rows_needed(succeeds, success, model, power, deadline)
+
+
+def rows_for_irm(
+    model: Model, power: float, alpha: float, rng: np.random.Generator, deadline: Deadline
+) -> RowsNeeded:
+    """Success is that the test of invariance rejects the rival that is the hardest to reject."""
+    stated, sems = model_problem(model, budget=deadline.remaining), list(model.environments.values())
+    if stated.causal is None:
+        return RowsNeeded(None, None, None, "There is no reference predictor whose rivals could be tested.")
+    if stated.loss == "squared" and all(sem.is_linear for sem in sems):
+        limit = Table.from_moments(
+            population(sems), target_of(model), predictors_of(model.sem, target_of(model))
+        )
+    else:
+        limit = sampled_table(model, _LIMIT_ROWS[stated.loss], rng)
+    weights = [w for name, w in zip(stated.predictors, stated.causal, strict=True) if name != INTERCEPT]
+    rival = _hardest_rival(table_problem(limit, stated.loss, weights), rng, deadline.share(0.3))
+    if rival is None:
+        return RowsNeeded(None, None, None, f"No predictor beats {stated.noun}, so there is none to reject.")
+
+    def succeeds(rows: int) -> bool:
+        return not check_predictor(
+            table_problem(sampled_table(model, rows, rng), stated.loss).risks, rival, alpha=alpha
+        )
+
+    success = (
+        f"the test of invariance at level {alpha:g} rejects v = {show_vector(rival.tolist())}. That is the "
+        f"most nearly invariant predictor with half the pooled fit's gain over {stated.noun}"
+    )
+    return _rows_needed(succeeds, success, model, power, deadline)._replace(rival=tuple(rival.tolist()))
+
+
+def _hardest_rival(problem: Problem, rng: np.random.Generator, deadline: Deadline) -> Floats | None:
+    from scipy.optimize import minimize
+
+    risks, pooled = problem.risks, problem.pooled
+    level, floor = risks.values(problem.causal).sum(), risks.values(pooled).sum()
+    if level - floor <= (1e-3 if problem.is_sample else 1e-9) * risks.values(0 * pooled).sum():
+        return None
+    risks.counts = np.ones(len(problem.environments))
+    basis = search_basis(risks)
+    # In these units, the predictors that gain enough fill about the unit ball around the pooled fit.
+    basis = basis * np.sqrt(
+        (level - floor) / np.trace(basis.T @ risks.hessian(pooled, risks.counts) @ basis) * basis.shape[1]
+    )
+
+    def distance(y: Floats) -> tuple[float, Floats]:
+        (z,), (slopes,) = Statistic(risks)((pooled + basis @ y)[None])
+        return math.log(z @ z + 1e-12), 2 * z @ slopes @ basis / (z @ z + 1e-12)
+
+    gain = {
+        "type": "ineq",
+        "fun": lambda y: (level - risks.evaluate(pooled + basis @ y)[0].sum()) / (level - floor) - 0.5,
+        "jac": lambda y: -risks.evaluate(pooled + basis @ y)[1].sum(axis=0) @ basis / (level - floor),
+    }
+    towards = np.linalg.lstsq(basis, problem.causal - pooled)[0]
+    starts = [0 * towards, 0.7 * towards, *rng.normal(size=(8, len(towards))) / len(towards) ** 0.5]
+    ends = [
+        minimize(distance, y, (), "SLSQP", True, constraints=gain, tol=1e-4).x
+        for y in starts
+        if deadline.remaining
+    ]
+    ends = [y for y in (*ends, starts[0]) if gain["fun"](y) > -1e-3]  # type: ignore[operator]
+    return pooled + basis @ min(ends, key=lambda y: distance(y)[0])
+
+
+def _rows_needed(
+    trial: Callable[[int], bool], success: str, model: Model, power: float, deadline: Deadline
+) -> RowsNeeded:
+    """Double the rows until the study usually succeeds, and refine that by Robbins and Monro's method."""
+
+    fewest = max(20, 2 * len(model.sem.observed))
+    most = max(_MOST_DRAWN_CELLS // (len(model.environments) * len(model.sem.nodes)), fewest)
+    refusals: list[InputError] = []
+
+    def succeeds(rows: float) -> bool:
+        refusals.clear()
+        try:
+            return trial(round(rows))
+        except InputError as error:  # a small sample may lack a class, or separate them
+            refusals.append(error)
+            return False
+
+    # The first run may compile ICP's kernels, which is no part of the simulation.
+    rows, seconds = float(fewest), deadline.remaining
+    succeeds(rows)
+    deadline = Deadline(seconds)
+    while not any(all(succeeds(rows) for _ in range(3)) for _ in range(2)):
+        if rows >= most or not deadline.remaining:
+            shortfall = (
+                f"With {rows:,.0f} rows in each environment, the most that were tried, it is not usual that"
+            )
+            return RowsNeeded(None, None, None, str(refusals[0]) if refusals else f"{shortfall} {success}.")
+        rows = min(2 * rows, most)
+    path: list[float] = []
+    outcomes = []
+    while len(path) < _RUNS and deadline.remaining:
+        path.append(math.log(rows))
+        outcomes.append(succeeds(rows))
+        step = 3 * (power - outcomes[-1]) / (len(path) + 10) ** 0.67
+        rows = min(max(rows * math.exp(step), fewest), most)
+    if len(path) < _FEWEST_RUNS:
+        return RowsNeeded(None, None, None, "The budget ended before the study was simulated often enough.")
+    # The mean of the later steps is the most precise estimate (Polyak and Juditsky, 1992).
+    settled = len(path) // 8
+    rows, seen = math.exp(np.mean(path[settled:])), float(np.mean(outcomes[settled:]))
+    error = math.sqrt(power * (1 - power) / (len(path) - settled))
+    if seen < power - 3 * error:
+        return RowsNeeded(
+            None,
+            None,
+            None,
+            f"With {rows:,.0f} rows in each environment, only in {seen:.0%} of studies {success}.",
+        )
+    # At the fewest rows that make sense, the power may be higher than was asked.
+    return RowsNeeded(math.ceil(rows), round(seen, 2) if seen > power + error else power, error, success)

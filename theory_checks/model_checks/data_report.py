@@ -1,0 +1,173 @@
+"""The linear theory on a data set, with tests and confidence regions in place of exact answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from causalinv._support.errors import InputError, quote
+from causalinv._support.parameters import check_level
+from causalinv.core.moments import Moments
+from causalinv.core.table import Table
+from causalinv.data import as_table
+from causalinv.output.summary import Grid, Section, Summarised, Summary
+from theory_checks.algebra.deadline import Deadline
+from theory_checks.decomposition import check_predictor
+from theory_checks.findings import first_rows, plain
+from theory_checks.model_checks.optimum import LinearPredictors, solve_problem
+from theory_checks.position.result import environments_needed
+from theory_checks.problems.of_data import SeparationError, table_losses, table_problem
+from theory_checks.problems.problem import Problem
+
+
+@dataclass(frozen=True)
+class PredictorTest:
+    """The test of v'∇R_e(v) = 0 for one predictor.
+
+    Attributes
+    ----------
+    name, loss, v
+        What the predictor is, the loss, and its weights.
+    pvalue, is_invariant
+        The p-value, and whether the test accepts.
+    highest_rank
+        The highest rank of Φ that the data accept for it, or None if it is rejected.
+    """
+
+    name: str
+    loss: str
+    v: tuple[float, ...]
+    pvalue: float | None
+    is_invariant: bool
+    highest_rank: int | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DataReport(Summarised):
+    """What Theorems 3.3 and 3.8 say about one data set.
+
+    Attributes
+    ----------
+    target, rows, alpha, notes
+        The target's name, the rows in each environment, the tests' level, and what the reader changed.
+    tests
+        Of the pooled fit and of the reference, under each loss.
+    solutions
+        By loss, the predictors that the test accepts, with their confidence regions.
+    """
+
+    target: str
+    rows: dict[str, int]
+    alpha: float
+    notes: tuple[str, ...]
+    tests: list[PredictorTest]
+    solutions: dict[str, LinearPredictors]
+
+    def summary(self) -> Summary:
+        """Every result in words and tables."""
+        scope = f"Target: {self.target}. Rows: {sum(self.rows.values()):,}. Environments: {len(self.rows):,}."
+        rows = [
+            [t.name, t.loss, t.pvalue, "accepted" if t.is_invariant else "rejected", t.highest_rank]
+            for t in self.tests
+        ]
+        tests: list[str | Grid] = [
+            f"Each test is of v'∇R(v) = 0 everywhere, at level {self.alpha:g}, for independent rows.",
+            Grid(["Predictor", "Loss", "p-value", "Invariance", "Highest rank"], rows),
+        ]
+        return Summary(
+            [
+                Section("The data", [scope, *self.notes]),
+                Section("Tests of invariance (Theorem 3.3)", tests),
+                *(found.section() for found in self.solutions.values()),
+                *([self._ranks(self.solutions["squared"])] if "squared" in self.solutions else []),
+            ]
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The attributes as plain values."""
+        return plain(self)
+
+    def _ranks(self, found: LinearPredictors) -> Section:
+        dimension, rows = len(found.names), []
+        for rank in range(dimension, 0, -1):
+            needed = environments_needed(dimension, rank)
+            accepted = [
+                f"v{n}" for n, p in enumerate(found.predictors, 1) if any(p.v) and p.highest_rank >= rank
+            ]
+            rows.append([rank, needed, needed <= len(self.rows), ", ".join(accepted) or "none"])
+        lead = (
+            "Theorem 3.8 needs general position, which is a count of environments and a rank condition. "
+            "Every sample meets the rank condition, so data can decide only the count."
+        )
+        header = ["Rank of Φ", "Environments needed", "Enough", "Accepted predictors"]
+        return Section(
+            "Generalisation by rank (Assumption 3.7, Theorem 3.8)", [lead, *first_rows(header, rows)]
+        )
+
+
+def check_data(
+    X: Any,
+    y: Any = None,
+    environments: Any = None,
+    *,
+    loss: str | None = None,
+    reference: Sequence[Any] | None = None,
+    alpha: float = 0.05,
+    budget: float = 20.0,
+) -> DataReport:
+    """Test which linear predictors are invariant in a data set, and bound them by confidence regions.
+
+    Parameters
+    ----------
+    X, y, environments
+        As for `causalinv.ICP.fit`; or `Moments` and the target's name; or a Table alone.
+    loss
+        "squared" or "logistic". By default, each that suits the target.
+    reference
+        A predictor to test and to compare IRM's with: the names of the variables that it uses, or a weight
+        for each predictor column.
+    alpha
+        The level of the tests. Each confidence region covers with probability 1 − `alpha`.
+    budget
+        Seconds of processor time for the searches.
+    """
+    check_level(alpha)
+    table = (
+        X
+        if isinstance(X, Table)
+        else Table.from_moments(X, y)
+        if isinstance(X, Moments)
+        else as_table(X, y, environments)
+    )
+    moments, deadline = table.moments, Deadline(budget)
+    if len(moments.environments) < 2:
+        raise InputError(
+            f"Invariance needs two environments, and all rows are in {quote(moments.environments[0])}."
+        )
+    losses, tests, solutions = table_losses(table) if loss is None else (loss,), [], {}
+    notes = table.notes
+    for done, name in enumerate(losses):
+        try:
+            problem = table_problem(table, name, reference)
+        except SeparationError as error:
+            if not done:
+                raise
+            notes += (f"There is no check under {name} loss. {error}",)
+            break
+        tests += _tests(problem, alpha)
+        solutions[name] = solve_problem(problem, deadline.share(1 / (len(losses) - done)), alpha)
+    rows = {str(label): int(count) for label, count in zip(moments.environments, moments.counts, strict=True)}
+    return DataReport(table.target, rows, alpha, notes, tests, solutions)
+
+
+def _tests(problem: Problem, alpha: float) -> list[PredictorTest]:
+    named = {"Pooled least squares" if problem.loss == "squared" else "The pooled fit": problem.pooled}
+    named |= {} if problem.causal is None else {"The reference": problem.causal}
+    checks = {
+        name: (np.asarray(v), check_predictor(problem.risks, v, alpha=alpha)) for name, v in named.items()
+    }
+    return [
+        PredictorTest(name, problem.loss, tuple(v.tolist()), c.pvalue, bool(c), max(c.ranks, default=None))
+        for name, (v, c) in checks.items()
+    ]

@@ -1,0 +1,1 @@
+"""What the linear theory needs of a model or a data set: risks, and a predictor to compare with."""

@@ -1,0 +1,151 @@
+"""Linear predictors of one target under one loss, and the reference that they are compared with."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from causalinv._support.arrays import Floats
+from causalinv._support.errors import InputError, quote_all, unknown
+from causalinv.core.risks import QuadraticRisks, Risks
+from causalinv.output.summary import Section, Summarised, Summary
+from causalinv.sem.equations.functions import as_rational
+from causalinv.sem.equations.mechanism import as_number
+from theory_checks.algebra.rational import Rationals
+from theory_checks.findings import hypotheses_grid, show_set, show_vector
+from theory_checks.position.decision import general_position
+from theory_checks.position.result import GeneralPosition
+
+INTERCEPT = "(intercept)"
+CAUSAL = "the causal predictor"
+REFERENCE = "the reference predictor"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Problem(Summarised):
+    """The risks of linear predictors in m environments.
+
+    Attributes
+    ----------
+    predictors, environments
+        The names of the d weights, and the labels.
+    loss, risks
+        "squared" or "logistic", and the risks under it.
+    causal
+        The weights v* of the causal predictor, or of the reference that stands in for it; or None.
+    reference
+        What v* is, in words.
+    grounds
+        Where the risks come from.
+    hypotheses
+        Those of Theorem 3.8 on the model, and whether each holds.
+    quadrics
+        Exact A_e and c_e such that v'∇R_e(v) = 0 just where v'(A_e v − c_e) = 0, if there are any.
+    """
+
+    predictors: tuple[str, ...]
+    environments: tuple[str, ...]
+    loss: str
+    risks: Risks
+    causal: Any
+    reference: str
+    grounds: str
+    hypotheses: dict[str, bool] = field(default_factory=dict)
+    quadrics: tuple[Rationals, Rationals] | None = None
+
+    @property
+    def noun(self) -> str:
+        """A short name for v*."""
+        return CAUSAL if self.reference == CAUSAL else REFERENCE
+
+    @property
+    def is_sample(self) -> bool:
+        """Whether the risks have sampling error."""
+        return self.risks.counts is not None
+
+    @cached_property
+    def pooled(self) -> Floats:
+        """The predictor with the lowest summed risk."""
+        return best_on(self.risks, np.eye(len(self.predictors)))
+
+    def summary(self) -> Summary:
+        """The loss, the reference and the hypotheses."""
+        lead = (
+            f"The {self.loss} loss of linear predictors over {show_vector(self.predictors)}. {self.grounds}"
+        )
+        named = [] if self.causal is None else [f"v* = {show_vector(self.causal)} is {self.reference}."]
+        table = [hypotheses_grid(self.hypotheses)] * bool(self.hypotheses)
+        return Summary([Section("The problem", [lead, *named, *table])])
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class LinearProblem(Problem):
+    """A `Problem` under squared loss, as Y = v*·X + ε, whose moments are arrays of fractions.
+
+    The predictors are the observed variables but the target; and a constant, if ε would have a mean. A
+    hidden parent that the predictors do not determine counts as noise.
+
+    Attributes
+    ----------
+    second_moments, cross_moments, target_moments
+        E[XX'], E[XY] and E[Y²], of shapes (m, d, d), (m, d) and (m,).
+    """
+
+    risks: QuadraticRisks
+    second_moments: Rationals
+    cross_moments: Rationals
+    target_moments: Rationals
+    _positions: dict[int, GeneralPosition] = field(default_factory=dict)
+
+    @cached_property
+    def noise_moments(self) -> Rationals:
+        """E[Xε], shape (m, d)."""
+        return -self.gradients(self.causal)
+
+    def gradients(self, v: Rationals) -> Rationals:
+        """Half of each environment's ∇R(v)."""
+        return self.second_moments @ v - self.cross_moments
+
+    def position(self, degree: int, budget: float) -> GeneralPosition:
+        """`general_position` of these environments. Once decided, it is not worked out again."""
+        if degree not in self._positions or self._positions[degree].rank_condition == "undecided":
+            moments = self.second_moments, self.noise_moments
+            self._positions[degree] = general_position(*moments, degree, budget=budget)
+        return self._positions[degree]
+
+
+def best_on(
+    risks: Risks, features: Floats, start: Floats | None = None, shares: Floats | None = None
+) -> Floats:
+    """The predictor with the lowest summed risk that differs from `start` along the rows of `features`."""
+    origin = np.zeros(risks.dimension)
+    shares = np.ones(len(risks.values(origin))) if shares is None else shares
+    sizes = np.sqrt(np.einsum("ki,ij,kj->k", features, risks.hessian(origin, shares), features))
+    return risks.descend(
+        shares, origin if start is None else start, features[sizes > 0].T / sizes[sizes > 0]
+    )[0]
+
+
+def read_reference(
+    reference: Sequence[Any], variables: Mapping[str, Sequence[int]]
+) -> tuple[list[int], list[Fraction] | None, str]:
+    """The columns that a user's reference may use, its weights if they were given, and a description."""
+    entries = [reference] if isinstance(reference, str) else list(reference)
+    if all(isinstance(entry, str) and entry in variables for entry in entries):
+        columns = [column for name in dict.fromkeys(entries) for column in variables[name]]
+        return columns, None, f"the best predictor from {show_set(dict.fromkeys(entries))} alone"
+    weights, width = [], sum(map(len, variables.values()))
+    for entry in entries:
+        try:
+            weights.append(Fraction(as_rational(as_number(entry))))
+        except InputError:
+            if not (isinstance(entry, str) and entry in variables):
+                raise unknown("predictor", entry, variables) from None
+    if not len(weights) == len(entries) == width:
+        raise InputError(
+            f"A reference names some predictors, or gives {width} weights for {quote_all(variables)}."
+        )
+    return [], weights, "the predictor that was given"
