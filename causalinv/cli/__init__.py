@@ -3,13 +3,17 @@
 import io
 import os
 import shlex
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from cyclopts import App, CycloptsError, Parameter
 
 from causalinv import __version__
-from causalinv._support.errors import InputError, on_command_line
+from causalinv._support.errors import InputError, on_command_line, quote
 from causalinv.output.summary import printable
 
 _COMMANDS = {
@@ -26,7 +30,7 @@ _COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command and return its exit status: 2 for bad input, 130 after Ctrl-C."""
+    """Run a command and return its exit status: 2 for bad input, 130 after Ctrl-C, 143 after SIGTERM."""
     arguments = sys.argv[1:] if arguments is None else arguments
     app = App(
         name="causalinv",
@@ -42,13 +46,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # the terminal may lack α, or a letter of a name
     try:
-        with on_command_line():
+        with on_command_line(), _unwinding_on_sigterm():
             status = app(arguments, exit_on_error=False, print_error=False) or 0
         sys.stdout.flush()
         return status
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except OSError as error:  # such as a full disk behind standard output
+        with suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        where = f" ({quote(error.filename, 200)})" if error.filename else ""
+        print(f"causalinv: {printable(error.strerror or error)}{where}.", file=sys.stderr)
+        return 2
     except (InputError, CycloptsError) as error:
         print(f"causalinv: {printable(' '.join(str(error).splitlines()))}", file=sys.stderr)
         return 2
@@ -58,5 +68,26 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def typed_command() -> str:
-    """The command that is running, as a report's reader would type it to repeat it."""
-    return shlex.join(["causalinv", *sys.argv[1:]])
+    """The command that is running, for a report. It shows the files' names, and not their folders."""
+    return shlex.join(["causalinv", *map(_without_folders, sys.argv[1:])])
+
+
+def _without_folders(argument: str) -> str:
+    flag, equals, value = argument.partition("=") if argument.startswith("-") else ("", "", argument)
+    # A column such as mg/dl has no folder, and a report's folder may be yet to be made.
+    path = Path(value)
+    is_path = path.is_absolute() or path.suffix.lower() in (".html", ".htm") or os.path.lexists(path.parent)
+    return flag + equals + (path.name if is_path and len(path.parts) > 1 else value)
+
+
+@contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """By default SIGTERM ends Python on the spot, which would leave scratch files behind."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

@@ -1,5 +1,6 @@
 """The options that say where a command's data are."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +10,7 @@ from cyclopts import Parameter
 
 from causalinv._support.errors import InputError, quote
 from causalinv.data.options import ReadOptions
+from causalinv.output.files import check_html
 
 if TYPE_CHECKING:
     from causalinv.core.table import Table
@@ -21,7 +23,8 @@ class _Files:
     Parameters
     ----------
     data
-        CSV, TSV, Excel or Parquet files, or saved Moments: one table, or one file or sheet per environment.
+        Text, Excel, Parquet, Feather, Stata, SPSS or SAS files, saved Moments, or - for standard input: one
+        table, or one file or sheet per environment.
     """
 
     data: list[Path]
@@ -37,7 +40,8 @@ class _FileOptions(ReadOptions, _Files):
 
     def check_output(self, path: Path | None, suffixes: Sequence[str] = (".html", ".htm")) -> None:
         """Refuse, before any work is done, an output that would destroy data or cannot be written."""
-        if path is None or not path.exists():
+        # A link, or a way through a folder that is yet to be made, may lead to a file that exists.
+        if path is None or not (path := Path(os.path.realpath(path))).exists():
             return
         if path.is_dir():
             raise InputError(f"{quote(path, 200)} is a folder. Name a file to write.")
@@ -45,7 +49,9 @@ class _FileOptions(ReadOptions, _Files):
             if source.exists() and (path.samefile(source) or source.resolve() in path.resolve().parents):
                 raise InputError(f"Writing {quote(path, 200)} would overwrite the data. Choose another name.")
         # In "--report a.csv b.csv", the first file was meant as data.
-        if path.suffix.lower() not in suffixes:
+        if path.suffix.lower() in (".html", ".htm"):
+            check_html(path)
+        if path.is_file() and path.suffix.lower() not in suffixes:
             raise InputError(
                 f"Writing {quote(path, 200)} would overwrite another kind of file. "
                 f"Choose a name that ends in {suffixes[0]}."

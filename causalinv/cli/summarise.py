@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -12,7 +12,12 @@ from causalinv.output.summary import printable
 
 
 def summarise(
-    data: DataOptions, *, output: Annotated[Path, Parameter(alias="-o")], label: str | None = None
+    data: DataOptions,
+    *,
+    output: Annotated[Path, Parameter(alias="-o")],
+    label: str | None = None,
+    rare: Literal["refuse", "pool", "drop"] = "refuse",
+    min_rows: int = 5,
 ) -> None:
     """Save each environment's count, means and scatter matrix, which `discover` and `fit` accept as data.
 
@@ -22,20 +27,25 @@ def summarise(
         The file to write, ending in .json.
     label
         The environment's name, if all rows are from one.
+    rare
+        What to do about an environment, level or binary value with so few rows that they could be read back
+        from the file: refuse, pool it with the next smallest, or drop its rows.
+    min_rows
+        The fewest rows that such a group may have in an environment.
     """
     from causalinv.data.columns.cells import as_label
+    from causalinv.data.small_groups import without_small_groups
 
     if output.suffix.lower() != ".json":
         raise InputError(f"Moments are saved as JSON, so the name {quote(output, 200)} must end in .json.")
     data.check_output(output, [".json"])
     table = data.read(needs_environments=label is None)
-    moments = table.without_target().moments
-    if label is not None:
-        if len(moments.environments) > 1:
-            raise InputError(
-                f"--label names one environment, and the data have {len(moments.environments):,}."
-            )
-        moments = replace(moments, environments=(as_label(label),))
-    moments.save(output)
+    if label is not None and (count := len(table.moments.environments)) > 1:
+        raise InputError(f"--label names one environment, and the data have {count:,}.")
+    table = table.without_target()
+    if rare != "refuse":
+        table = without_small_groups(table, min_rows, pool=rare == "pool")
+    moments = table.moments if label is None else replace(table.moments, environments=(as_label(label),))
+    moments.save(output, min_rows=min_rows)
     for line in (*table.notes, f"Saved {moments!r} to {output}."):
         print(printable(line))

@@ -50,6 +50,14 @@ class Encoding:
                 own[:] = own == np.arange(1, len(columns) + 1)
         return expanded
 
+    def contract(self, values: Floats) -> Floats:
+        """Undo `expand`. Any further columns are left out."""
+        if not self.levels:
+            return values[:, : len(self.names)]
+        return np.column_stack(
+            [values[:, own] @ position_weights(len(own)) for own in self.variables.values()]
+        )
+
     def _columns_of(self, name: str) -> list[str]:
         return level_columns(name, self.levels[name]) if name in self.levels else [name]
 
@@ -66,3 +74,8 @@ def check_distinct(names: Sequence[str]) -> None:
     if len(set(names)) < len(names):
         repeated = [name for name, times in Counter(names).items() if times > 1]
         raise InputError(f"More than one column is named {quote_all(repeated)}. Give each its own name.")
+
+
+def position_weights(columns: int) -> Floats:
+    """A label's position is Σ k·(column k). A number, with its one column, stays as it is."""
+    return np.arange(1.0, columns + 1)

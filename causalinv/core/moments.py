@@ -4,18 +4,33 @@ import os
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from causalinv._support.arrays import Floats, Ints
-from causalinv._support.errors import InputError, quote_all, unknown
+from causalinv._support.errors import InputError, for_caller, option, quote, quote_all, unknown
 from causalinv.core.binary import two_values
 from causalinv.core.labels import in_order, label_order, level_columns
 from causalinv.core.moments_file import read_fields, write_fields
 
 # Rows are centred and multiplied a block at a time, so that the block stays in cache.
 _BLOCK_CELLS = 1 << 16
+# The least size of a group in a saved file, as in the usual rules for releasing tables of counts.
+MIN_ROWS = 5
+
+
+class Group(NamedTuple):
+    """The rows of an environment, or those of them in which a variable has some value."""
+
+    rows: int
+    environment: Hashable
+    variable: str | None = None
+    value: Hashable = None
+
+    def __str__(self) -> str:
+        having = "" if self.variable is None else f" with {quote(self.value)} in {quote(self.variable)}"
+        return f"{self.rows}{having} in environment {quote(self.environment)}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,9 +99,56 @@ class Moments:
         """Read a file that `save` wrote. It is checked, and nothing in it is executed."""
         return cls(**read_fields(path))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a versioned JSON file that keeps every digit. A label that JSON lacks is saved as text."""
+    def save(self, path: str | os.PathLike[str], *, min_rows: int = MIN_ROWS) -> None:
+        """Write a versioned JSON file that keeps every digit. A label that JSON lacks is saved as text.
+
+        It is refused if it would give away a group of fewer than `min_rows` rows: see `small_groups`.
+        """
+        if groups := self.small_groups(min_rows):
+            advice = for_caller(
+                python="Merge or leave out such groups first",
+                command="Merge such groups with --rare pool, or leave their rows out with --rare drop, or "
+                "their columns with --ignore",
+            )
+            more = f", and {len(groups) - 8:,} more" * (len(groups) > 8)
+            raise InputError(
+                f"The rows of a group of fewer than {min_rows} can be read back from Moments, and there are "
+                f"{'; '.join(map(str, groups[:8]))}{more}. {advice}. If the file stays private, use "
+                f"{option('min_rows', 1)}."
+            )
         write_fields(vars(self), path)
+
+    def small_groups(self, min_rows: int = MIN_ROWS) -> list[Group]:
+        """The environments with fewer rows, and within the others, the levels and binary values with fewer.
+
+        The scatter of a column that marks a group holds the sum of every other column over that group.
+        """
+        if self.is_population or min_rows <= 1:
+            return []
+        numbers = {name: self.columns.index(name) for name in self.variables if name not in self.levels}
+        categories = {name: self.positions(level_columns(name, own)) for name, own in self.levels.items()}
+        groups = []
+        for e, (label, count) in enumerate(zip(self.environments, self.counts, strict=True)):
+            found = [Group(int(count), label)]
+            for name, own in categories.items():
+                sizes = np.rint(count * np.r_[1 - self.means[e, own].sum(), self.means[e, own]]).astype(int)
+                found += [
+                    Group(n, label, name, level)
+                    for n, level in zip(sizes.tolist(), self.levels[name], strict=True)
+                ]
+            for name, p in numbers.items():
+                # A column may have two values in just this environment, as when one patient alone had a dose.
+                alone = self.counts[[e]], self.means[[e], p], self.scatters[[e], p, p] / count
+                if pair := self.binary.get(name) or two_values(*alone):
+                    high = round(count * (self.means[e, p] - pair[0]) / (pair[1] - pair[0]))
+                    found += [
+                        Group(int(count) - high, label, name, pair[0]),
+                        Group(high, label, name, pair[1]),
+                    ]
+            groups += (
+                found[:1] if count < min_rows else [group for group in found if 0 < group.rows < min_rows]
+            )
+        return groups
 
     @property
     def covariances(self) -> Floats:

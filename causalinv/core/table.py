@@ -9,10 +9,10 @@ import numpy as np
 
 from causalinv._support.arrays import Floats, Ints
 from causalinv._support.errors import InputError, unknown
-from causalinv.core.encoding import Encoding, check_names
-from causalinv.core.labels import level_columns, positions_of
+from causalinv.core.encoding import Encoding, check_names, position_weights
+from causalinv.core.labels import positions_of
 from causalinv.core.moments import Moments
-from causalinv.core.target import FewValues, position_weights, with_target_last
+from causalinv.core.target import FewValues, with_target_last
 
 # Rows × columns that a method may load from a streamed table: 2 GB.
 MAX_LOADED_CELLS = 250_000_000
@@ -159,14 +159,22 @@ class Table:
         if not self.target_is_label or self.target_levels is None:
             return replace(self, variables=Encoding(names, self.levels).variables, **fields)
         encoding = Encoding(names, {**self.levels, self.target: self.target_levels})
-        columns = [*moments.columns[:-1], *level_columns(self.target, self.target_levels)]
-        spread, environments = partial(_spread, levels=len(self.target_levels)), moments.environments
-        if len(self.target_levels) <= 2:
-            moments = moments.combined(np.eye(len(moments.columns), len(columns)), columns)
-        else:
-            moments = self.sum_over_rows(lambda rows: Moments.from_rows(*spread(rows), columns, environments))
+        spread = partial(_spread, levels=len(self.target_levels))
+        if len(self.target_levels) > 2:
+            return replace(self, **fields).recoded(spread, encoding, moments.environments)
+        moments = moments.combined(np.eye(len(moments.columns), len(encoding.columns)), encoding.columns)
         moments = replace(moments, levels=encoding.levels)
         return self.converted(spread, moments=moments, variables=encoding.variables, **fields)
+
+    def recoded(
+        self, convert: Callable[[Rows], Rows], encoding: Encoding, environments: Sequence[Hashable]
+    ) -> "Table":
+        """This table after `convert`, which gives these variables, then any target, in these environments."""
+        columns = [*encoding.columns, *([self.target] if self.has_target else [])]
+        moments = self.sum_over_rows(lambda rows: Moments.from_rows(*convert(rows), columns, environments))
+        return self.converted(
+            convert, moments=replace(moments, levels=encoding.levels), variables=encoding.variables
+        )
 
     def require_rows(self, method: str, instead: str) -> None:
         """Refuse `method` if there are only Moments, and name what to use `instead`."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from causalinv._support.arrays import Floats
-from causalinv.core.encoding import Encoding
+from causalinv.core.encoding import Encoding, position_weights
 from causalinv.core.labels import MAX_LEVELS, in_order, level_columns
 from causalinv.core.moments import Moments
 
@@ -48,8 +48,3 @@ def with_target_last(moments: Moments, predictors: Encoding, target: str) -> Mom
     weights[width:, -1] = position_weights(len(target_columns))
     selected = replace(moments.select([*predictors.columns, *target_columns]), levels=predictors.levels)
     return selected.combined(weights, [*predictors.columns, target])
-
-
-def position_weights(columns: int) -> Floats:
-    """A label's position is Σ k·(column k). A number, with its one column, stays as it is."""
-    return np.arange(1.0, columns + 1)

@@ -30,6 +30,8 @@ class Block:
         The categorical columns.
     faults
         The columns that cannot be used. Zeros stand in for them, so that the others can still be checked.
+    vouched
+        The columns that the user says are real, whatever they look like.
     """
 
     names: tuple[str, ...]
@@ -38,6 +40,7 @@ class Block:
     faults: Mapping[str, Fault]
     environments: Labels
     place: Place
+    vouched: frozenset[str] = frozenset()
 
     @classmethod
     def from_columns(

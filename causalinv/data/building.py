@@ -16,8 +16,9 @@ from causalinv.core.moments import Moments
 from causalinv.core.table import ChunkedTable, Chunks, MemoryTable, Rows, Table, add
 from causalinv.core.target import with_target_last
 from causalinv.data.block import Block
+from causalinv.data.columns.cells import fold
 from causalinv.data.columns.column_types import NumbersAfterAll
-from causalinv.data.columns.faults import Fault, Remedy, refuse
+from causalinv.data.columns.faults import Fault, as_category, refuse
 from causalinv.data.limits import HELD_CELLS
 from causalinv.data.options import ReadOptions
 from causalinv.data.screening.inventory import Inventory, complete_rows
@@ -162,9 +163,8 @@ def _fields(moments: Moments, inventory: Inventory, layout: Layout, options: Rea
     variables = {name: own for name, own in layout.encoding.variables.items() if name != options.target}
     constant = [name for name, columns in variables.items() if not columns]
     if options.predictors is None:
-        remedy = Remedy("For a real variable, use", "categorical", None)
         faults = {
-            name: Fault("only says which environment a row is from", (remedy._replace(value=[name]),))
+            name: Fault("only says which environment a row is from", (as_category(name),))
             for name, levels in layout.encoding.levels.items()
             if name not in inventory.declared
             and 1 < len(levels) == len(moments.environments)
@@ -177,6 +177,7 @@ def _fields(moments: Moments, inventory: Inventory, layout: Layout, options: Rea
         "variables": {name: columns for name, columns in variables.items() if columns},
         "has_target": options.target is not None,
         "target_levels": None if options.target is None else levels,
+        "vouched": frozenset(name for name in variables if fold(name) in map(fold, options.real)),
         "target_is_label": bool(layout.target_levels),
         "notes": (
             *inventory.notes(),

@@ -4,6 +4,12 @@ from causalinv._support.errors import InputError, for_caller
 
 MAX_COLUMNS = 2_000
 MAX_ENVIRONMENTS = 10_000
+# Of a text file, counting the columns that are not used.
+MAX_ROW_CELLS = 50_000
+MAX_ROW_CHARACTERS = 4_000_000
+# Rows × columns up to a worksheet's last filled cell, and the bytes that a workbook unpacks to.
+MAX_SHEET_CELLS = 10_000_000
+MAX_WORKBOOK_BYTES = 500_000_000
 # Environments × columns², the size of the scatter matrices: 400 MB.
 MAX_MOMENT_CELLS = 50_000_000
 # A table of up to this many cells (160 MB) stays in memory, so that further passes cost nothing.
@@ -31,4 +37,13 @@ def check_size(columns: int, environments: int = 1) -> None:
         raise InputError(
             f"{environments:,} environments of {columns:,} columns are too many: environments × columns² "
             f"may be at most {MAX_MOMENT_CELLS:,}. Choose fewer predictors or merge environments."
+        )
+
+
+def check_extent(name: str, rows: int, columns: int) -> None:
+    """Refuse a worksheet that would take far more memory than its file suggests."""
+    if rows * columns > MAX_SHEET_CELLS:
+        raise InputError(
+            f"{name} spans {rows:,} rows and {columns:,} columns, and the limit is "
+            f"{MAX_SHEET_CELLS:,} cells. Delete any stray cells far from the table, or save it as CSV."
         )

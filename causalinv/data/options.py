@@ -24,6 +24,11 @@ class ReadOptions:
         Columns that are not predictors, such as an ID or comments.
     categorical
         Columns whose values are labels, exactly as written, even if they look like numbers.
+    missing
+        Values that stand for a missing one: 999 in any variable, or age=999 in that column.
+    real
+        Columns to take as they are, though they look like an ID, like another column in other units, or
+        as if they held codes for a missing value.
     bins
         Cut an environment column of numbers or times into this many ordered bins of equal size.
     keep_environments
@@ -33,7 +38,7 @@ class ReadOptions:
     skip_rows
         Rows that are not data, such as units or totals: their numbers, or the text of one of their cells.
     merge_labels
-        Take labels that differ only in letter case or spaces as the same.
+        Take labels that differ only in letter case, spaces or stray punctuation as the same.
     sheet
         The sheets to read. By default, all that have the named columns.
     decimal
@@ -47,6 +52,8 @@ class ReadOptions:
     predictors: Sequence[str] | None = None
     ignore: Sequence[str] = ()
     categorical: Sequence[str] = ()
+    missing: Sequence[str] = ()
+    real: Sequence[str] = ()
     bins: int | None = None
     keep_environments: Sequence[str] | None = None
     drop_missing: bool = False

@@ -9,12 +9,22 @@ from typing import Any
 from causalinv._support.errors import InputError, check_choice, quote_all
 from causalinv.core.table import Table
 from causalinv.data.building import stream_table
+from causalinv.data.candidates import check_target_copies
 from causalinv.data.files.opening import checked_files, open_sheets
 from causalinv.data.files.saved_moments import saved_table
 from causalinv.data.options import ReadOptions
 from causalinv.data.stream import BlockStream
 
-_LIST_OPTIONS = ("predictors", "ignore", "categorical", "keep_environments", "skip_rows", "sheet")
+_LIST_OPTIONS = (
+    "predictors",
+    "ignore",
+    "categorical",
+    "missing",
+    "real",
+    "keep_environments",
+    "skip_rows",
+    "sheet",
+)
 
 
 def read_table(files: Any, **options: Any) -> Table:
@@ -63,4 +73,5 @@ def read_files(paths: Sequence[Path], options: ReadOptions, *, needs_environment
             f"file or sheet for each. The columns are {quote_all(filter(None, sheets[0].roles.names))}."
         )
     table = stream_table(BlockStream(sheets, options, after_pass=check_unchanged))
+    check_target_copies(table)
     return replace(table, notes=(*notes, *table.notes))

@@ -1,6 +1,7 @@
 """The pieces of some sheets as one stream of typed blocks, which can be read again for each pass."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,10 +11,11 @@ from causalinv._support.errors import InputError, quote
 from causalinv.core.table import add
 from causalinv.data.bins import Bins
 from causalinv.data.block import Block
-from causalinv.data.columns.cells import as_text, fold
+from causalinv.data.columns.cells import as_number, as_text, fold
 from causalinv.data.columns.column_types import ColumnTypes
 from causalinv.data.options import ReadOptions
 from causalinv.data.screening.identifiers import identifiers
+from causalinv.data.screening.spelling import spelling_key
 from causalinv.data.screening.totals import check_labelled_totals, without_summed_rows
 from causalinv.data.sheet import Labels, Piece, Place, Sheet
 from causalinv.output.progress import progress
@@ -48,7 +50,8 @@ class BlockStream:
             self.bins = Bins.of(self._environment_column(), self.options.bins)
 
     def __iter__(self) -> Iterator[Block]:
-        with progress("Reading", len(self.sheets)) as advance:
+        is_quick = all(sheet.is_held for sheet in self.sheets)
+        with nullcontext(lambda _: None) if is_quick else progress("Reading", len(self.sheets)) as advance:
             for sheet in self.sheets:
                 yield from without_summed_rows(self._blocks(sheet, advance), self.options)
         self.after_pass()
@@ -66,7 +69,11 @@ class BlockStream:
             if len(piece.rows):
                 block = self._block(piece, sheet, types)
                 if not count and self.options.predictors is None and not self.options.is_picked:
-                    block = replace(block, faults=identifiers(block, self.options) | dict(block.faults))
+                    block = replace(
+                        block,
+                        faults=identifiers(block, {*sheet.roles.vouched, self.options.target})
+                        | dict(block.faults),
+                    )
                 count += len(piece.rows)
                 yield block
         if not count and not sheet.is_typed:
@@ -96,7 +103,9 @@ class BlockStream:
             )
             environments = self._merged(None, labels)
         check_labelled_totals(piece, sheet, environments, self.options)
-        return Block.from_columns(list(roles.variables), columns, environments, place)
+        return replace(
+            Block.from_columns(list(roles.variables), columns, environments, place), vouched=roles.vouched
+        )
 
     def _types(self, sheet: Sheet) -> ColumnTypes:
         return ColumnTypes(self.options, sheet.is_typed, sheet.delimiter, self.numeric)
@@ -124,19 +133,42 @@ class BlockStream:
             return column
         counts = column.counts()
         for level in sorted(column.levels, key=lambda level: -counts.get(level, 0)):
-            self.spellings.setdefault((name, fold(level)), level)
-        return column.renamed([self.spellings[name, fold(level)] for level in column.levels])
+            self.spellings.setdefault((name, spelling_key(level)), level)
+        return column.renamed([self.spellings[name, spelling_key(level)] for level in column.levels])
 
 
 def data_pieces(sheet: Sheet, options: ReadOptions) -> Iterator[Piece]:
-    """A sheet's pieces, without blank rows and those that the user skips."""
+    """A sheet's pieces, without blank rows, and without the rows and cells that the user rules out."""
     for piece in sheet.pieces():
         if options.skip_rows:
             piece = piece.keep(~_is_skipped(piece, options.skip_rows))
         if not sheet.is_typed:
             piece = piece.keep(~_is_blank(piece))
             _check_unnamed(piece, sheet)
+        if missing := sheet.roles.missing:
+            columns = {p: _without(missing[p], c) if p in missing else c for p, c in piece.columns.items()}
+            piece = piece._replace(columns=columns)
         yield piece
+
+
+def _without(missing: Sequence[str], column: Any) -> Any:
+    """A column with these cells emptied. A number matches however it is spelt."""
+    numbers = [number for cell in missing if (number := as_number(cell, ".")) is not None]
+    if not isinstance(column, Labels):
+        return np.where(
+            np.isin(column, np.array(numbers, column.dtype if column.dtype.kind == "f" else float)),
+            np.nan,
+            column,
+        )
+    texts = {fold(cell) for cell in missing}
+    cells = (
+        None
+        if fold(cell) in texts
+        or as_number(cell.replace(",", ".") if isinstance(cell, str) else cell, ".") in numbers
+        else cell
+        for cell in column.levels
+    )
+    return column.renamed(list(cells))
 
 
 def _is_skipped(piece: Piece, skipped: Sequence[str]) -> Any:

@@ -8,6 +8,8 @@ from causalinv._support.errors import InputError, check_choice, quote, quote_all
 from causalinv._support.parameters import check_whole
 from causalinv.core.table import Table
 from causalinv.data import as_table
+from causalinv.data.candidates import causal_candidates
+from causalinv.data.coded_categories import with_codes_as_categories
 from causalinv.icp.environments import comparable
 from causalinv.icp.invariance.choice import choose_test
 from causalinv.icp.restrictions import most_predictive, named_sets
@@ -42,7 +44,10 @@ def discover(
     if not table.variables:
         raise InputError("There is no predictor to search among.")
 
-    whole = table = comparable(table)
+    whole = comparable(table)
+    if test in ("robust", "mean") and model is None:  # the others take the columns as they are given
+        whole = with_codes_as_categories(whole, target_too=family == "auto")
+    table = causal_candidates(whole)
     restrictions = []
     if preselect is not None and preselect < len(table.variables):
         table = table.derive(predictors=most_predictive(table, preselect))

@@ -17,7 +17,7 @@ from causalinv.core.table import Table
 from causalinv.icp.diagnosis import Diagnosis, diagnose
 from causalinv.icp.result import Discovery
 from causalinv.learners.compare.result import Comparison
-from causalinv.output.files import replacing
+from causalinv.output.files import check_html, replacing
 from causalinv.output.summary import Grid, Section, format_cell, printable
 from causalinv.report import parts
 from causalinv.report.parts import Part, Picture
@@ -45,6 +45,7 @@ def write_report(
     command
         The command or call that made the results, for the reader to repeat.
     """
+    check_html(path)
     if discovery is None and comparison is None:
         raise InputError("A report needs a discovery, a comparison or both.")
     given = parts.quick_discovery(table) if discovery is None else discovery

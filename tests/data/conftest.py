@@ -4,7 +4,7 @@ import pytest
 
 from causalinv import read_table
 from causalinv.data import building
-from causalinv.data.files import delimited, parquet
+from causalinv.data.files import arrow_files, delimited
 
 
 @pytest.fixture(scope="session")
@@ -59,7 +59,7 @@ def mode(request, monkeypatch):
     """Run a test on a file in one piece, and streamed in small pieces."""
     if request.param == "streamed":
         monkeypatch.setattr(delimited, "PIECE", 3000)
-        monkeypatch.setattr(parquet, "BATCH_CELLS", 150)
+        monkeypatch.setattr(arrow_files, "BATCH_CELLS", 150)
         monkeypatch.setattr(building, "HELD_CELLS", 100)
 
 

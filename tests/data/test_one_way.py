@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 import causalinv as ci
 from causalinv.core.encoding import Encoding
 from causalinv.data import as_table, building, frame_table, variables_table
-from causalinv.data.files import delimited, parquet
+from causalinv.data.files import arrow_files, delimited
 from causalinv.data.new_files import new_rows
 from causalinv.data.options import ReadOptions
 
@@ -62,7 +62,7 @@ def test_a_frame_a_csv_parquet_a_stream_and_dask_give_one_table(assert_same, fra
         frame.to_parquet(files[1])
         found = [ci.read_table(file, **options) for file in files]
         patch.setattr(delimited, "PIECE", 1500 // parts)
-        patch.setattr(parquet, "BATCH_CELLS", 400 // parts)
+        patch.setattr(arrow_files, "BATCH_CELLS", 400 // parts)
         patch.setattr(building, "HELD_CELLS", 0)
         found += [ci.read_table(file, **options) for file in files]
         with dask.config.set(scheduler="synchronous"):

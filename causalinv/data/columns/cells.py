@@ -13,6 +13,8 @@ import numpy as np
 # How programs write a missing value. Among numbers, people also write the others.
 MISSING = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "NaT")
 MISSING_NUMBER = frozenset([*(word.casefold() for word in MISSING), "none", ".", "-", "–", "—", "?"])
+# These are no label in any column that the user has not declared a category.
+UNKNOWN = ("?", ".")
 
 _PLAIN = r"[+-]?(\d+({0}\d*)?|{0}\d+)([eE][+-]?\d+)?|[+-]?(?i:inf|infinity)"
 # By decimal mark.
@@ -22,6 +24,11 @@ _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}([, '’]\d{3})+(\.\d*)?"),
     ",": re.compile(r"[+-]?[1-9]\d{0,2}([. '’]\d{3})+(,\d*)?"),
 }
+_UNIT = r"%|(?:US|[ACR])?\$|[€£¥₹₩₽]|CHF|EUR|GBP|USD|kr|zł"
+_DRESSED = re.compile(
+    rf"(?P<sign>[-+]?) ?(?P<unit>{_UNIT})? ?(?P<open>\(?)"
+    rf"(?P<number>[-+]?[\d.,][\d.,'’ ]*?) ?(?P<after>{_UNIT})?(?P<close>\)?)"
+)
 # 1.0 is the label 1, but 1,000 and 1.000 may well be a thousand.
 _WHOLE_LABEL = re.compile(r"(0|-?[1-9][0-9]{0,17})([.,](?!000$)0+)?")
 _INVISIBLE = re.compile("[\0\u200b\ufeff]")
@@ -63,10 +70,38 @@ def as_typed_label(cell: Any) -> Hashable:
 
 
 def as_number(cell: Any, mark: str) -> float | None:
-    """A cell's number under this decimal mark, or None."""
+    """A cell's number under this decimal mark, or None. 10% is 10, and (5) is −5."""
     if not isinstance(cell, str):
         return float(cell) if isinstance(cell, Real | Decimal | np.bool_) else None
     text = " ".join(cell.replace("−", "-").split())
+    if (number := _bare_number(text, mark)) is not None or not (dressed := _undress(text)):
+        return number
+    number = _bare_number(dressed[0], mark)
+    return number and number * dressed[1]
+
+
+def unit_of(cell: Any) -> str:
+    """The per cent sign or the currency that a number is written with, if any."""
+    return (
+        dressed[2]
+        if isinstance(cell, str) and (dressed := _undress(" ".join(cell.replace("−", "-").split())))
+        else ""
+    )
+
+
+def _undress(text: str) -> tuple[str, int, str] | None:
+    """The digits, the sign and the unit of 10%, $5 or an accountant's negative (5)."""
+    is_bracketed = text.startswith("(") and text.endswith(")")
+    found = _DRESSED.fullmatch(text[1:-1] if is_bracketed else text) if len(text) < 50 else None
+    if not found or bool(found["open"]) != bool(found["close"]) or (found["unit"] and found["after"]):
+        return None
+    negations = is_bracketed + bool(found["open"]) + (found["sign"] == "-") + ("-" in found["number"])
+    if negations > 1:
+        return None
+    return found["number"].lstrip("-"), -1 if negations else 1, found["unit"] or found["after"] or ""
+
+
+def _bare_number(text: str, mark: str) -> float | None:
     if _GROUPED[mark].fullmatch(text):
         text = re.sub(f"[^\\d{mark}-]", "", text)
     return float(text.replace(",", ".")) if PLAIN_NUMBER[mark].fullmatch(text) else None

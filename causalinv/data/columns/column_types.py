@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from causalinv._support.errors import InputError, quote
+from causalinv._support.errors import InputError, quote, quote_all
 from causalinv.core.encoding import Encoding
 from causalinv.core.labels import MAX_LEVELS
 from causalinv.data.columns import cells
@@ -19,6 +19,7 @@ from causalinv.data.sheet import Labels, Place
 
 # Up to this many whole numbers, stored as text, are the codes of a category. More are measurements.
 _MOST_CODES = 20
+_MOST_GRADES = 12
 _BOOLEANS = {"true": True, "false": False}
 
 
@@ -38,6 +39,8 @@ class ColumnTypes:
         The columns that are known to hold numbers.
     marks
         Each column's decimal mark, once it is known.
+    units
+        The per cent signs or currencies that each column has shown.
     """
 
     options: ReadOptions = field(default_factory=FitOptions)
@@ -45,6 +48,7 @@ class ColumnTypes:
     delimiter: str = ","
     numeric: Collection[str] = ()
     marks: dict[str, str] = field(default_factory=dict)
+    units: dict[str, set[str]] = field(default_factory=dict)
 
     def note_marks(self, columns: Mapping[str, Any]) -> None:
         """See which decimal marks the columns show, which helps with those that show none."""
@@ -56,8 +60,10 @@ class ColumnTypes:
     def labels(self, column: Labels, *, is_declared: bool = False) -> Labels:
         """A column in which everything but an empty cell is a label, NA and None too."""
         as_label = cells.as_typed_label if self.is_typed else cells.as_label
-        labels = column.renamed([as_label(cell) for cell in column.levels])
-        return labels._replace(is_declared=True) if is_declared else labels
+        names = [as_label(cell) for cell in column.levels]
+        if is_declared or column.is_declared:
+            return column.renamed(names)._replace(is_declared=True)
+        return column.renamed([None if name in cells.UNKNOWN else name for name in names])
 
     def variable(self, column: Any, name: str, place: Place, *, is_target: bool = False) -> Any:
         """A predictor's or the target's numbers, or its Labels, or the Fault that makes it neither."""
@@ -66,7 +72,7 @@ class ColumnTypes:
         if name not in self.numeric:
             if column.is_declared:
                 return self.labels(column)
-            labels = self._plain_labels(column)
+            labels = self._plain_labels(column) or (None if is_target else self._grades(column, name))
             if labels and any(is_target or not isinstance(level, bool) for level in labels.levels):
                 return labels if len(labels.levels) <= MAX_LEVELS else many_labels(name, labels.levels)
         if any(isinstance(cell, date | time | timedelta) for cell in column.levels[:1]):
@@ -83,7 +89,7 @@ class ColumnTypes:
                 continue
             # The label 1 of a text file is the label "1" of a frame.
             known = {cells.as_text(level): level for level in encoding.levels[name]}
-            labels = self.labels(column)
+            labels = self.labels(column, is_declared=True)
             names = [
                 level if level in encoding.levels[name] else known.get(cells.as_text(level), level)
                 for level in labels.levels
@@ -115,19 +121,30 @@ class ColumnTypes:
 
     def _plain_labels(self, column: Labels) -> Labels | None:
         """The column's labels, unless it holds numbers or times."""
-        if not (self.is_typed and are_codes(column.levels)):
-            for cell in column.levels:
-                is_number = not isinstance(cell, bool | np.bool_) and any(
-                    cells.as_number(cell, mark) is not None for mark in ".,"
-                )
-                if is_number or isinstance(cell, date | time | timedelta):
-                    return None
+        is_codes = self.is_typed and are_codes(set(column.levels) - {None, *cells.UNKNOWN})
+        if not is_codes and any(map(_is_number_or_time, column.levels)):
+            return None
         if self.is_typed:
             return self.labels(column)
-        words = [None if word in cells.MISSING else word for word in map(cells.as_text, column.levels)]
+        words = [
+            None if word in cells.MISSING + cells.UNKNOWN else word
+            for word in map(cells.as_text, column.levels)
+        ]
         if all(word is None or word.casefold() in _BOOLEANS for word in words):
             return column.renamed([word and _BOOLEANS[word.casefold()] for word in words])
         return column.renamed(words)
+
+    def _grades(self, column: Labels, name: str) -> Labels | None:
+        """The labels of a column such as 0, 1, 2, 3+, whose text is too common to be a slip."""
+        if len(column.levels) > _MOST_GRADES:
+            return None
+        labels = column.renamed(
+            [None if cells.fold(cell) in cells.MISSING_NUMBER else cell for cell in column.levels]
+        )
+        counts = {cells.as_text(cell): rows for cell, rows in labels.counts().items()}
+        texts = [text for text in counts if not cells.WHOLE_NUMBER.fullmatch(text)]
+        is_grade = [counts[text] >= 5 and text != name and not _is_number_or_time(text) for text in texts]
+        return self.labels(labels) if texts and all(is_grade) and len(texts) < len(counts) else None
 
     def _mark(self, levels: Sequence[Hashable], name: str) -> str | None:
         """The column's decimal mark, or None if the user must say."""
@@ -158,6 +175,15 @@ class ColumnTypes:
             for cell, number in zip(column.levels, found, strict=True)
         ]
         if not any(is_text):
+            units = self.units.setdefault(name, set())
+            units.update(
+                cells.unit_of(cell) for cell, number in zip(column.levels, found, strict=True) if number
+            )
+            # 0.5 beside 20% may be half a per cent or fifty. A plain 5 beside $7 has one reading.
+            if len(units - {""}) > 1 or {"", "%"} <= units:
+                return Fault(
+                    f"holds numbers in different units: {quote_all(sorted(unit or 'none' for unit in units))}"
+                )
             return np.array([*found, None], dtype=float)[column.codes]
         texts, numbers = column.where(is_text), column.where([number is not None for number in found])
         text, number = (quote(column.levels[column.codes[rows.argmax()]]) for rows in (texts, numbers))
@@ -172,7 +198,9 @@ class ColumnTypes:
 
 def are_codes(levels: Collection[Hashable]) -> bool:
     """Whether typed text is a few whole numbers, and so a category."""
-    return len(levels) <= _MOST_CODES and all(map(_is_code, levels))
+    return len(levels) <= _MOST_CODES and all(
+        isinstance(level, str) and cells.WHOLE_NUMBER.fullmatch(level) for level in levels
+    )
 
 
 def joined_levels(name: str, left: Any, right: Any) -> Any:
@@ -182,7 +210,7 @@ def joined_levels(name: str, left: Any, right: Any) -> Any:
     """
     if left is None and right is None:
         return None
-    if left is None or right is None or (any(map(_is_code, left + right)) and not are_codes(left + right)):
+    if left is None or right is None or (any(map(are_codes, (left, right))) and not are_codes(left + right)):
         raise NumbersAfterAll(name)
     return left + right
 
@@ -195,5 +223,8 @@ def many_labels(name: str, levels: Collection[Hashable]) -> Fault:
     )
 
 
-def _is_code(level: Hashable) -> bool:
-    return isinstance(level, str) and bool(cells.WHOLE_NUMBER.fullmatch(level))
+def _is_number_or_time(cell: Any) -> bool:
+    is_number = not isinstance(cell, bool | np.bool_) and any(
+        cells.as_number(cell, mark) is not None for mark in ".,"
+    )
+    return is_number or isinstance(cell, date | time | timedelta)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from causalinv._support.errors import InputError, for_caller, quote, quote_all, unknown
 from causalinv.core.encoding import check_distinct, check_names
-from causalinv.data.columns.cells import as_text, fold
+from causalinv.data.columns.cells import as_number, as_text, fold
 from causalinv.data.limits import check_size
 from causalinv.data.options import ReadOptions
 
@@ -28,6 +28,10 @@ class Roles:
         The columns that the user calls labels.
     labelled
         Those, and the environment's unless it is cut into bins: the columns that are never numbers.
+    real
+        The columns that the user vouches for.
+    missing
+        By column, the cells that the user says are missing.
     unnamed
         The columns that would be predictors if they had a name. They must be empty.
     """
@@ -38,6 +42,8 @@ class Roles:
     environment: int | None
     categorical: frozenset[int]
     labelled: frozenset[int]
+    real: frozenset[int]
+    missing: dict[int, list[str]]
     unnamed: list[int]
 
     @classmethod
@@ -73,12 +79,24 @@ class Roles:
         check_distinct([name for name, _ in chosen])
         categorical = frozenset(map(find, options.categorical))
         labelled = categorical if environment is None or options.bins else categorical | {environment}
-        return cls(names, dict(chosen), target, environment, categorical, labelled, unnamed)
+        missing: dict[int, list[str]] = {}
+        for name, _, cell in (item.rpartition("=") for item in options.missing):
+            # A number that marks a missing measurement may well be some environment's label.
+            anywhere = [p for _, p in chosen] + [environment] * (as_number(cell, ".") is None)
+            for position in [find(name)] if name else anywhere:
+                missing.setdefault(position, []).append(cell)  # type: ignore[arg-type]
+        real = frozenset(map(find, options.real))
+        return cls(names, dict(chosen), target, environment, categorical, labelled, real, missing, unnamed)
 
     @property
     def used(self) -> list[int]:
         """The columns to read."""
         return [*self.variables.values(), *([] if self.environment is None else [self.environment])]
+
+    @property
+    def vouched(self) -> frozenset[str]:
+        """The variables that the user vouches for."""
+        return frozenset(name for name, position in self.variables.items() if position in self.real)
 
     def like(self, first: "Roles", sources: str) -> "Roles":
         """These roles with the first sheet's order and spelling of the variables, which must be the same."""

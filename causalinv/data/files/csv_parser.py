@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
@@ -13,9 +14,12 @@ from causalinv.data.columns.arrow import from_arrow
 from causalinv.data.columns.cells import MISSING, PLAIN_NUMBER, WHOLE_NUMBER
 from causalinv.data.columns.decimal_marks import shown_mark
 from causalinv.data.columns.roles import Roles
+from causalinv.data.limits import MAX_ROW_CELLS, MAX_ROW_CHARACTERS, MAX_SHEET_CELLS
 
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 _SAMPLED_CELLS = 100
+
+TOO_WIDE = f"a row may have at most {MAX_ROW_CELLS:,} cells and {MAX_ROW_CHARACTERS:,} characters"
 
 
 class UnreadableRow(Exception):
@@ -65,6 +69,13 @@ class CsvParser:
         needed = {0, *self.roles.used, *self.roles.unnamed, *range(len(self.roles.names), self.width)}
         positions = range(self.width) if with_unused else sorted(needed)
         data, surprises = text.encode(), []
+        # Short rows are filled out with empty cells, which the size of the text does not bound.
+        if self.width > 20 and np.count_nonzero(
+            np.frombuffer(data, np.uint8) == ord("\n")
+        ) * self.width > 2 * MAX_SHEET_CELLS + len(data):
+            raise UnreadableRow(
+                0, f"most rows from here on are far shorter than the widest, of {self.width:,} cells"
+            )
         try:
             table, uneven = self._read(data, positions, self.expected)
         except pa.ArrowInvalid:
@@ -72,6 +83,8 @@ class CsvParser:
             surprises = list(self.expected)
         if uneven and is_even:
             raise UnreadableRow(uneven[0].number - 1, "its cells cannot be told apart")
+        for row in (row for row in uneven if row.actual_columns > MAX_ROW_CELLS):
+            raise UnreadableRow(row.number - 1, TOO_WIDE)
         if uneven:
             width = max(row.actual_columns - self._trailing(row.text)[1] for row in uneven)
             if width > self.width:

@@ -1,7 +1,6 @@
 """CSV and TSV files: finding the separator and the header, and cutting the rest into pieces to parse."""
 
 import csv
-import os
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,9 +13,10 @@ from typing import Any, TextIO
 from causalinv._support.errors import InputError, quote
 from causalinv.data.columns.cells import as_label
 from causalinv.data.columns.roles import Roles
-from causalinv.data.files.csv_parser import CsvParser, UnreadableRow, open_quote
+from causalinv.data.files.csv_parser import TOO_WIDE, CsvParser, UnreadableRow, open_quote
 from causalinv.data.files.header import SEARCHED_ROWS, header_names, likeliest_header
 from causalinv.data.files.text import encoding_of, open_text
+from causalinv.data.limits import MAX_ROW_CELLS, MAX_ROW_CHARACTERS
 from causalinv.data.options import ReadOptions
 from causalinv.data.sheet import Piece, Sheet
 
@@ -24,9 +24,9 @@ from causalinv.data.sheet import Piece, Sheet
 PIECE = 1 << 21
 
 _DELIMITERS = ",;\t|"
-_LONGEST_LINE = 1 << 23
 # How many lines a quoted cell may span at the end of a piece.
 _QUOTED_LINES = 1000
+_SEARCHED_CHARACTERS = 300_000
 _THREADS = 2
 
 
@@ -47,8 +47,14 @@ class DelimitedSheet(Sheet):
         """Find the header, with whichever separator sets the user's names apart."""
         name = quote(path.name, 200)
         encoding = options.encoding or encoding_of(path)
-        with open_text(path, encoding) as stream:
-            lines = list(islice(_lines(stream), SEARCHED_ROWS))
+        lines, size = [], 0
+        with open_text(path, encoding) as (stream, _):
+            for line in islice(_lines(stream, name), SEARCHED_ROWS):
+                lines.append(line)
+                if len(line) > MAX_ROW_CELLS and max(map(line.count, _DELIMITERS + " ")) > MAX_ROW_CELLS:
+                    raise InputError(f"Cannot read row {len(lines)} of {name}: {TOO_WIDE}.")
+                if (size := size + len(line)) > _SEARCHED_CHARACTERS and len(lines) > 5:
+                    break
         if not "".join(lines).strip():
             raise InputError(f"{name} is empty.")
         delimiter, position = _locate_header(lines, options)
@@ -74,7 +80,7 @@ class DelimitedSheet(Sheet):
         parser = parser.expecting(dict(enumerate(zip_longest(*self.first_rows, fillvalue=""))))
         number, stored, done = self.header_number + 1, self.path.stat().st_size, 0
         waiting: deque[Future[Any]] = deque()
-        with open_text(self.path, self.encoding) as stream, ThreadPoolExecutor(_THREADS) as pool:
+        with open_text(self.path, self.encoding) as (stream, file), ThreadPoolExecutor(_THREADS) as pool:
             texts = self._texts(stream)
             while True:
                 # The next pieces are parsed in other threads, while this one is put to use.
@@ -88,13 +94,13 @@ class DelimitedSheet(Sheet):
                     row, problem = error.args
                     raise InputError(f"Cannot read row {number + row} of {self.name}: {problem}.") from None
                 parser = parser.expecting(surprises)
-                reached = os.lseek(stream.fileno(), 0, os.SEEK_CUR)
+                reached = file.tell()
                 yield Piece(columns, range(number, number + count), (reached - done) / stored, marks)
                 number, done = number + count, reached
 
     def _texts(self, stream: TextIO) -> Iterator[tuple[str, bool]]:
         """The text below the header, cut between rows, and whether it is the first or last such piece."""
-        lines = _lines(stream)
+        lines = _lines(stream, self.name)
         deque(islice(_split(lines, self.delimiter), self.header_number), maxlen=0)
         size, is_first = PIECE * min(1 + len(self.roles.names) // 200, 10), True
         while text := stream.read(size):
@@ -110,14 +116,18 @@ class DelimitedSheet(Sheet):
             is_first = False
 
 
-def _lines(stream: TextIO) -> Iterator[str]:
-    return iter(lambda: stream.readline(_LONGEST_LINE), "")
+def _lines(stream: TextIO, name: str) -> Iterator[str]:
+    while line := stream.readline(MAX_ROW_CHARACTERS):
+        if len(line) == MAX_ROW_CHARACTERS:
+            raise InputError(f"Cannot read {name}: {TOO_WIDE}.")
+        yield line
 
 
 def _split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
     """The cells of the first lines, up to any that this separator cannot split. Only to find the header."""
     with suppress(csv.Error):
-        yield from csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        trimmed = (line.strip(" \n") + "\n" for line in lines) if delimiter == " " else lines
+        yield from csv.reader(trimmed, delimiter=delimiter, skipinitialspace=True)
 
 
 def _locate_header(lines: list[str], options: ReadOptions) -> tuple[str, int]:
@@ -128,7 +138,17 @@ def _locate_header(lines: list[str], options: ReadOptions) -> tuple[str, int]:
         for delimiter in [delimiter for delimiter in _DELIMITERS if delimiter in text] or ","
     }
     delimiter = max(found, key=lambda delimiter: found[delimiter][0])
-    return delimiter, found[delimiter][1]
+    (names, texts), position = found[delimiter]
+    # Spaces, which R writes by default, come last: they would also set apart the words of a title.
+    if names < len(options.landmarks) or texts < 2:
+        (spaced_names, spaced_texts), spaced = likeliest_header(_split(lines, " "), options)
+        if (
+            spaced_names == len(options.landmarks)
+            and spaced_texts > 1
+            and (texts < 2 or names < spaced_names)
+        ):
+            return " ", spaced
+    return delimiter, position
 
 
 def _has_row_names(header: list[str], rows: list[list[str]]) -> bool:

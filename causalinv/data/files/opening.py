@@ -1,8 +1,13 @@
 """Paths to sheets: which reader a file needs, and whether the files can be read together."""
 
+import atexit
 import os
+import shutil
+import sys
+import tempfile
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from hashlib import file_digest
@@ -10,27 +15,39 @@ from pathlib import Path
 
 from causalinv._support.errors import InputError, quote
 from causalinv.data.columns.cells import as_text
+from causalinv.data.files.arrow_files import FORMATS, ArrowSheet
 from causalinv.data.files.delimited import DelimitedSheet
-from causalinv.data.files.parquet import ParquetSheet
+from causalinv.data.files.statistics_files import READERS, open_statistics_file
 from causalinv.data.files.text import OPENERS
 from causalinv.data.files.workbook import open_workbook
 from causalinv.data.options import ReadOptions
 from causalinv.data.sheet import Sheet
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_PARQUET = (".parquet", ".pq", ".parq")
+_UNREAD = {
+    "R data": ".rds .rda .rdata",
+    "MATLAB data": ".mat",
+    "an HDF5 or NetCDF file": ".h5 .hdf5 .nc",
+    "a pickle": ".pkl .pickle",
+    "a NumPy array": ".npy .npz",
+    "a database": ".db .sqlite .sqlite3 .duckdb .mdb .accdb .dbf",
+    "an archive": ".7z .rar .tar .tgz .zst",
+    "a document": ".pdf .doc .docx .numbers .html .htm .xml",
+    "JSON lines": ".jsonl .ndjson",
+    "an ORC or Avro file": ".orc .avro",
+    "a JMP, Minitab or portable SPSS file": ".jmp .mtw .por",
+}
 
 
 def checked_files(paths: Sequence[Path]) -> tuple[Sequence[Path], Callable[[], None]]:
     """Refuse files whose rows would count twice. Return them, and a check that they are unchanged since."""
     if not paths:
         raise InputError("Name at least one file.")
+    paths = [_spooled(path) if str(path) == "-" or path.is_fifo() else path for path in paths]
     stamps = {path.resolve(): _stamp(path) for path in paths}
     for path, times in Counter(path.resolve() for path in paths).items():
         if not path.is_file() and not path.is_dir():
-            raise InputError(
-                "The data must be in a file, not a pipe, because they may be read more than once."
-            )
+            raise InputError(f"{quote(path, 200)} is not a file. For standard input, write -.")
         if times > 1:
             raise InputError(f"{quote(path.name, 200)} is named twice, which would count its rows twice.")
     sizes = Counter(size for size, _ in stamps.values())
@@ -60,11 +77,40 @@ def open_sheets(paths: Sequence[Path], options: ReadOptions) -> tuple[list[Sheet
                 replace(sheet, label=f"{label}/{sheet.label}") if is_nested else sheet for sheet in found
             ]
             notes += left_out
-        elif path.suffix.lower() in _PARQUET or path.is_dir():
-            sheets.append(ParquetSheet.open(path, label, options))
+        elif path.suffix.lower() in FORMATS or path.is_dir():
+            sheets.append(ArrowSheet.open(path, label, options))
+        elif path.suffix.lower() in READERS:
+            sheets.append(open_statistics_file(path, label, options))
         else:
-            sheets.append(DelimitedSheet.open(path, label, options))
+            _check_format(path)
+            sheets.append(text := DelimitedSheet.open(path, label, options))
+            if not options.encoding and not text.encoding.lower().startswith("utf-8"):
+                notes.append(
+                    f"{text.name} was read as {text.encoding}. If a name or label looks wrong, give the "
+                    f"right encoding with {options.remedy('encoding')}."
+                )
     return sheets, notes
+
+
+def _check_format(path: Path) -> None:
+    inner = Path(path.stem) if path.suffix.lower() in OPENERS else path
+    for kind, suffixes in _UNREAD.items():
+        if inner.suffix.lower() in suffixes.split():
+            raise InputError(
+                f"{quote(path.name, 200)} is {kind}, which causalinv does not read. Save the table as CSV."
+            )
+
+
+def _spooled(path: Path) -> Path:
+    """A pipe's or standard input's bytes in a private file, since they may be needed more than once."""
+    folder = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    is_standard = str(path) == "-"
+    with nullcontext(sys.stdin.buffer) if is_standard else path.open("rb") as source:
+        copy = folder / ("standard input" if is_standard else path.name)
+        with copy.open("wb") as saved:
+            shutil.copyfileobj(source, saved)
+    return copy
 
 
 def _stamp(path: Path) -> tuple[int, int]:

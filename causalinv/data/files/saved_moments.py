@@ -7,6 +7,7 @@ from pathlib import Path
 from causalinv._support.errors import InputError, quote, quote_all
 from causalinv.core.moments import Moments
 from causalinv.core.table import Table, add
+from causalinv.data.candidates import check_target_copies
 from causalinv.data.columns.roles import Roles
 from causalinv.data.options import ReadOptions
 
@@ -17,7 +18,7 @@ def saved_table(paths: Sequence[Path], options: ReadOptions) -> Table:
         raise InputError(
             f"Saved Moments cannot be mixed with the rows of {quote_all(others)}. Save those too."
         )
-    for name in ("categorical", "bins", "skip_rows", "merge_labels"):
+    for name in ("categorical", "missing", "bins", "skip_rows", "merge_labels"):
         if getattr(options, name):
             raise InputError(f"{options.remedy(name)} needs the rows, and Moments do not hold them.")
     moments = _merged(paths)
@@ -25,6 +26,8 @@ def saved_table(paths: Sequence[Path], options: ReadOptions) -> Table:
     roles = Roles.of(names, replace(options, environment=None), "the saved Moments")
     predictors = [names[position] for position in roles.variables.values() if position != roles.target]
     table = Table.from_moments(moments, None if roles.target is None else names[roles.target], predictors)
+    table = replace(table, vouched=frozenset(names[position] for position in roles.real))
+    check_target_copies(table)
     if options.keep_environments is None:
         return table
     by_text = {str(label): label for label in moments.environments}

@@ -4,65 +4,68 @@ import bz2
 import gzip
 import io
 import lzma
-import math
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO
+from typing import IO, Any, TextIO
 
-import charset_normalizer
+import chardet
 
-from causalinv._support.errors import InputError, option, quote
+from causalinv._support.errors import InputError, option, quote, quote_all
 
-OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+# Labels are too short to tell more encodings apart: left to choose among all, detectors read "café" as Thai.
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _SAMPLE = 1 << 23
+
+
+def _unzipped(file: IO[bytes]) -> IO[bytes]:
+    archive = zipfile.ZipFile(file)
+    names = [
+        name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")
+    ]
+    if len(names) != 1:
+        raise zipfile.BadZipFile(f"it must hold one table, and holds {quote_all(names) or 'none'}")
+    return archive.open(names[0])
+
+
+OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": _unzipped}
 
 
 def encoding_of(path: Path) -> str:
     """Which of the usual encodings a file has."""
-    with _reading(path), OPENERS.get(path.suffix.lower(), open)(path, "rb") as stream:
-        sample = stream.read(_SAMPLE)
-    # A sample must not end inside a character.
-    while len(sample) > _SAMPLE // 2 and (sample[-1] > 0x7F or len(sample) % 2):
-        sample = sample[:-1]
-    matches = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf)
-    # The library ranks by likeness to prose, which a table's labels need not have.
-    best = min(
-        matches,
-        key=lambda match: (not match.bom, match.encoding != "utf_8" or sample.isascii()),
-        default=None,
-    )
-    if best is None:
+    with _open_bytes(path) as (stream, _):
+        found = chardet.detect(stream.read(_SAMPLE), max_bytes=_SAMPLE, include_encodings=_ENCODINGS)
+    if found["encoding"] is None:
         raise InputError(
-            f"{quote(path.name, 200)} is not text in UTF-8, UTF-16 or Windows-1252. If it is text, name its "
-            f"encoding with {option('encoding')}. If not, give it its usual file extension."
+            f"{quote(path.name, 200)} is not text, but data of the type {found['mime_type']}. Give it its "
+            "usual file extension, or save the table as CSV."
         )
-    # This codec reads ASCII too, and drops a byte-order mark.
-    return "utf-8-sig" if best.encoding in ("ascii", "utf_8") else best.encoding
+    return found["encoding"].replace("ascii", "utf-8")
 
 
 @contextmanager
-def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
-    """Open a file, perhaps compressed. Any failure to read it becomes an InputError."""
-    with _reading(path), OPENERS.get(path.suffix.lower(), open)(path, "rb") as binary:
+def open_text(path: Path, encoding: str) -> Iterator[tuple[TextIO, IO[bytes]]]:
+    """A file's text, and the stored file, which knows how far reading has come. Failures are InputErrors."""
+    with _open_bytes(path) as (stream, stored):
         try:
-            stream = io.TextIOWrapper(binary, encoding)
+            text = io.TextIOWrapper(stream, encoding)
         except LookupError:
             raise InputError(f"Unknown encoding {quote(encoding)}. Try utf-8, utf-16 or cp1252.") from None
-        yield stream
+        yield text, stored
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def _open_bytes(path: Path) -> Iterator[tuple[Any, IO[bytes]]]:
     name = quote(path.name, 200)
     try:
-        yield
+        with path.open("rb") as stored:
+            yield OPENERS.get(path.suffix.lower(), lambda file: file)(stored), stored
     except UnicodeError as error:
         raise InputError(
             f"Cannot decode {name}: {error}. Name its encoding with {option('encoding')}."
         ) from None
-    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+    # zipfile answers a password or an unknown compression with a RuntimeError.
+    except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         raise InputError(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}.") from None

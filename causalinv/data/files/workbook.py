@@ -17,6 +17,7 @@ from causalinv.data.columns.arrow import from_cells
 from causalinv.data.columns.cells import as_label, as_text, fold
 from causalinv.data.columns.roles import Roles
 from causalinv.data.files.header import SEARCHED_ROWS, header_names, likeliest_header
+from causalinv.data.limits import MAX_WORKBOOK_BYTES, check_extent
 from causalinv.data.options import ReadOptions
 from causalinv.data.sheet import Piece, Sheet
 
@@ -24,6 +25,9 @@ from causalinv.data.sheet import Piece, Sheet
 _OVERVIEWS = {"all", "alldata", "combined", "merged", "overview", "pooled", "summary", "total", "totals"}
 
 _ERROR_CELL = re.compile(rb'(<(?:\w+:)?c [^>]*)t="e"')
+# Where the cells that hold something are. An empty cell closes its own tag.
+_FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d+)"[^>/]*>')
+_DISTANT_CELL = re.compile(rb' r="[A-Z](?:[A-Z]|\d{6})')
 
 Cells = Sequence[Sequence[Any]]
 
@@ -97,7 +101,7 @@ def _load(path: Path, options: ReadOptions) -> tuple[dict[str, Cells], list[str]
     """The cells of the sheets to consider, and the titles of the hidden ones."""
     name = quote(path.name, 200)
     try:
-        book = CalamineWorkbook.from_filelike(_with_errors_as_text(io.BytesIO(path.read_bytes())))
+        book = CalamineWorkbook.from_filelike(_prepared(io.BytesIO(path.read_bytes()), name))
         sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
         titles = {fold(sheet.name): sheet.name for sheet in sheets}
         for title in options.sheet:
@@ -119,11 +123,24 @@ def _load(path: Path, options: ReadOptions) -> tuple[dict[str, Cells], list[str]
     return {title: rows for title, rows in contents.items() if rows}, [] if options.sheet else hidden
 
 
-def _with_errors_as_text(saved: io.BytesIO) -> io.BytesIO:
-    """Mark an xlsx file's cells such as #DIV/0! as text, which calamine would otherwise read as empty."""
+def _prepared(saved: io.BytesIO, name: str) -> io.BytesIO:
+    """Check an xlsx file's size before calamine sets memory aside for it, filled or not.
+
+    Cells such as #DIV/0! are marked as text, which calamine would otherwise read as empty.
+    """
     if saved.getvalue().startswith(b"PK"):
         with zipfile.ZipFile(saved) as archive:
+            if sum(part.file_size for part in archive.infolist()) > MAX_WORKBOOK_BYTES:
+                raise InputError(f"{name} unpacks to more than {MAX_WORKBOOK_BYTES:,} bytes. Save it as CSV.")
             parts = {name: archive.read(name) for name in archive.namelist()}
+        for part in (
+            part for title, part in parts.items() if "worksheets/" in title and _DISTANT_CELL.search(part)
+        ):
+            rows, letters = 0, b""
+            for cell in _FILLED_CELL.finditer(part):
+                rows, letters = max(rows, int(cell[2])), max(letters, cell[1].rjust(3, b"@"))
+            columns = sum((letter - ord("@")) * 26**power for power, letter in enumerate(letters[::-1]))
+            check_extent(f"A sheet of {name}", rows, columns)
         if any(b't="e"' in part for part in parts.values()):
             with zipfile.ZipFile(saved := io.BytesIO(), "w") as archive:
                 for name, part in parts.items():
@@ -134,6 +151,8 @@ def _with_errors_as_text(saved: io.BytesIO) -> io.BytesIO:
 
 def _cells(sheet: Any) -> Cells:
     """A sheet's cells. One that is merged over several rows, such as a site's name, belongs to each."""
+    last_row, last_column = sheet.end or (0, 0)
+    check_extent(f"Sheet {quote(sheet.name)}", last_row + 1, last_column + 1)
     rows = sheet.to_python(skip_empty_area=False)
     for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
         for row in rows[top + 1 : bottom + 1]:

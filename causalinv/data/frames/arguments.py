@@ -7,6 +7,7 @@ from typing import Any
 from causalinv._support.errors import InputError, quote_all
 from causalinv.core.table import Table
 from causalinv.data.building import stream_table
+from causalinv.data.candidates import check_target_copies
 from causalinv.data.frames.containers import column_name, data_sets, is_dask
 from causalinv.data.frames.frame_sheet import DataSet, is_name
 from causalinv.data.options import FitOptions, ReadOptions
@@ -67,10 +68,15 @@ def read_frames(
     if any(is_dask(data) for part in parts for data in part[:3]):
         from causalinv.data.frames.dask_frames import dask_table
 
-        return dask_table(parts, options)
-    sheets, named = zip(*(part.sheet(options) for part in parts), strict=True)
-    table = stream_table(BlockStream(sheets, named[0]))
-    return replace(table, is_named=False) if sheets[0].given.is_numbered else table
+        table = dask_table(parts, options)
+    else:
+        sheets, named = zip(*(part.sheet(options) for part in parts), strict=True)
+        table = stream_table(BlockStream(sheets, named[0]))
+        if sheets[0].given.is_numbered:
+            return replace(table, is_named=False)
+    # A fit of y = 2x is a fair first try of a learner. The search for causes refuses that too.
+    check_target_copies(table, only_identical=options.is_picked)
+    return table
 
 
 def _targets(y: Any, sets: Mapping[Hashable, Any]) -> Mapping[Hashable, Any]:

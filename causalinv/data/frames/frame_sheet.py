@@ -30,7 +30,7 @@ class FrameSheet(Sheet):
     def pieces(self) -> Iterator[Piece]:
         roles = self.roles
         predictors = [position for position in roles.variables.values() if position != roles.target]
-        matrix = None if roles.categorical else self.given.matrix(predictors)
+        matrix = None if roles.categorical or roles.missing else self.given.matrix(predictors)
         positions = (
             roles.used if matrix is None else [p for p in (roles.target, roles.environment) if p is not None]
         )

@@ -1,13 +1,13 @@
 """Columns that number the rows or the subjects, and so measure nothing."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 
 from causalinv._support.arrays import Floats, Ints
 from causalinv.data.block import Block
 from causalinv.data.columns.faults import Fault, Remedy
-from causalinv.data.options import ReadOptions
 
 ID_NAME = re.compile(r"(?i:(.*[\W_])?id|id[\W_].*)|.*[a-z]I[dD]")
 _COUNTER_NAME = re.compile(r"(?i)(.*[\W_])?(no|nr|num|number|row|index|obs|case|record|subject|patient|#)\.?")
@@ -16,22 +16,22 @@ _QUANTITY_NAME = re.compile(
 )
 
 
-def identifiers(block: Block, options: ReadOptions) -> dict[str, Fault]:
+def identifiers(block: Block, exempt: Collection[str | None]) -> dict[str, Fault]:
     """The predictors that a sheet's first block shows to be IDs or row numbers."""
     # Most columns show a fraction at once.
     fractions = (np.abs(np.modf(block.values[:50])[0]) > 0).sum(axis=0)
     faults = {}
     for position, name in enumerate(block.names):
-        if fractions[position] or name == options.target:
+        if fractions[position] or name in exempt:
             continue
         if labels := block.labels.get(name):
-            is_identifier = (
-                len(labels.levels) > 2 and not labels.is_declared and bool(ID_NAME.fullmatch(name))
-            )
+            # A few labels in a column such as division_id are a category.
+            is_named = name.lower() == "id" or (len(labels.levels) > 12 and ID_NAME.fullmatch(name))
+            is_identifier = bool(is_named) and len(labels.levels) > 2 and not labels.is_declared
         else:
             is_identifier = _numbers_rows(name, block.values[:, position], block.environments.codes)
         if is_identifier:
-            remedy = Remedy("For a real variable, list all of", "predictors")
+            remedy = Remedy("If the values are real, use", "real", [name])
             faults[name] = Fault("looks like an ID or a row number", (remedy,))
     return faults
 

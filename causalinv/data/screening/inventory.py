@@ -13,15 +13,17 @@ from causalinv.core.labels import MAX_LEVELS, in_order
 from causalinv.core.target import FewValues
 from causalinv.data.bins import bin_number
 from causalinv.data.block import Block
-from causalinv.data.columns.cells import MISSING, as_text, fold
+from causalinv.data.columns.cells import as_text
 from causalinv.data.columns.column_types import are_codes, joined_levels, many_labels
 from causalinv.data.columns.faults import Fault, Remedy, as_category, refuse
 from causalinv.data.limits import bins_advice, check_size
 from causalinv.data.options import ReadOptions
+from causalinv.data.screening.missing_codes import Extremes
+from causalinv.data.screening.spelling import misspelling
 
 _NO_LABEL = "(no label)"
 # Past this many labels, a text column may well be something else than a category.
-_FEW_LEVELS = 10
+_FEW_LEVELS = 12
 _QUANTITY = re.compile(r"\W{0,3}\d[\d., ]*[^\d]{0,6}")
 
 
@@ -57,7 +59,7 @@ class Inventory:
     levels
         For each column, the rows that count by label, or None if it holds numbers.
     declared
-        The columns whose labels the user vouches for. None stands for the environment's.
+        The columns whose labels or values the user vouches for. None stands for the environment's.
     target_values
         Those of the last column.
     """
@@ -71,6 +73,7 @@ class Inventory:
     declared: frozenset[str | None] = frozenset()
     target_values: FewValues = field(default=FewValues(frozenset()))
     faults: dict[str, Fault] = field(default_factory=dict)
+    extremes: Extremes = field(default_factory=Extremes)
 
     @classmethod
     def take(cls, block: Block, options: ReadOptions) -> tuple["Inventory", Block]:
@@ -90,18 +93,15 @@ class Inventory:
         levels = {
             name: Counter(complete.labels[name].counts()) if name in block.labels else None
             for name in (block.names if kept else ())
-            if name not in block.faults
         }
         columns = [(None, block.environments), *block.labels.items()]
-        declared = frozenset(name for name, labels in columns if labels.is_declared)
-        values = FewValues.of(complete.values[:, -1])
-        return cls(
-            seen, kept, dropped, missing, first_gap, levels, declared, values, dict(block.faults)
-        ), complete
+        declared = block.vouched | {name for name, labels in columns if labels.is_declared}
+        of_values = FewValues.of(complete.values[:, -1]), dict(block.faults), Extremes.of(complete)
+        return cls(seen, kept, dropped, missing, first_gap, levels, declared, *of_values), complete
 
     def __add__(self, other: "Inventory") -> "Inventory":
         levels, declared = self.levels | other.levels, self.declared | other.declared
-        for name in self.levels.keys() & other.levels.keys():
+        for name in self.levels.keys() & other.levels.keys() - self.faults.keys() - other.faults.keys():
             left, right = self.levels[name], other.levels[name]
             is_declared = name in declared and left is not None and right is not None
             levels[name] = left + right if is_declared else joined_levels(name, left, right)  # type: ignore[operator]
@@ -116,6 +116,7 @@ class Inventory:
             declared,
             self.target_values + other.target_values,
             other.faults | self.faults,
+            self.extremes + other.extremes,
         )
 
     def sorted_levels(self) -> dict[str, tuple[Hashable, ...]]:
@@ -156,10 +157,21 @@ class Inventory:
             notes.append(f"Rows dropped for missing values: {self.dropped.total():,} ({counts}).")
         if unused := [label for label in in_order(self.seen) if label not in self.kept]:
             notes.append(f"Environments left out: {quote_all(unused)}.")
+        if notes:
+            read, used, dropped = (
+                self.seen.total() + self.missing[None],
+                self.kept.total(),
+                self.dropped.total(),
+            )
+            others = f", {read - used - dropped:,} in environments that were not chosen" * (
+                read > used + dropped
+            )
+            notes.append(f"Rows read: {read:,} ({used:,} used, {dropped:,} incomplete{others}).")
         for name, levels in self.levels.items():
-            if levels is not None and len(levels) > _FEW_LEVELS and name not in self.declared:
+            is_mixed = levels and len({isinstance(level, str) for level in levels}) > 1
+            if levels and (is_mixed or len(levels) > _FEW_LEVELS) and name not in self.declared:
                 notes.append(
-                    f"Column {quote(name)} is text, and is taken as a category of {len(levels)} levels."
+                    f"Column {quote(name)} holds text, and is taken as a category of {len(levels)} levels."
                 )
         return notes
 
@@ -173,18 +185,20 @@ class Inventory:
             is_quantity = len(levels) > _FEW_LEVELS and all(map(_QUANTITY.fullmatch, map(str, levels)))
             if is_quantity or len(levels) > min(max(rows / 5, min(_FEW_LEVELS, rows - 1), 3), MAX_LEVELS):
                 faults[name] = many_labels(name, levels)
-            elif fault := _misspelling(name, levels):
+            elif fault := misspelling(name, levels):
                 faults[name] = fault
-        return faults
+        coded = self.extremes.faults(list(self.levels), rows)
+        return {name: fault for name, fault in coded.items() if name not in self.declared} | faults
 
     def _environment_fault(self, options: ReadOptions) -> Fault | None:
         name = str(options.environment)
-        if fault := _misspelling(name, self.seen):
+        if fault := misspelling(name, self.seen):
             return fault
         # One row among a few large environments is a typing slip, or a row such as SD or All.
         sizes = [self.seen[label] for label in self.kept]
-        if not options.is_picked and len(sizes) < 20 and median(sizes) >= 10 and 1 in sizes:
-            label = str(list(self.kept)[sizes.index(1)])
+        lone = [label for label in self.kept if self.seen[label] == 1 and isinstance(label, str)]
+        if lone and not options.is_picked and len(sizes) < 20 and median(sizes) >= 10:
+            label = lone[0]
             skip = Remedy("Correct it, or leave the row out with", "skip_rows", [label])
             problem = f"has {quote(label)} in only one row, like a typing slip or a row of totals"
             return Fault(problem, (skip, as_category(name)))
@@ -195,21 +209,16 @@ class Inventory:
             ("the environment labels" if name is None else f"column {quote(name)}", count)
             for name, count in self.missing.most_common()
         ]
-        emptiest = options.remedy(
-            "ignore",
-            [name for name, _ in self.missing.most_common(3) if name not in (None, options.target)] or None,
-        )
-        advice = (
-            f"Leave out the incomplete rows ({self.dropped.total():,} of "
-            f"{(self.dropped + self.kept).total():,}) "
-            f"with {options.remedy('drop_missing', True)}, or columns with {emptiest}."
-            if self.kept
-            else f"No row is complete. Fill the emptiest columns in, or leave them out with {emptiest}."
-        )
+        emptiest = [name for name, _ in self.missing.most_common(3) if name not in (None, options.target)]
+        share = f"{self.dropped.total():,} of {(self.dropped + self.kept).total():,}"
+        advice = f"Leave out the incomplete rows ({share}) with {options.remedy('drop_missing', True)}."
+        advice = advice if self.kept else "No row is complete."
+        if emptiest:
+            advice += f" To leave out the emptiest columns, use {options.remedy('ignore', emptiest)}."
         if not options.is_picked and any(self.levels.get(name) for name in self.missing if name):
-            advice += f" If {MISSING[1]} is a label, name its column in {options.remedy('categorical')}."
+            advice += f" If NA or ? is a label, name its column in {options.remedy('categorical')}."
         return InputError(
-            f"Values are missing (empty or NaN): {_list_counts(counts)}. "
+            f"Values are missing (empty, NaN or the like): {_list_counts(counts)}. "
             f"The first is in {self.first_gap}. {advice}"
         )
 
@@ -217,18 +226,6 @@ class Inventory:
 def _means(name: Hashable, label: Hashable) -> bool:
     """Whether the user's name for an environment, which is text on the command line, means this one."""
     return name == label or as_text(name) in (as_text(label), bin_number(label))
-
-
-def _misspelling(name: str, counts: Counter[Hashable]) -> Fault | None:
-    first_spelling: dict[str, Hashable] = {}
-    for label in in_order(counts):
-        if (twin := first_spelling.setdefault(fold(label), label)) is not label:
-            return Fault(
-                f"has labels that are nearly the same: {twin!r:.60} and {label!r:.60} differ only in letter "
-                "case, spaces or type",
-                (Remedy("If they are the same, use", "merge_labels", True), as_category(name)),
-            )
-    return None
 
 
 def _list_counts(counts: Sequence[tuple[str, int]], limit: int = 20) -> str:

@@ -1,4 +1,4 @@
-"""Parquet files, read a batch at a time."""
+"""Parquet and Feather files, read a batch at a time."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,19 +15,26 @@ from causalinv.data.columns.roles import Roles
 from causalinv.data.options import ReadOptions
 from causalinv.data.sheet import Piece, Sheet
 
+FORMATS = {
+    ".parquet": "Parquet",
+    ".pq": "Parquet",
+    ".parq": "Parquet",
+    ".feather": "Feather",
+    ".arrow": "Feather",
+}
 BATCH_CELLS = 1 << 19
 
 
 @dataclass(kw_only=True)
-class ParquetSheet(Sheet):
-    """A Parquet file, or a folder of them as Dask and Spark write it."""
+class ArrowSheet(Sheet):
+    """A Feather or Parquet file, or a folder of Parquet files as Dask and Spark write it."""
 
     path: Path
     # The columns that pandas saved as categories. Parquet itself keeps only those of text.
     categories: set[str]
 
     @classmethod
-    def open(cls, path: Path, label: str, options: ReadOptions) -> "ParquetSheet":
+    def open(cls, path: Path, label: str, options: ReadOptions) -> "ArrowSheet":
         name = quote(path.name or path, 200)
         advice = " To read the files in a folder, name them all." if path.is_dir() else ""
         try:
@@ -38,9 +45,9 @@ class ParquetSheet(Sheet):
 
                 schema = _schema(path)
         except (OSError, pa.ArrowException) as error:
-            raise InputError(f"Cannot read {name} as Parquet.{advice} ({error})") from None
+            raise InputError(f"Cannot read {name} as {_format(path)}.{advice} ({error})") from None
         if not schema.names:
-            raise InputError(f"{name} holds no Parquet data.{advice}")
+            raise InputError(f"{name} holds no {_format(path)} data.{advice}")
         roles = Roles.of(schema.names, options, name)
         nested = {
             schema.names[p]: Fault(f"of {name} holds {schema.types[p]}, which is neither numbers nor labels")
@@ -61,6 +68,10 @@ class ParquetSheet(Sheet):
                 folder = _dataset(self.path)
                 count, batches = folder.count_rows(), _folder_batches(folder, request)
                 keys = folder.partitioning.schema.names
+            elif _format(self.path) == "Feather":
+                file = _feather(self.path)
+                batches = map(file.get_batch, range(file.num_record_batches))
+                count = file.num_record_batches and file.num_record_batches * len(file.get_batch(0))
             else:
                 file = _file(self.path)
                 count, batches = file.metadata.num_rows, file.iter_batches(**request)
@@ -69,7 +80,7 @@ class ParquetSheet(Sheet):
                 yield Piece(columns, range(number, number + len(batch)), len(batch) / max(count, 1))
                 number += len(batch)
         except (OSError, pa.ArrowException) as error:
-            raise InputError(f"Cannot read {self.name} as Parquet: {error}") from None
+            raise InputError(f"Cannot read {self.name} as {_format(self.path)}: {error}") from None
 
     def _column(self, array: Any, position: int, *, is_key: bool) -> Any:
         if is_key:
@@ -80,7 +91,17 @@ class ParquetSheet(Sheet):
         return from_arrow(array, as_labels=position in self.roles.labelled, is_declared=is_declared)
 
 
+def _format(path: Path) -> str:
+    return "Parquet" if path.is_dir() else FORMATS[path.suffix.lower()]
+
+
+def _feather(path: Path) -> Any:
+    return pa.ipc.open_file(pa.memory_map(str(path)))
+
+
 def _schema(path: Path) -> Any:
+    if _format(path) == "Feather":
+        return _feather(path).schema
     return _dataset(path).schema if path.is_dir() else _file(path).schema_arrow
 
 

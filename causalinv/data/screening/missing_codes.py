@@ -1,0 +1,102 @@
+"""Numbers such as 999 and −99 that stand for a missing value, told by their distance from the rest."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from causalinv._support.arrays import Floats
+from causalinv.data.block import Block
+from causalinv.data.columns.cells import as_text
+from causalinv.data.columns.faults import Fault, Remedy
+
+_DIGITS = [float("9" * nines + last) for nines in range(9) for last in "789"]
+_DIGITS += [float(digit * times) for digit in "78" for times in range(2, 7)] + [
+    99.9,
+    99.99,
+    999.9,
+    999.99,
+    9999.9,
+]
+_CODES = frozenset([-1.0, *_DIGITS, *(-code for code in _DIGITS)])
+# A value this often at the very edge is no chance outlier.
+_REPEATED = 3
+_FEWEST_ROWS = 20
+_CACHED_CELLS = 1 << 16
+
+
+@dataclass(frozen=True)
+class Extremes:
+    """By column, the possible `codes` at either end and the range of what lies between. They add up."""
+
+    lows: Floats | float = np.inf
+    highs: Floats | float = -np.inf
+    codes: Counter[tuple[int, float]] = field(default_factory=Counter)
+
+    @classmethod
+    def of(cls, block: Block) -> "Extremes":
+        """Those of complete rows."""
+        lows, highs = _ranges(block.values)
+        codes: Counter[tuple[int, float]] = Counter()
+        for position, ends in enumerate(zip(lows.tolist(), highs.tolist(), strict=True)):
+            if not _CODES.isdisjoint(ends) and block.names[position] not in block.labels:
+                column = block.values[:, position]
+                while found := _CODES.intersection(ends):
+                    is_code = column == (code := min(found))
+                    codes[position, code], column = int(is_code.sum()), column[~is_code]
+                    ends = column.min(initial=np.inf), column.max(initial=-np.inf)
+                lows[position], highs[position] = ends
+        return cls(lows, highs, codes)
+
+    def __add__(self, other: "Extremes") -> "Extremes":
+        ranges = np.minimum(self.lows, other.lows), np.maximum(self.highs, other.highs)
+        return Extremes(*ranges, self.codes + other.codes)
+
+    def faults(self, names: list[str], rows: int) -> dict[str, Fault]:
+        """The columns with codes that lie far from their other values."""
+        faults = {}
+        for position in sorted({position for position, _ in self.codes}) if rows >= _FEWEST_ROWS else ():
+            counts = {code: count for (own, code), count in self.codes.items() if own == position}
+            low, high = np.asarray(self.lows)[position], np.asarray(self.highs)[position]
+            far = []
+            # Nearest first, since one that proves to be an ordinary value widens the range.
+            for code in sorted(counts, key=abs) if low < high else ():
+                if _is_far(code, counts[code], low, high):
+                    far.append(code)
+                else:
+                    low, high = min(low, code), max(high, code)
+            if set(far) - {7, 8}:
+                name, shown = names[position], [as_text(code) for code in far]
+                faults[name] = Fault(
+                    f"has {' and '.join(shown)} in {sum(counts[code] for code in far):,} of its rows, "
+                    f"far from the rest ({low:.4g} to {high:.4g}), like a code for a missing value",
+                    (
+                        Remedy("If so, use", "missing", [f"{name}={code}" for code in shown]),
+                        Remedy("If the values are real, use", "real", [name]),
+                    ),
+                )
+        return faults
+
+
+def _is_far(code: float, count: int, low: float, high: float) -> bool:
+    gap, is_repeated = max(code - high, low - code), count >= _REPEATED
+    if code == -1:
+        return is_repeated and low >= 2
+    is_only_negative = code < 0 <= low and (is_repeated or code <= -97)
+    return is_only_negative or gap > 3 * (high - low) or (is_repeated and gap >= high - low)
+
+
+def _ranges(values: Floats) -> tuple[Floats, Floats]:
+    """Each column's least and greatest. NumPy is far faster down a few long rows than many short ones."""
+    width = values.shape[1]
+    side_by_side = max(1024 // width, 1)
+    step = side_by_side * max(_CACHED_CELLS // (side_by_side * width), 1)
+    even = len(values) - len(values) % side_by_side
+    lows, highs = [values[even:]], [values[even:]]
+    for start in range(0, even, step):
+        part = values[start : min(start + step, even)].reshape(-1, side_by_side * width)
+        lows.append(part.min(axis=0).reshape(-1, width))
+        highs.append(part.max(axis=0).reshape(-1, width))
+    return np.concatenate(lows).min(axis=0, initial=np.inf), np.concatenate(highs).max(
+        axis=0, initial=-np.inf
+    )
