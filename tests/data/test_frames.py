@@ -130,6 +130,7 @@ def test_rows_can_be_left_out(study, assert_same):
     assert table.notes == (
         "Rows dropped for missing values: 2 (2 in 'NA').",
         "Environments left out: 'None'.",
+        "Rows read: 120 (78 used, 2 incomplete, 40 in environments that were not chosen).",
     )
 
 
@@ -169,7 +170,7 @@ def test_bins_are_ordered_and_as_equal_as_those_of_qcut():
     values = pd.Series(np.random.default_rng(0).normal(size=240), index=np.arange(240)[::-1])
     labels = bin_environments(values, 12)
     assert labels.index.equals(values.index)
-    codes = as_table(values.to_frame("v"), values.to_numpy(), labels).rows().codes
+    codes = as_table(values.to_frame("v"), values.to_numpy() ** 2, labels).rows().codes
     np.testing.assert_array_equal(codes, pd.qcut(values, 12, labels=False))
 
 

@@ -141,8 +141,8 @@ SETTLED = {
     "row numbers": (lambda s: text(s.assign(no=s.index + 1)), "'no' .* row number", {"ignore": "no"}),
     "shuffled IDs": (lambda s: text(s.assign(subject=s.index ^ 5)), "an ID", {"ignore": "subject"}),
     "text IDs": (lambda s: text(s.assign(id=[*"abcd"] * 30)), "an ID", {"ignore": "id"}),
-    "prices": (
-        lambda s: text(s.assign(cost=[f"${i % 12}.50" for i in s.index])),
+    "weights": (
+        lambda s: text(s.assign(cost=[f"{i % 15}.5 kg" for i in s.index])),
         "units",
         {"ignore": "cost"},
     ),
@@ -266,6 +266,7 @@ def test_missing_values_are_dropped_on_request(study, read, assert_same, mode):
     assert_same(table, frame_table(study.drop([5, 6, 50, 100]), "Y", "site"))
     assert table.notes == (
         "Rows dropped for missing values: 4 (1 in '(no label)', 2 in 'NA', 1 in 'Zürich').",
+        "Rows read: 120 (116 used, 4 incomplete).",
     )
 
 
