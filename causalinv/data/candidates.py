@@ -17,6 +17,7 @@ _SAMPLED_ROWS = 2000
 # With fewer rows, two measurements may agree to within their rounding by chance.
 _FEWEST_ROWS = 20
 _CHANCE = 1e-6
+_WIDE_GAP = 0.15
 
 
 def causal_candidates(table: Table) -> Table:
@@ -146,9 +147,10 @@ def _separators(table: Table) -> Iterator[tuple[str, str]]:
     ranges = np.array(table.sum_over_rows(lambda rows: [_class_ranges(table, values, rows)]))
     lows, highs = ranges[:, 0].min(axis=0), ranges[:, 1].max(axis=0)
     for code, label in enumerate(classes):
-        # Where all other classes have one value, or all lie to one side of this class.
+        # The other classes have one value, or lie well away. Classes that meet at a threshold follow a rule.
         low, high = np.delete(lows, code, axis=0).min(axis=0), np.delete(highs, code, axis=0).max(axis=0)
-        is_apart = (low == high) | (high <= lows[code]) | (low >= highs[code])
+        gap, span = np.maximum(lows[code] - high, low - highs[code]), highs.max(axis=0) - lows.min(axis=0)
+        is_apart = (low == high) | (gap > _WIDE_GAP * span)
         if (is_apart & ((lows[code] < low) | (highs[code] > high))).any():
             totals = table.sum_over_rows(partial(_count_beyond, table, values[code], low, high))
             size, chance = totals[-1], totals[-1] / table.moments.counts.sum()

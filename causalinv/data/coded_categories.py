@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from causalinv._support.arrays import Floats
+from causalinv._support.arrays import Floats, Ints
 from causalinv._support.errors import option, quote
 from causalinv.core.encoding import Encoding
 from causalinv.core.table import Rows, Table
@@ -95,8 +95,24 @@ def _nonlinear_codes(table: Table) -> dict[str, tuple[int, ...]]:
             if missed > _MISSED_SHARE * between and _lacks_fit(
                 missed, pooled[-1, -1] - between, len(codes), counts.sum()
             ):
-                levels[name] = tuple(codes.tolist())
+                means = centre + totals[codes] / counts[codes]
+                if not _is_linear_by_link(table, codes, means, counts[codes]):
+                    levels[name] = tuple(codes.tolist())
     return levels
+
+
+def _is_linear_by_link(table: Table, codes: Ints, means: Floats, counts: Floats) -> bool:
+    """Whether the log odds of a binary target, or the log of a count's mean, lie near a line."""
+    values = range(2) if table.target_is_label else np.array(table.target_levels or (), dtype=float)
+    if len(values) == 2:
+        shares = ((means - values[0]) / (values[1] - values[0]) * counts + 0.5) / (counts + 1)
+        linked, weights = np.log(shares / (1 - shares)), counts * shares * (1 - shares)
+    elif len(values) and values[0] == 0:
+        linked, weights = np.log(means + 0.5 / counts), counts * means + 0.5
+    else:
+        return False
+    covariance = np.cov(codes, linked, aweights=weights)
+    return bool(covariance[0, 1] ** 2 > (1 - _MISSED_SHARE) * covariance[0, 0] * covariance[1, 1])
 
 
 def _lacks_fit(missed: float, within: float, codes: int, rows: float) -> bool:

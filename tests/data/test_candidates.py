@@ -97,3 +97,9 @@ def test_a_coded_target_is_classes_unless_told_otherwise(data):
     data["Y"] = np.digitize(data["Y"], [70, 78]) + 1
     assert search(data).discovery_.test.family == "multiclass"
     assert search(data, family="continuous").discovery_.test.family == "continuous"
+
+
+def test_classes_that_meet_at_a_threshold_follow_a_rule_and_those_far_apart_do_not(data):
+    data["Y"] = data["X"] > 1
+    data["stay"] = 6 * data["Y"] + np.random.default_rng(0).random(900) * 4
+    assert list(causal_candidates(frame_table(data, "Y", "site")).variables) == ["X"]

@@ -78,8 +78,8 @@ def test_order_and_labels_do_not_matter(frame, test):
 @pytest.mark.parametrize("test", ["robust", "classic"])
 def test_constant_and_repeated_columns(frame, test):
     icp = fit(frame.assign(one=0.1, twin=2 * frame["A"]), test=test)
-    assert icp.causes_ == ["B"]
-    assert icp.conf_int_.loc["twin"].tolist() == [-np.inf, np.inf]
+    assert icp.causes_ == ["A", "B"]
+    assert "'twin' is left out" in str(icp.summary())
     assert icp.pvalues_["one"] > 0.05
 
 

@@ -27,7 +27,8 @@ def test_a_code_for_a_missing_value_is_asked_about(study, read, assert_same, mod
 
 
 @pytest.mark.parametrize(
-    "values", [range(10), range(18, 100), [-1, 1], [-1, 0, 1], [0, 9], range(-9, 30), [1, 3, 9, 27, 99]]
+    "values",
+    [range(10), np.arange(36, 156) // 2 + 22, [-1, 1], [-1, 0, 1], [0, 9], range(-9, 30), [0, 33, 66, 99]],
 )
 def test_ordinary_values_are_no_codes(study, read, mode, values):
     assert "v" in read(study.assign(v=np.resize(values, 120))).variables
