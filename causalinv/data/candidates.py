@@ -81,9 +81,12 @@ def _copies(table: Table, *, of_target: bool = False, only_identical: bool = Fal
         if names[first] in copies or names[second] in copies:
             continue
         if only_identical:
-            is_copy = (
-                np.allclose(*table.moments.means.T[[first, second]], 1e-12, 0)
-                and spreads[first] == spreads[second]
+            means = table.moments.means
+            is_copy = np.allclose(
+                [*means[:, first], spreads[first]],
+                [*means[:, second], spreads[second]],
+                1e-9,
+                1e-12 * spreads[first],
             )
         elif unexplained[row, column] < _EXACT or not table.has_rows:
             is_copy = unexplained[row, column] < 1e-6 and pooled.counts[0] > 3
@@ -143,7 +146,7 @@ def _separators(table: Table) -> Iterator[tuple[str, str]]:
     classes = table.target_levels or ()
     if not table.has_rows or not (len(classes) == 2 or (table.target_is_label and len(classes) > 2)):
         return
-    values = np.arange(len(classes)) if table.target_is_label else np.array(classes, dtype=float)
+    values = np.array(range(len(classes)) if table.target_is_label else classes, dtype=float)
     ranges = np.array(table.sum_over_rows(lambda rows: [_class_ranges(table, values, rows)]))
     lows, highs = ranges[:, 0].min(axis=0), ranges[:, 1].max(axis=0)
     for code, label in enumerate(classes):

@@ -60,13 +60,11 @@ def with_codes_as_categories(table: Table, *, target_too: bool) -> Table:
 def _nonlinear_codes(table: Table) -> dict[str, tuple[int, ...]]:
     moments = table.moments
     sums = moments.means * moments.counts[:, None]
-    may_be_codes = (np.abs(sums - np.rint(sums)) < 1e-4).all(axis=0) & (
-        np.abs(moments.means) <= _LARGEST_CODE
-    ).all(axis=0)
+    misfits = ((np.abs(sums - np.rint(sums)) > 1e-4) | (np.abs(moments.means) > _LARGEST_CODE)).sum(axis=0)
     columns = {
         name: own[0]
         for name, own in table.variables.items()
-        if name not in table.levels and may_be_codes[own[0]]
+        if name not in table.levels and not misfits[own[0]]
     }
     if not columns or (table.target_is_label and len(table.target_levels or ()) > 2):
         return {}

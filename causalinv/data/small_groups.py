@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -59,7 +60,8 @@ def _recoded(
     table: Table, merges: Mapping[str | None, Mapping[Hashable, Hashable]], dropped: Sequence[Group]
 ) -> Table:
     """The table with labels merged and groups dropped. A label that no row keeps goes without trace."""
-    old, names = {None: table.moments.environments, **table.levels}, [None, *table.variables]
+    old: dict[Any, Any] = {None: table.moments.environments, **table.levels}
+    names = [None, *table.variables]
 
     def kept(rows: Rows) -> np.ndarray:
         """The environment and each variable as one column, in the rows that stay."""
@@ -68,9 +70,8 @@ def _recoded(
         for _, environment, name, value in dropped:
             is_in = rows.codes == old[None].index(environment)
             if name is not None:
-                is_in &= np.isclose(
-                    values[:, names.index(name)], old[name].index(value) if name in old else value
-                )  # type: ignore[arg-type]
+                wanted: Any = old[name].index(value) if name in old else value
+                is_in &= np.isclose(values[:, names.index(name)], wanted)
             is_kept &= ~is_in
         return values[is_kept]
 
