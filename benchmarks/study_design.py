@@ -1,7 +1,7 @@
 """Designs against brute force, and their power: ``python -m benchmarks.study_design [GOAL …]``.
 
 Brute force tries every combination of fewer environments, each of which holds, shifts and rescales, or only
-rescales some of the allowed variables. The power is simulated again, through the public functions.
+rescales some of the allowed variables. The power is simulated again on other seeds.
 """
 
 import sys
@@ -13,8 +13,11 @@ from itertools import combinations, combinations_with_replacement, islice
 import numpy as np
 
 import causalinv as ci
-from theory_checks import Design, check_data, design_environments, general_position
+from causalinv.data import as_table
+from causalinv.sem import sample_arrays
+from theory_checks import Design, check_predictor, design_environments, general_position
 from theory_checks.model_checks import linear_predictors, linear_problem
+from theory_checks.sampling_error import CentredRisks
 
 _SEED = 70_000
 _MODELS = 100
@@ -36,6 +39,8 @@ def random_task(seed: int) -> tuple[ci.Model, list[str], int | None]:
 
 def reaches(model: ci.Model, goal: str) -> bool:
     if goal == "icp":
+        if len(model.environments) == 1:
+            return False
         named = ci.ICP(test="classic").fit_moments(model.population(), model.target).discovery_.causes
         return set(named) >= set(model.sem.parents(model.target))
     if goal == "irm":
@@ -82,14 +87,16 @@ def is_beaten(design: Design, model: ci.Model, allowed: list[str], at_once: int 
 
 def simulated_power(design: Design) -> float:
     model, needed, successes = design.model, design.rows_needed, []
+    column = model.sem.nodes.index(model.target)
+    others = [node for node in model.sem.nodes if node != model.target]
+    parents = {f"x{others.index(name)}" for name in model.sem.parents(model.target)}
     for seed in range(_STUDIES):
-        frame = model.sample(needed.rows, _SEED + seed).astype({"environment": str})
+        values, codes = sample_arrays(model.environments, needed.rows, _SEED + seed)
+        X, y = np.delete(values, column, axis=1), values[:, column]
         if design.goal == "icp":
-            named = ci.ICP().fit(frame, model.target, environments="environment").causes_
-            successes.append(set(named) >= set(model.sem.parents(model.target)))
+            successes.append(parents <= set(ci.ICP().fit(X, y, environments=codes).causes_))
         else:
-            report = check_data(frame, model.target, "environment", reference=needed.rival, budget=0)
-            successes.append(not report.tests[1].is_invariant)
+            successes.append(not check_predictor(CentredRisks(as_table(X, y, codes)), needed.rival))
     return float(np.mean(successes))
 
 
@@ -105,7 +112,11 @@ def main(goals: list[str]) -> None:
             tally["not confirmed"] += design.status == "found" and not reaches(design.model, goal)
             if design.rows_needed and design.rows_needed.rows:
                 gaps.append(100 * (simulated_power(design) - design.rows_needed.power))
-            print(f"\r{goal}: {dict(tally)}", end="", file=sys.stderr, flush=True)
+            print(
+                f"\r{goal}: {dict(tally)}, worst gap {max(gaps, key=abs, default=0):.1f}",
+                end="",
+                file=sys.stderr,
+            )
         print(f"\n{goal}: {dict(tally)}; power less its promise in {len(gaps)} designs:", end=" ")
         print(f"mean {np.mean(gaps):.1f} points, from {min(gaps):.1f} to {max(gaps):.1f}", flush=True)
 

@@ -135,10 +135,14 @@ def _draw_plane(axes: Any, view: View, name: str) -> None:
     high = max(high, 2 * low)
     if name == "d_dist" and len(view.poles):
         # On a pole itself D_dist has an ordinary value, which would be drawn as a valley.
-        grid = np.stack(np.meshgrid(first, second, indexing="ij"), axis=-1).reshape(-1, 2)
-        values = np.maximum(
-            values, view.at(grid + 1e-7 * np.array([np.ptp(first), np.ptp(second) / np.e]))[name]
+        table = np.pad(values.reshape(len(first), -1), 1, mode="reflect")
+        sides = np.maximum(
+            np.minimum(table[2:, 1:-1], table[:-2, 1:-1]), np.minimum(table[1:-1, 2:], table[1:-1, :-2])
         )
+        if (is_low := sides.ravel() >= values).any():
+            grid = np.stack(np.meshgrid(first, second, indexing="ij"), axis=-1).reshape(-1, 2)[is_low]
+            values = values.copy()
+            values[is_low] = view.at(grid + 1e-7 * np.array([np.ptp(first), np.ptp(second) / np.e]))[name]
         axes.plot(*view.poles.T, ".", color=_POLE_COLOUR, markersize=2.5)
     image = axes.imshow(
         np.clip(values, low, high).reshape(len(first), len(second)).T,

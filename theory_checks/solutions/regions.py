@@ -164,27 +164,27 @@ def _extents(
         values, gradients = risks.evaluate(v + units @ u)
         return factor * values.sum(), factor * gradients.sum(axis=0) @ units
 
+    constraint = {"type": "ineq", "fun": lambda u: room(u)[0], "jac": lambda u: room(u)[1]}
+    met = [np.zeros(len(centre))]
+
     def furthest(index: int, sign: int) -> float:
-        u, constraint = (
-            np.zeros(len(centre)),
-            {"type": "ineq", "fun": lambda u: room(u)[0], "jac": lambda u: room(u)[1]},
-        )
+        u = min(met, key=lambda u: quantity(u, index, sign)[0])
         goal = index, sign / (np.linalg.norm(quantity(u, index)[1]) or 1)
         # Short strides keep the solver from leaping into another piece.
-        for _ in range(_MOST_STRIDES):
+        for _ in range(_MOST_STRIDES if deadline.remaining else 0):
             bounds = np.column_stack([u - _STRIDE, u + _STRIDE])
             with np.errstate(all="ignore"):
                 end = minimize(
                     quantity, u, goal, "SLSQP", True, bounds=bounds, constraints=constraint, tol=1e-4
                 ).x
-            if room(end)[0] < -0.01 or not deadline.remaining:
+            if room(end)[0] < -0.01:
                 break
+            met.append(end)
             if np.abs(end - u).max() < 0.99 * _STRIDE:
                 return quantity(end, index)[0]
             u = end
         return np.nan
 
-    low, high = (
-        [furthest(i, sign) if deadline.remaining else np.nan for i in range(len(v) + 1)] for sign in (1, -1)
-    )
-    return np.array(low), np.array(high)
+    # A piece may be curved, so a second round sets out from the furthest point that any search has met.
+    first, second = ([[furthest(i, sign) for i in range(len(v) + 1)] for sign in (1, -1)] for _ in range(2))
+    return np.fmin(first[0], second[0]), np.fmax(first[1], second[1])
