@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
 
 _CELLS_AT_ONCE = 1 << 21
-_ALPHA = 0.05
 _MOST_NAMED_RIVALS = 4
 _PLANE_POLE_LINES = 61
 
@@ -57,6 +56,8 @@ class Landscape(Summarised):
         What is shown.
     landmarks
         Predictors to label, by name, such as "causal".
+    alpha
+        The level of the tests, if the risks are a sample's.
     """
 
     risks: Risks
@@ -69,6 +70,7 @@ class Landscape(Summarised):
     ridge: float
     title: str
     landmarks: Mapping[str, Floats] = field(default_factory=dict)
+    alpha: float = 0.05
 
     @cached_property
     def coordinates(self) -> Floats:
@@ -94,7 +96,7 @@ class Landscape(Summarised):
     def solutions(self) -> Floats:
         """The coordinates in view of Theorem 3.3's predictors, at which the IRMv1 penalty is zero.
 
-        For a sample, they are the best points of the stretches that a test at level 0.05 accepts.
+        For a sample, they are the best points of the stretches that a test at level `alpha` accepts.
         """
         if self.risks.counts is not None:
             return self._accepted()
@@ -112,7 +114,9 @@ class Landscape(Summarised):
         kept: list[Floats] = []
         for point in [*(point for point in located if point is not None), *self.solutions]:
             phi, is_new = self._representations(point), not any(self._are_same(point, p) for p in kept)
-            kept += [point] * bool(is_new and check_representation(self.risks, phi, self.predictors(point)))
+            kept += [point] * bool(
+                is_new and check_representation(self.risks, phi, self.predictors(point), alpha=self.alpha)
+            )
         return np.array(kept).reshape(-1, len(self.axes))
 
     @cached_property
@@ -146,7 +150,9 @@ class Landscape(Summarised):
             else:
                 marks.append(Mark(name, point))
         invariant = [
-            m.point for m in marks if check_predictor(self.risks, self.predictors(m.point), tolerance=1e-6)
+            m.point
+            for m in marks
+            if check_predictor(self.risks, self.predictors(m.point), tolerance=1e-6, alpha=self.alpha)
         ]
         rivals = [
             point for point in self.solutions if not any(self._are_same(point, known) for known in invariant)
@@ -218,7 +224,7 @@ class Landscape(Summarised):
         from theory_checks.landscapes.panels import draw_panels
 
         points = self.solutions, self.invariant_representations, self.poles, self.marks
-        settings = self.title, self.labels, self.penalty_weight, self.ridge
+        settings = self.title, self.labels, self.penalty_weight, self.ridge, self.alpha
         return Drawing(
             draw_panels(View(*settings, self.axes, self.values, self.at, *points)), self.to_frame()
         )
@@ -250,7 +256,7 @@ class Landscape(Summarised):
         """Whether two solutions coincide; for a sample, whether the test accepts all that lies between."""
         if self._are_near(first, second, 1e-4) or self.risks.counts is None:
             return self._are_near(first, second, 1e-4)
-        return bool((self.at(np.linspace(first, second, 9))["pvalue"] >= _ALPHA / 10).all())
+        return bool((self.at(np.linspace(first, second, 9))["pvalue"] >= self.alpha / 10).all())
 
     def _starts(self, count: int) -> Floats:
         return np.array([*itertools.product(np.linspace(-1, 1, count), repeat=len(self.axes))])
@@ -263,10 +269,10 @@ class Landscape(Summarised):
         ends = centre + reach * ends[(np.abs(ends) <= 1).all(axis=1)]
         for point in ends[np.sort(np.unique((ends / reach).round(3), axis=0, return_index=True)[1])]:
             v = self.predictors(point)
-            is_new = predicts_something(self.risks, v, _ALPHA) and not any(
+            is_new = predicts_something(self.risks, v, self.alpha) and not any(
                 self._are_same(point, p) for p in found
             )
-            if is_new and check_predictor(self.risks, v, alpha=_ALPHA):
+            if is_new and check_predictor(self.risks, v, alpha=self.alpha):
                 found.append(point)
         return np.array(sorted(found, key=tuple)).reshape(-1, len(reach))
 

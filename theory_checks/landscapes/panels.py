@@ -16,7 +16,6 @@ from causalinv._support.arrays import Floats
 from causalinv.output.plots import COLOURS, label, new_figure
 from theory_checks.landscapes.view import Mark, View
 
-_ALPHA = 0.05
 _POLE_COLOUR, _ACCEPTED_COLOUR = COLOURS[3], COLOURS[4]
 _HOLLOW = {"linestyle": "", "markerfacecolor": "white", "markeredgecolor": "black", "zorder": 4}
 _SOLUTION = _HOLLOW | {"marker": "o", "markersize": 7}
@@ -80,7 +79,9 @@ def _legend(view: View) -> list[Any]:
     if len(view.poles):
         handles.append(Line2D([], [], color=_POLE_COLOUR, linestyle=":", label=r"pole of $D_\mathrm{dist}$"))
     if "pvalue" in view.values:
-        handles.append(Patch(color=_ACCEPTED_COLOUR, alpha=0.6, label="95% confidence region"))
+        handles.append(
+            Patch(color=_ACCEPTED_COLOUR, alpha=0.6, label=f"{100 * (1 - view.alpha):g}% confidence region")
+        )
     return handles
 
 
@@ -115,7 +116,7 @@ def _draw_line(axes: Any, view: View, name: str) -> None:
         axes.plot(s, view.values["risk"], "--", color=COLOURS[1], label="risk alone")
         axes.legend(frameon=False, loc="upper center")
     if name == "irmv1" and "pvalue" in view.values:
-        is_accepted, whole = view.values["pvalue"] >= _ALPHA, axes.get_xaxis_transform()
+        is_accepted, whole = view.values["pvalue"] >= view.alpha, axes.get_xaxis_transform()
         axes.fill_between(s, 0, 1, where=is_accepted, transform=whole, color=_ACCEPTED_COLOUR, alpha=0.4)
     # Logarithmic but for the smallest values, so that a zero can be shown.
     width = 10 ** np.floor(np.log10(max(np.quantile(values, 0.1), 1e-9 * top)))
@@ -154,10 +155,10 @@ def _draw_plane(axes: Any, view: View, name: str) -> None:
         interpolation="bilinear",
         interpolation_stage="rgba",
     )
-    if name == "irmv1" and (view.values.get("pvalue", np.zeros(1)) >= _ALPHA).any():
+    if name == "irmv1" and (view.values.get("pvalue", np.zeros(1)) >= view.alpha).any():
         surprise = np.sqrt(-np.log(np.maximum(view.values["pvalue"], 1e-300))).reshape(len(first), -1).T
         axes.contourf(
-            first, second, surprise, [-1, np.sqrt(-np.log(_ALPHA))], colors=[_ACCEPTED_COLOUR], alpha=0.8
+            first, second, surprise, [-1, np.sqrt(-np.log(view.alpha))], colors=[_ACCEPTED_COLOUR], alpha=0.8
         )
     axes.set(xlim=_edges(first), ylim=_edges(second))
     axes.figure.colorbar(image, ax=axes, extend="both")

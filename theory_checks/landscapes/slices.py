@@ -70,7 +70,7 @@ def line_landscape(
     if np.allclose(first, last, rtol=1e-6, atol=1e-9 * np.abs(last).max()) and start is None:
         first, label = 0 * last, label.replace(scene.pooled_name, "the zero predictor")
     axes = _axes([span], points, penalty_weight)
-    settings = penalty_weight, ridge, scene.title + note, scene.landmarks
+    settings = penalty_weight, ridge, scene.title + note, scene.landmarks, scene.problem.alpha
     return Landscape(scene.risks, first, (last - first)[None], w, axes, (label,), *settings)
 
 
@@ -107,7 +107,7 @@ def plane_landscape(
     axes = _axes(default_spans if spans is None else [*spans], points, penalty_weight)
     if len(axes) != 2:
         raise InputError("A plane needs two spans, such as ((-1, 1), (0, 2)).")
-    settings = penalty_weight, ridge, scene.title + note, scene.landmarks
+    settings = penalty_weight, ridge, scene.title + note, scene.landmarks, scene.problem.alpha
     return Landscape(scene.risks, matrices[0], matrices[1:], w, axes, labels, *settings)
 
 

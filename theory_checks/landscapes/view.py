@@ -20,6 +20,7 @@ class View(NamedTuple):
     labels: tuple[str, ...]
     penalty_weight: float
     ridge: float
+    alpha: float
     axes: tuple[Floats, ...]
     values: dict[str, Floats]
     at: Callable[[Floats], dict[str, Floats]]

@@ -1,7 +1,7 @@
 """The linear theory on a data set, with tests and confidence regions in place of exact answers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -149,23 +149,24 @@ def check_data(
     notes = table.notes
     for done, name in enumerate(losses):
         try:
-            problem = table_problem(table, name, reference)
+            problem = replace(table_problem(table, name, reference), alpha=alpha)
         except SeparationError as error:
             if not done:
                 raise
             notes += (f"There is no check under {name} loss. {error}",)
             break
-        tests += _tests(problem, alpha)
-        solutions[name] = solve_problem(problem, deadline.share(1 / (len(losses) - done)), alpha)
+        tests += _tests(problem)
+        solutions[name] = solve_problem(problem, deadline.share(1 / (len(losses) - done)))
     rows = {str(label): int(count) for label, count in zip(moments.environments, moments.counts, strict=True)}
     return DataReport(table.target, rows, alpha, notes, tests, solutions)
 
 
-def _tests(problem: Problem, alpha: float) -> list[PredictorTest]:
+def _tests(problem: Problem) -> list[PredictorTest]:
     named = {"Pooled least squares" if problem.loss == "squared" else "The pooled fit": problem.pooled}
     named |= {} if problem.causal is None else {"The reference": problem.causal}
     checks = {
-        name: (np.asarray(v), check_predictor(problem.risks, v, alpha=alpha)) for name, v in named.items()
+        name: (np.asarray(v), check_predictor(problem.risks, v, alpha=problem.alpha))
+        for name, v in named.items()
     }
     return [
         PredictorTest(name, problem.loss, tuple(v.tolist()), c.pvalue, bool(c), max(c.ranks, default=None))

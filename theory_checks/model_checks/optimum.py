@@ -174,12 +174,9 @@ def linear_predictors(model: Model, *, budget: float = BUDGET) -> LinearPredicto
     return solve_problem(model_problem(model, budget=budget), deadline)
 
 
-def solve_problem(problem: Problem, deadline: Deadline, alpha: float = 0.05) -> LinearPredictors:
-    """`linear_predictors` of any problem. A sample's are those that a test at level `alpha` accepts."""
-    solve = (
-        _solve_sample(problem, alpha, deadline) if problem.is_sample else _solve_population(problem, deadline)
-    )
-    found, solutions, optimum = solve
+def solve_problem(problem: Problem, deadline: Deadline) -> LinearPredictors:
+    """`linear_predictors` of any problem. A sample's are those that a test accepts."""
+    found, solutions, optimum = (_solve_sample if problem.is_sample else _solve_population)(problem, deadline)
     return LinearPredictors(
         names=problem.predictors,
         causal=None if problem.causal is None else tuple(problem.causal.tolist()),
@@ -189,7 +186,7 @@ def solve_problem(problem: Problem, deadline: Deadline, alpha: float = 0.05) -> 
         is_complete=bool(solutions.is_complete and not solutions.is_continuum),
         optimum=optimum,
         loss=problem.loss,
-        grounds=problem.grounds + f" Tests are at level {alpha:g}." * problem.is_sample,
+        grounds=problem.grounds + f" Tests are at level {problem.alpha:g}." * problem.is_sample,
     )
 
 
@@ -222,7 +219,7 @@ def distinct_solutions(problem: Problem, candidates: list[Any]) -> list[Invarian
     return kept
 
 
-def as_invariant(problem: Problem, v: Rationals | Floats, alpha: float = 0.05) -> InvariantPredictor | None:
+def as_invariant(problem: Problem, v: Rationals | Floats) -> InvariantPredictor | None:
     """Describe `v` if it is invariant: exactly if it and the moments are in fractions."""
     if v.dtype == object and isinstance(problem, LinearProblem):
         gradients = problem.gradients(v)
@@ -234,7 +231,7 @@ def as_invariant(problem: Problem, v: Rationals | Floats, alpha: float = 0.05) -
         return InvariantPredictor(tuple(v), tuple(risks), len(v) - rank(gradients), is_causal)
     v, units = v.astype(float), predictor_units(problem.risks)
     v[np.abs(v * units) < 1e-12 * np.abs(v * units).max()] = 0
-    if not (check := check_predictor(problem.risks, v, tolerance=_TOLERANCE, alpha=alpha)):
+    if not (check := check_predictor(problem.risks, v, tolerance=_TOLERANCE, alpha=problem.alpha)):
         return None
     is_causal = False
     if problem.causal is not None:
@@ -319,15 +316,15 @@ def _optimum(problem: Problem, found: list[InvariantPredictor], if_unbeaten: Opt
 
 
 def _solve_sample(
-    problem: Problem, alpha: float, deadline: Deadline
+    problem: Problem, deadline: Deadline
 ) -> tuple[list[InvariantPredictor], Solutions, Optimum]:
     risks, causal = problem.risks, problem.causal
-    solutions = search_predictors(risks, alpha=alpha, budget=deadline.remaining)
-    reference = None if causal is None else as_invariant(problem, causal, alpha)
+    solutions = search_predictors(risks, alpha=problem.alpha, budget=deadline.remaining)
+    reference = None if causal is None else as_invariant(problem, causal)
     found = []
     regions = [*solutions.regions, *[None] * len(solutions.samples)]
     for v, region in zip([*solutions.points, *solutions.samples], regions, strict=True):
-        if predictor := as_invariant(problem, v, alpha):
+        if predictor := as_invariant(problem, v):
             holds_reference = reference is not None and region is not None and region.holds(causal)
             found.append(replace(predictor, region=region, is_causal=holds_reference))
     if reference is None:
@@ -339,7 +336,7 @@ def _solve_sample(
         # A difference of risks is the step times the gradient half way, which has a known variance.
         error = np.sqrt((gradient_covariances(risks, (v + causal) / 2) @ (v - causal) @ (v - causal)).sum())
         low, high = rival.region.summed_risk if rival.region else (sum(rival.risks),) * 2
-        margin, level = ndtri(1 - alpha / 2) * error, sum(reference.risks)
+        margin, level = ndtri(1 - problem.alpha / 2) * error, sum(reference.risks)
         signs.add(-1 if high < level - margin else 1 if low > level + margin else 0)
     if -1 in signs:
         return found, solutions, "not causal"

@@ -35,6 +35,8 @@ _LARGEST_MOMENT = 1e100
 _SAMPLED_ROWS = {"squared": 100_000, "logistic": 20_000}
 _MOST_SAMPLED_CELLS = 10_000_000
 _PROBED_ROWS = 2000
+# The user asked about the model, not about our sample of it, so chance must hardly ever give a wrong answer.
+_SAMPLED_ALPHA = 1e-4
 
 
 def as_model(source: Model | str | os.PathLike[str], **settings: Any) -> Model:
@@ -166,6 +168,8 @@ def sampled_table(model: Model, rows: int, random_state: RandomState = 0) -> Tab
     values, codes = sample_arrays(sems, rows, random_state)
     names = [*predictors_of(model.sem, target), target]
     values = values[:, [sems[0].observed.index(name) for name in names]]
+    if np.abs(values).max() > _LARGEST_MOMENT**0.5:
+        raise InputError(f"A value exceeds {_LARGEST_MOMENT**0.5:g}, which is the limit. Rescale the model.")
     levels = np.unique(values[:, -1]).tolist()
     return MemoryTable.from_rows(
         Rows(values, codes),
@@ -253,6 +257,7 @@ def _sampled_problem(model: Model, loss: str, deadline: Deadline) -> Problem:
         reference=CAUSAL if reference.is_causal else problem.reference,
         grounds=f"The model has no exact risks, so it was sampled. {problem.grounds}",
         hypotheses=hypotheses,
+        alpha=_SAMPLED_ALPHA,
     )
 
 

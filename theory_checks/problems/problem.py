@@ -44,6 +44,8 @@ class Problem(Summarised):
         Those of Theorem 3.8 on the model, and whether each holds.
     quadrics
         Exact A_e and c_e such that v'∇R_e(v) = 0 just where v'(A_e v − c_e) = 0, if there are any.
+    alpha
+        The level of the tests, if the risks are a sample's.
     """
 
     predictors: tuple[str, ...]
@@ -55,6 +57,7 @@ class Problem(Summarised):
     grounds: str
     hypotheses: dict[str, bool] = field(default_factory=dict)
     quadrics: tuple[Rationals, Rationals] | None = None
+    alpha: float = 0.05
 
     @property
     def noun(self) -> str:
