@@ -1,7 +1,7 @@
 """`read_table`, and the same for the command line."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -51,10 +51,15 @@ def read_table(files: Any, **options: Any) -> Table:
     given = ReadOptions(**options)
     if given.decimal is not None:
         check_choice("decimal mark", given.decimal, ("point", "comma"))
-    if not hasattr(files, "columns") and not hasattr(files, "items"):
-        files = [files] if isinstance(files, str | os.PathLike) else list(files)
-        if all(isinstance(file, str | os.PathLike) for file in files):
-            return read_files([Path(file) for file in files], given)
+    files = (
+        [files]
+        if isinstance(files, str | os.PathLike)
+        else list(files)
+        if isinstance(files, Iterator | set)
+        else files
+    )
+    if isinstance(files, list | tuple) and all(isinstance(file, str | os.PathLike) for file in files):
+        return read_files([Path(file) for file in files], given)
     # pandas is slow to import, and files do not need it.
     from causalinv.data.frames.arguments import read_frames
 

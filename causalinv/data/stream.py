@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from causalinv._support.errors import InputError, quote
+from causalinv._support.threads import one_blas_thread
 from causalinv.core.table import add
 from causalinv.data.bins import Bins
 from causalinv.data.block import Block
@@ -58,8 +59,10 @@ class BlockStream:
 
     def total(self, summarise: Callable[[Block], Any]) -> Any:
         total = None
-        for block in self:
-            total = add(total, summarise(block))
+        # The parsers need every core.
+        with one_blas_thread():
+            for block in self:
+                total = add(total, summarise(block))
         return total
 
     def _blocks(self, sheet: Sheet, advance: Callable[[float], None]) -> Iterator[Block]:
@@ -101,7 +104,9 @@ class BlockStream:
             labels = types.labels(
                 piece.columns[roles.environment], is_declared=roles.environment in roles.categorical
             )
-            environments = self._merged(None, labels)
+            # Stata and R store site 1 as 1.0.
+            names = [int(n) if isinstance(n, float) and n.is_integer() else n for n in labels.levels]
+            environments = self._merged(None, labels._replace(levels=names))
         check_labelled_totals(piece, sheet, environments, self.options)
         return replace(
             Block.from_columns(list(roles.variables), columns, environments, place), vouched=roles.vouched

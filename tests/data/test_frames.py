@@ -112,6 +112,7 @@ FAULTS = {
     "Only one of .* has 'drug'": lambda s: ([s[["dose", "Y"]], s[["dose", "drug", "Y"]]], "Y"),
     "y must hold a target for each": lambda s: ([s[["dose"]], s[["dose"]]], s["Y"]),
     "sparse": lambda s: (sparse.dok_matrix((120, 2)), s["Y"]),
+    "Cannot use column 'z'": lambda s: (pl.DataFrame({"z": [[1]] * 120}), s["Y"]),
     "Reshape": lambda s: (np.zeros(120), s["Y"]),
     "no rows": lambda s: (s[:0], "Y", "site"),
 }

@@ -1,5 +1,6 @@
 """Whether a column holds numbers or labels. Every source of data is typed here, and nowhere else."""
 
+import re
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ from causalinv.data.sheet import Labels, Place
 # Up to this many whole numbers, stored as text, are the codes of a category. More are measurements.
 _MOST_CODES = 20
 _MOST_GRADES = 12
+_RANGE = re.compile(r"[<>≤≥]=? ?\d+|\d+ ?\+|\d+ ?[-–] ?\d+")
 _BOOLEANS = {"true": True, "false": False}
 
 
@@ -135,7 +137,7 @@ class ColumnTypes:
         return column.renamed(words)
 
     def _grades(self, column: Labels, name: str) -> Labels | None:
-        """The labels of a column such as 0, 1, 2, 3+, whose text is too common to be a slip."""
+        """The labels of a column such as 0, 1, 2, 3+, whose text is a range, or too common to be a slip."""
         if len(column.levels) > _MOST_GRADES:
             return None
         labels = column.renamed(
@@ -143,7 +145,10 @@ class ColumnTypes:
         )
         counts = {cells.as_text(cell): rows for cell, rows in labels.counts().items()}
         texts = [text for text in counts if not cells.WHOLE_NUMBER.fullmatch(text)]
-        is_grade = [counts[text] >= 5 and text != name and not _is_number_or_time(text) for text in texts]
+        is_grade = [
+            _RANGE.fullmatch(text) or (counts[text] >= 5 and text != name and not _is_number_or_time(text))
+            for text in texts
+        ]
         return self.labels(labels) if texts and all(is_grade) and len(texts) < len(counts) else None
 
     def _mark(self, levels: Sequence[Hashable], name: str) -> str | None:

@@ -52,15 +52,16 @@ class Columns:
 
 def as_column(vector: Any, role: str, *, as_labels: bool = False) -> Any:
     """A result of `as_vector` as a reader must give it: an array of numbers, or else Labels."""
-    if isinstance(vector.dtype, pd.ArrowDtype) and vector.dtype.kind not in "mM":
-        return from_arrow(getattr(vector, "array", vector).__arrow_array__(), as_labels=as_labels)
     if vector.dtype.kind == "c":
         raise InputError(f"Complex data not supported, and {role} is complex.")
-    if vector.dtype.kind in "fiu" and not as_labels:
+    is_arrow = isinstance(vector.dtype, pd.ArrowDtype) and vector.dtype.kind not in "mM"
+    if vector.dtype.kind in "fiu" and not as_labels and not is_arrow:
         return vector if isinstance(vector, np.ndarray) else vector.to_numpy(dtype=float, na_value=np.nan)
     if type(vector) is pd.arrays.NumpyExtensionArray:
         vector = vector.to_numpy()  # pandas 2 warns, wrongly, when it factorizes its own wrapper
     try:
+        if is_arrow:
+            return from_arrow(getattr(vector, "array", vector).__arrow_array__(), as_labels=as_labels)
         codes, distinct = pd.factorize(vector)
     except TypeError as error:
         raise CellTypeError(

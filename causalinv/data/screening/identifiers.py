@@ -10,7 +10,9 @@ from causalinv.data.block import Block
 from causalinv.data.columns.faults import Fault, Remedy
 
 ID_NAME = re.compile(r"(?i:(.*[\W_])?id|id[\W_].*)|.*[a-z]I[dD]")
-_COUNTER_NAME = re.compile(r"(?i)(.*[\W_])?(no|nr|num|number|row|index|obs|case|record|subject|patient|#)\.?")
+_COUNTER_NAME = re.compile(
+    r"(?i)(.*[\W_])?(no|nr|num|number|row|index|obs|case|record|subject|patient|participant|#)\.?"
+)
 _QUANTITY_NAME = re.compile(
     r"(?i).*(year|month|week|day|date|hour|minute|time|period|dose|age\b|jahr).*|t|yr"
 )
@@ -26,7 +28,9 @@ def identifiers(block: Block, exempt: Collection[str | None]) -> dict[str, Fault
             continue
         if labels := block.labels.get(name):
             # A few labels in a column such as division_id are a category.
-            is_named = name.lower() == "id" or (len(labels.levels) > 12 and ID_NAME.fullmatch(name))
+            is_named = name.lower() == "id" or (
+                len(labels.levels) > 12 and (ID_NAME.fullmatch(name) or _COUNTER_NAME.fullmatch(name))
+            )
             is_identifier = bool(is_named) and len(labels.levels) > 2 and not labels.is_declared
         else:
             is_identifier = _numbers_rows(name, block.values[:, position], block.environments.codes)

@@ -183,7 +183,7 @@ class Inventory:
             if name in self.declared and len(levels) <= MAX_LEVELS:
                 continue
             is_quantity = len(levels) > _FEW_LEVELS and all(map(_QUANTITY.fullmatch, map(str, levels)))
-            if is_quantity or len(levels) > min(max(rows / 5, min(_FEW_LEVELS, rows - 1), 3), MAX_LEVELS):
+            if is_quantity or len(levels) > min(max(rows / 4, min(_FEW_LEVELS, rows - 1), 3), MAX_LEVELS):
                 faults[name] = many_labels(name, levels)
             elif fault := misspelling(name, levels):
                 faults[name] = fault
@@ -213,7 +213,9 @@ class Inventory:
         share = f"{self.dropped.total():,} of {(self.dropped + self.kept).total():,}"
         advice = f"Leave out the incomplete rows ({share}) with {options.remedy('drop_missing', True)}."
         advice = advice if self.kept else "No row is complete."
-        if emptiest:
+        if self.kept and self.dropped.total() <= 3 and 2 * len(self.missing) > len(self.levels):
+            advice += f" For a row that is not data, such as units, use {options.remedy('skip_rows')}."
+        elif emptiest:
             advice += f" To leave out the emptiest columns, use {options.remedy('ignore', emptiest)}."
         if not options.is_picked and any(self.levels.get(name) for name in self.missing if name):
             advice += f" If NA or ? is a label, name its column in {options.remedy('categorical')}."

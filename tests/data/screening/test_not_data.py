@@ -84,6 +84,7 @@ def test_a_rare_level_may_resemble_another(study, read, labels):
 
 def test_grades_that_mix_numbers_and_text_are_a_category(study, read):
     assert read(study.assign(children=["0", "1", "2", "3+"] * 30)).levels["children"] == (0, 1, 2, "3+")
+    assert read(study.assign(hours=["6", "7"] * 59 + ["<5", "9-10"])).levels["hours"] == (6, 7, "9-10", "<5")
 
 
 @pytest.mark.parametrize(
