@@ -13,6 +13,9 @@ def from_arrow(array: Any, *, as_labels: bool = False, is_declared: bool | None 
     if isinstance(array, pa.ChunkedArray):
         array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
     kind = array.type
+    is_number = pa.types.is_floating(kind) or pa.types.is_integer(kind)
+    if (is_number or pa.types.is_decimal(kind)) and not as_labels and not is_declared:
+        return _numbers(array if is_number else array.cast(pa.float64()), np.nan)
     if isinstance(kind, pa.BaseExtensionType) or pa.types.is_nested(kind):
         # Only its own package knows that the number 600 is the month 2020-01.
         from_pandas = hasattr(kind, "to_pandas_dtype") and getattr(kind, "extension_name", "").startswith(
@@ -23,9 +26,6 @@ def from_arrow(array: Any, *, as_labels: bool = False, is_declared: bool | None 
         codes = _numbers(array.indices, -1).astype(np.int64)
         labels = Labels(codes, array.dictionary.to_pylist(), is_declared is not False)
         return labels if is_declared is False else labels.keep()
-    is_number = pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind)
-    if is_number and not as_labels and not is_declared:
-        return _numbers(array.cast(pa.float64()) if pa.types.is_decimal(kind) else array, np.nan)
     return from_arrow(array.dictionary_encode(), is_declared=bool(is_declared))
 
 

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Hashable
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
@@ -52,6 +53,7 @@ def as_text(cell: Any) -> str:
     return "" if cell is None else str(cell)
 
 
+@lru_cache(maxsize=1 << 14, typed=True)
 def as_label(cell: Any) -> Hashable:
     """An untyped cell's label, or None. A number spelt the usual way is one: 2 sorts before 10, 01 stays."""
     text = as_text(cell)
@@ -91,6 +93,8 @@ def unit_of(cell: Any) -> str:
 
 def _undress(text: str) -> tuple[str, int, str] | None:
     """The digits, the sign and the unit of 10%, $5 or an accountant's negative (5)."""
+    if not text.strip("0123456789.,-"):
+        return None
     is_bracketed = text.startswith("(") and text.endswith(")")
     found = _DRESSED.fullmatch(text[1:-1] if is_bracketed else text) if len(text) < 50 else None
     if not found or bool(found["open"]) != bool(found["close"]) or (found["unit"] and found["after"]):

@@ -17,7 +17,7 @@ from causalinv.data.columns.roles import Roles
 from causalinv.data.limits import MAX_ROW_CELLS, MAX_ROW_CHARACTERS, MAX_SHEET_CELLS
 
 _TEXT = pa.dictionary(pa.int32(), pa.string())
-_SAMPLED_CELLS = 100
+_SAMPLED_CELLS = 10
 
 TOO_WIDE = f"a row may have at most {MAX_ROW_CELLS:,} cells and {MAX_ROW_CHARACTERS:,} characters"
 
@@ -150,15 +150,16 @@ class CsvParser:
     def _plain_mark(self, cells: Sequence[str]) -> str | None:
         """The decimal mark with which cells are plain numbers: "" if they are whole, None if neither."""
         filled = (text for cell in cells if (text := cell.strip()) not in MISSING)
-        fractions = list(
-            islice((text for text in filled if not WHOLE_NUMBER.fullmatch(text)), _SAMPLED_CELLS)
-        )
-        if not fractions:
+        fractions = (text for text in filled if not WHOLE_NUMBER.fullmatch(text))
+        if not (sample := list(islice(fractions, _SAMPLED_CELLS))):
             return ""
-        # Between commas, a column of nothing but numbers like 1.250 has no thousands separators.
-        is_usual = self.delimiter == "," and len(fractions) == min(len(cells), _SAMPLED_CELLS)
-        mark = shown_mark(fractions[:5]) or shown_mark(fractions) or ("." if is_usual else None)
-        return mark if mark and all(map(PLAIN_NUMBER[mark].fullmatch, fractions)) else None
+        if (mark := shown_mark(sample)) is None:
+            sample += fractions
+            # Between commas, a column of nothing but numbers like 1.250 has no thousands separators.
+            mark = shown_mark(sample) or (
+                "." if self.delimiter == "," and len(sample) == len(cells) else None
+            )
+        return mark if mark and all(map(PLAIN_NUMBER[mark].fullmatch, sample)) else None
 
 
 def open_quote(text: str, delimiter: str) -> int | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ _TOTAL = re.compile(
     r"(?i)\s*((.{1,60} )?(sub-? ?)?totals?|(sub-?)?total .{1,20}|sum|(zwischen)?summe|gesamt"
     r"|(?P<ordinary>overall|mean|average|avg|median)):?\s*"
 )
+_as_total = lru_cache(maxsize=1 << 14)(_TOTAL.fullmatch)
 _FEWEST_ROWS = 6
 
 
@@ -25,7 +27,7 @@ def check_labelled_totals(piece: Piece, sheet: Sheet, environments: Labels, opti
     for position, column in piece.columns.items():
         if not isinstance(column, Labels) or column.is_declared or position in sheet.roles.categorical:
             continue
-        found = [_TOTAL.fullmatch(cell) if isinstance(cell, str) else None for cell in column.levels]
+        found = [_as_total(cell) if isinstance(cell, str) else None for cell in column.levels]
         if not any(found):
             continue
         rows = np.flatnonzero(column.where([bool(match) for match in found]))
