@@ -150,10 +150,11 @@ def _separators(table: Table) -> Iterator[tuple[str, str]]:
     ranges = np.array(table.sum_over_rows(lambda rows: [_class_ranges(table, values, rows)]))
     lows, highs = ranges[:, 0].min(axis=0), ranges[:, 1].max(axis=0)
     for code, label in enumerate(classes):
-        # The other classes have one value, or lie well away. Classes that meet at a threshold follow a rule.
+        # The other classes have one value, or lie well away. Classes that meet at a threshold follow a rule,
+        # and whole numbers that meet are 1 apart.
         low, high = np.delete(lows, code, axis=0).min(axis=0), np.delete(highs, code, axis=0).max(axis=0)
         gap, span = np.maximum(lows[code] - high, low - highs[code]), highs.max(axis=0) - lows.min(axis=0)
-        is_apart = (low == high) | (gap > _WIDE_GAP * span)
+        is_apart = (low == high) | ((gap > _WIDE_GAP * span) & (gap != 1))
         if (is_apart & ((lows[code] < low) | (highs[code] > high))).any():
             totals = table.sum_over_rows(partial(_count_beyond, table, values[code], low, high))
             size, chance = totals[-1], totals[-1] / table.moments.counts.sum()

@@ -30,10 +30,13 @@ def without_small_groups(table: Table, min_rows: int, *, pool: bool) -> Table:
                 for group in groups
                 if group.variable == name
             }
+            # The name of a rare level may itself say too much.
+            shown = list(map(str, in_order(pooled))) if name is None else ["other"]
             if len(pooled) == 1 and (others := [label for label in sizes[name] if label not in pooled]):
-                pooled.add(min(others, key=sizes[name].__getitem__))
+                pooled.add(partner := min(others, key=sizes[name].__getitem__))
+                shown.insert(0, str(partner))
             if sizes[name] and len(pooled) > 1:
-                merges[name] = dict.fromkeys(pooled, " + ".join(map(str, in_order(pooled))))
+                merges[name] = dict.fromkeys(pooled, " + ".join(shown))
                 notes.append(
                     f"Pooled {quote_all(in_order(pooled))}" + (f" in {quote(name)}." if name else ".")
                 )

@@ -63,6 +63,7 @@ def test_a_small_group_is_refused_pooled_or_dropped(data, summarise, tmp_path, g
     assert "chemo" not in (tmp_path / "out.json").read_text()
     can_pool = "'sick'" not in group and "'X'" not in group
     assert (summarise(data, "--rare", "pool").status == 0) == can_pool
+    assert "chemo" not in (tmp_path / "out.json").read_text()
     if can_pool:
         pooled = Moments.load(tmp_path / "out.json").pooled.select(["X", "Y"])
         np.testing.assert_allclose(pooled.covariances[0], data[["X", "Y"]].cov(ddof=0))

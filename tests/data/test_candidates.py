@@ -102,4 +102,5 @@ def test_a_coded_target_is_classes_unless_told_otherwise(data):
 def test_classes_that_meet_at_a_threshold_follow_a_rule_and_those_far_apart_do_not(data):
     data["Y"] = data["X"] > 1
     data["stay"] = 6 * data["Y"] + np.random.default_rng(0).random(900) * 4
-    assert list(causal_candidates(frame_table(data, "Y", "site")).variables) == ["X"]
+    data["age"] = 14 + 2 * data["Y"] + data.index % 2
+    assert list(causal_candidates(frame_table(data, "Y", "site")).variables) == ["X", "age"]

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
-from statistics import median
 from typing import Any
+
+import numpy as np
 
 from causalinv.data.columns.cells import as_number
 
@@ -34,7 +35,7 @@ def likely_mark(cells: Sequence[Any], elsewhere: Collection[str], delimiter: str
     decimals = [abs(number) for cell in marked if (number := as_number(cell, written))]
     wholes = [abs(number) for cell in cells if cell not in marked and (number := as_number(cell, written))]
     # As in 961 beside 1.039. True decimals leave no such gap between the whole numbers and the rest.
-    runs_past_a_thousand = bool(wholes) and median(wholes) > 10 * min(decimals)
+    runs_past_a_thousand = bool(wholes) and np.median(wholes) > 10 * min(decimals)
     if written in elsewhere or (not elsewhere and written == "." and delimiter != ";"):
         return None if runs_past_a_thousand else written
     is_grouped = runs_past_a_thousand or written == delimiter

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from statistics import median
 
 import numpy as np
 
@@ -197,7 +196,7 @@ class Inventory:
         # One row among a few large environments is a typing slip, or a row such as SD or All.
         sizes = [self.seen[label] for label in self.kept]
         lone = [label for label in self.kept if self.seen[label] == 1 and isinstance(label, str)]
-        if lone and not options.is_picked and len(sizes) < 20 and median(sizes) >= 10:
+        if lone and not options.is_picked and len(sizes) < 20 and np.median(sizes) >= 10:
             label = lone[0]
             skip = Remedy("Correct it, or leave the row out with", "skip_rows", [label])
             problem = f"has {quote(label)} in only one row, like a typing slip or a row of totals"
