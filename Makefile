@@ -9,6 +9,7 @@ TORCH ?= torch==2.13.0
 demo: .venv/installed
 	$(BIN)/causalinv simulate example-2.4 -n 1000 --seed 0 -o out/example.csv
 	$(BIN)/causalinv discover out/example.csv --target Y --environment environment --report out/report.html
+	$(BIN)/causalinv graph out/example.csv --environment environment --target Y -o out/graph.svg
 	$(BIN)/causalinv verify
 	$(BIN)/causalinv figures -o out/figures
 

@@ -13,7 +13,6 @@ from statsmodels.stats.oneway import anova_oneway
 from benchmarks.timing import Race
 from causalinv.data import as_table
 from causalinv.icp.diagnosis import diagnose
-from causalinv.icp.diagnosis.ranking import rank_sets
 from causalinv.icp.discovery import discover
 
 COLLEGE = Path(__file__).resolve().parents[2] / "shared" / "data" / "college_distance.csv"
@@ -35,7 +34,7 @@ def races():
     for kind in ("count", "multiclass", "mean", "ks"):
         for size in [(3000, 8, 3), (30_000, 8, 3)]:
             yield _search(kind, *size)
-    for size in [(3000, 10, 3), (3000, 100, 3), (30_000, 10, 300)]:
+    for size in [(3000, 10, 3), (30_000, 10, 300)]:
         yield from _diagnosis(*size)
 
 
@@ -89,20 +88,21 @@ def _search(kind, rows, columns, environments):
 
 def _diagnosis(rows, columns, environments):
     X, y, codes = _draw("mean", rows, columns, environments)
-    table, ranked = as_table(X, y + codes % 2, codes), min(columns, 12)
+    table = as_table(X, y + codes % 2, codes)
 
     def by_environment(y, X):
         return anova_oneway(sm.OLS(y, X).fit().resid, codes, use_var="equal")
 
-    rival, scale = _on_some_sets(by_environment, X[:, :ranked], y, _RIVAL_SETS)
+    rival, scale = _on_some_sets(by_environment, X, y, _RIVAL_SETS)
     size = f"{rows:,} rows, {columns} predictors, {environments} environments"
-    found = discover(table) if columns == ranked else None
-    feature, ours = (
-        ("Ranking", lambda: rank_sets(table))
-        if found is None
-        else ("Diagnosis", lambda: diagnose(found).summary())
+    yield Race(
+        "Search and diagnosis",
+        size,
+        lambda: diagnose(discover(table)).summary(),
+        "statsmodels, each set",
+        rival,
+        rival_scale=scale,
     )
-    yield Race(feature, size, ours, "statsmodels, each set", rival, rival_scale=scale)
 
 
 def _draw(kind, rows, columns, environments):

@@ -1,9 +1,11 @@
 """How work is spread over cores: joblib's workers, and BLAS's threads kept out of their way."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from threading import Lock
 from typing import Any
+
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
 # BLAS's limit belongs to the whole process, so the first thread to enter sets it and the last one lifts it.
 _lock, _limit, _holders = Lock(), ExitStack(), 0
@@ -48,3 +50,18 @@ def worker_pool(n_jobs: int | None, prefer: str | None = "threads", **options: A
     if getattr(get_active_backend()[0], "uses_threads", False):
         prefer = "threads"
     return Parallel(count_workers(n_jobs), prefer=prefer, **options)
+
+
+@contextmanager
+def threads(n_jobs: int | None, *, when: bool = True) -> Iterator[Mapper]:
+    """Yield a `map` over threads, for compiled jobs of a millisecond, which joblib would keep waiting."""
+    if not when or (workers := count_workers(n_jobs)) == 1:
+        yield map
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(workers)
+    try:
+        yield pool.map
+    finally:
+        pool.shutdown(cancel_futures=True)

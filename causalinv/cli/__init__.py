@@ -19,6 +19,7 @@ from causalinv.output.summary import printable
 _COMMANDS = {
     "simulate": ("causalinv.cli.simulate:simulate", "Draw data from a model's environments."),
     "discover": ("causalinv.cli.discover:discover", "Find the causes of a target by invariance (ICP)."),
+    "graph": ("causalinv.cli.graph:graph", "Learn the whole causal graph, with probabilities."),
     "fit": ("causalinv.cli.fit:fit", "Fit and compare predictors that should hold in new environments."),
     "predict": ("causalinv.cli.predict:predict", "Apply a saved predictor to new data."),
     "summarise": ("causalinv.cli.summarise:summarise", "Save Moments, to share in place of rows."),

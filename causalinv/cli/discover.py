@@ -1,7 +1,9 @@
 """``causalinv discover``."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
 
 from causalinv.cli import typed_command
 from causalinv.cli.data_options import DataOptions
@@ -17,14 +19,16 @@ def discover(
     budget: int | None = None,
     max_size: int | None = None,
     preselect: int | None = None,
+    confirm: Annotated[bool | None, Parameter(negative="--no-confirm", show_default=False)] = None,
     jobs: int | None = None,
     json: bool = False,
     report: Path | None = None,
 ) -> None:
-    """Find the direct causes of a target by invariant causal prediction (ICP).
+    """Find the direct causes of a target: those that are guaranteed, and those that are probable.
 
-    A set of predictors is accepted if it explains the target in the same way in every environment. The
-    causes are the predictors that all accepted sets share.
+    In invariant causal prediction (ICP), a set of predictors is accepted if it explains the target in the
+    same way in every environment, and the causes are what all accepted sets share. The probabilities come
+    from the causal graph around the target.
 
     Example: causalinv discover data.csv --target Y --environment site
 
@@ -47,6 +51,9 @@ def discover(
         Test only sets of at most this many predictors.
     preselect
         Search only among this many predictors, chosen by forward selection. It can cause false findings.
+    confirm
+        Whether a cause needs the graph's support, as it does by default under robust and mean. --no-confirm
+        gives the textbook method.
     jobs
         How many cores a long search uses. By default, all.
     json
@@ -68,6 +75,7 @@ def discover(
         budget=discovery.DEFAULT_BUDGET if budget is None else budget,
         max_size=max_size,
         preselect=preselect,
+        confirm="auto" if confirm is None else confirm,
         n_jobs=jobs,
     )
     diagnosis = diagnose(found)

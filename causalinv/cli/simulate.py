@@ -35,8 +35,9 @@ def simulate(
         Give hidden variables columns too.
     """
     from causalinv._support.errors import quote, quote_all
+    from causalinv.output.summary import is_formula
     from causalinv.sem import load_model
-    from causalinv.sem.export import check_format, is_formula, sample_table, write_csv, write_table
+    from causalinv.sem.export import check_format, sample_table, write_csv, write_table
 
     if output is not None:
         check_format(output)

@@ -1,7 +1,7 @@
 """What every method fits: Moments over predictors and a target, and the rows behind them if there are any."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -155,16 +155,20 @@ class Table:
         if not self.has_target:
             return self
         names, moments = (*self.variables, self.target), self.moments
-        fields: dict[str, Any] = {"has_target": False, "target_levels": None, "target_is_label": False}
+        roles: dict[str, Any] = {"has_target": False, "target_levels": None, "target_is_label": False}
         if not self.target_is_label or self.target_levels is None:
-            return replace(self, variables=Encoding(names, self.levels).variables, **fields)
+            return replace(self, variables=Encoding(names, self.levels).variables, **roles)
         encoding = Encoding(names, {**self.levels, self.target: self.target_levels})
         spread = partial(_spread, levels=len(self.target_levels))
         if len(self.target_levels) > 2:
-            return replace(self, **fields).recoded(spread, encoding, moments.environments)
+            return replace(self, **roles).recoded(spread, encoding, moments.environments)
         moments = moments.combined(np.eye(len(moments.columns), len(encoding.columns)), encoding.columns)
         moments = replace(moments, levels=encoding.levels)
-        return self.converted(spread, moments=moments, variables=encoding.variables, **fields)
+        return self.converted(spread, moments=moments, variables=encoding.variables, **roles)
+
+    def without_rows(self) -> "Table":
+        """The Moments and the roles of the columns, which are all that a saved result may keep."""
+        return Table(**{field.name: getattr(self, field.name) for field in fields(Table)})
 
     def recoded(
         self, convert: Callable[[Rows], Rows], encoding: Encoding, environments: Sequence[Hashable]

@@ -7,17 +7,15 @@ import numpy as np
 import pandas as pd
 
 from causalinv._support.errors import check_choice
-from causalinv.core.precision import RANK_TOLERANCE, pooled_scales, sample_sizes
 from causalinv.icp.diagnosis.explanation import FittedICP, as_discovery
-from causalinv.icp.diagnosis.ranking import linear_targets
 from causalinv.icp.result import Discovery
-from causalinv.output.summary import Grid, Section, Summary
+from causalinv.output.summary import Grid, Section, Summarised, Summary
 
 _SHOWN = 8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Suggestion:
+class Suggestion(Summarised):
     """The next experiment.
 
     Attributes
@@ -27,8 +25,8 @@ class Suggestion:
     reason
         Why, in a sentence.
     scores
-        The candidates, best first: ``share`` of the accepted sets that hold each, ``relevance`` to the
-        target given all other predictors, and ``score``, their product.
+        The candidates, best first: ``share`` of the accepted sets that hold each, ``relevance``, which is its
+        probability of being a direct cause, and ``score``, their product.
     """
 
     variable: str | None
@@ -41,9 +39,6 @@ class Suggestion:
         grid = [Grid(("variable", *self.scores.columns), rows)] if self.variable is not None else []
         return Summary([Section("Next intervention", [self.reason, *grid])])
 
-    def __repr__(self) -> str:
-        return repr(self.summary())
-
 
 def suggest_intervention(result: Discovery | FittedICP, *, done: Iterable[str] = ()) -> Suggestion:
     """Name the open variable that is most likely to be a parent of the target.
@@ -51,11 +46,9 @@ def suggest_intervention(result: Discovery | FittedICP, *, done: Iterable[str] =
     The idea is that of active ICP (Gamella and Heinze-Deml, 2020).
 
     A strong shift of a parent rejects every set that lacks it, which makes it a cause in one round. A parent
-    predicts the target given all other variables, and is in many of the accepted sets. So the score is
+    is probable in the graph, and is in many of the accepted sets. So the score is
 
-        (accepted sets that hold the variable + 1/2)/(accepted sets + 1) × 1/(1 + √N^k·exp(−G/2)),
-
-    where G is the likelihood ratio statistic for its k columns in the linear fit on all predictors.
+        (accepted sets that hold the variable + 1/2)/(accepted sets + 1) × its probability of being a cause.
 
     Parameters
     ----------
@@ -76,12 +69,11 @@ def suggest_intervention(result: Discovery | FittedICP, *, done: Iterable[str] =
     shares = np.array(
         [(sum(name in found for found in accepted) + 0.5) / (len(accepted) + 1) for name in candidates]
     )
-    log_odds = _log_odds(discovery, candidates)
-    relevance = (1 + np.tanh(log_odds / 2)) / 2
+    relevance = np.array([discovery.probable.probabilities[name] for name in candidates])
     scores = pd.DataFrame(
         {"score": shares * relevance, "share": shares, "relevance": relevance}, index=candidates
     )
-    scores = scores.iloc[np.lexsort([-log_odds.round(6), -scores["score"].round(9)])]
+    scores = scores.iloc[np.lexsort([-shares, -scores["score"].round(9)])]
     if discovery.model_rejected:
         return Suggestion(
             None, "The model is rejected, and more interventions cannot restore a rejected set.", scores
@@ -92,30 +84,6 @@ def suggest_intervention(result: Discovery | FittedICP, *, done: Iterable[str] =
     reason = (
         f"Intervene on {best}. If it is a parent of {discovery.table.target}, a strong shift will show that."
     )
-    if scores["relevance"].max() < 0.5:
-        reason += (
-            " No open variable adds much to a linear prediction, so there may be no parent left to find."
-        )
+    if scores["relevance"].max() < 0.25:
+        reason += " No open variable is a likely cause, so there may be no parent left to find."
     return Suggestion(best, reason, scores)
-
-
-def _log_odds(discovery: Discovery, candidates: list[str]) -> np.ndarray:
-    """Schwarz's log odds that each candidate belongs in the fit on all predictors, within environments."""
-    table = discovery.table
-    moments, targets = linear_targets(table, discovery.test.family)
-    counts, scales = sample_sizes(moments), pooled_scales(moments)
-    rows = counts.sum()
-    within = np.tensordot(counts / rows, moments.covariances, 1) / np.outer(scales, scales)
-    # A slight ridge leaves a duplicated column with no evidence of its own.
-    within += RANK_TOLERANCE * np.eye(len(within))
-    precision = np.linalg.inv(within[:-targets, :-targets])
-    slopes = precision @ within[:-targets, -targets:]
-    unexplained = max(
-        np.trace(within[-targets:, -targets:] - within[-targets:, :-targets] @ slopes), RANK_TOLERANCE
-    )
-    odds = []
-    for name in candidates:
-        own = list(table.variables[name])
-        loss = np.trace(slopes[own].T @ np.linalg.solve(precision[np.ix_(own, own)], slopes[own]))
-        odds.append((rows * np.log1p(loss / unexplained) - len(own) * np.log(rows)) / 2)
-    return np.array(odds)

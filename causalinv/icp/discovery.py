@@ -1,8 +1,12 @@
 """Invariant causal prediction on a table: check the options, choose a search, and run it."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from itertools import compress
 from numbers import Integral, Real
 from typing import Any
+
+import numpy as np
 
 from causalinv._support.errors import InputError, check_choice, quote, quote_all
 from causalinv._support.parameters import check_whole
@@ -10,11 +14,16 @@ from causalinv.core.table import Table
 from causalinv.data import as_table
 from causalinv.data.candidates import causal_candidates
 from causalinv.data.coded_categories import with_codes_as_categories
+from causalinv.graph.target import ProbableCauses
 from causalinv.icp.environments import comparable
 from causalinv.icp.invariance.choice import choose_test
 from causalinv.icp.restrictions import most_predictive, named_sets
 from causalinv.icp.result import Discovery
-from causalinv.icp.search.choice import DEFAULT_BUDGET, SEARCHES, Search
+from causalinv.icp.search.choice import DEFAULT_BUDGET, MAX_PRUNED_COLUMNS, SEARCHES, Search, Searched
+from causalinv.icp.search.record import SearchRecord
+
+# So few predictors are searched exhaustively, which needs no guesses.
+_UNGUIDED, _GUESSES = 13, 4
 
 
 def discover(
@@ -29,12 +38,15 @@ def discover(
     max_size: int | None = None,
     preselect: int | None = None,
     candidates: Iterable[Iterable[str]] | None = None,
+    confirm: bool | str = "auto",
     n_jobs: int | None = None,
 ) -> Discovery:
     """Find the variables that every invariant set of predictors holds. `causalinv.ICP` lists the options."""
     if not isinstance(alpha, Real) or not 1e-10 <= float(alpha) <= 0.5:
         raise InputError(f"alpha must be a number from 1e-10 to 0.5, such as 0.05, not {quote(alpha)}.")
     check_choice("search", search, SEARCHES)
+    if not (isinstance(confirm, bool) or (isinstance(confirm, str) and confirm == "auto")):
+        raise InputError(f'confirm must be True, False or "auto", not {quote(confirm)}.')
     check_whole("budget", budget, least=1)
     check_whole("max_size", 0 if max_size is None else max_size, least=0)
     check_whole("preselect", 1 if preselect is None else preselect, least=1)
@@ -47,7 +59,7 @@ def discover(
     whole = comparable(table)
     if test in ("robust", "mean") and model is None:  # the others take the columns as they are given
         whole = with_codes_as_categories(whole, target_too=family == "auto")
-    table = causal_candidates(whole)
+    screened = table = causal_candidates(whole)
     restrictions = []
     if preselect is not None and preselect < len(table.variables):
         table = table.derive(predictors=most_predictive(table, preselect))
@@ -70,18 +82,44 @@ def discover(
         max_size=largest,
         candidates=None if candidates is None else named_sets(candidates, names, largest),
     )
-    found = plan.run(choose_test(table, test, family, model))
+    # The tests that reproduce R's stay as they are, and a linear graph cannot judge a user's own model.
+    confirms = (model is None and test in ("robust", "mean")) if confirm == "auto" else bool(confirm)
+    chosen = choose_test(table, test, family, model)
+    probable = ProbableCauses(screened, list(whole.variables), chosen.family == "count", float(alpha), n_jobs)
+    is_too_wide = (
+        search == "auto" and not restrictions and len(table.moments.columns) - 1 > MAX_PRUNED_COLUMNS
+    )
+    if is_too_wide:
+        everything = np.ones(len(names), dtype=bool)
+        found = Searched(chosen, SearchRecord(table, plan.alpha), everything, ~everything, False)
+    else:
+        found = (_guided(plan, probable, names, confirms) if len(names) > _UNGUIDED else plan).run(chosen)
+    if found.test.family != chosen.family:
+        probable = replace(probable, is_count=found.test.family == "count")
     return Discovery(
         table=table,
         test=found.test,
         record=found.record,
         variables=tuple(whole.variables),
         columns=whole.moments.columns[:-1],
-        undecided=[name for name, is_open in zip(names, found.undecided, strict=True) if is_open],
+        undecided=list(compress(names, found.undecided)),
+        skipped=list(compress(names, found.skipped)),
+        probable=probable,
+        confirms=confirms,
+        is_too_wide=is_too_wide,
         n_sets=plan.count_sets(len(names)),
         is_exhaustive=found.is_exhaustive,
         restrictions=tuple(restrictions),
     )
+
+
+def _guided(plan: Search, probable: ProbableCauses, names: list[str], confirms: bool) -> Search:
+    """Start branch and bound from the graph's likeliest sets, and spare it the proofs that would be moot."""
+    place = {name: position for position, name in enumerate(names)}
+    likeliest = probable.graph.parent_sets(probable.target)[:_GUESSES]
+    guesses = [[place[name] for name in own if name in place] for own, _ in likeliest]
+    unneeded = [place[name] for name in names if confirms and name not in probable.supported]
+    return replace(plan, guesses=guesses, unneeded=unneeded)
 
 
 def invariance_pvalue(

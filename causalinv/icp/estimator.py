@@ -51,13 +51,18 @@ class ICP(EnvironmentEstimator):
         Search only among this many predictors, chosen by forward selection. It can cause false findings.
     candidates
         Test only these sets, each a list of predictors' names.
+    confirm
+        Whether a cause needs the support of the graph around the target. Slight misfit can make the accepted
+        sets share an effect of the target, which the graph exposes. "auto" asks for it under "robust" and
+        "mean" with no `model`. False gives the textbook method.
     n_jobs
         Workers for joblib. By default, long searches use all cores.
 
     Attributes
     ----------
-    causes_, undecided_
-        Lists of names.
+    causes_, disputed_, undecided_
+        Lists of names: what all accepted sets share and the graph supports, what it does not support, and
+        what the search could not settle.
     model_rejected_
         Whether no set is accepted.
     pvalues_
@@ -84,6 +89,7 @@ class ICP(EnvironmentEstimator):
         max_size: int | None = None,
         preselect: int | None = None,
         candidates: Iterable[Iterable[str]] | None = None,
+        confirm: bool | str = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.alpha = alpha
@@ -95,6 +101,7 @@ class ICP(EnvironmentEstimator):
         self.max_size = max_size
         self.preselect = preselect
         self.candidates = candidates
+        self.confirm = confirm
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, *, environments: Any = None) -> Self:
@@ -111,8 +118,16 @@ class ICP(EnvironmentEstimator):
         self._fit(table)
         return self._describe(table)
 
+    @property
+    def probable_causes_(self) -> pd.DataFrame:
+        """By variable, its `probability` of being a direct cause, and its `effect` from `low` to `high`."""
+        check_is_fitted(self)
+        if self.discovery_ is None:
+            return pd.DataFrame(np.nan, self.pvalues_.index, ["probability", "effect", "low", "high"])
+        return self.discovery_.probable.frame
+
     def summary(self) -> Summary:
-        """The result in plain words, with the diagnosis if the model is rejected or the result is fragile."""
+        """The result in plain words, with the diagnosis if the model is rejected."""
         found = self._found()
         # After unpickling there are no rows, and only a linear fit can be diagnosed without them.
         if not found.table.has_rows and (found.test.has_residuals or found.test.family != "continuous"):
@@ -120,7 +135,7 @@ class ICP(EnvironmentEstimator):
         return self.diagnose().full_summary()
 
     def diagnose(self) -> "Diagnosis":
-        """Which environments depart from the best sets, and a ranking that carries no guarantee."""
+        """Which environments depart from the best sets."""
         from causalinv.icp.diagnosis import diagnose
 
         return diagnose(self._found())
@@ -128,11 +143,8 @@ class ICP(EnvironmentEstimator):
     def _fit(self, table: Table) -> None:
         found = discover(table, **self.get_params(deep=False))
         self.discovery_: Discovery | None = found
-        self.causes_, self.undecided_, self.model_rejected_ = (
-            found.causes,
-            found.undecided,
-            found.model_rejected,
-        )
+        self.causes_, self.disputed_, self.undecided_ = found.causes, found.disputed, found.undecided
+        self.model_rejected_ = found.model_rejected
         self.pvalues_, self.conf_int_, self.accepted_sets_ = (
             found.pvalues,
             found.conf_int,
@@ -140,7 +152,8 @@ class ICP(EnvironmentEstimator):
         )
 
     def _find_nothing(self, table: Table) -> None:
-        self.discovery_, self.causes_, self.undecided_, self.model_rejected_ = None, [], [], False
+        self.causes_, self.disputed_, self.undecided_ = [], [], []
+        self.discovery_, self.model_rejected_ = None, False
         self.pvalues_ = pd.Series(1.0, index=list(table.variables), name="pvalue")
         self.conf_int_ = pd.DataFrame(
             {"low": -np.inf, "high": np.inf}, index=list(table.moments.columns[:-1])

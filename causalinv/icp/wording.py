@@ -1,23 +1,30 @@
-"""A Discovery in plain words."""
+"""What `discover` found, in plain words."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+import math
+from typing import Any
 
-from causalinv.output.summary import Grid, Section, Summary
-
-if TYPE_CHECKING:
-    from causalinv.icp.result import Discovery
+from causalinv._support.errors import option
+from causalinv.graph.wording import drift_notes
+from causalinv.icp.search.choice import MAX_PRUNED_COLUMNS
+from causalinv.icp.verdicts import Verdicts
+from causalinv.output.summary import Grid, Probability, Section, Summary, counted, some_of
 
 _SHOWN_SETS = 8
+# Every variable is listed up to the first number. Beyond, only those of note, up to the second.
+_ALL_LISTED, _MOST_LISTED = 12, 40
+_SCALES = {"binary": ", in log odds", "count": ", in the log of its mean"}
 
 
-def summarise(found: "Discovery") -> Summary:
-    """The verdict and its method and, unless nothing was accepted, the variables and the accepted sets."""
-    opening = [_verdict(found), *_caveats(found), _method(found), *found.table.notes]
-    sections = [Section(f"Causes of {found.table.target}", opening)]
-    if found.n_accepted:
-        sections += [_variables(found), _accepted_sets(found)]
-    return Summary(sections)
+def summarise(found: Verdicts) -> Summary:
+    """The answer and its table, and then what the search found, and how."""
+    sections = [
+        Section(f"Causes of {found.table.target}", [headline(found), *_variables(found), *found.notes]),
+        Section(
+            "Invariant causal prediction",
+            [_outcome(found), *_caveats(found), *_causes(found), _method(found)],
+        ),
+    ]
+    return Summary([*sections, _accepted_sets(found)] if found.n_accepted else sections)
 
 
 def set_name(variables: tuple[str, ...]) -> str:
@@ -25,28 +32,92 @@ def set_name(variables: tuple[str, ...]) -> str:
     return "{" + ", ".join(variables) + "}"
 
 
-def _join(names: Sequence[str]) -> str:
-    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+def headline(found: Verdicts) -> str:
+    """The answer in two or three sentences."""
+    target, probable, sentences = found.table.target, found.probable, []
+    if found.causes:
+        subject = _are(found.causes, "a direct cause", "direct causes")
+        sentences.append(f"Causes found: {subject} of {target}, with {_confidence(found)} confidence.")
+    if others := [name for name in probable.causes if name not in found.causes]:
+        subject = _are(others, "probably a direct cause", "probably direct causes")
+        sentences.append(f"{subject} {'too' if found.causes else f'of {target}'}, with no guarantee.")
+    if not sentences:
+        sentences.append(f"No direct cause of {target} is identified, and none is probable.")
+    if linked := [name for name in probable.unoriented if name not in found.causes]:
+        subject = _are(linked, "linked", "linked")
+        sentences.append(f"{subject} to {target}, but the data do not tell which is the cause.")
+    if effects := [name for name in probable.consequences if name not in found.causes]:
+        subject = _are(effects, "probably an effect", "probably effects")
+        sentences.append(f"{subject} of {target}.")
+    return " ".join(sentences)
 
 
-def _verdict(found: "Discovery") -> str:
-    target = found.table.target
-    if found.outcome == "causes found":
-        verb = "is a direct cause" if len(found.causes) == 1 else "are direct causes"
-        return (
-            f"Causes found: {_join(found.causes)} {verb} of {target}, with {100 * (1 - found.alpha):.10g}% "
-            "confidence. The other predictors are not identified: they may or may not be causes."
+def _are(names: list[str], one: str, many: str) -> str:
+    return f"{some_of(names)} {f'is {one}' if len(names) == 1 else f'are {many}'}"
+
+
+def _confidence(found: Verdicts) -> str:
+    return f"{100 * (1 - found.alpha):.10g}%"
+
+
+def _variables(found: Verdicts) -> list[str | Grid]:
+    probable, verdicts = found.probable, found.verdicts
+    names = sorted(
+        verdicts, key=lambda name: (name not in found.causes, -round(probable.probabilities[name], 2))
+    )
+    if len(names) > _ALL_LISTED:
+        is_dull = ("not identified", "undecided")
+        names = [name for name in names if name in probable.effects or verdicts[name] not in is_dull]
+    rows: list[tuple[Any, ...]] = [
+        (column, verdicts[name], Probability(probable.probabilities[name]), *numbers)
+        for name in names[:_MOST_LISTED]
+        for column, numbers in _effects(found, name).items()
+    ]
+    width = 6 if any(not math.isnan(row[3]) for row in rows) else 3
+    header = ("variable", "verdict", "probability", "effect", "low", "high")[:width]
+    blocks: list[str | Grid] = [Grid(header, [row[:width] for row in rows])] if rows else []
+    if unlisted := [name for name in verdicts if name not in names[:_MOST_LISTED]]:
+        most = math.ceil(100 * max(probable.probabilities[name] for name in unlisted) + 1e-9) / 100
+        blocks.append(f"Not listed: {counted(len(unlisted), 'predictor')} with a probability under {most:g}.")
+    legend = (
+        f'Only the verdict "cause" carries a guarantee: the chance of any false one is at most '
+        f"{found.alpha:g}. The probability of being a direct cause carries none: it comes from the whole "
+        "graph, and assumes that no unmeasured variable drives two columns."
+    )
+    if width > 3:
+        scale = _SCALES.get(found.test.family, "")
+        legend += (
+            f" The effect is the change in {found.table.target} per unit{scale}, "
+            f"if the variable is a cause, with a {_confidence(found)} interval."
         )
+    return [*blocks, legend, *drift_notes(probable.graph.posterior)]
+
+
+def _effects(found: Verdicts, name: str) -> dict[str, tuple[float, ...]]:
+    """By column. A category with nothing to show for its levels takes one row."""
+    own = found.probable.effects.get(name, {})
+    known = {column: numbers for column, numbers in own.items() if not math.isnan(numbers[0])}
+    return {**known} or {name: (math.nan,) * 3}
+
+
+def _outcome(found: Verdicts) -> str:
+    target = found.table.target
+    if found.is_too_wide:
+        return f"Undecided: the search takes at most {MAX_PRUNED_COLUMNS} predictor columns, and was not run."
     return {
+        "causes found": (
+            f"A set of predictors is accepted if it explains {target} in the same way in every environment. "
+            "All accepted sets hold the causes below. Other predictors may be causes too."
+        ),
+        "disputed": "No cause is identified.",
         "model rejected": (
             f"The model is rejected: no set of predictors explains {target} in the same way in every "
-            "environment, so no cause is identified. This happens when the environments act on the target "
-            "itself, when a cause is not measured, or when the model's form is wrong."
+            "environment, so no cause is guaranteed."
         ),
         "empty set accepted": (
-            f"The empty set is accepted: {target} looks alike in all environments without any predictor, so "
-            "no cause is identified. That does not mean that it has none. Environments that change its "
-            "causes more, or more rows, would help."
+            f"The empty set is accepted: the test finds no difference in {target} between environments, so "
+            "it can identify no cause. There may be none to find, or too few rows to find it. Environments "
+            "that change its causes more, or more rows, would help."
         ),
         "nothing shared": (
             "The accepted sets share nothing: each predictor is missing from one of them, so no cause is "
@@ -56,66 +127,68 @@ def _verdict(found: "Discovery") -> str:
     }[found.outcome]
 
 
-def _caveats(found: "Discovery") -> list[str]:
+def _caveats(found: Verdicts) -> list[str]:
     caveats = []
+    if found.disputed:
+        caveats.append(
+            f"Disputed: {some_of(found.disputed)}. No accepted set does without "
+            f"{'it' if len(found.disputed) == 1 else 'them'}, but the graph gives no support. When the model "
+            "is slightly wrong, an effect of the target can absorb the misfit and so pass for a cause."
+        )
     if found.undecided and found.n_accepted:
         caveats.append(
-            f"Undecided: {_join(found.undecided)}. No accepted set that lacks one of them was found, but the "
-            "search could not prove that there is none. More rows, fewer predictors or a larger budget "
-            "may settle them."
+            f"Undecided: {some_of(found.undecided)}. No accepted set that lacks one of them was found, but "
+            "the search could not prove that there is none. More rows, fewer predictors or a larger "
+            f"{option('budget')} may settle them."
         )
-    elif found.undecided:
+    elif found.undecided and not found.is_too_wide:
         caveats.append(
             "It found no accepted set, but could not prove that there is none, so the model may be wrong. "
-            "A larger budget, or fewer predictors, may settle it."
+            f"A larger {option('budget')}, or fewer predictors, may settle it."
         )
     if found.restrictions:
         caveats.append(
-            f"The search was restricted to {_join(found.restrictions)}. The result holds only if the "
+            f"The search was restricted to {some_of(found.restrictions)}. The result holds only if the "
             "true set of causes is among them."
         )
     return caveats
 
 
-def _method(found: "Discovery") -> str:
-    moments, predictors = found.table.moments, len(found.table.variables)
-    rows = "the exact moments of" if moments.is_population else f"{moments.counts.sum():,.0f} rows in"
-    if found.is_exhaustive:
-        search = f"Sets tested: {found.n_sets:,}; accepted: {found.n_accepted:,}."
-    else:
-        search = f"The 2^{predictors} sets were searched by branch and bound."
-    return (
-        f"Method: invariant causal prediction with {found.test.description}, at α = {found.alpha:g}, on "
-        f"{rows} {len(moments.environments):,} environments. Predictors: {predictors}. {search}"
-    )
-
-
-def _variables(found: "Discovery") -> Section:
-    verdicts = dict.fromkeys(found.undecided, "undecided") | dict.fromkeys(found.causes, "cause")
-    bounds, rows = found.conf_int.to_dict("index"), []
-    for name in sorted(found.table.variables, key=lambda name: found.pvalues[name]):
-        for position in found.table.variables[name]:
-            column = found.table.moments.columns[position]
-            rows.append(
-                [column, verdicts.get(name, "not identified"), found.pvalues[name], *bounds[column].values()]
-            )
-    header = ["variable", "verdict", "p-value", "low", "high"]
+def _causes(found: Verdicts) -> list[str | Grid]:
+    if not found.causes:
+        return []
+    bounds, columns = found.conf_int.to_dict("index"), found.table.moments.columns
+    rows = [
+        (columns[position], found.pvalues[name], *bounds[columns[position]].values())
+        for name in found.causes
+        for position in found.table.variables[name]
+    ]
     legend = "The p-value is for the hypothesis that the variable is not a direct cause."
-    if found.conf_int["low"].isna().all():
-        header, rows = header[:3], [row[:3] for row in rows]
-    else:
-        legend += " The interval covers its causal coefficient."
+    if (width := 2 if found.conf_int["low"].isna().all() else 4) > 2:
+        legend += " This interval covers its effect whichever accepted set is the true one."
     if not found.is_exhaustive:
         legend += (
             " These are safe bounds: the exact p-values are no larger, and the exact intervals no wider."
             if found.record.is_proved
             else " These are bounds. Most sets were ruled out by a cautious approximation to the test, "
-            'which is not a proof; search="exhaustive" tests every set of up to 22 predictors.'
+            f"which is not a proof; {option('search', 'exhaustive')} tests every set of up to 22 predictors."
         )
-    return Section("Variables", [Grid(header, rows), legend])
+    return [Grid(("cause", "p-value", "low", "high")[:width], [row[:width] for row in rows]), legend]
 
 
-def _accepted_sets(found: "Discovery") -> Section:
+def _method(found: Verdicts) -> str:
+    moments, predictors = found.table.moments, len(found.table.variables)
+    rows = "the exact moments of" if moments.is_population else f"{moments.counts.sum():,.0f} rows in"
+    search = f" The 2^{predictors} sets were searched by branch and bound." * (not found.is_too_wide)
+    if found.is_exhaustive:
+        search = f" Sets tested: {found.n_sets:,}; accepted: {found.n_accepted:,}."
+    return (
+        f"Method: {found.test.description}, at α = {found.alpha:g}, on {rows} "
+        f"{len(moments.environments):,} environments. Predictors: {predictors:,}.{search}"
+    )
+
+
+def _accepted_sets(found: Verdicts) -> Section:
     shown = found.accepted_sets.head(_SHOWN_SETS)
     rows = [[set_name(names), pvalue, risk] for names, _, pvalue, risk in shown.to_numpy()]
     heading = "Accepted sets" if found.is_exhaustive else "Accepted sets that the search met"

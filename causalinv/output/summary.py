@@ -1,18 +1,24 @@
 """A result in words and tables, which prints as text and renders as HTML."""
 
 import math
+import re
 import sys
 import textwrap
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
 from numbers import Integral, Real
 
 _TEXT_WIDTH = 100
+_FORMULA = re.compile(r"\s*(?![-+][0-9]*\.?[0-9]+\Z)[-+=@]")
 _SPELLED_OUT = str.maketrans(
-    {"α": "alpha", "γ": "gamma", "λ": "lambda", "−": "-", "≤": "<=", "≥": ">=", "→": "->"}
+    {"α": "alpha", "γ": "gamma", "λ": "lambda", "−": "-", "≤": "<=", "≥": ">=", "→": "->", "↔": "<->"}
 )
+
+
+class Probability(float):
+    """A number that a table shows to two decimals, and never as certain."""
 
 
 @dataclass(frozen=True)
@@ -107,10 +113,37 @@ def printable(text: object) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))
 
 
+def as_spreadsheet_text(text: object) -> str:
+    """A name for a CSV file, behind an apostrophe if a spreadsheet would run it."""
+    return "'" * is_formula(text) + printable(text)
+
+
+def is_formula(text: object) -> bool:
+    """Whether a spreadsheet would take a cell for a formula."""
+    return bool(_FORMULA.match(str(text)))
+
+
+def counted(count: float, noun: str) -> str:
+    """Such as "1 row" or "2,000 rows"."""
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+
+
+def some_of(names: Iterable[object], most: int = 12) -> str:
+    """Such as "a, b and c", or "a, b and 7 more"."""
+    *first, last = map(str, names)
+    if len(first) >= most:
+        first, last = first[: most - 1], f"{len(first) - most + 2:,} more"
+    return f"{', '.join(first)} and {last}" if first else last
+
+
 def format_cell(cell: object) -> str:
     """A value as it is shown to a reader: four significant digits, or a whole number."""
     if isinstance(cell, bool):
         return "yes" if cell else "no"
+    if isinstance(cell, Probability):
+        return (
+            "" if math.isnan(cell) else ">0.99" if cell > 0.99 else "<0.01" if cell < 0.01 else f"{cell:.2f}"
+        )
     if isinstance(cell, Integral):
         return f"{int(cell):,}"
     if isinstance(cell, Real):

@@ -1,4 +1,4 @@
-"""The intervals of a discovery."""
+"""The effects of a discovery's plausible causes."""
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -8,46 +8,37 @@ from causalinv.output.plots import COLOURS, label, new_figure
 
 _MOST_SHOWN = 20
 _LONGEST_NAME = 36
+_KINDS = {"cause": ("cause", COLOURS[0]), "probable cause": ("probable cause", COLOURS[1])}
+_POSSIBLE = ("possible cause", COLOURS[-1])
 
 
 def interval_figure(discovery: Discovery) -> Figure | None:
-    """Draw the causal coefficients' intervals, per standard deviation so that they share one axis.
+    """Draw the plausible causes' effects, per standard deviation so that they share one axis.
 
-    The variables with the smallest p-values come first, then the undecided.
-    There is no figure if no interval says anything.
+    The most probable come first. There is no figure if no effect was estimated.
     """
-    table = discovery.table
-    names = sorted(
-        table.variables, key=lambda name: (discovery.pvalues[name], name not in discovery.undecided)
-    )
-    shown = [(name, column) for name in names for column in table.variables[name]][:_MOST_SHOWN]
-    columns = [table.moments.columns[column] for _, column in shown]
-    spreads = np.sqrt(np.diag(table.moments.pooled.covariances[0]))[[column for _, column in shown]]
-    with np.errstate(invalid="ignore"):
-        bounds = discovery.conf_int.loc[columns].to_numpy() * spreads[:, None]
-    reach = np.abs(bounds[np.isfinite(bounds)]).max(initial=0)
-    if not reach:
+    probable, moments = discovery.probable, discovery.probable.table.moments
+    spreads = dict(zip(moments.columns, np.sqrt(np.diag(moments.pooled.covariances[0])), strict=True))
+    effects = [
+        (name, column, np.multiply(numbers, spreads[column]))
+        for name in sorted(probable.effects, key=lambda name: -round(probable.probabilities[name], 2))
+        for column, numbers in probable.effects[name].items()
+        if np.isfinite(numbers).all()
+    ]
+    if not (shown := effects[:_MOST_SHOWN]):
         return None
-    figure, axes = new_figure(size=(7.5, 1.2 + 0.3 * len(shown)))
+    figure, axes = new_figure(size=(7.5, 1.3 + 0.3 * len(shown)))
     axes.axvline(0, color="black", linewidth=0.6)
-    is_cause = np.array([name in discovery.causes for name, _ in shown])
-    is_open = np.array([name in discovery.undecided for name, _ in shown])
-    # An unbounded side runs off the plot.
-    ends = np.clip(bounds, -2 * reach, 2 * reach)
-    for rows, colour, name in [
-        (is_cause, COLOURS[0], "cause"),
-        (is_open, COLOURS[1], "undecided"),
-        (~is_cause & ~is_open, COLOURS[-1], "not identified"),
-    ]:
-        if rows.any():
-            axes.hlines(np.flatnonzero(rows), *ends[rows].T, colors=colour, linewidth=5, label=name)
-            # The ends are marked, so that an interval of no width shows too.
-            axes.plot(ends[rows], np.flatnonzero(rows), "|", color=colour, markersize=9, markeredgewidth=2)
-    finite = np.append(bounds[np.isfinite(bounds)], 0)
-    axes.set_xlim(finite.min() - reach / 12, finite.max() + reach / 12)
-    axes.set_yticks(range(len(shown)), [_short(column) for column in columns])
+    kinds = [_KINDS.get(discovery.verdicts[name], _POSSIBLE) for name, _, _ in shown]
+    numbers = np.array([own for _, _, own in shown])
+    for kind in dict.fromkeys(kinds):
+        rows = np.flatnonzero([own == kind for own in kinds])
+        reach = np.abs(numbers[rows, 1:] - numbers[rows, :1]).T
+        axes.errorbar(numbers[rows, 0], rows, xerr=reach, fmt="o", color=kind[1], capsize=3, label=kind[0])
+    axes.set_yticks(range(len(shown)), [_short(column) for _, column, _ in shown])
     axes.set_ylim(len(shown) - 0.5, -0.5)
-    axes.set_xlabel("coefficient × the predictor's standard deviation")
+    omitted = f" (the first {len(shown)} of {len(effects):,})" if len(effects) > len(shown) else ""
+    axes.set_xlabel(f"effect × the predictor's standard deviation{omitted}")
     figure.legend(loc="outside upper right", ncols=3, frameon=False)
     return figure
 

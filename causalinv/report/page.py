@@ -14,13 +14,15 @@ from matplotlib import rc_context
 from causalinv import __version__
 from causalinv._support.errors import InputError
 from causalinv.core.table import Table
+from causalinv.graph.result import LearnedGraph
 from causalinv.icp.diagnosis import Diagnosis, diagnose
 from causalinv.icp.result import Discovery
+from causalinv.icp.wording import headline
 from causalinv.learners.compare.result import Comparison
 from causalinv.output.files import check_html, replacing
-from causalinv.output.summary import Grid, Section, format_cell, printable
+from causalinv.output.summary import Grid, Section, counted, format_cell, printable
 from causalinv.report import parts
-from causalinv.report.parts import Part, Picture
+from causalinv.report.parts import Item, Part, Picture
 
 
 def write_report(
@@ -45,7 +47,6 @@ def write_report(
     command
         The command or call that made the results, for the reader to repeat.
     """
-    check_html(path)
     if discovery is None and comparison is None:
         raise InputError("A report needs a discovery, a comparison or both.")
     given = parts.quick_discovery(table) if discovery is None else discovery
@@ -56,8 +57,7 @@ def write_report(
     cards = [_discovery_card(found)] if isinstance(found, Discovery) else []
     if isinstance(found, Discovery):
         diagnosis = given if isinstance(given, Diagnosis) else diagnose(found)
-        about_causes += [parts.residuals_part(diagnosis), parts.diagnosis_part(diagnosis)]
-        cards += [_card("caution", "This result is fragile", text) for text in diagnosis.warnings]
+        about_causes.append(parts.residuals_part(diagnosis))
     about_methods = [parts.comparison_part(compared, table)]
     if discovery is None:
         assert comparison is not None
@@ -66,7 +66,32 @@ def write_report(
     else:
         title, chapters = f"Causes of {table.target}", about_causes + about_methods
     chapters += [parts.data_part(table), parts.assumptions_part(table, found, compared)]
+    _write_page(path, title, table, cards, chapters, command)
 
+
+def write_graph_report(
+    path: str | os.PathLike[str], graph: LearnedGraph, *, target: str | None = None, command: str = ""
+) -> None:
+    """Write one self-contained page with a learned graph: its drawing, its edges and its assumptions."""
+    opening, *sections = graph.summary().sections
+    chapters = [
+        Part("Graph", [parts.graph_picture(graph, target), *opening.blocks[1:], *sections]),
+        Part("Assumptions", [parts.GRAPH_ASSUMPTIONS]),
+    ]
+    _write_page(
+        path, "Causal graph", graph.table, [_card("found", "Verdict", opening.blocks[0])], chapters, command
+    )
+
+
+def _write_page(
+    path: str | os.PathLike[str],
+    title: str,
+    table: Table,
+    cards: list[str],
+    chapters: list[Part],
+    command: str,
+) -> None:
+    check_html(path)
     assets = files(__package__)
     page = Template(assets.joinpath("page.html").read_text(encoding="utf-8")).substitute(
         style=assets.joinpath("page.css").read_text(encoding="utf-8"),
@@ -87,12 +112,10 @@ def _text(text: object) -> str:
 
 
 def _size(table: Table) -> str:
-    def counted(count: float, noun: str) -> str:
-        return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
-
     moments = table.moments
     rows = "exact moments" if moments.is_population else counted(moments.counts.sum(), "row")
-    others = counted(len(moments.environments), "environment"), counted(len(table.variables), "predictor")
+    noun = "predictor" if table.has_target else "variable"
+    others = counted(len(moments.environments), "environment"), counted(len(table.variables), noun)
     return " · ".join([rows, *others])
 
 
@@ -101,8 +124,8 @@ def _card(tone: str, heading: str, text: object) -> str:
 
 
 def _discovery_card(discovery: Discovery) -> str:
-    tone = "found" if discovery.causes else "rejected" if discovery.model_rejected else "open"
-    return _card(tone, "Verdict", discovery.summary().sections[0].blocks[0])
+    tone = "found" if discovery.causes else "caution" if discovery.probable.causes else "open"
+    return _card(tone, "Verdict", headline(discovery))
 
 
 def _comparison_card(comparison: Comparison) -> str:
@@ -132,7 +155,7 @@ def _part(part: Part) -> str:
     )
 
 
-def _item(item: str | Grid | Section | Picture) -> str:
+def _item(item: Item) -> str:
     if isinstance(item, Picture):
         caption = _text(item.caption)
         image = f'<img src="{_data_address(item)}" alt="{caption}">'

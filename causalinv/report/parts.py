@@ -9,6 +9,8 @@ from matplotlib.figure import Figure
 
 from causalinv._support.errors import InputError
 from causalinv.core.table import MemoryTable, Table
+from causalinv.graph.drawing import graph_figure
+from causalinv.graph.result import LearnedGraph
 from causalinv.icp.diagnosis import Diagnosis
 from causalinv.icp.discovery import discover
 from causalinv.icp.invariance.choice import recognise_family
@@ -27,17 +29,29 @@ _QUICK_GLM_VARIABLES = 13
 _QUICK_LINEAR_VARIABLES = 40
 _QUICK_CELLS = 500_000
 
+GRAPH_ASSUMPTIONS = Section(
+    "For the probabilities",
+    [
+        "No unmeasured variable drives two columns. Some such pairs are noticed; the rest get a false edge.",
+        "There is no feedback, each variable is roughly linear in its causes, and rows are independent.",
+        "Environments may change any variable, but a graph that needs fewer changes is the likelier one.",
+    ],
+)
+
 
 class Picture(NamedTuple):
     figure: Figure
     caption: str
 
 
+Item = str | Grid | Section | Picture
+
+
 class Part(NamedTuple):
     """One entry in the table of contents."""
 
     title: str
-    items: Sequence[str | Grid | Section | Picture]
+    items: Sequence[Item]
 
 
 def quick_discovery(table: Table) -> Discovery | str:
@@ -69,16 +83,23 @@ def causes_part(discovery: Discovery | str) -> Part:
         return Part("Causes", [discovery])
     opening, *sections = discovery.summary().sections
     # The first paragraph is the verdict, which heads the page. The notes go with the data.
-    items: list[str | Grid | Section | Picture] = [
-        b for b in opening.blocks[1:] if b not in discovery.table.notes
-    ]
-    if not discovery.n_accepted:
-        items.insert(0, "No set of predictors was accepted, so there are no causes or intervals to show.")
-    elif figure := interval_figure(discovery):
+    items: list[Item] = [block for block in opening.blocks[1:] if block not in discovery.notes]
+    if figure := interval_figure(discovery):
         level = f"{100 * (1 - discovery.alpha):.10g}%"
-        caption = f"Intervals for the causal coefficients, at {level} confidence, on one scale."
-        items.append(Picture(figure, caption))
-    return Part("Causes", [*items, *sections])
+        items.append(
+            Picture(figure, f"The effects of the plausible causes, with {level} intervals, on one scale.")
+        )
+    picture = graph_picture(discovery.probable.graph, discovery.table.target)
+    return Part("Causes", [*items, picture, *sections])
+
+
+def graph_picture(graph: LearnedGraph, target: str | None) -> Picture | str:
+    try:
+        figure = graph_figure(graph, target)
+    except InputError as error:
+        return str(error)
+    where = "The causal graph" if target is None else f"The causal graph, with {target} outlined"
+    return Picture(figure, f"{where}. An edge shows its probability, unless that is over 0.95.")
 
 
 def residuals_part(diagnosis: Diagnosis) -> Part:
@@ -87,20 +108,15 @@ def residuals_part(diagnosis: Diagnosis) -> Part:
         fit, figure = diagnosis.residuals[0], residual_figure(diagnosis)
     except InputError as error:
         return Part(title, [f"The residuals could not be computed. {error}"])
-    kind = "the smallest accepted set" if diagnosis.discovery.n_accepted else "the set closest to invariant"
+    is_accepted = diagnosis.discovery.n_accepted and not diagnosis.is_needed
+    kind = "the smallest accepted set" if is_accepted else "the likeliest set of causes"
     caption = (
         f"What {kind}, {set_name(fit.variables)}, leaves unexplained. Under invariance, the residuals "
         "have the same mean in every environment, and no trend."
     )
-    return Part(title, [Picture(figure, caption)])
-
-
-def diagnosis_part(diagnosis: Diagnosis) -> Part:
-    if sections := diagnosis.summary().sections:
-        return Part("Diagnosis", sections)
-    if not diagnosis.discovery.n_accepted:
-        return Part("Diagnosis", ["The search was undecided, so there is nothing to diagnose."])
-    return Part("Diagnosis", ["The model is not rejected, and nothing marks the result as fragile."])
+    return Part(
+        title, [Picture(figure, caption), *(diagnosis.summary().sections if diagnosis.is_needed else ())]
+    )
 
 
 def comparison_part(comparison: Comparison | str, table: Table) -> Part:
@@ -152,7 +168,7 @@ def assumptions_part(table: Table, discovery: Discovery | str, comparison: Compa
             f"{discovery.alpha:g}, up to the test's large-sample approximation. A true cause can be missed: "
             "not identified does not mean not a cause.",
         ]
-        sections.append(Section("For the causes", assumptions))
+        sections += [Section("For the causes", assumptions), GRAPH_ASSUMPTIONS]
     if isinstance(comparison, Comparison):
         assumptions = [
             "The predictors are linear in the columns. Their coefficients are for prediction, and are no "

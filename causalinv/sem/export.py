@@ -13,7 +13,7 @@ import pyarrow.csv
 
 from causalinv._support.errors import InputError, quote
 from causalinv.output.files import replacing
-from causalinv.output.summary import printable
+from causalinv.output.summary import as_spreadsheet_text
 from causalinv.sem.environments import (
     LABEL_COLUMN,
     Environments,
@@ -24,17 +24,11 @@ from causalinv.sem.environments import (
 from causalinv.sem.streams import RandomState
 
 _FORMATS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
-_FORMULA = re.compile(r"\s*(?![-+][0-9]*\.?[0-9]+\Z)[-+=@]")
 
 
 def check_format(path: Path) -> None:
     if not path.name.lower().endswith(_FORMATS):
         raise InputError(f"The output's name must end in {', '.join(_FORMATS)}, but is {quote(path.name)}.")
-
-
-def is_formula(text: object) -> bool:
-    """Whether a spreadsheet would take a cell for a formula."""
-    return bool(_FORMULA.match(str(text)))
 
 
 def sample_table(
@@ -68,17 +62,15 @@ def write_table(table: pa.Table, path: Path) -> None:
 def write_csv(table: pa.Table, file: IO[bytes] | gzip.GzipFile, delimiter: str = ",") -> None:
     """Write numbers with all their digits, and names so that they stay text."""
     header = io.StringIO()
-    csv.writer(header, delimiter=delimiter, lineterminator="\n").writerow(map(_as_text, table.column_names))
+    csv.writer(header, delimiter=delimiter, lineterminator="\n").writerow(
+        map(as_spreadsheet_text, table.column_names)
+    )
     file.write(header.getvalue().encode())
     column = table[LABEL_COLUMN].chunk(0)
-    labels = [_as_text(label) for label in column.dictionary.to_pylist()]
+    labels = [as_spreadsheet_text(label) for label in column.dictionary.to_pylist()]
     table = table.set_column(
         table.num_columns - 1, LABEL_COLUMN, pa.DictionaryArray.from_arrays(column.indices, labels)
     )
     quoting = "needed" if any(re.search('[,;"]', label) for label in labels) else "none"
     options = pyarrow.csv.WriteOptions(include_header=False, delimiter=delimiter, quoting_style=quoting)
     pyarrow.csv.write_csv(table, file, options)
-
-
-def _as_text(name: str) -> str:
-    return "'" * is_formula(name) + printable(name)

@@ -8,7 +8,6 @@ CHAIN = ci.SEM(
     {"a": "Normal(0, 1)", "b": "a + Normal(0, 1)", "c": "b + Normal(0, 1)", "d": "c + Normal(0, 1)"}
 )
 SHIFTS = {"none": CHAIN, **{f"on {name}": CHAIN.shift({name: 3}) for name in "abcd"}}
-KNOWN = {f"on {name}": name for name in "abcd"}
 
 
 @pytest.fixture(scope="module")
@@ -21,48 +20,6 @@ def fitted(frame, environments, target="c", **options):
     return ci.ICP(**options).fit(
         kept.drop(columns=[target, "environment"]), kept[target], environments=kept["environment"]
     )
-
-
-def test_the_graph_is_recovered_from_rows_and_from_a_population(frame):
-    graph = ci.invariance_graph(frame, "environment", interventions=KNOWN)
-    assert set(graph.edges) == set(CHAIN.graph.edges)
-    assert (graph.nodes["a"]["status"], graph.nodes["b"]["excluded"]) == ("not identified", ["on b"])
-    assert set(ci.invariance_graph(ci.population(SHIFTS), interventions=KNOWN, n_jobs=1).edges) == set(
-        graph.edges
-    )
-
-
-def test_an_undeclared_intervention_rejects_the_model(frame):
-    graph = ci.invariance_graph(frame, "environment", targets=["c"])
-    assert dict(graph.nodes(data="status")) == {**dict.fromkeys("abd", "not tested"), "c": "model rejected"}
-
-
-def test_the_level_is_shared_among_the_targets():
-    small = ci.sample({"none": CHAIN, "on a": CHAIN.shift(a=1.5)}, n=25, random_state=1)[
-        ["a", "b", "environment"]
-    ]
-    pvalue = fitted(small, ["none", "on a"], "b").pvalues_["a"]
-    graphs = [
-        ci.invariance_graph(small, "environment", interventions={"on a": "a"}, alpha=k * pvalue)
-        for k in (1.9, 2.1)
-    ]
-    assert not graphs[0].edges
-    assert graphs[1].edges["a", "b"]["pvalue"] == pytest.approx(2 * pvalue)
-    assert graphs[1].nodes["a"]["status"] == "not tested"
-
-
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"interventions": {"on e": "a"}}, "Unknown environment"),
-        ({"interventions": {"on a": ["z"]}}, "Unknown column"),
-        ({"alpha": 2}, "alpha"),
-        ({"tset": "mean"}, "Did you mean 'test'"),
-    ],
-)
-def test_the_graph_refuses_bad_options(frame, options, message):
-    with pytest.raises(ci.InputError, match=message):
-        ci.invariance_graph(frame, "environment", **options)
 
 
 @pytest.mark.parametrize("options", [{}, {"search": "pruned"}, {"max_size": 1}])

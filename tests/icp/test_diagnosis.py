@@ -115,23 +115,18 @@ def test_labels_depart_in_probability():
         assert 0.2 < first.size < 0.45
 
 
-def test_a_sound_result_has_nothing_to_say():
-    assert not diagnosed(sites()).summary().sections
+def test_a_sound_result_has_nothing_to_explain():
+    diagnosis = diagnosed(sites())
+    assert not diagnosis.departures
+    assert repr(diagnosis.full_summary()) == repr(diagnosis.discovery)
 
 
-def test_a_pvalue_near_alpha_is_fragile():
-    frame = sites(count=2, rows=20)
-    pvalue = discover(frame_table(frame, "y", "site", ["x"])).pvalues["x"]
-    assert "Near α" in diagnosed(frame.drop(columns="other"), alpha=1.2 * pvalue).warnings[0]
-
-
-def test_the_chambers_false_causes_are_flagged_and_the_default_avoids_them(shared):
+def test_the_chambers_false_causes_are_disputed_and_the_default_avoids_them(shared):
     predictors = ["red", "green", "blue", "pol_1", "pol_2"]
     table = frame_table(pd.read_csv(shared / "data/chamber_lt.csv"), "angle_1", "experiment", predictors)
-    classic = discover(table, test="classic")
-    assert classic.causes == ["green", "blue"]
-    assert "predict far worse" in " ".join(diagnose(classic).warnings)
-    assert discover(table).causes == []
+    assert discover(table, test="classic").causes == ["green", "blue"]
+    assert discover(table, test="classic", confirm=True).disputed == ["green", "blue"]
+    assert (discover(table).causes, discover(table).probable.causes) == ([], ["pol_1"])
 
 
 def test_the_default_diagnosis_loads_no_slow_library():

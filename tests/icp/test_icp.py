@@ -86,9 +86,8 @@ def test_constant_and_repeated_columns(frame, test):
 @pytest.mark.parametrize("test", ["robust", "classic"])
 def test_an_exact_function_of_the_parents_and_a_do_intervention(test):
     exact = SEM.replace(Y="A - 2 * B")
-    icp = fit(
-        ci.sample([exact, exact.do(A=4).shift(C=3), exact.shift(B=3)], n=300, random_state=0), test=test
-    )
+    frame = ci.sample([exact, exact.do(A=4).shift(C=3), exact.shift(B=3)], n=300, random_state=0)
+    icp = fit(frame, test=test, confirm=False)
     assert icp.causes_ == ["A", "B"]
     np.testing.assert_allclose(icp.conf_int_, [[1, 1], [-2, -2], [0, 0], [0, 0]], atol=1e-6)
 
@@ -164,10 +163,12 @@ def test_a_tiny_environment_among_many_is_left_out_with_a_note(shared):
 @pytest.mark.parametrize("is_binary", [False, True])
 def test_a_pickle_keeps_the_result_and_not_the_rows(frame, is_binary):
     frame["Y"] += 3 * (frame["environment"] == "b")
-    icp = fit(frame.assign(Y=frame["Y"] > 0) if is_binary else frame)
+    frame = frame.assign(Y=frame["Y"] > 0) if is_binary else frame
+    icp = fit(frame)
     saved = pickle.dumps(icp)
     assert frame["A"].iloc[5].tobytes() not in saved
-    assert len(saved) < 8 * len(frame)
+    assert len(saved) < len(pickle.dumps(fit(frame.iloc[::3]))) + 2000
+    assert pickle.loads(saved).probable_causes_.equals(icp.probable_causes_)
     assert "The model is rejected" in words(pickle.loads(saved))
 
 

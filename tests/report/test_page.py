@@ -20,7 +20,7 @@ from causalinv.report.interval_plots import interval_figure
 SCRIPT = "<script>document.title=1</script>"
 TARGET = "</title><i>$y$"
 SITES = ["<b>", r"$\frac$", "[/red]"]
-PARTS = ["Causes", "Residuals by environment", "Diagnosis", "Comparison of methods", "Data", "Assumptions"]
+PARTS = ["Causes", "Residuals by environment", "Comparison of methods", "Data", "Assumptions"]
 
 
 def study(*, acts_on_target=False):
@@ -67,14 +67,14 @@ def test_both_commands_report_every_part_and_names_stay_text(cli, tmp_path, comm
 def test_a_rejected_model_is_explained(tmp_path):
     page = report(tmp_path, frame_table(study(acts_on_target=True), TARGET, "site"))
     assert "The model is rejected" in page
-    assert "Why the best sets are rejected" in page
+    assert "How the likeliest causes fail" in page
     assert f"<pre>run {html.escape(SCRIPT)}</pre>" in page
 
 
 def test_moments_alone_make_a_report(tmp_path):
     page = report(tmp_path, Table.from_moments(Moments.from_frame(study(), "site"), TARGET), test="classic")
     assert "and no rows" in page
-    assert len(figure_texts(page)) == 3
+    assert len(figure_texts(page)) == 4
 
 
 def test_labels_as_the_target_make_a_report(tmp_path):
@@ -87,7 +87,8 @@ def test_the_drawn_interval_is_the_reported_one_per_standard_deviation():
     data = study()
     found = discover(frame_table(data, TARGET, "site"))
     (segment,) = interval_figure(found).axes[0].collections[0].get_segments()
-    np.testing.assert_allclose(segment[:, 0], found.conf_int.loc[SCRIPT] * data[SCRIPT].std(ddof=0))
+    ends = found.probable.frame.loc[SCRIPT, ["low", "high"]]
+    np.testing.assert_allclose(segment[:, 0], ends * data[SCRIPT].std(ddof=0))
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
@@ -101,6 +102,6 @@ def test_a_browser_shows_the_names_and_runs_nothing(tmp_path):
     run = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True)
     assert f"<title>Causes of {html.escape(TARGET)}</title>" in run.stdout
     assert html.escape(SCRIPT) in run.stdout
-    assert run.stdout.count("<img") == 3
+    assert run.stdout.count("<img") == 4
     # A blocked script, style or image would be logged.
     assert "CONSOLE" not in run.stderr

@@ -1,4 +1,4 @@
-"""What to make of a result: why a model is rejected, what comes closest, and what is fragile."""
+"""What to make of a result: why a model is rejected."""
 
 from causalinv.icp.diagnosis.explanation import Diagnosis, as_discovery, diagnose
 

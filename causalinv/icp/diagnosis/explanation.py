@@ -1,22 +1,21 @@
-"""Why a model was rejected, what comes closest to invariant, and whether a result is fragile."""
+"""Why a model was rejected: how the environments depart from the likeliest sets of causes."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
-from causalinv._support.errors import InputError
+from causalinv._support.errors import InputError, option
 from causalinv.icp.diagnosis.departures import Departure, find_departures
-from causalinv.icp.diagnosis.fragility import fragility
-from causalinv.icp.diagnosis.ranking import Ranking, rank_sets
 from causalinv.icp.diagnosis.residuals import Residuals, columns_of, fit_residuals, kurtoses
 from causalinv.icp.discovery import discover
+from causalinv.icp.invariance.base import SavedTest
 from causalinv.icp.invariance.choice import choose_test
 from causalinv.icp.result import Discovery
 from causalinv.icp.wording import set_name
-from causalinv.output.summary import Grid, Section, Summary
+from causalinv.output.summary import Grid, Section, Summarised, Summary
 
-# So many sets are explained at most, each within this factor of the least cost.
-_EXPLAINED_SETS, _EXPLAINED_COST = 2, 2.0
+# So many sets are explained at most, each at least this share as probable as the best.
+_EXPLAINED_SETS, _EXPLAINED_SHARE = 2, 0.25
 # Up to this many predictors, the diagnosis runs the mean test on every set.
 _MEAN_SEARCH_LIMIT = 10
 
@@ -50,14 +49,14 @@ class MeanResult(NamedTuple):
             )
         opening += f" The mean test, which lets the target's noise change, accepts it (p = {self.pvalue:.2g})"
         if self.causes is None:
-            return f'{opening}. Search again with test="mean" (--test mean) to see what it finds.'
+            return f"{opening}. Search again with {option('test', 'mean')} to see what it finds."
         if not self.causes:
             return f"{opening}, but the sets that it accepts share no variable."
         return f"{opening} and finds these causes: {', '.join(self.causes)}."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Diagnosis:
+class Diagnosis(Summarised):
     """What lies behind a search's result. Each part is computed when it is first read.
 
     Attributes
@@ -68,34 +67,31 @@ class Diagnosis:
 
     discovery: Discovery
 
-    @cached_property
-    def warnings(self) -> list[str]:
-        """One sentence for each reason that the result is fragile."""
-        return fragility(self.discovery)
-
-    @cached_property
-    def ranking(self) -> Ranking:
-        """Sets and variables by distance from invariance and predictive power."""
-        return rank_sets(self.discovery.table, family=self._family, variances=self._tests_variances)
+    @property
+    def is_needed(self) -> bool:
+        """Whether the model is rejected, or passes only with the help of a disputed variable."""
+        return self.discovery.model_rejected or bool(self.discovery.disputed)
 
     @cached_property
     def residuals(self) -> list[Residuals]:
-        """The residuals of the smallest accepted set or, if there is none, of the best ranked sets."""
-        accepted = self.discovery.accepted_sets["set"]
-        if len(accepted):
+        """The residuals of the smallest accepted set if all is well, and else of the likeliest sets."""
+        accepted, table = self.discovery.accepted_sets["set"], self.discovery.table
+        if len(accepted) and not self.is_needed:
             return [self._fit(accepted.iloc[0])]
-        fits = [] if self._steady_mean is None else [self._steady_mean]
-        ranked = self.ranking.sets
-        for variables in ranked["set"][ranked["cost"] <= _EXPLAINED_COST]:
+        probable, sets = self.discovery.probable, list[tuple[str, ...]]()
+        likeliest = probable.graph.parent_sets(table.target)
+        for parents, chance in likeliest:
+            # A variable that may be a cause or an effect gets the benefit of the doubt.
+            own = tuple(name for name in table.variables if name in (*parents, *probable.unoriented))
             # A set that only adds to a better one would tell the same story.
-            if len(fits) < _EXPLAINED_SETS and not any(set(fit.variables) <= set(variables) for fit in fits):
-                fits.append(self._fit(variables))
-        return fits
+            if chance >= _EXPLAINED_SHARE * likeliest[0][1] and not any(set(s) <= set(own) for s in sets):
+                sets.append(own)
+        return [self._fit(own) for own in sets[:_EXPLAINED_SETS]]
 
     @cached_property
     def departures(self) -> list[Departure]:
-        """How the best sets fail to be invariant. Empty unless the model is rejected."""
-        if not self.discovery.model_rejected:
+        """How the best sets fail to be invariant. Empty unless `is_needed`."""
+        if not self.is_needed:
             return []
         fits, alpha = self.residuals, self.discovery.alpha
         tails = list(kurtoses(self.discovery.table, fits)) if self._tests_variances else [None] * len(fits)
@@ -120,31 +116,22 @@ class Diagnosis:
         )
 
     def summary(self) -> Summary:
-        """The diagnosis in words and tables. It is empty unless the result is rejected or fragile."""
-        sections = [Section("This result is fragile", self.warnings)] if self.warnings else []
-        if self.discovery.model_rejected:
-            sections += [self._explanation(), self.ranking.section()]
-        return Summary(sections)
+        """The diagnosis in words and tables."""
+        nothing = Section("Diagnosis", ["The model is not rejected, so there is nothing to explain."])
+        return Summary([self._explanation() if self.is_needed else nothing])
 
     def full_summary(self) -> Summary:
-        """The result, and then the diagnosis."""
-        return Summary([*self.discovery.summary().sections, *self.summary().sections])
+        """The result, and then the diagnosis if there is one."""
+        return Summary(
+            [*self.discovery.summary().sections, *(self.summary().sections if self.is_needed else ())]
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """The same, for JSON."""
         return {
-            "warnings": self.warnings,
             "departures": [departure._asdict() for departure in self.departures],
             "variance_only": self.variance_only and self.variance_only._asdict(),
-            "ranking": self.ranking.to_dict() if self.discovery.model_rejected else None,
         }
-
-    def __repr__(self) -> str:
-        return repr(self.summary()) or "The model is not rejected, and nothing marks the result as fragile."
-
-    @property
-    def _family(self) -> str:
-        return self.discovery.test.family
 
     @property
     def _tests_variances(self) -> bool:
@@ -152,16 +139,22 @@ class Diagnosis:
 
     @cached_property
     def _steady_mean(self) -> Residuals | None:
-        """The best set when variances are ignored, if its linear fit departs in neither mean nor slope."""
+        """The likeliest set, if its linear fit departs in neither mean nor slope."""
         if not self._tests_variances or self.discovery.test.has_residuals:
             return None
-        ranking = rank_sets(self.discovery.table, family=self._family, variances=False)
-        fit = self._fit(ranking.sets["set"].iloc[0])
+        fit = self.residuals[0]
         # A generous level, since the mean test has the last word.
         return None if find_departures(fit, self.discovery.alpha / 10, None) else fit
 
     def _fit(self, variables: tuple[str, ...]) -> Residuals:
         return fit_residuals(self.discovery.table, self.discovery.test, variables)
+
+    def _pvalue(self, variables: tuple[str, ...]) -> str:
+        test = self.discovery.test
+        if isinstance(test, SavedTest):
+            return ""
+        pvalue = test(columns_of(self.discovery.table, variables)).pvalue
+        return " (p < 1e-12)" if pvalue <= 1e-12 else f" (p = {pvalue:.2g})"
 
     def _explanation(self) -> Section:
         blocks: list[str | Grid] = [self.variance_only.sentence()] if self.variance_only else []
@@ -181,7 +174,7 @@ class Diagnosis:
                 for found in self.departures
                 if found.set == fit.variables
             ]
-            subject = f"Given {set_name(fit.variables)}"
+            subject = f"Given {set_name(fit.variables)}{self._pvalue(fit.variables)}"
             if rows:
                 blocks += [f"{subject}, in units of {fit.outcome}:", Grid(header, rows)]
             else:
@@ -190,11 +183,11 @@ class Diagnosis:
             "Usual reasons: an environment acts on the target itself, a cause was not measured, or the "
             "relation has another form than the model's."
         )
-        return Section("Why the best sets are rejected", blocks)
+        return Section("How the likeliest causes fail the test", blocks)
 
 
 def diagnose(result: "Discovery | FittedICP") -> Diagnosis:
-    """Explain a rejected model, rank sets and variables, and flag a fragile result.
+    """Explain a rejected model, or a disputed cause.
 
     Parameters
     ----------

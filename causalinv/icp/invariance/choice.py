@@ -101,7 +101,7 @@ def _check_family(table: Table, family: str) -> None:
         if table.target_is_label and (levels is None or len(levels) > 2):
             raise InputError(f"The target {target} holds labels, so its family is multiclass, not {family}.")
         return
-    table.require_rows(f"A {family} target", 'family="continuous"')
+    table.require_rows(f"A {family} target", "the file of rows, or the graph, which takes Moments")
     if levels is None:
         raise InputError(f"The target {target} has too many distinct values to be {family}.")
     if len(levels) < 2:

@@ -70,7 +70,7 @@ def test_a_pickled_result_diagnoses_no_other_model_than_its_own():
     X = rng.normal(size=(300, 1))
     icp = ci.ICP(model=KNeighborsRegressor(), n_jobs=1).fit(X, X[:, 0] ** 2 + 3 * e, environments=e)
     saved = pickle.loads(pickle.dumps(icp))
-    assert "Why the best sets are rejected" in str(icp.summary())
+    assert "How the likeliest causes fail" in str(icp.summary())
     assert str(saved.summary()) == str(icp.discovery_.summary())
     with pytest.raises(ci.InputError, match="holds no rows"):
         saved.diagnose().summary()

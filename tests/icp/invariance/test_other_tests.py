@@ -161,7 +161,7 @@ def test_the_family_is_recognised(draw, family):
 def test_an_exact_sum_of_counts_is_linear():
     e = np.arange(600) % 2
     X = np.random.default_rng(0).poisson(1 + e[:, None], (600, 3))
-    assert ci.ICP().fit(X, X[:, 0] + X[:, 1], environments=e).causes_ == ["x0", "x1"]
+    assert ci.ICP(confirm=False).fit(X, X[:, 0] + X[:, 1], environments=e).causes_ == ["x0", "x1"]
 
 
 def test_sensor_readings_are_continuous(shared):

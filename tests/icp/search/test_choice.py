@@ -41,7 +41,7 @@ def test_a_set_of_a_count_is_accepted_when_either_model_accepts_it(link, search)
     false = 0
     for seed in range(20):
         X, y, e = counts(link, seed, rows=150, shift=2)
-        icp = ci.ICP(search=search).fit(X, y, environments=e)
+        icp = ci.ICP(search=search, confirm=False).fit(X, y, environments=e)
         accepted = {
             s for s in [(), ("X",), ("Z",), ("X", "Z")] if ci.invariance_pvalue(X[list(s)], y, e) > 0.05
         }

@@ -1,0 +1,50 @@
+"""How much mechanisms drift between the environments that do not change them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from causalinv._support.arrays import Floats
+from causalinv.graph import mechanism as row
+from causalinv.graph.scores import Drift, Scorer
+
+# The first guess is generous, so that only plain changes are taken for changes.
+FIRST_GUESS = Drift(1 / 300, 1 / 100, 1 / 100)
+
+
+def estimate_drift(scorer: Scorer, parents: list[list[int]]) -> Drift:
+    """The drift at which the median column's losses, given these parents, are what chance would make them."""
+    data = scorer.variables
+    if len(data.rows) == 1:
+        return Drift(0.0, 0.0, 0.0)
+    # Less drift turns some differences into changes, which leaves less drift again.
+    for _ in range(2):
+        mechanisms = [fit for child, own in enumerate(parents) for fit in scorer.fit(child, own)]
+        fits = np.stack([mechanism.fits for mechanism in mechanisms], axis=1)
+        slopes = np.array([len(mechanism.slopes) for mechanism in mechanisms])
+        parts = [
+            (fits[row.SLOPE_LOSS], fits[row.WEIGHT], slopes),
+            (fits[row.LEVEL_LOSS], fits[row.LEVEL_WEIGHT], np.ones_like(slopes)),
+            (fits[row.NOISE_LOSS], fits[row.NOISE_WEIGHT], data.links == row.LINEAR),
+        ]
+        drifts = (_excess(*part, data.rows, drift) for part, drift in zip(parts, scorer.drift, strict=True))
+        scorer = replace(scorer, drift=Drift(*drifts))
+        if not any(scorer.drift):
+            break
+    return scorer.drift
+
+
+def _excess(losses: Floats, weights: Floats, parameters: np.ndarray, rows: Floats, drift: float) -> float:
+    """Twice a loss, counting all n rows, is about (1 + n·drift) times a χ² variable. Solve that for drift."""
+    is_usual = weights > 0
+    shares = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
+    freedoms = is_usual * (1 - shares) * parameters[:, None]
+    is_informative = freedoms.sum(axis=1) > 0.5
+    if not is_informative.any():
+        return drift
+    statistics = (2 * losses * is_usual @ (1 + rows * drift))[is_informative]
+    freedom, reach = freedoms[is_informative].sum(axis=1), freedoms[is_informative] @ rows
+    ratios = statistics / (freedom * (1 - 2 / (9 * freedom)) ** 3)  # Wilson and Hilferty's median of χ²
+    # Two standard errors of the median are allowed for, so that chance alone seldom passes for drift.
+    margin = 2.5 * np.sqrt(2 / freedom.sum())
+    return max(float(np.median((ratios - 1 - margin) * freedom / reach)), 0.0)

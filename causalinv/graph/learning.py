@@ -1,0 +1,109 @@
+"""Learning the whole graph of a table, or the part of it around a target."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from causalinv._support.errors import InputError, quote_all
+from causalinv.core.table import Table
+from causalinv.data.candidates import causal_candidates
+from causalinv.graph.candidates import forward_selection
+from causalinv.graph.confounding import without_confounded
+from causalinv.graph.glm import WorkingMoments
+from causalinv.graph.knowledge import Knowledge
+from causalinv.graph.posterior import infer
+from causalinv.graph.result import LearnedGraph
+from causalinv.graph.variables import Variables, prepare
+
+MAX_VARIABLES = 1000
+MAX_COLUMNS = 2000
+# A target's graph takes in the whole table up to the first number of variables, and about the second beyond.
+_WHOLE_TABLE, _NEIGHBOURHOOD = 15, 40
+_MOST_NEIGHBOURS = 60
+
+
+def learn_graph(table: Table, knowledge: Knowledge | None = None, n_jobs: int | None = None) -> LearnedGraph:
+    """Weigh all graphs over the table's variables, its target among them."""
+    table, knowledge = table.without_target(), knowledge or Knowledge()
+    if len(table.variables) > MAX_VARIABLES or len(table.moments.columns) > MAX_COLUMNS:
+        raise InputError(
+            f"A graph takes at most {MAX_VARIABLES:,} variables and {MAX_COLUMNS:,} columns, counting "
+            f"one for each level of a category. This table has {len(table.variables):,} and "
+            f"{len(table.moments.columns):,}. Name fewer, or look for the causes of one target."
+        )
+    knowledge.check(list(table.variables), table.moments.environments)
+    table = causal_candidates(table)
+    data = prepare(table)
+    if len(data.names) < 2:
+        reasons = f" These do not: {quote_all(data.left_out)}." if data.left_out else ""
+        raise InputError(f"A graph needs at least two different variables that vary.{reasons}")
+    return _learn(table, data, knowledge, len(data.names), n_jobs)
+
+
+def learn_around(
+    table: Table,
+    *,
+    is_count: bool = False,
+    knowledge: Knowledge | None = None,
+    most: int = _NEIGHBOURHOOD,
+    n_jobs: int | None = None,
+) -> LearnedGraph:
+    """The graph of the target, its predictors and theirs in turn: about `most` variables in all.
+
+    `is_count` gives the target a log-linear mean.
+    """
+    target, table, knowledge = table.target, table.without_target(), knowledge or Knowledge()
+    knowledge.check(list(table.variables), table.moments.environments)
+    counts = [target] if is_count else []
+    data = prepare(table, counts, keep=target)
+    rivals, left_out = len(data.names), data.left_out
+    if rivals > min(_WHOLE_TABLE, most):
+        near = _neighbourhood(data, target, most)
+        table = table.derive(predictors=[name for name in table.variables if name in near])
+        data = prepare(table, counts, keep=target)
+        data = replace(data, left_out=left_out | data.left_out)
+    return _learn(table, data, knowledge, rivals, n_jobs, target)
+
+
+def _learn(
+    table: Table,
+    data: Variables,
+    knowledge: Knowledge,
+    rivals: int,
+    n_jobs: int | None,
+    target: str | None = None,
+) -> LearnedGraph:
+    constraints = knowledge.constraints(data.names, data.environments)
+    working = None if target is None else WorkingMoments.of(table, data, data.names.index(target))
+    posterior = infer(
+        data, constraints, rivals=rivals, is_quick=target is not None, working=working, n_jobs=n_jobs
+    )
+    return LearnedGraph(table, without_confounded(posterior))
+
+
+def _neighbourhood(data: Variables, target: str, most: int) -> set[str]:
+    """Grow rings around the target: each is what forward selection picks to predict the last."""
+    owners = np.repeat(np.arange(len(data.names)), data.widths)
+    near = ring = [data.names.index(target)]
+    # By chance alone, about one variable in the table explains this much.
+    least = 2 * math.log(len(owners)) / data.rows.sum()
+    for depth in range(3):
+        children = np.array(data.columns_of(ring))
+        is_open = owners != owners[children, None]
+        steps = _MOST_NEIGHBOURS if depth == 0 else 10
+        ranks = forward_selection(data.correlations, children, is_open, np.zeros_like(is_open), least, steps)
+        merit = ranks.max(axis=0)
+        if depth == 0:
+            # A parent can drop out of the selection, if a child that it shares with the target cancels it.
+            strength = np.square(data.correlations[children]).max(axis=0).round(9)
+            strongest = np.argsort(-strength, kind="stable")[: most // 4]
+            merit[strongest] += strength[strongest] > least
+            merit[data.describes_environment[owners]] += 1e-3
+        ranked = owners[np.argsort(-merit, kind="stable")[: np.count_nonzero(merit)]].tolist()
+        ring = [j for j in dict.fromkeys(ranked) if j not in near]
+        ring = ring[: _MOST_NEIGHBOURS if depth == 0 else max(most - len(near), 0)]
+        if not ring:
+            break
+        near = near + ring
+    return {data.names[j] for j in near}

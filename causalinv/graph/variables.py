@@ -1,0 +1,167 @@
+"""Moments made ready for scoring: standardised, smoothed, and in an order that the data alone decide."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from causalinv._support.arrays import Bools, Floats, Ints
+from causalinv._support.errors import InputError, quote, quote_all
+from causalinv.core.precision import RANK_TOLERANCE, pooled_scales, sample_sizes
+from causalinv.core.table import Table
+from causalinv.graph.mechanism import LINEAR, LOG, LOGISTIC, SMALL_ENVIRONMENT
+
+# With fewer environments, a column that is constant within each is just another label for them.
+_ENVIRONMENTS_FOR_A_COVARIATE = 10
+_RIDGE = 1e-11
+
+
+@dataclass(frozen=True, eq=False)
+class Variables:
+    """The variables that can be in a graph.
+
+    Attributes
+    ----------
+    names, columns, environments
+        The d variables, their p numeric columns, and the K labels.
+    starts
+        Variable j has the columns from ``starts[j]`` to ``starts[j + 1]``.
+    rows, borrowed
+        By environment: its size, and the share of its covariance that it takes from all environments.
+    means, covariances
+        Of (column − centre)/scale, with shapes (p, K) and (p, p, K).
+    centres, scales, links
+        By column. 0/1 columns and counts keep their units.
+    correlations
+        Within environments, pooled.
+    describes_environment
+        By variable, whether it is constant within each environment. Then it has no parents.
+    left_out
+        The other variables, each with the reason.
+    """
+
+    names: list[str]
+    columns: list[str]
+    environments: list[Hashable]
+    starts: Ints
+    rows: Floats
+    borrowed: Floats
+    means: Floats
+    covariances: Floats
+    centres: Floats
+    scales: Floats
+    links: Ints
+    correlations: Floats
+    describes_environment: Bools
+    left_out: dict[str, str]
+
+    @cached_property
+    def widths(self) -> Ints:
+        """Each variable's number of columns."""
+        return np.diff(self.starts)
+
+    def columns_of(self, variables: Iterable[int]) -> list[int]:
+        """The positions of these variables' columns."""
+        return [column for j in variables for column in range(self.starts[j], self.starts[j + 1])]
+
+
+def prepare(table: Table, counts: Iterable[str] = (), keep: str | None = None) -> Variables:
+    """Standardise a table with no target. `counts` have a log-linear mean. `keep` is never left out."""
+    moments = table.moments
+    rows, scales, centres = sample_sizes(moments), pooled_scales(moments), moments.pooled.means[0].copy()
+    if rows.sum() < max(2 * len(rows), 5):
+        raise InputError(
+            f"A graph needs at least 5 rows, and 2 for each environment on average, but there are "
+            f"{rows.sum():,.0f} rows in {len(rows):,} environment(s)."
+        )
+    units = np.outer(scales, scales)
+    within = np.tensordot(rows, moments.covariances, 1) / (rows.sum() - len(rows)) / units
+    groups, left_out = _usable(table, moments.pooled.covariances[0] / units, np.diag(within), keep)
+
+    # Sums of squared correlations depend on neither units nor order, so ties are broken the same way always.
+    strengths = np.round(np.square(within).sum(axis=0), 7)
+    names = sorted(groups, key=lambda name: (-strengths[groups[name]].sum(), name))
+    kept = np.array([column for name in names for column in groups[name]], dtype=np.int64)
+    spreads = np.round((np.diagonal(moments.covariances, axis1=1, axis2=2) / scales**2)[:, kept].sum(1), 7)
+    order = np.lexsort([spreads, -rows])
+    rows, scales, centres, within = rows[order], scales[kept], centres[kept], within[np.ix_(kept, kept)]
+
+    # Each environment borrows a row from all, which makes its covariance invertible even where a column is
+    # held fixed. A small one borrows more if there are discrete columns, which chance can make constant.
+    ranges = dict.fromkeys(counts, (0.0, 1.0)) | dict(moments.binary)
+    lent = 1 + bool(ranges) * SMALL_ENVIRONMENT / (1 + (rows / SMALL_ENVIRONMENT) ** 2)
+    covariances = moments.covariances[np.ix_(order, kept, kept)].transpose(1, 2, 0)
+    covariances = covariances * rows / np.outer(scales, scales)[..., None] + within[..., None] * lent
+    covariances /= rows - 1 + lent
+    covariances[np.diag_indices(len(kept))] += _RIDGE
+    means = (moments.means[np.ix_(order, kept)] - centres).T / scales[:, None]
+
+    columns = [moments.columns[column] for column in kept]
+    is_steady, links = np.diag(within) <= RANK_TOLERANCE, np.full(len(kept), LINEAR)
+    for column, name in enumerate(columns):
+        if name in ranges and (not is_steady[column] or name not in groups):
+            # A link function needs the column from 0 to 1, or in counts, and a mean that is off the edge.
+            (low, high), links[column] = ranges[name], LOGISTIC if name in moments.binary else LOG
+            factor = scales[column] / (high - low)
+            means[column] = (centres[column] - low) / (high - low) + factor * means[column] * rows / (
+                rows + 1
+            )
+            covariances[column] *= factor
+            covariances[:, column] *= factor
+            centres[column], scales[column] = low, high - low
+
+    sds = np.sqrt(np.diag(within) + _RIDGE)
+    starts = np.cumsum([0, *(len(groups[name]) for name in names)])
+    return Variables(
+        names=names,
+        columns=columns,
+        environments=[moments.environments[e] for e in order],
+        starts=starts,
+        rows=rows,
+        borrowed=lent / (rows - 1 + lent),
+        means=np.ascontiguousarray(means),
+        covariances=np.ascontiguousarray(covariances),
+        centres=centres,
+        scales=scales,
+        links=links.astype(np.int64),
+        correlations=within / np.outer(sds, sds),
+        describes_environment=np.array([is_steady[a:b].all() for a, b in pairwise(starts)], dtype=bool),
+        left_out=left_out,
+    )
+
+
+def left_out_notes(left_out: Mapping[str, str]) -> list[str]:
+    """One sentence for each reason."""
+    groups = {reason: [name for name in left_out if left_out[name] == reason] for reason in left_out.values()}
+    return [f"Left out of the graph: {quote_all(names)} ({reason})." for reason, names in groups.items()]
+
+
+def _usable(
+    table: Table, correlations: Floats, within: Floats, keep: str | None
+) -> tuple[dict[str, list[int]], dict[str, str]]:
+    """The columns of the variables that say something of their own, and why each other one does not."""
+    groups: dict[str, list[int]] = {}
+    left_out: dict[str, str] = {}
+    owners: dict[int, str] = {}
+    is_twin = np.square(correlations) > 1 - RANK_TOLERANCE
+    np.fill_diagonal(is_twin, False)
+    varies = np.diag(correlations) > RANK_TOLERANCE
+    has_few = len(table.moments.environments) < _ENVIRONMENTS_FOR_A_COVARIATE
+    for name, listed in sorted(table.variables.items(), key=lambda item: (item[0] != keep, item[0])):
+        own = [column for column in listed if varies[column]]
+        twins = [owners[c] for c in np.flatnonzero(is_twin[own[0]]).tolist() if c in owners] if own else []
+        if name == keep and listed:
+            groups[name] = own or list(listed)
+            owners |= dict.fromkeys(own, name)
+        elif not own:
+            left_out[name] = "constant"
+        elif has_few and within[own].max() <= RANK_TOLERANCE:
+            left_out[name] = "constant within each environment"
+        elif twins and is_twin[own].any(axis=1).all() and len(own) == len(groups[twins[0]]):
+            left_out[name] = f"a copy of {quote(twins[0])}"
+        else:
+            groups[name] = own
+            owners |= dict.fromkeys(own, name)
+    return groups, left_out

@@ -1,0 +1,99 @@
+"""A learned graph in plain words."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from causalinv.graph.mechanism import LOGISTIC
+from causalinv.graph.posterior import Posterior
+from causalinv.output.summary import Grid, Probability, Section, Summary, counted, some_of
+
+_MOST_ROWS = 60
+# A pair that is less probably adjacent than this is left to the full table of edges.
+_SHOWN = 0.25
+_MARKS = {"probable": "→", "direction unknown": "–", "doubtful": "→?"}
+
+
+def summarise(
+    edges: pd.DataFrame,
+    changes: pd.DataFrame,
+    posterior: Posterior,
+    is_population: bool,
+    notes: Sequence[str],
+) -> Summary:
+    """The verdict and the method, the edges, and the changes."""
+    data, verdicts = posterior.scorer.variables, edges.drop_duplicates(["source", "target"])["verdict"]
+    probable = counted(sum(verdicts == "probable"), "probable edge")
+    verdict = f"{probable} among {counted(len(data.names), 'variable')}"
+    if unknown := sum(verdicts == "direction unknown"):
+        verdict += f", and {unknown:,} whose direction the data do not tell"
+    verdict += ". The probabilities carry no guarantee: they assume that no unmeasured cause goes unnoticed."
+    rows = "the exact moments of" if is_population else f"{data.rows.sum():,.0f} rows in"
+    orders = "summed over all" if posterior.is_exact else "from a sample of"
+    method = (
+        f"Method: a posterior over graphs with linear mechanisms, {orders} orders of the variables, on "
+        f"{rows} {counted(len(data.rows), 'environment')}."
+    )
+    sections = [Section("Causal graph", [verdict, method, *drift_notes(posterior), *notes])]
+    if len(shown := edges[edges["probability"] + edges["reverse"] > _SHOWN]):
+        sections.append(_edges(shown, LOGISTIC in data.links))
+    if posterior.confounded:
+        sections.append(_confounded(posterior))
+    if len(changes) > 1:
+        sections.append(_changes(changes))
+    return Summary(sections)
+
+
+def drift_notes(posterior: Posterior) -> list[str]:
+    """A sentence, if drift more than halves the evidence."""
+    scorer = posterior.scorer
+    if scorer.drift.slopes * scorer.variables.rows.mean() < 1:
+        return []
+    return [
+        "Slopes differ between environments by more than chance, so an environment counts as at most "
+        f"{1 / scorer.drift.slopes:,.0f} rows, and an edge that is weaker than those differences is missed."
+    ]
+
+
+def _edges(edges: pd.DataFrame, has_binary: bool) -> Section:
+    rows = [
+        (f"{column} {_MARKS[verdict]} {target}", Probability(chance), Probability(reverse), *numbers)
+        for _, target, column, verdict, chance, reverse, *numbers in edges.to_numpy()
+    ]
+    scale = ", in log odds if it has two values" if has_binary else ""
+    legend = (
+        "The effect is the change in the right-hand variable for one unit of the left-hand one, with its "
+        f"other parents held fixed{scale}. The 95% interval holds if the graph is right."
+    )
+    return _section("Edges", ("edge", "probability", "reverse", "effect", "low", "high"), rows, legend)
+
+
+def _confounded(posterior: Posterior) -> Section:
+    names = posterior.scorer.variables.names
+    rows = [(f"{names[a]} ↔ {names[b]}", Probability(p)) for (a, b), p in posterior.confounded.items()]
+    legend = (
+        "These pairs vary together, yet one does not follow when the other is moved. Something unmeasured "
+        "probably drives both, so they get no edge. Other such pairs may have gone unseen."
+    )
+    return _section("Hidden common causes", ("pair", "probability"), rows, legend)
+
+
+def _changes(changes: pd.DataFrame) -> Section:
+    rows = [
+        (name, f"{sum(own > 0.5):,} of {len(own):,}", some_of(own.index[own > 0.5], 4))
+        for name, own in changes.items()
+        if own.max() > 0.5
+    ]
+    if not rows:
+        return Section("Changes", ["No environment visibly changes any variable's mechanism."])
+    legend = (
+        "A variable's mechanism is its equation given its parents. These environments probably depart from "
+        "the one that most share. Where none is shared, one environment is taken as the reference."
+    )
+    return _section("Changes", ("variable", "environments", "which"), rows, legend)
+
+
+def _section(heading: str, header: Sequence[str], rows: Sequence[Sequence[object]], legend: str) -> Section:
+    if len(rows) > _MOST_ROWS:
+        heading += f": the first {_MOST_ROWS} of {len(rows):,}"
+    return Section(heading, [Grid(header, rows[:_MOST_ROWS]), legend])
