@@ -41,7 +41,7 @@ def _excess(losses: Floats, weights: Floats, parameters: np.ndarray, rows: Float
     freedoms = is_usual * (1 - shares) * parameters[:, None]
     is_informative = freedoms.sum(axis=1) > 0.5
     if not is_informative.any():
-        return drift
+        return 0.0
     statistics = (2 * losses * is_usual @ (1 + rows * drift))[is_informative]
     freedom, reach = freedoms[is_informative].sum(axis=1), freedoms[is_informative] @ rows
     ratios = statistics / (freedom * (1 - 2 / (9 * freedom)) ** 3)  # Wilson and Hilferty's median of χ²

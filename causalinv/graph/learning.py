@@ -14,7 +14,7 @@ from causalinv.graph.glm import WorkingMoments
 from causalinv.graph.knowledge import Knowledge
 from causalinv.graph.posterior import infer
 from causalinv.graph.result import LearnedGraph
-from causalinv.graph.variables import Variables, prepare
+from causalinv.graph.variables import SCREENED, Variables, prepare
 
 MAX_VARIABLES = 1000
 MAX_COLUMNS = 2000
@@ -33,8 +33,9 @@ def learn_graph(table: Table, knowledge: Knowledge | None = None, n_jobs: int | 
             f"{len(table.moments.columns):,}. Name fewer, or look for the causes of one target."
         )
     knowledge.check(list(table.variables), table.moments.environments)
-    table = causal_candidates(table)
-    data = prepare(table)
+    screened = causal_candidates(table)
+    table, data = replace(table, notes=screened.notes), prepare(screened)
+    data.left_out.update({name: SCREENED for name in table.variables if name not in screened.variables})
     if len(data.names) < 2:
         reasons = f" These do not: {quote_all(data.left_out)}." if data.left_out else ""
         raise InputError(f"A graph needs at least two different variables that vary.{reasons}")

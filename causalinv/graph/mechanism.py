@@ -54,6 +54,7 @@ _SOURCES = 12
 # With fewer rows than about this, an environment says little about a discrete column.
 SMALL_ENVIRONMENT = 30
 _NEVER = 1e30
+_ALL, _THE_REST = 0, 1
 
 
 def workspace(parents: int, environments: int) -> tuple[Floats, Floats, Floats]:
@@ -158,22 +159,41 @@ def _own_slopes_price(count: int, sizes: Floats, e: int) -> float:
 def _share_slopes(
     moments: Floats, count: int, sizes: Floats, is_known: Bools, solved: Floats, fits: Floats
 ) -> None:
-    """Fit one set of slopes, leaving out the environments that would gain most from their own."""
+    """Fit one set of slopes, to the group of environments that makes the cheapest story."""
+    cost = _grow_group(moments, count, sizes, is_known, solved, fits, _ALL)
+    sharing = 0
+    for weight in fits[WEIGHT]:
+        sharing += weight > 0
+    # One precise environment can pull the slopes its way, and leave out all the others. Try those instead.
+    is_minority = 2 * sharing <= sizes.shape[1]
+    if is_minority and _grow_group(moments, count, sizes, is_known, solved, fits, _THE_REST) >= cost - 1e-9:
+        _grow_group(moments, count, sizes, is_known, solved, fits, _ALL)
+
+
+@hot
+def _grow_group(
+    moments: Floats, count: int, sizes: Floats, is_known: Bools, solved: Floats, fits: Floats, start: int
+) -> float:
+    """From these environments, drop those that gain most from their own slopes, and return what all pay."""
     environments = sizes.shape[1]
     for e in range(environments):
-        fits[WEIGHT, e] = max(sizes[ROWS, e] - count, 1) / sizes[ROWS, e]
-        fits[WEIGHT, e] *= sizes[FOR_SLOPES, e] / fits[OWN_VARIANCE, e]
+        weight = (
+            max(sizes[ROWS, e] - count, 1) / sizes[ROWS, e] * sizes[FOR_SLOPES, e] / fits[OWN_VARIANCE, e]
+        )
+        # A known intervention is judged against the usual slopes, but has no say in them.
+        fits[WEIGHT, e] = weight * (1e-12 if is_known[e] else 1) * (start == _ALL or fits[WEIGHT, e] == 0)
     for attempt in range(6):
         _fit_usual_slopes(moments, count, solved, fits, False)
-        most, least, best = 0.0, math.inf, 0
+        most, least, best, cost = 0.0, math.inf, 0, 0.0
         for e in range(environments):
+            loss = sizes[FOR_SLOPES, e] * math.log(fits[VARIANCE, e] / fits[OWN_VARIANCE, e]) / 2
+            price = _own_slopes_price(count, sizes, e) + (0.0 if is_known[e] else _CHANGE_PRICE)
+            cost += min(loss, price) - sizes[PREFERENCE, e] * (fits[WEIGHT, e] > 0)
+            fits[SLOPE_LOSS, e] = gain = loss - price
             if fits[WEIGHT, e] > 0:
-                gain = fits[SLOPE_LOSS, e] = _gain_from_own_slopes(count, sizes, is_known, fits, e)
                 most = max(most, gain)
-                # Between two that disagree, the gains say nothing about which is usual.
-                rank = gain * (1 - sizes[PREFERENCE, e] / 4) + _NEVER * is_known[e]
-                if rank < least:
-                    least, best = rank, e
+                if gain + _NEVER * is_known[e] < least:
+                    least, best = gain + _NEVER * is_known[e], e
         leaving = 0
         for e in range(environments):
             if attempt < 5 and fits[WEIGHT, e] > 0 and fits[SLOPE_LOSS, e] > most / 2 and e != best:
@@ -181,12 +201,7 @@ def _share_slopes(
                 leaving += 1
         if leaving == 0:
             break
-
-
-@step
-def _gain_from_own_slopes(count: int, sizes: Floats, is_known: Bools, fits: Floats, e: int) -> float:
-    loss = sizes[FOR_SLOPES, e] * math.log(fits[VARIANCE, e] / fits[OWN_VARIANCE, e]) / 2
-    return loss - _own_slopes_price(count, sizes, e) - (0.0 if is_known[e] else _CHANGE_PRICE)
+    return cost + _NEVER * is_known[best]
 
 
 @hot

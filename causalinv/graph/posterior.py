@@ -129,7 +129,7 @@ def infer(
     """Weigh all graphs that meet the constraints. `rivals` is the number of variables in the whole table."""
     size = len(data.names)
     allowed = constraints.allowed & ~data.describes_environment | constraints.required
-    constraints = constraints._replace(allowed=allowed)
+    constraints = constraints._replace(allowed=allowed, is_known=constraints.is_known | data.is_held)
     # The prior expects about one parent a variable.
     scorer = Scorer(data, FIRST_GUESS, constraints.is_known, math.log(max(rivals, 2) / 2), working)
     rough, final = _efforts(data, is_quick)

@@ -15,7 +15,10 @@ from causalinv.graph.mechanism import LINEAR, LOG, LOGISTIC, SMALL_ENVIRONMENT
 
 # With fewer environments, a column that is constant within each is just another label for them.
 _ENVIRONMENTS_FOR_A_COVARIATE = 10
+_ROWS_TO_BE_HELD = 10
 _RIDGE = 1e-11
+# The reason for a column that the table's own notes account for.
+SCREENED = "left out"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +41,8 @@ class Variables:
         Within environments, pooled.
     describes_environment
         By variable, whether it is constant within each environment. Then it has no parents.
+    is_held
+        By variable and environment, whether a continuous variable is held fixed, which is an intervention.
     left_out
         The other variables, each with the reason.
     """
@@ -55,6 +60,7 @@ class Variables:
     links: Ints
     correlations: Floats
     describes_environment: Bools
+    is_held: Bools
     left_out: dict[str, str]
 
     @cached_property
@@ -93,6 +99,9 @@ def prepare(table: Table, counts: Iterable[str] = (), keep: str | None = None) -
     ranges = dict.fromkeys(counts, (0.0, 1.0)) | dict(moments.binary)
     lent = 1 + bool(ranges) * SMALL_ENVIRONMENT / (1 + (rows / SMALL_ENVIRONMENT) ** 2)
     covariances = moments.covariances[np.ix_(order, kept, kept)].transpose(1, 2, 0)
+    is_held = (RANK_TOLERANCE * scales[:, None] ** 2 >= np.diagonal(covariances).T) & (
+        rows >= _ROWS_TO_BE_HELD
+    )
     covariances = covariances * rows / np.outer(scales, scales)[..., None] + within[..., None] * lent
     covariances /= rows - 1 + lent
     covariances[np.diag_indices(len(kept))] += _RIDGE
@@ -128,6 +137,7 @@ def prepare(table: Table, counts: Iterable[str] = (), keep: str | None = None) -
         links=links.astype(np.int64),
         correlations=within / np.outer(sds, sds),
         describes_environment=np.array([is_steady[a:b].all() for a, b in pairwise(starts)], dtype=bool),
+        is_held=(is_held & (links == LINEAR)[:, None] & ~is_steady[:, None])[starts[:-1]],
         left_out=left_out,
     )
 
@@ -135,7 +145,11 @@ def prepare(table: Table, counts: Iterable[str] = (), keep: str | None = None) -
 def left_out_notes(left_out: Mapping[str, str]) -> list[str]:
     """One sentence for each reason."""
     groups = {reason: [name for name in left_out if left_out[name] == reason] for reason in left_out.values()}
-    return [f"Left out of the graph: {quote_all(names)} ({reason})." for reason, names in groups.items()]
+    return [
+        f"Left out of the graph: {quote_all(names)} ({reason})."
+        for reason, names in groups.items()
+        if reason != SCREENED
+    ]
 
 
 def _usable(

@@ -1,0 +1,61 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import causalinv as ci
+from benchmarks.graph_problems import problem
+from benchmarks.study_confirmation import CASES, tally
+
+SITES = np.arange(1500) % 3
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_false_causes_are_withheld_and_true_ones_kept(case):
+    _, false, named, kept = tally(case, range(200, 220))
+    assert false <= 1
+    assert kept >= 0.85 * named
+
+
+def test_an_effect_that_absorbs_the_misfit_is_disputed(shared):
+    frame = pd.read_csv(shared / "cases/tables/noise_grows.csv")
+    icp = ci.ICP().fit(frame, "Y", environments="site")
+    assert (icp.causes_, icp.disputed_, icp.discovery_.outcome) == ([], ["Z"], "disputed")
+    assert ci.ICP(confirm=False).fit(frame, "Y", environments="site").causes_ == ["Z"]
+
+
+def test_the_parents_of_one_target_among_many():
+    samples, truth = problem(3, 200)
+    rows, target = np.vstack(samples), int(truth.sum(axis=0).argmax())
+    found = ci.probable_causes(np.delete(rows, target, axis=1), rows[:, target], np.repeat([0, 1, 2], 1000))
+    assert np.array_equal(found["probability"] > 0.5, np.delete(truth[:, target], target))
+
+
+def test_a_target_with_more_parents_than_a_table_of_scores_holds():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 25)) + rng.normal(size=(3, 25))[SITES]
+    found = ci.probable_causes(X, X[:, :20].sum(axis=1) + rng.normal(size=1500), SITES)
+    assert np.array_equal(found["probability"] > 0.5, np.arange(25) < 20)
+    assert found["effect"][:20].tolist() == pytest.approx([1] * 20, abs=0.1)
+
+
+def test_intervals_cover_the_effect():
+    rng, covered = np.random.default_rng(0), 0
+    for _ in range(150):
+        x = rng.normal(size=90) + 2 * SITES[:90]
+        found = ci.probable_causes(x[:, None], 2 * x + rng.normal(size=90), SITES[:90])
+        covered += found["low"].iloc[0] < 2 < found["high"].iloc[0]
+    assert covered >= 135
+
+
+def test_a_table_too_wide_to_search_still_gets_probable_causes():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 510))
+    X[:, 7] += SITES
+    icp = ci.ICP().fit(X, X[:, 7] + rng.normal(size=1500), environments=SITES)
+    assert (icp.causes_, icp.discovery_.probable.causes) == ([], ["x7"])
+    assert len(str(icp.summary()).splitlines()) < 40
+
+
+def test_the_light_tunnels_sensor(shared, cli):
+    run = cli("discover", shared / "data/chamber_lt.csv", "--target", "ir_1", "--environment", "experiment")
+    assert "red, green and blue are probably direct causes of ir_1" in run.out
