@@ -16,7 +16,7 @@ from theory_checks import general_position
 from theory_checks.claims.random_instances import integer_moments
 
 Instance = tuple[Any, Any]
-_SEED = 2027
+_SEED = 2028
 
 
 def generic(rng: np.random.Generator, dimension: int, environments: int, degree: int = 1) -> Instance:

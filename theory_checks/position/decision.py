@@ -28,7 +28,7 @@ def general_position(
     noise_moments: Any,
     degree: int = 1,
     *,
-    budget: float = 8.0,
+    budget: float = 9.0,
     random_state: int | np.random.Generator | None = 0,
 ) -> GeneralPosition:
     """Decide whether m environments lie in linear general position of degree r (Assumption 3.7).

@@ -57,7 +57,10 @@ class WitnessSearch:
         # A witness draws in only the starts of about its own length, so lengths are spread widely.
         starts[:, -1] = np.sign(starts[:, -1]) * 10 ** self._rng.uniform(-1, 1.3, size=count)
         # Half the starts are instead the best point for a random kernel. The two kinds miss differently.
-        slopes = np.tensordot(self._rng.normal(size=(count // 2, width)), mixtures, (1, 1))
+        kernels = self._rng.normal(size=(count // 2, width))
+        # Descent turns the kernel away from directions in which the b_e are large, so some start there.
+        kernels[::2] = kernels[::2] @ mixtures[:, :, -1].T @ mixtures[:, :, -1]
+        slopes = np.tensordot(kernels, mixtures, (1, 1))
         suited = np.linalg.eigh(slopes.mT @ slopes)[1][:, :, 0]
         if len(mixtures) > width and mixtures[:, :, -1].any():
             starts[1::2] = _normalise(suited + 1e-6 * starts[1::2])
