@@ -7,17 +7,14 @@ from theory_checks.drawing import Drawing
 from theory_checks.drawing._curves import METHOD_COLOURS, legend_below, summarise
 from theory_checks.experiments.unit_tests import PUBLISHED, shuffled_errors
 
-# Choosing λ would take ten times as long as everything else here.
-_IRMV1 = "irmv1:penalty=1000"
-
 
 def draw(runs: int = 5) -> Drawing:
     """One panel for each problem."""
     figure, panels = new_figure(1, len(PUBLISHED), size=(11, 3.9))
-    methods, tables = ("ERM", _IRMV1, "IRM", "oracle"), []
+    tables = []
     for axes, (problem, environments, best, _) in zip(panels, PUBLISHED.to_numpy(), strict=True):
-        errors = shuffled_errors([problem], methods, environments=[environments], runs=runs)
-        means = summarise(errors.replace(_IRMV1, "IRMv1"), ["problem", "environments", "method"], ["error"])
+        errors = shuffled_errors([problem], environments=[environments], runs=runs)
+        means = summarise(errors, ["problem", "environments", "method"], ["error"])
         colours = [METHOD_COLOURS[method] for method in means["method"]]
         bars = axes.bar(means["method"], means["error"], yerr=means["error_se"], color=colours)
         axes.bar_label(
@@ -36,7 +33,7 @@ def draw(runs: int = 5) -> Drawing:
         tables.append(means)
     figure.suptitle("Error once the spurious features are shuffled", size=11)
     caption = (
-        "1s is a regression, 2s is cows and camels, and 3s has a small invariant margin; s is for scrambled. "
+        "1s is a regression, 2s is cows and camels, and 3s has a small invariant margin; s is for scrambled."
     )
-    legend_below(figure, runs, f"{caption}IRMv1 has λ = 1,000.\n")
+    legend_below(figure, runs, f"{caption}\n")
     return Drawing(figure, pd.concat(tables, ignore_index=True))
