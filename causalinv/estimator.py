@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError, NoEnvironmentsWarning
 from causalinv.core.moments import Moments
+from causalinv.core.rows import SIDE_KEYWORDS
 from causalinv.core.table import Table
 from causalinv.data import as_table
 from causalinv.data.new_data import encode
@@ -37,7 +38,7 @@ class EnvironmentEstimator(BaseEstimator):
     # What a fit without environments amounts to, for the warning. None if it needs none.
     _without_environments: ClassVar[str | None] = "it cannot test invariance"
 
-    def fit(self, X: Any, y: Any, *, environments: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, *, environments: Any = None, **side: Any) -> Self:
         """Fit to rows.
 
         Parameters
@@ -50,8 +51,10 @@ class EnvironmentEstimator(BaseEstimator):
         environments
             Each row's site, batch or experiment, or the name of their column in X. Without it, all rows are
             one environment.
+        **side
+            Any of `clusters`, `time`, `sample_weight`, `exposure` and `events`, given like `environments`.
         """
-        table = self._as_table(X, y, environments)
+        table = self._as_table(X, y, environments, **side)
         self._warn_of_one_environment(table)
         self._fit(table)
         return self._describe(table)
@@ -82,8 +85,10 @@ class EnvironmentEstimator(BaseEstimator):
         """Check the parameters, and set the attributes that are learnt from `table`."""
         raise NotImplementedError
 
-    def _as_table(self, X: Any, y: Any, environments: Any) -> Table:
-        table = as_table(X, y, environments, has_classes=is_classifier(self))
+    def _as_table(self, X: Any, y: Any, environments: Any, **side: Any) -> Table:
+        for keyword in side.keys() - SIDE_KEYWORDS.values():
+            raise TypeError(f"{type(self).__name__}.fit() got an unexpected keyword argument {keyword!r}")
+        table = as_table(X, y, environments, has_classes=is_classifier(self), **side)
         if not table.variables:
             shape = (int(table.moments.counts.sum()), 0)
             raise InputError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")

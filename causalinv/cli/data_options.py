@@ -87,6 +87,11 @@ class NewRowsOptions(_FileOptions):
 
     target: _Unused = None
     environment: _Unused = None
+    cluster: _Unused = None
+    time: _Unused = None
+    weight: _Unused = None
+    exposure: _Unused = None
+    event: _Unused = None
     predictors: _Unused = None
     ignore: _Unused = ()
     categorical: _Unused = ()

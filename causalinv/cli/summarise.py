@@ -40,6 +40,7 @@ def summarise(
         raise InputError(f"Moments are saved as JSON, so the name {quote(output, 200)} must end in .json.")
     data.check_output(output, [".json"])
     table = data.read(needs_environments=label is None)
+    table.allow_side("A file of Moments")
     if label is not None and (count := len(table.moments.environments)) > 1:
         raise InputError(f"--label names one environment, and the data have {count:,}.")
     table = table.without_target()

@@ -1,30 +1,24 @@
 """What every method fits: Moments over predictors and a target, and the rows behind them if there are any."""
 
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from causalinv._support.arrays import Floats, Ints
-from causalinv._support.errors import InputError, unknown
+from causalinv._support.arrays import Ints
+from causalinv._support.errors import InputError, for_caller, unknown
 from causalinv.core.encoding import Encoding, check_names, position_weights
 from causalinv.core.labels import positions_of
 from causalinv.core.moments import Moments
+from causalinv.core.rows import SIDE_KEYWORDS, Rows
 from causalinv.core.target import FewValues, with_target_last
 
 # Rows × columns that a method may load from a streamed table: 2 GB.
 MAX_LOADED_CELLS = 250_000_000
 
 Total = TypeVar("Total")
-
-
-class Rows(NamedTuple):
-    """Finite numbers in the order of a table's columns, and each row's position in its environments."""
-
-    values: Floats
-    codes: Ints
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -49,6 +43,8 @@ class Table:
         Whether the predictors came with names, which an array's lack.
     vouched
         The columns that the user has called real variables, whatever they look like.
+    side
+        The name of each side column, such as the clusters', by its role. Its values are in the rows' `side`.
     """
 
     moments: Moments
@@ -59,6 +55,7 @@ class Table:
     has_target: bool = True
     is_named: bool = True
     vouched: frozenset[str] = frozenset()
+    side: Mapping[str, str] = field(default_factory=dict)
 
     @staticmethod
     def from_moments(
@@ -168,14 +165,14 @@ class Table:
 
     def without_rows(self) -> "Table":
         """The Moments and the roles of the columns, which are all that a saved result may keep."""
-        return Table(**{field.name: getattr(self, field.name) for field in fields(Table)})
+        return Table(**{each.name: getattr(self, each.name) for each in fields(Table)})
 
     def recoded(
         self, convert: Callable[[Rows], Rows], encoding: Encoding, environments: Sequence[Hashable]
     ) -> "Table":
         """This table after `convert`, which gives these variables, then any target, in these environments."""
         columns = [*encoding.columns, *([self.target] if self.has_target else [])]
-        moments = self.sum_over_rows(lambda rows: Moments.from_rows(*convert(rows), columns, environments))
+        moments = self.sum_over_rows(lambda rows: convert(rows).moments(columns, environments))
         return self.converted(
             convert, moments=replace(moments, levels=encoding.levels), variables=encoding.variables
         )
@@ -184,6 +181,13 @@ class Table:
         """Refuse `method` if there are only Moments, and name what to use `instead`."""
         if not self.has_rows:
             raise InputError(f"{method} needs the rows, and Moments do not hold them. Use {instead}.")
+
+    def allow_side(self, method: str, *honoured: str) -> None:
+        """Refuse `method` if there is a side column whose role is not among those that it honours."""
+        for role in self.side:
+            if role not in honoured:
+                given = for_caller(python=SIDE_KEYWORDS[role], command=f"--{role}")
+                raise InputError(f"{method} cannot allow for {given}.")
 
     def sum_over_rows(self, summarise: Callable[[Rows], Total]) -> Total:
         """Add up `summarise` over all chunks of rows, wherever they are. This is one pass over the data."""
@@ -209,7 +213,7 @@ class MemoryTable(Table):
         cls, rows: Rows, columns: Sequence[str], environments: Sequence[Hashable], **details: Any
     ) -> "MemoryTable":
         """Wrap checked rows, whose codes point into sorted `environments` that all occur."""
-        return cls(moments=Moments.from_rows(*rows, columns, environments), held=rows, **details)
+        return cls(moments=rows.moments(columns, environments), held=rows, **details)
 
     def rows(self) -> Rows:
         return self.held
@@ -249,8 +253,7 @@ class ChunkedTable(Table):
                 f"This method needs all rows in memory, and {count:,} rows of {width:,} columns are past its "
                 f"limit of {MAX_LOADED_CELLS:,} cells. The linear methods and tests have no such limit."
             )
-        values, codes = zip(*self.sum_over_rows(lambda rows: [rows]), strict=True)
-        return Rows(np.concatenate(values), np.concatenate(codes))
+        return Rows.joined(self.sum_over_rows(lambda rows: [rows]))
 
     def converted(self, convert: Callable[[Rows], Rows], **fields: Any) -> "Table":
         return replace(self, steps=(*self.steps, convert), **fields)
@@ -265,16 +268,17 @@ def add(left: Any, right: Any) -> Any:
 
 def _selected(rows: Rows, predictors: list[int], target: list[int] | None, new_codes: Ints) -> Rows:
     """The rows of a derived table: some environments, some columns, and the target's columns as one."""
-    codes = new_codes[rows.codes]
-    is_kept = codes >= 0
-    values = rows.values if is_kept.all() else rows.values[is_kept]
+    rows = replace(rows, codes=new_codes[rows.codes])
+    is_kept = rows.codes >= 0
+    rows = rows if is_kept.all() else rows.take(is_kept)
+    values = rows.values
     selected = values.take(predictors if target is None else [*predictors, 0], axis=1)
     if target is not None:
         selected[:, -1] = values[:, target] @ position_weights(len(target))
-    return Rows(selected, codes[is_kept])
+    return rows.with_values(selected)
 
 
 def _spread(rows: Rows, levels: int) -> Rows:
     """Replace the last column, of positions, by a 0/1 column for each level but the first."""
     values = rows.values
-    return rows._replace(values=np.column_stack([values[:, :-1], values[:, -1:] == np.arange(1, levels)]))
+    return rows.with_values(np.column_stack([values[:, :-1], values[:, -1:] == np.arange(1, levels)]))

@@ -1,7 +1,7 @@
 """Typed rows, from any source, before they are checked as a whole."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -32,6 +32,8 @@ class Block:
         The columns that cannot be used. Zeros stand in for them, so that the others can still be checked.
     vouched
         The columns that the user says are real, whatever they look like.
+    side
+        The side columns, such as the clusters', by role. NaN is missing.
     """
 
     names: tuple[str, ...]
@@ -41,6 +43,7 @@ class Block:
     environments: Labels
     place: Place
     vouched: frozenset[str] = frozenset()
+    side: Mapping[str, Floats] = field(default_factory=dict)
 
     @classmethod
     def from_columns(
@@ -79,6 +82,7 @@ class Block:
             values=self.values[rows],
             labels={name: labels.keep(rows) for name, labels in self.labels.items()},
             environments=self.environments.keep(rows),
+            side={role: column[rows] for role, column in self.side.items()},
             place=self.place._replace(rows=np.asarray(self.place.rows)[rows]),
         )
 

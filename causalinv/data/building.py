@@ -53,13 +53,13 @@ class Layout:
         if not len(codes):
             return Rows(np.empty((0, len(self.encoding.columns))), codes)
         values = block.positions_in({**self.encoding.levels, **self.target_levels})
-        return Rows(self.encoding.expand(values), codes)
+        return Rows(self.encoding.expand(values), codes, block.side)
 
     def summarise(self, blocks: Sequence[Block]) -> tuple[Rows, Moments]:
         parts = [self.rows(block) for block in blocks]
-        rows = parts[0] if len(parts) == 1 else Rows(*map(np.concatenate, zip(*parts, strict=True)))
+        rows = Rows.joined(parts)
         with np.errstate(all="ignore"):
-            moments = Moments.from_rows(*rows, self.encoding.columns, self.environments)
+            moments = Moments.from_rows(rows.values, rows.codes, self.encoding.columns, self.environments)
             squares = np.einsum("eii->i", moments.scatters) + moments.counts @ moments.means**2
         for column in np.flatnonzero(~(squares < _LARGEST_SQUARES))[:1]:
             raise InputError(
@@ -178,6 +178,7 @@ def _fields(moments: Moments, inventory: Inventory, layout: Layout, options: Rea
         "has_target": options.target is not None,
         "target_levels": None if options.target is None else levels,
         "vouched": frozenset(name for name in variables if fold(name) in map(fold, options.real)),
+        "side": options.side,
         "target_is_label": bool(layout.target_levels),
         "notes": (
             *inventory.notes(),

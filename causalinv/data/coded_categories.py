@@ -50,7 +50,7 @@ def with_codes_as_categories(table: Table, *, target_too: bool) -> Table:
         for name, own in levels.items():
             values[:, names.index(name)] = np.searchsorted(own, values[:, names.index(name)])
         target = rows.values[:, -1] - (classes[0] if is_coded else 0)  # type: ignore[operator]
-        return rows._replace(values=np.column_stack([new.expand(values), target]))
+        return rows.with_values(np.column_stack([new.expand(values), target]))
 
     is_label = table.target_is_label or is_coded
     table = table.recoded(convert, new, table.moments.environments)

@@ -18,6 +18,16 @@ class ReadOptions:
     environment
         The column that says which site, batch or experiment a row is from. Leave it out if each file or
         sheet is one environment.
+    cluster
+        The column that says which person, family or class a row is from, if rows of one are related.
+    time
+        The column that puts rows in order, if those close in time are related.
+    weight
+        The column of weights: how often each row occurred, or how many it stands for in a survey.
+    exposure
+        For a target of counts, the column that says over how much time or how many people each was counted.
+    event
+        For a target that is a survival time, the column that says if the event was seen or the row censored.
     predictors
         The columns that may explain the target. By default, all others.
     ignore
@@ -49,6 +59,11 @@ class ReadOptions:
 
     target: str | None = None
     environment: str | None = None
+    cluster: str | None = None
+    time: str | None = None
+    weight: str | None = None
+    exposure: str | None = None
+    event: str | None = None
     predictors: Sequence[str] | None = None
     ignore: Sequence[str] = ()
     categorical: Sequence[str] = ()
@@ -65,6 +80,12 @@ class ReadOptions:
 
     # Whether the user has already picked the rows and columns, in Python.
     is_picked: ClassVar[bool] = False
+
+    @property
+    def side(self) -> dict[str, str]:
+        """The names of the columns that describe the rows and are no variables, by role."""
+        roles = ("cluster", "time", "weight", "exposure", "event")
+        return {role: name for role in roles if (name := getattr(self, role)) is not None}
 
     @property
     def landmarks(self) -> list[str]:

@@ -14,6 +14,7 @@ from causalinv.data.bins import Bins
 from causalinv.data.block import Block
 from causalinv.data.columns.cells import as_number, as_text, fold
 from causalinv.data.columns.column_types import ColumnTypes
+from causalinv.data.columns.side import side_numbers
 from causalinv.data.options import ReadOptions
 from causalinv.data.screening.identifiers import identifiers
 from causalinv.data.screening.spelling import spelling_key
@@ -108,9 +109,12 @@ class BlockStream:
             names = [int(n) if isinstance(n, float) and n.is_integer() else n for n in labels.levels]
             environments = self._merged(None, labels._replace(levels=names))
         check_labelled_totals(piece, sheet, environments, self.options)
-        return replace(
-            Block.from_columns(list(roles.variables), columns, environments, place), vouched=roles.vouched
-        )
+        side = {
+            role: side_numbers(role, roles.names[p], piece.columns[p], types, place)
+            for role, p in roles.side.items()
+        }
+        block = Block.from_columns(list(roles.variables), columns, environments, place)
+        return replace(block, vouched=roles.vouched, side=side)
 
     def _types(self, sheet: Sheet) -> ColumnTypes:
         return ColumnTypes(self.options, sheet.is_typed, sheet.delimiter, self.numeric)

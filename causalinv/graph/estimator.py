@@ -72,7 +72,7 @@ class CausalGraph(BaseEstimator):
         self.interventions = interventions
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: None = None, *, environments: Any = None) -> Self:
+    def fit(self, X: Any, y: None = None, *, environments: Any = None, **side: Any) -> Self:
         """Fit to a frame or an array in which every column is a variable.
 
         `environments` is each row's label, or the name of their column in X. Without it, all rows are one
@@ -80,7 +80,7 @@ class CausalGraph(BaseEstimator):
         """
         if y is not None:
             raise InputError("A graph has no y: every column of X is a variable. Pass environments by name.")
-        return self.fit_table(variables_table(X, environments))
+        return self.fit_table(variables_table(X, environments, **side))
 
     def fit_moments(self, moments: Moments) -> Self:
         """Fit to the Moments of a sample or of a population."""

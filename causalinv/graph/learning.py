@@ -75,6 +75,7 @@ def _learn(
     n_jobs: int | None,
     target: str | None = None,
 ) -> LearnedGraph:
+    table.allow_side("The graph")
     constraints = knowledge.constraints(data.names, data.environments)
     working = None if target is None else WorkingMoments.of(table, data, data.names.index(target))
     posterior = infer(

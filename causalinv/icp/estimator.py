@@ -104,9 +104,9 @@ class ICP(EnvironmentEstimator):
         self.confirm = confirm
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, *, environments: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, *, environments: Any = None, **side: Any) -> Self:
         """Search the columns of X for the causes of y. `environments` gives each row's label."""
-        table = self._as_table(X, y, environments)
+        table = self._as_table(X, y, environments, **side)
         if environments is not None or len(table.moments.environments) > 1:
             return self.fit_table(table)
         self._warn_of_one_environment(table)

@@ -43,6 +43,7 @@ class TableRisks(Risks):
     is_brief = False
 
     def __init__(self, table: Table) -> None:
+        table.allow_side("This learner")
         self.table = table
         self.whitening = Whitening.of(table.moments)
         self.counts = table.moments.counts

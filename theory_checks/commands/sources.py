@@ -66,9 +66,11 @@ class Source(ReadOptions, _Choice):
 
     def read_data(self) -> "Table":
         """The files' rows or Moments."""
-        return DataOptions(
+        table = DataOptions(
             **{option.name: getattr(self, option.name) for option in fields(DataOptions)}
         ).read()
+        table.allow_side("A check of the theory")
+        return table
 
 
 NO_SOURCE = Source()

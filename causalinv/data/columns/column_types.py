@@ -99,8 +99,8 @@ class ColumnTypes:
             typed.append(labels.renamed(names))
         return typed
 
-    def ordered(self, column: Any, name: str, place: Place) -> Any:
-        """A column as floats or times, to be cut into bins."""
+    def ordered(self, column: Any, name: str, place: Place, needs: str = "Bins need") -> Any:
+        """A column as floats or times, for whatever `needs` them."""
         if not isinstance(column, Labels):
             return np.asarray(column, dtype=float)
         column = column.renamed(
@@ -115,7 +115,7 @@ class ColumnTypes:
         if None in found:
             code = found.index(None)
             raise InputError(
-                f"Bins need numbers, or times such as 2024-01-31, and {quote(values[code])} is neither "
+                f"{needs} numbers, or times such as 2024-01-31, and {quote(values[code])} is neither "
                 f"({place((column.codes == code).argmax())})."
                 + ("" if mark else f" Name the decimal mark with {self.options.remedy('decimal')}.")
             )

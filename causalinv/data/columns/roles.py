@@ -34,6 +34,8 @@ class Roles:
         By column, the cells that the user says are missing.
     unnamed
         The columns that would be predictors if they had a name. They must be empty.
+    side
+        The side columns, such as the clusters', by role.
     """
 
     names: list[str]
@@ -45,6 +47,7 @@ class Roles:
     real: frozenset[int]
     missing: dict[int, list[str]]
     unnamed: list[int]
+    side: dict[str, int]
 
     @classmethod
     def of(cls, names: list[str], options: ReadOptions, source: str) -> "Roles":
@@ -59,7 +62,11 @@ class Roles:
         if target is not None and target == environment:
             raise InputError(f"The target and the environment are the same column, {quote(options.target)}.")
         ignored = {p for name in options.ignore for p in _matches(name, names) or [find(name)]}
-        others = [p for p in range(len(names)) if p not in (target, environment) and p not in ignored]
+        side = {role: find(name) for role, name in options.side.items()}
+        for role in (role for role, position in side.items() if position == target):
+            raise InputError(f"The target and the {role} are the same column, {quote(options.target)}.")
+        taken = {target, environment, *side.values(), *ignored}
+        others = [p for p in range(len(names)) if p not in taken]
         unnamed = []
         if options.predictors is not None:
             chosen = [(name, p) for name in options.predictors if (p := find(name)) not in ignored]
@@ -79,6 +86,7 @@ class Roles:
         check_distinct([name for name, _ in chosen])
         categorical = frozenset(map(find, options.categorical))
         labelled = categorical if environment is None or options.bins else categorical | {environment}
+        labelled |= {side["cluster"]} if "cluster" in side else set()
         missing: dict[int, list[str]] = {}
         for name, _, cell in (item.rpartition("=") for item in options.missing):
             # A number that marks a missing measurement may well be some environment's label.
@@ -86,12 +94,15 @@ class Roles:
             for position in [find(name)] if name else anywhere:
                 missing.setdefault(position, []).append(cell)  # type: ignore[arg-type]
         real = frozenset(map(find, options.real))
-        return cls(names, dict(chosen), target, environment, categorical, labelled, real, missing, unnamed)
+        return cls(
+            names, dict(chosen), target, environment, categorical, labelled, real, missing, unnamed, side
+        )
 
     @property
     def used(self) -> list[int]:
         """The columns to read."""
-        return [*self.variables.values(), *([] if self.environment is None else [self.environment])]
+        environment = [] if self.environment is None else [self.environment]
+        return list(dict.fromkeys([*self.variables.values(), *environment, *self.side.values()]))
 
     @property
     def vouched(self) -> frozenset[str]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from causalinv._support.errors import InputError, quote_all
+from causalinv.core.rows import SIDE_KEYWORDS
 from causalinv.core.table import Table
 from causalinv.data.building import stream_table
 from causalinv.data.candidates import check_target_copies
@@ -29,11 +30,12 @@ def as_table(X: Any, y: Any, environments: Any = None, *, has_classes: bool = Fa
     has_classes
         Whether a target of text holds labels even if they all spell numbers.
     **options
-        Those of `ReadOptions`, such as `keep_environments` and `drop_missing`.
+        Those of `ReadOptions`, such as `keep_environments` and `drop_missing`. And the side columns of `fit`,
+        such as `clusters`, each as one value per row or the name of a column in X.
     """
     if y is None:
         raise InputError("A fit requires y to be passed, but the target y is None.")
-    return read_frames(X, y, environments, FitOptions(**options), has_classes=has_classes)
+    return read_frames(X, y, environments, *_split(options), has_classes=has_classes)
 
 
 def frame_table(
@@ -51,20 +53,29 @@ def frame_table(
 
 def variables_table(frame: Any, environments: Any = None, **options: Any) -> Table:
     """Check a frame in which every column is a variable and none is the target. See `as_table`."""
-    return read_frames(frame, None, environments, FitOptions(**options))
+    return read_frames(frame, None, environments, *_split(options))
 
 
 def read_frames(
-    X: Any, y: Any, environments: Any, options: ReadOptions, *, has_classes: bool = False
+    X: Any,
+    y: Any,
+    environments: Any,
+    options: ReadOptions,
+    side: Mapping[str, Any] = {},
+    *,
+    has_classes: bool = False,
 ) -> Table:
-    """See `as_table`. Here `y` may be None."""
-    if sets := data_sets(X):
+    """See `as_table`. Here `y` may be None, and `side` has the values of side columns, by role."""
+    sets = data_sets(X)
+    for role in side if sets or is_dask(X) else ():
+        raise InputError(f"X comes in several parts, so {SIDE_KEYWORDS[role]} must name one of its columns.")
+    if sets:
         if environments is not None and not is_name(environments):
             raise InputError("X has one data set per environment, so leave out environments.")
         targets = _targets(y, sets)
         parts = [DataSet(sets[label], targets[label], environments, label, has_classes) for label in sets]
     else:
-        parts = [DataSet(X, y, environments, None, has_classes)]
+        parts = [DataSet(X, y, environments, None, has_classes, side)]
     if any(is_dask(data) for part in parts for data in part[:3]):
         from causalinv.data.frames.dask_frames import dask_table
 
@@ -77,6 +88,14 @@ def read_frames(
     # A fit of y = 2x is a fair first try of a learner. The search for causes refuses that too.
     check_target_copies(table, only_identical=options.is_picked)
     return table
+
+
+def _split(options: dict[str, Any]) -> tuple[FitOptions, dict[str, Any]]:
+    """The options, with the side columns that were named, and those that were given as values."""
+    given = {role: options.pop(keyword, options.get(role)) for role, keyword in SIDE_KEYWORDS.items()}
+    named = {role: column_name(column) for role, column in given.items() if is_name(column)}
+    values = {role: column for role, column in given.items() if column is not None and role not in named}
+    return FitOptions(**options | named), values
 
 
 def _targets(y: Any, sets: Mapping[Hashable, Any]) -> Mapping[Hashable, Any]:

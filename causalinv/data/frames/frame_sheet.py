@@ -10,6 +10,7 @@ import pandas as pd
 
 from causalinv._support.errors import InputError, quote
 from causalinv.core.encoding import check_distinct, check_names
+from causalinv.core.rows import SIDE_KEYWORDS
 from causalinv.data.columns.cells import as_number
 from causalinv.data.columns.roles import Roles
 from causalinv.data.frames.containers import Columns, as_column, as_vector, column_name
@@ -19,7 +20,7 @@ from causalinv.data.sheet import Labels, Piece, Sheet
 
 @dataclass(kw_only=True)
 class FrameSheet(Sheet):
-    """The columns of X and then the `vectors`: y and the environments, unless X holds them."""
+    """The columns of X and then the `vectors`: y, the environments and side columns, unless X holds them."""
 
     given: Columns
     vectors: list[Any]
@@ -30,10 +31,9 @@ class FrameSheet(Sheet):
     def pieces(self) -> Iterator[Piece]:
         roles = self.roles
         predictors = [position for position in roles.variables.values() if position != roles.target]
-        matrix = None if roles.categorical or roles.missing else self.given.matrix(predictors)
-        positions = (
-            roles.used if matrix is None else [p for p in (roles.target, roles.environment) if p is not None]
-        )
+        is_plain = not (roles.categorical or roles.missing or set(predictors) & set(roles.side.values()))
+        matrix = self.given.matrix(predictors) if is_plain else None
+        positions = roles.used if matrix is None else set(roles.used) - set(predictors)
         yield Piece({p: self._column(p) for p in positions}, self.given.place.rows, predictors=matrix)
 
     def _column(self, position: int) -> Any:
@@ -54,6 +54,7 @@ class DataSet(NamedTuple):
     """Rows as the user gave them. `y` and `environments` are values, names of columns of X, or None.
 
     If X is one of several data sets, `label` is its key, which is its environment unless a column says so.
+    `side` has the values of side columns, by role.
     """
 
     X: Any
@@ -61,6 +62,7 @@ class DataSet(NamedTuple):
     environments: Any
     label: Hashable = None
     has_classes: bool = False
+    side: Mapping[str, Any] = {}
 
     def sheet(self, options: ReadOptions, part: str = "") -> tuple[Sheet, ReadOptions]:
         """The sheet, whose rows messages call those of `part`, and the options with its columns' names."""
@@ -88,6 +90,14 @@ class DataSet(NamedTuple):
                     f"The environment {quote(name)} cannot also be a predictor. Leave it out of X."
                 )
             names.append(environment := "environments" if "environments" not in names else "the environments")
+        for role, values in self.side.items():
+            keyword = SIDE_KEYWORDS[role]
+            vector = vectors[keyword] = as_vector(values, keyword)
+            name = _own_name(values)
+            if role != "time" and name in given.names and _repeats(vector, name, given):
+                raise InputError(f"The {role} {quote(name)} cannot also be a predictor. Leave it out of X.")
+            names.append(next(own for own in (name, keyword, f"the {keyword}") if own and own not in names))
+            options = replace(options, **{role: names[-1]})  # type: ignore[arg-type]
         _check_aligned(given, vectors)
         options = replace(options, target=target, environment=environment)
         roles = Roles.of(names, options, source)

@@ -40,6 +40,8 @@ def complete_rows(block: Block, options: ReadOptions) -> Block:
     """The wanted rows that lack nothing."""
     block = wanted_rows(block, options)
     gaps, is_labelled = block.gaps(), block.environments.codes >= 0
+    for column in block.side.values():
+        is_labelled &= ~np.isnan(column)
     return block.keep(is_labelled if gaps is None else is_labelled & ~gaps.any(axis=1))
 
 
@@ -85,8 +87,11 @@ class Inventory:
         missing: Counter[str | None] = Counter()
         first_gap = ""
         if complete is not block and len((wanted := wanted_rows(block, options)).values) > kept.total():
-            gaps = np.column_stack([np.isnan(wanted.values), wanted.environments.codes < 0])
-            missing = +Counter(dict(zip([*block.names, None], gaps.sum(axis=0).tolist(), strict=True)))
+            gaps = np.column_stack(
+                [*map(np.isnan, (wanted.values, *wanted.side.values())), wanted.environments.codes < 0]
+            )
+            names = [*block.names, *(options.side[role] for role in block.side), None]
+            missing = +Counter(dict(zip(names, gaps.sum(axis=0).tolist(), strict=True)))
             dropped = Counter(wanted.environments.counts()) + Counter({_NO_LABEL: missing[None]}) - kept
             first_gap = wanted.place(gaps.any(axis=1).argmax())
         levels = {
@@ -208,7 +213,8 @@ class Inventory:
             ("the environment labels" if name is None else f"column {quote(name)}", count)
             for name, count in self.missing.most_common()
         ]
-        emptiest = [name for name, _ in self.missing.most_common(3) if name not in (None, options.target)]
+        needed = (None, options.target, *options.side.values())
+        emptiest = [name for name, _ in self.missing.most_common(3) if name not in needed]
         share = f"{self.dropped.total():,} of {(self.dropped + self.kept).total():,}"
         advice = f"Leave out the incomplete rows ({share}) with {options.remedy('drop_missing', True)}."
         advice = advice if self.kept else "No row is complete."

@@ -23,6 +23,7 @@ def choose_test(
     table: Table, test: str | Callable[..., float] = "robust", family: str = "auto", model: Any = None
 ) -> InvarianceTest:
     """Bind a test to `table`. Only the chosen test's module is imported."""
+    table.allow_side("A test of invariance")
     if not callable(test):
         check_choice("test", test, TESTS)
     is_guessed, family = family == "auto", recognise_family(table, family)

@@ -17,7 +17,7 @@ class _Adaptation(LinearLearner):
         self.penalty = penalty
         self.conditional = conditional
 
-    def fit(self, X: Any, y: Any, *, environments: Any = None, unlabelled: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, *, environments: Any = None, unlabelled: Any = None, **side: Any) -> Self:
         """Fit to rows.
 
         Parameters
@@ -28,7 +28,7 @@ class _Adaptation(LinearLearner):
             Predictors from one more environment, whose target is unknown. For marginal adaptation only.
             They must be in the form of X, so a pipeline needs ``transform_input=["unlabelled"]``.
         """
-        table = self._as_table(X, y, environments)
+        table = self._as_table(X, y, environments, **side)
         if unlabelled is None:
             self._warn_of_one_environment(table)
             self._fit(table)

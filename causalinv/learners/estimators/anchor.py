@@ -44,7 +44,7 @@ class AnchorRegression(LinearRegressor):
         self.gamma = gamma
         self.alpha = alpha
 
-    def fit(self, X: Any, y: Any, *, environments: Any = None, anchors: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, *, environments: Any = None, anchors: Any = None, **side: Any) -> Self:
         """Fit to rows.
 
         Parameters
@@ -54,7 +54,7 @@ class AnchorRegression(LinearRegressor):
         anchors
             Further anchors, as a column or a table with one row per row of X. Predicting does not need them.
         """
-        table = self._as_table(X, y, environments)
+        table = self._as_table(X, y, environments, **side)
         if anchors is None:
             self._warn_of_one_environment(table)
             return self._fit_anchored(table, None)

@@ -27,7 +27,7 @@ class WithinIDRegression(LinearRegressor):
     def __init__(self, penalty: float = 100.0) -> None:
         self.penalty = penalty
 
-    def fit(self, X: Any, y: Any, *, environments: Any = None, ids: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, *, environments: Any = None, ids: Any = None, **side: Any) -> Self:
         """Fit to rows.
 
         Parameters
@@ -37,7 +37,7 @@ class WithinIDRegression(LinearRegressor):
         ids
             Each row's ID, which may be missing. Otherwise, and from Moments, the environments are the IDs.
         """
-        table = self._as_table(X, y, environments)
+        table = self._as_table(X, y, environments, **side)
         if ids is None:
             self._warn_of_one_environment(table)
         codes = None if ids is None else id_codes(ids, X, table)

@@ -49,7 +49,7 @@ def test_the_bound_on_gamma_holds_for_every_accepted_set():
     rng, slacks = np.random.default_rng(1), []
     for seed in (1, 3, 4, 5, 8, 9, 11, 13):
         test = LinearSums(varied_table(seed), is_robust=True)
-        bounds, values = bounds_of_a_long_search(test), test.table.rows()[0]
+        bounds, values = bounds_of_a_long_search(test), test.table.rows().values
         for forced, free, fits in random_branches(test, rng, 20):
             coef = fits.coef[fits.pvalues > 1e-6][:50]
             if len(coef):
