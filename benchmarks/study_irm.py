@@ -1,21 +1,19 @@
 """The accuracy figures of docs/irm.md: ``python -m benchmarks.study_irm [PART …]``.
 
-The method was designed on other seeds than these. The part "tables" reads ../shared/data.
+The method was designed on other seeds than these.
 """
 
-import sys
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import causalinv as ci
+from benchmarks.parts import run_parts
 from theory_checks.experiments import synthetic, unit_tests
-from theory_checks.experiments.replication import Records, replicate
+from theory_checks.experiments.replication import Records, random_rotation, replicate
 
 SEED = 2027
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
 def figure() -> pd.DataFrame:
@@ -44,43 +42,12 @@ def examples() -> pd.DataFrame:
 
 def unit() -> pd.DataFrame:
     """The linear unit tests, 50 runs."""
-    options = {"methods": ("ERM", "IRM", "oracle"), "runs": 50, "random_state": SEED}
+    options = {"methods": ("ERM", "IRMv1", "IRM", "oracle"), "runs": 50, "random_state": SEED}
     runs = [
         unit_tests.shuffled_errors(**options),
         unit_tests.shuffled_errors(["3s"], environments=[7], **options),
     ]
     return pd.concat(runs).pivot_table("error", ["problem", "environments"], "method")
-
-
-def sems() -> pd.DataFrame:
-    """Random SEMs of 10 predictors, 40 runs: the worst unseen risk, over the causal predictor's."""
-    grid = {"noise": ("normal", "student", "lognormal"), "environments": (3, 8)}
-    runs = replicate(_sem_trial, grid, runs=40, random_state=SEED, n_jobs=-1)
-    risks = runs.pivot_table("risk", ["noise", "environments", "run"], "method")
-    groups = ["noise", "environments"]
-    return (
-        risks.groupby(groups)
-        .median()
-        .assign(
-            wins=(risks["irm"] < 0.9 * risks["erm"]).groupby(groups).mean(),
-            losses=(risks["erm"] < 0.9 * risks["irm"]).groupby(groups).mean(),
-        )
-    )
-
-
-def _sem_trial(generator: np.random.Generator, noise: str, environments: int) -> Records:
-    inner: list[str] = []
-    while not inner:
-        sem = ci.random_sem(11, 3, noise=noise, random_state=generator)
-        inner = [node for node in sem.nodes if sem.parents(node) and sem.graph.out_degree(node)]
-    target = str(generator.choice(inner))
-    options = {"target": target, "kinds": ("shift", "scale", "do"), "random_state": generator}
-    training = ci.random_environments(sem, environments, **options)
-    unseen = ci.random_environments(sem, 20, shift=(3, 6), scale=(3, 6), **options)
-    methods = ["erm", "irm", "irmv1", "anchor"]
-    comparison = ci.compare_on_model(training, unseen, target, methods, n=1000, random_state=generator)
-    # The target's noise has variance 1, which is the causal predictor's risk everywhere.
-    return [{"method": method, "risk": risk} for method, risk in comparison.risks.max().items()]
 
 
 def level() -> pd.DataFrame:
@@ -107,27 +74,56 @@ def _level_trial(generator: np.random.Generator, noise: str, rows: int) -> Recor
     return [{"from rows": from_rows == "rejected", "from Moments": from_moments == "rejected"}]
 
 
-def tables() -> pd.DataFrame:
-    """Real tables: the mean and the worst risk in an environment left out, over ERM's."""
-    bike, chamber = pd.read_csv(DATA / "bike_model.csv"), pd.read_csv(DATA / "chamber_lt.csv")
-    weather, readings = ["temp", "atemp", "hum", "windspeed"], list(chamber.columns[1:])
-    bike["month"] = bike["dteday"].str[5:7]
-    problems = [(bike, "sqrt_cnt", weather, "season"), (bike, "sqrt_cnt", weather, "month")]
-    for target in ("ir_1", "vis_3", "current", "red"):
-        problems.append((chamber, target, [name for name in readings if name != target], "experiment"))
-    rows = []
-    for frame, target, predictors, environment in problems:
-        comparison = ci.compare(frame[predictors], frame[target], frame[environment], ["erm", "irm"])
-        risks, found = comparison.risks, comparison.fits["irm"].details
-        ratios = [each["irm"] / each["erm"] for each in (risks.mean(), risks.max())]
-        rows.append((target, environment, found["verdict"], f"{found['rank']} of {len(predictors)}", *ratios))
-    return pd.DataFrame(rows, columns=["target", "environments", "verdict", "rank", "mean", "worst"])
+def binary() -> pd.DataFrame:
+    """X → Y → Z, with Z's slope 0.8, 1 and 1.2 in 3 × 1,000 rows; 60 runs. Wrong: Z weighs more than 0.2."""
+    runs = replicate(_binary_trial, {}, runs=60, random_state=SEED, n_jobs=-1)
+    return runs.drop(columns="run").mean().to_frame("share")
+
+
+def _binary_trial(generator: np.random.Generator) -> Records:
+    sites = np.repeat(np.arange(3), 1000)
+    x = generator.normal(size=3000) + np.array([0, 1, -1])[sites]
+    y = x + generator.logistic(size=3000) > 0
+    z = np.array([0.8, 1, 1.2])[sites] * y + generator.normal(size=3000)
+    irm = ci.IRMClassifier().fit(np.column_stack([x, z]), y, environments=sites)
+    is_wrong = abs(irm.coef_[0, 1]) > 0.2
+    return [{"wrong": is_wrong, "wrong and identified": is_wrong and irm.identified_}]
+
+
+def mixtures() -> pd.DataFrame:
+    """Classes with 3 causes and 2 changing effects, all mixed, in 4 × 3,000 rows; 30 runs a row."""
+    grid = {"slopes": ("normal", "0.3 to 2")}
+    runs = replicate(_mixture_trial, grid, runs=30, random_state=SEED, n_jobs=-1)
+    return runs.pivot_table(["right", "wrong and identified"], "slopes")
+
+
+def _mixture_trial(generator: np.random.Generator, slopes: str) -> Records:
+    sites, weights = np.repeat(np.arange(4), 3000), np.array([1, -1, 0.7, 0, 0])
+    columns = generator.normal(size=(len(sites), 5))
+    columns[:, :3] *= generator.uniform(0.7, 1.5, (4, 3))[sites]
+    columns[:, :3] += generator.normal(0, 0.7, (4, 3))[sites]
+    y = columns @ weights + generator.logistic(size=len(sites)) > 0
+    sizes = generator.normal(size=(4, 2)) if slopes == "normal" else generator.uniform(0.3, 2, (4, 2))
+    columns[:, 3:] += sizes[sites] * (2 * y - 1)[:, None]
+    mixing = random_rotation(generator, 5)
+    irm = ci.IRMClassifier().fit(columns @ mixing, y, environments=sites)
+    is_right = np.abs(mixing @ irm.coef_[0] - weights).max() < 0.3
+    return [{"right": is_right, "wrong and identified": irm.identified_ and not is_right}]
+
+
+def identified() -> pd.DataFrame:
+    """Figure 3.4, 50 runs: the share of fits that are identified, and the intervals' coverage."""
+    grid = {"setup": ("FOU", "FOS", "FEU", "FES", "PEU", "PES")}
+    runs = replicate(_identified_trial, grid, runs=50, random_state=SEED, n_jobs=-1)
+    return runs.pivot_table(["identified", "covered"], "setup")
+
+
+def _identified_trial(generator: np.random.Generator, setup: str) -> Records:
+    chain = synthetic.draw_chain(generator, setup)
+    irm = ci.IRM().fit_table(chain.sample(1000, generator))
+    truth, (low, high) = np.pad(chain.causal_weights, (0, 5)) @ chain.scramble, irm.conf_int_.to_numpy().T
+    return [{"identified": irm.identified_, "covered": np.mean((low <= truth) & (truth <= high))}]
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (figure, examples, unit, sems, level, tables)}
-    for name in sys.argv[1:] or parts:
-        print(
-            f"\n{name}: {parts[name].__doc__}\n{parts[name]().to_string(float_format='{:.4g}'.format)}",
-            flush=True,
-        )
+    run_parts(figure, identified, examples, unit, level, binary, mixtures)

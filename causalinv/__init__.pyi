@@ -17,6 +17,8 @@ from .learners.compare.result import Comparison as Comparison
 from .learners.estimators.adaptation import DomainAdaptation as DomainAdaptation
 from .learners.estimators.adaptation import DomainAdaptationClassifier as DomainAdaptationClassifier
 from .learners.estimators.anchor import AnchorRegression as AnchorRegression
+from .learners.estimators.causal import CausalClassifier as CausalClassifier
+from .learners.estimators.causal import CausalRegression as CausalRegression
 from .learners.estimators.dantzig import CausalDantzig as CausalDantzig
 from .learners.estimators.erm import ERM as ERM
 from .learners.estimators.erm import ERMClassifier as ERMClassifier

@@ -29,8 +29,9 @@ def fit(
     Parameters
     ----------
     method
-        Any of erm, irm, irmv1, robust, vrex, anchor and dantzig, which are the default; wasserstein, kl,
-        marginal, conditional and within-id; or all. Settings follow a colon, as in anchor:gamma=20.
+        Any of erm, causal, stable, irm, irmv1, robust, vrex, anchor and dantzig, which are the default;
+        wasserstein, kl, marginal, conditional and within-id; or all. Settings follow a colon, as in
+        anchor:gamma=20.
     loss
         By default, cross-entropy if the target holds labels or just two whole numbers, and otherwise squared.
     anchors

@@ -37,6 +37,8 @@ class _Method(NamedTuple):
 
 METHODS = {
     "erm": _Method("erm", "solve_erm", True),
+    "causal": _Method("causal", "solve_causal", True),
+    "stable": _Method("causal", "solve_stable", True),
     "irm": _Method("irm", "solve_irm", True),
     "irmv1": _Method("irmv1", "solve_irmv1", True),
     "robust": _Method("robust", "solve_robust", True),
@@ -49,7 +51,15 @@ METHODS = {
     "conditional": _Method("adaptation", "solve_conditional", True),
     "within-id": _Method("within_id", "solve_within_id", False),
 }
-_DEFAULTS = ("erm", "irm", "irmv1", "robust", "vrex", "anchor", "dantzig")
+_DEFAULTS = ("erm", "causal", "stable", "irm", "irmv1", "robust", "vrex", "anchor", "dantzig")
+# Past this many columns, the default keeps to the methods that need no search over all of them.
+_WIDE, _WIDE_DEFAULTS = 300, ("erm", "causal", "stable", "anchor")
+
+
+def left_out_of_default(table: Table) -> list[str]:
+    """The default methods that would take minutes a fit on so wide a table."""
+    is_wide = len(table.moments.columns) - 1 > _WIDE
+    return [name for name in _DEFAULTS if is_wide and name not in _WIDE_DEFAULTS]
 
 
 def choose_solvers(methods: Any, table: Table, loss: Loss = "auto") -> dict[str, Solver]:
@@ -58,7 +68,7 @@ def choose_solvers(methods: Any, table: Table, loss: Loss = "auto") -> dict[str,
     classify = _has_classes(table) if loss == "auto" else loss == "cross-entropy"
     return {
         label: _named_solver(method, classify) if isinstance(method, str) else _estimator_solver(method)
-        for label, method in _labelled(methods, classify).items()
+        for label, method in _labelled(methods, classify, left_out_of_default(table)).items()
     }
 
 
@@ -67,13 +77,13 @@ def _has_classes(table: Table) -> bool:
     return table.has_rows and (table.target_is_label or (len(levels) == 2 and are_whole(levels)))
 
 
-def _labelled(methods: Any, classify: bool) -> dict[str, Any]:
+def _labelled(methods: Any, classify: bool, too_slow: list[str]) -> dict[str, Any]:
     if isinstance(methods, Mapping):
         labelled = {str(label): method for label, method in methods.items()}
     else:
         usable = [name for name, method in METHODS.items() if method.classifies or not classify]
         if methods is None:
-            methods = [name for name in usable if name in _DEFAULTS]
+            methods = [name for name in usable if name in _DEFAULTS and name not in too_slow]
         labelled = {}
         for method in (
             methods if isinstance(methods, Iterable) and not isinstance(methods, str) else [methods]

@@ -1,8 +1,9 @@
 """A Table's risks on its whitened design, which is all that a solver reads, and the way back to its units."""
 
 from abc import abstractmethod
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from causalinv.core.table import Rows, Table
 from causalinv.core.whitening import Whitening, whitening_basis
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.new_site import NewSiteError
+from causalinv.learners.roles import Roles
 from causalinv.output.summary import Section
 
 # Keeps the weights finite when a hyperplane separates the classes, and is too small to matter otherwise.
@@ -38,6 +40,7 @@ class TableRisks(Risks):
         Whether only the predictor is wanted, so that a solver may skip its tests and intervals.
     """
 
+    counts: Floats
     resolution = 1e-13
     unit = 1.0
     is_brief = False
@@ -64,6 +67,35 @@ class TableRisks(Risks):
     @abstractmethod
     def predictor(self, weights: Floats) -> dict[str, Any]:
         """The fields of a LinearFit that say what it predicts."""
+
+    @cached_property
+    def roles(self) -> Roles:
+        """What the graph says of the predictors. Several methods share it."""
+        # A regression's held-out fits read no rows, which may lie in a large file.
+        is_quick = self.is_brief and isinstance(self, QuadraticRisks)
+        return Roles(self.table.without_rows() if is_quick else self.table)
+
+    def on(self, variables: Iterable[str]) -> Self:
+        """The same loss on fewer variables."""
+        narrow = type(self)(self.table.derive(predictors=list(variables)))
+        narrow.is_brief = self.is_brief
+        return narrow
+
+    def columns_of(self, variables: Iterable[str]) -> Ints:
+        """The positions of these variables' columns."""
+        return np.array([column for name in variables for column in self.table.variables[name]], dtype=int)
+
+    def features_of(self, columns: Ints) -> Floats:
+        """An orthonormal basis of the flat weights that use only the intercept and these columns."""
+        loadings = self.whitening.covariance[columns] @ self.whitening.basis
+        basis = np.pad(loadings.T @ whitening_basis(loadings @ loadings.T), ((1, 0), (1, 0)))
+        basis[0, 0] = 1
+        return np.kron(basis, np.eye(self.outputs))
+
+    @property
+    def outputs(self) -> int:
+        """How many weights each feature has."""
+        return self.dimension // (1 + self.whitening.rank)
 
     def fit(
         self,
@@ -107,7 +139,10 @@ class TableRisks(Risks):
         return errors * self._is_used(used)
 
     def _is_used(self, used: Ints | None) -> Any:
-        return True if used is None else np.isin(np.arange(len(self.whitening.mean)), used)
+        # Collinear columns share one weight, whichever of them was meant.
+        return (
+            used is None or np.isin(np.arange(len(self.whitening.mean)), used) | self.whitening.is_redundant
+        )
 
     def _new_site_error(self, predictor: dict[str, Any]) -> NewSiteError | None:
         if "classes" in predictor:

@@ -12,7 +12,7 @@ from causalinv.core.table import Table
 from causalinv.learners.compare.result import Comparison
 from causalinv.learners.compare.scoring import score_folds
 from causalinv.learners.linear_fit import LinearFit
-from causalinv.learners.methods import Loss, Solver, choose_solvers
+from causalinv.learners.methods import Loss, Solver, choose_solvers, left_out_of_default
 from causalinv.output.progress import progress
 
 if TYPE_CHECKING:
@@ -39,8 +39,8 @@ def compare(
         As for an estimator's `fit`. X may also be Moments, and y the name of the target.
     methods
         Names, such as "irm" or "anchor:gamma=20", and estimators, in a list or in a mapping by label. By
-        default erm, irm, irmv1, robust, vrex, anchor and dantzig. "all" adds wasserstein, kl, marginal and
-        conditional. For classes, these lists hold only the methods that classify.
+        default erm, causal, stable, irm, irmv1, robust, vrex, anchor and dantzig. "all" adds wasserstein, kl,
+        marginal and conditional. For classes, these lists hold only the methods that classify.
     loss
         The loss of the methods given by name. "auto" is "cross-entropy" for rows whose target holds labels
         or just two whole numbers, and otherwise "squared".
@@ -55,6 +55,11 @@ def compare_table(
 ) -> Comparison:
     """Do what `compare` does, on a Table."""
     solvers, labels = choose_solvers(methods, table, loss), table.moments.environments
+    notes = list(table.notes)
+    if methods is None and (slow := left_out_of_default(table)):
+        notes.append(
+            f"With so many columns, {', '.join(slow)} are slow, and are fitted only if they are named."
+        )
     if anchors:
         table, solvers = _set_anchors_aside(
             table, solvers, [anchors] if isinstance(anchors, str) else anchors
@@ -85,7 +90,7 @@ def compare_table(
         error_rates=None if next(iter(fits.values())).classes is None else scores[2],
         protocol=_protocol(len(labels)),
         is_ranking=len(labels) > 2,
-        notes=[*table.notes, *failures.values(), *([] if count else [_protocol(1)])],
+        notes=[*notes, *failures.values(), *([] if count else [_protocol(1)])],
     )
 
 

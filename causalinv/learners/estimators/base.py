@@ -39,13 +39,16 @@ class LinearLearner(EnvironmentEstimator):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the predictor as a versioned JSON file, for `load_predictor` and ``causalinv predict``."""
-        check_is_fitted(self)
-        self.result_.save(path)
+        self._linear().save(path)
 
     def summary(self) -> Summary:
         """The fit in words and tables, which prints as text and renders as HTML."""
         check_is_fitted(self)
         return self.result_.summary()
+
+    def _linear(self) -> LinearFit:
+        check_is_fitted(self)
+        return self.result_
 
     def _solve(self, risks: Any) -> LinearFit:
         raise NotImplementedError
@@ -80,8 +83,7 @@ class LinearRegressor(RegressorMixin, LinearLearner):
 
         They allow for that environment's own baseline, if it varies as those of the training ones do.
         """
-        check_is_fitted(self)
-        return self.result_.predict_interval(X, alpha)
+        return self._linear().predict_interval(X, alpha)
 
 
 class LinearClassifier(ClassifierMixin, LinearLearner):

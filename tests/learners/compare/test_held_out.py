@@ -139,3 +139,10 @@ def test_a_path_is_drawn_in_standard_units(data):
     paths = (ci.coefficient_path(ci.VREx(), "penalty", [0, 50], x, y, sites) for x in (X, X * [1e4, 1]))
     plain, scaled = (ci.plot_coefficient_path(path).axes[0].lines[1].get_ydata() for path in paths)
     assert scaled == pytest.approx(plain)
+
+
+def test_the_default_on_a_wide_table_keeps_to_the_quick_methods():
+    X = np.random.default_rng(0).normal(size=(800, 302))
+    comparison = ci.compare(X[:, 1:], X[:, 0] + X[:, 1])
+    assert list(comparison.fits) == ["erm", "causal", "stable", "anchor"]
+    assert "only if they are named" in comparison.notes[0]

@@ -13,8 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from causalinv._support.arrays import Ints
+from causalinv._support.errors import InputError, quote_all
+from causalinv.learners.solvers.irm.descent import complement
 from causalinv.learners.solvers.irm.ranks import Outcome, Search
 from causalinv.learners.solvers.irm.report import MARGINAL, Solution
+from causalinv.learners.solvers.irm.rivals import FAR
 from causalinv.learners.table_risks import TableRisks
 
 # Two predictors agree if their difference has less than this share of the larger one's variance.
@@ -35,7 +38,8 @@ def weigh_evidence(risks: TableRisks, search: Search, found: Solution, may_repla
             continue
         weights, kernel = outcome.point.predictors[0], outcome.point.kernels[0]
         ours, theirs = (each[search.loss.outputs :] for each in (found.weights, weights))
-        if np.sum((ours - theirs) ** 2) <= _AGREEING * max(ours @ ours, theirs @ theirs):
+        gap = np.sum((ours - theirs) ** 2) / max(ours @ ours, theirs @ theirs, 1e-300)
+        if gap <= _AGREEING:
             return found
         # The discriminants can be misled by classes that are not Gaussian, so theirs must also fit better.
         if outcome.pvalue < max(MARGINAL, found.outcome.pvalue if used is None else 0):
@@ -44,12 +48,22 @@ def weigh_evidence(risks: TableRisks, search: Search, found: Solution, may_repla
             return Solution(weights, kernel, outcome, used=used) if may_replace else found
         if not may_replace:
             return replace(found, doubts=[*found.doubts, f"it relies on what changes: {evidence}"])
+        better = replace(found, weights=weights, kernel=kernel, outcome=outcome, used=used)
+        if gap < FAR:  # The search had the same solution, only less precisely.
+            return better
         doubt = f"a rival passes the test too, and was set aside because {evidence}"
-        return Solution(weights, kernel, outcome, [found.weights], [doubt], used=used)
+        return replace(better, rivals=[found.weights], doubts=[doubt, *found.doubts])
     return found
 
 
 def _proposals(risks: TableRisks, search: Search) -> Iterator[_Proposal]:
+    if disturbed := _changing_effects(risks):
+        used = risks.columns_of(name for name in risks.table.variables if name not in disturbed)
+        kernel = complement(risks.features_of(used)[:: risks.outputs, :: risks.outputs])
+        kernel[0] = 0
+        evidence = f"the graph takes {quote_all(disturbed)} for changing effects of the target"
+        if kernel.size:
+            yield _Proposal(search.at_rank(search.loss.columns - kernel.shape[1], kernel), used, evidence)
     if search.changing and 0 < search.changing.changed < search.loss.columns:
         basis, count = search.changing
         yield _Proposal(
@@ -57,3 +71,10 @@ def _proposals(risks: TableRisks, search: Search) -> Iterator[_Proposal]:
             None,
             f"the classes' differences change along {count} direction(s)",
         )
+
+
+def _changing_effects(risks: TableRisks) -> tuple[str, ...]:
+    try:
+        return risks.roles.disturbed(risks.roles.parent_sets[0][0])
+    except InputError:  # The data are too few or too flat for a graph.
+        return ()

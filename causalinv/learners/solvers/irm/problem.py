@@ -43,7 +43,7 @@ def _smallest(risks: TableRisks, among: Bools) -> Bools:
 def pose(risks: TableRisks, groups: Ints, alpha: float) -> Search:
     """The search under the risks' own loss."""
     counts, mixtures = _mix(risks, groups)
-    loss = Loss(risks, mixtures, counts, risks.dimension // (1 + risks.whitening.rank))
+    loss = Loss(risks, mixtures, counts, risks.outputs)
     if isinstance(risks, CrossEntropyRisks):
         return Search(loss, risks.whitening.basis, alpha, changing=changing_directions(risks))
     if isinstance(risks, SquaredRisks) and risks.table.has_rows:

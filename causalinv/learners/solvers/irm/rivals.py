@@ -11,7 +11,7 @@ from causalinv.learners.solvers.irm.expansion import times
 from causalinv.learners.solvers.irm.ranks import Outcome
 
 # Predictors that differ by more than this share of what the chosen one explains are never the same solution.
-_FAR = 0.2
+FAR = 0.2
 # Exact moments count as this many rows here, since the solutions being compared are not exact.
 _MOST_ROWS = 1e6
 
@@ -56,8 +56,8 @@ def _is_apart(outcome: Outcome, first: Points, second: Points) -> bool:
     gap = np.sum((first.predictors - second.predictors)[:, slopes] ** 2) / np.sum(
         first.predictors[:, slopes] ** 2
     )
-    if not 1 / _MOST_ROWS < gap < _FAR:
-        return bool(gap >= _FAR)
+    if not 1 / _MOST_ROWS < gap < FAR:
+        return bool(gap >= FAR)
     both = np.hstack([first.kernels[0], second.kernels[0]])
     halfway = np.linalg.svd(both, full_matrices=False)[0][None, :, : first.kernels.shape[2]]
     return bool(outcome.objective.fit_on(halfway, first)[1].statistic[0] > outcome.reference.threshold)

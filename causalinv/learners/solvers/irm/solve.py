@@ -108,7 +108,7 @@ def _break_tie(risks: TableRisks, search: Search, brier: Search, rank: int | Non
 
 def _minimise_off(risks: TableRisks, kernel: Floats) -> Floats:
     """The weights with the lowest pooled risk among those orthogonal to `kernel`."""
-    basis = for_outputs(complement(kernel), risks.dimension // len(kernel))
+    basis = for_outputs(complement(kernel), risks.outputs)
     return risks.descend(risks.shares, np.zeros(risks.dimension), basis)[0]
 
 

@@ -1,0 +1,166 @@
+"""What the graph around the target says of each predictor: a parent, a harmless effect, or a changing one."""
+
+from collections.abc import Hashable
+from functools import cached_property
+from itertools import compress
+
+import numpy as np
+
+from causalinv._support.arrays import Bools, Floats
+from causalinv._support.errors import InputError
+from causalinv.core.least_squares import partial_out
+from causalinv.core.precision import RANK_TOLERANCE, pooled_scales, sample_sizes
+from causalinv.core.table import Table
+
+Sets = list[tuple[tuple[str, ...], float]]
+
+# Sets less probable than this are left out of an average, so that a predictor needs few columns.
+_LEAST_PROBABILITY = 0.02
+# An effect is suspect if it is this probable: using a changing one costs far more than losing a harmless one.
+_SUSPECT = 0.3
+# The level of the test that an effect's own regression is the same in all environments.
+_LEVEL = 0.01
+
+
+class Roles:
+    """The graph's variables, by their relation to the target. Sets come with probabilities that sum to 1.
+
+    Attributes
+    ----------
+    names
+        The variables near enough to the target to be in the graph, the target among them.
+    notes
+        Which columns were kept out of the graph as copies of others, and the like.
+    """
+
+    def __init__(self, table: Table) -> None:
+        from causalinv.data.candidates import causal_candidates
+        from causalinv.graph.learning import learn_around
+
+        self.target, self._order = table.target, list(table.variables)
+        if table.moments.counts.sum() == 1 and not table.moments.is_population:
+            raise InputError("There is only 1 sample, and causes cannot be told from it.")
+        # That screening advises by name, which an array lacks. The graph itself drops exact copies.
+        candidates = causal_candidates(table) if table.is_named else table
+        self._graph, self.notes = learn_around(candidates), candidates.notes[len(table.notes) :]
+        self.names = list(self._graph.probabilities.columns)
+        self._edges, self._at = self._graph.probabilities.to_numpy(), self.names.index(self.target)
+
+    @cached_property
+    def parent_sets(self) -> Sets:
+        """The target's likely sets of parents, best first."""
+        sets = self._graph.parent_sets(self.target)
+        return merged([(own, p) for own, p in sets if p >= min(_LEAST_PROBABILITY, sets[0][1])])
+
+    @cached_property
+    def target_changed_in(self) -> list[Hashable]:
+        """The environments that probably change the target's own mechanism."""
+        changes = self._graph.changes[self.target]
+        return changes.index[changes > 0.5].tolist()
+
+    @cached_property
+    def steady_roots(self) -> tuple[str, ...]:
+        """The predictors that probably have no cause among the columns, and that no environment changes."""
+        return self._named((self._edges.max(axis=0) <= 0.5) & ~self._is_changed)
+
+    @cached_property
+    def _is_changed(self) -> Bools:
+        return self._graph.changes.max().to_numpy() > 0.5
+
+    def siblings(self, parents: tuple[str, ...]) -> list[str]:
+        """Those of `parents` that are probably effects of others of them."""
+        is_parent = np.isin(self.names, parents)
+        return list(self._named(is_parent & (self._edges[is_parent] > 0.5).any(axis=0)))
+
+    def disturbed(self, parents: tuple[str, ...]) -> tuple[str, ...]:
+        """The direct effects whose mechanism changes, and all that follows from them, given these parents."""
+        return self._named(self._is_disturbed(parents))
+
+    def blanket(self, parents: tuple[str, ...], *, is_stable: bool) -> tuple[str, ...]:
+        """All that helps to predict the target: these parents, its direct effects and their other parents.
+
+        Without the disturbed effects, this is the stable blanket of Pfister and others (2021).
+        """
+        is_usable = ~self._is_disturbed(parents) if is_stable else np.ones(len(self.names), dtype=bool)
+        is_child = self._is_child(parents) & is_usable
+        is_spouse = (self._edges[:, is_child] > _SUSPECT).any(axis=1) & is_usable
+        return self._named(self._completed(np.isin(self.names, parents) | is_child | is_spouse, is_usable))
+
+    def _completed(self, is_chosen: Bools, is_usable: Bools) -> Bools:
+        """Add, by Schwarz's criterion, the variables that help though the graph gives them no edge."""
+        rows = sample_sizes(self._graph.table.moments).sum()
+
+        def criterion(marks: Bools) -> float:
+            left, rank = self._regress(self._at, marks, self._scatters[0])
+            return round(float(np.log(left) + rank * np.log(rows) / rows), 11)
+
+        each = np.eye(len(self.names), dtype=bool)
+        is_chosen, options = is_chosen & ~each[self._at], each[is_usable & ~each[self._at]]
+        while (best := min([is_chosen, *(is_chosen | options)], key=criterion)) is not is_chosen:
+            is_chosen = best
+        return is_chosen
+
+    def _is_child(self, parents: tuple[str, ...]) -> Bools:
+        # Given that a variable is no parent, being a child has a larger share of what is left.
+        return (self._edges[self._at] > _SUSPECT * (1 - self._edges[:, self._at]) + 1e-9) & ~np.isin(
+            self.names, parents
+        )
+
+    def _is_disturbed(self, parents: tuple[str, ...]) -> Bools:
+        is_open = ~np.isin(self.names, [self.target, *parents])
+        is_child = self._is_child(parents)
+        reached = front = is_child & (
+            self._is_changed | [is_it and self._differs(j) for j, is_it in enumerate(is_child)]
+        )
+        while front.any():
+            front = (self._edges[front] > _SUSPECT).any(axis=0) & is_open & ~reached
+            reached = reached | front
+        return reached
+
+    def _differs(self, child: int) -> bool:
+        """Whether a child's regression differs by environment (Chow's test).
+
+        The graph puts a slight change down to drift. In an effect of the target, it still misleads.
+        """
+        from scipy.special import fdtrc
+
+        is_parent = self._edges[:, child] > _SUSPECT
+        is_parent[self._at] = True
+        left, ranks = self._regress(child, is_parent, self._scatters)
+        fitted, width = np.sum(ranks[1:] + 1), len(self._graph.table.variables[self.names[child]])
+        gained, spare = fitted - ranks[0] - 1, sample_sizes(self._graph.table.moments).sum() - fitted
+        if min(gained, spare) < 1:
+            return False
+        ratio = max(left[0] / left[1:].sum() - 1, 0) * spare / gained
+        return bool(fdtrc(gained * width, spare * width, ratio) < _LEVEL)
+
+    @cached_property
+    def _scatters(self) -> Floats:
+        """Of the standardised columns, per row of the table: over all rows, then in each environment."""
+        moments = self._graph.table.moments
+        scales = pooled_scales(moments)
+        return (
+            np.concatenate([moments.pooled.scatters, moments.scatters])
+            / np.outer(scales, scales)
+            / moments.counts.sum()
+        )
+
+    def _regress(self, child: int, is_given: Bools, scatters: Floats) -> tuple[Floats, Floats]:
+        """What the given variables leave of a child's scatter, and their rank."""
+        columns = list(self._graph.table.variables.values())
+        given = [column for own in compress(columns, is_given) for column in own]
+        kept = np.array([*given, *columns[child]], dtype=int)
+        left, ranks = partial_out(scatters[..., kept[:, None], kept], len(given), RANK_TOLERANCE)
+        return np.maximum(np.trace(left, axis1=-2, axis2=-1), RANK_TOLERANCE), ranks
+
+    def _named(self, marks: Bools) -> tuple[str, ...]:
+        chosen = {name for name, is_marked in zip(self.names, marks, strict=True) if is_marked}
+        return tuple(name for name in self._order if name in chosen)
+
+
+def merged(sets: Sets) -> Sets:
+    """Each distinct set once, best first, with probabilities that sum to 1."""
+    totals: dict[tuple[str, ...], float] = {}
+    for own, probability in sets:
+        totals[own] = totals.get(own, 0) + probability / sum(p for _, p in sets)
+    return sorted(totals.items(), key=lambda item: -item[1])

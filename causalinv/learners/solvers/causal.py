@@ -1,0 +1,190 @@
+"""A fit on the target's probable parents, or on its stable blanket, averaged over the graph's doubts."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from causalinv._support.arrays import Floats
+from causalinv._support.errors import check_choice, quote, quote_all
+from causalinv._support.parameters import check_level
+from causalinv.core.least_squares import pseudo_inverse
+from causalinv.core.precision import sample_sizes
+from causalinv.learners.linear_fit import LinearFit
+from causalinv.learners.roles import Sets, merged
+from causalinv.learners.table_risks import SquaredRisks, TableRisks
+from causalinv.output.summary import Grid, Section
+
+USES = ("parents", "stable")
+# A column that lowers the risk by less than this share adds nothing worth a doubt about it.
+NEGLIGIBLE = 0.01
+# The level at which the stable blanket is found not to be invariant after all.
+_LEVEL = 0.001
+# A fit is by far the steadier if it loses this many times less to the environments' own fits.
+_STEADIER = 30.0
+
+
+class Choice(NamedTuple):
+    """The sets of variables to fit on, each environment's weight in those fits, and notes for a reader."""
+
+    sets: Sets
+    mixture: Floats
+    notes: list[str]
+
+
+def solve_causal(risks: TableRisks, alpha: float = 0.05) -> LinearFit:
+    """Average the fits on the target's probable parents. See `causalinv.CausalRegression`."""
+    return _average("Causal predictor", risks, choose_sets(risks, "parents"), alpha)
+
+
+def solve_stable(risks: TableRisks, alpha: float = 0.05) -> LinearFit:
+    """Average the fits on all that predicts the target and is left undisturbed by the environments."""
+    return _average("Stable predictor", risks, choose_sets(risks, "stable"), alpha)
+
+
+def choose_sets(risks: TableRisks, use: str, may_leave_out: bool = True) -> Choice:
+    """What to fit on, by the graph. It `may_leave_out` the environments that change the target."""
+    check_choice("use", use, USES)
+    roles, labels, target = risks.roles, risks.table.moments.environments, quote(risks.table.target)
+    changed, notes = roles.target_changed_in, list(roles.notes)
+    usual = risks.shares * [label not in changed for label in labels]
+    usual = usual / usual.sum() if changed and usual.sum() > 0.5 else risks.shares
+    mixture = usual if may_leave_out else risks.shares
+    if use == "parents":
+        sets = merged([(_without_proxies(risks, own, mixture), p) for own, p in roles.parent_sets])
+    else:
+        sets, mixture = (
+            merged([(roles.blanket(own, is_stable=True), p) for own, p in roles.parent_sets]),
+            risks.shares,
+        )
+        if disturbed := roles.disturbed(roles.parent_sets[0][0]):
+            whole = merged([(roles.blanket(own, is_stable=False), p) for own, p in roles.parent_sets])
+            effects = f"{quote_all(disturbed)}, as probable effects of {target} that change"
+            if _is_futile(risks.on(sets[0][0]), risks.on(whole[0][0]), usual):
+                sets = whole
+                notes.append(f"No set is stable, and leaving out {effects}, would cost more than it saves.")
+            else:
+                notes.append(f"Left out: {effects}.")
+    if changed:
+        left_out = "" if mixture is risks.shares else ", which the fit leaves out"
+        notes.append(
+            f"The mechanism of {target} itself seems to change in {quote_all(changed, 5)}{left_out}. No "
+            "choice of columns protects against that."
+        )
+    if sets[0][1] < 0.5:
+        notes.append("The graph is unsure which columns to use, so the fit averages over several sets.")
+    return Choice(sets, mixture, notes)
+
+
+def inclusion(sets: Sets, variables: Iterable[str]) -> dict[str, float]:
+    """By variable, the weight of the sets that hold it."""
+    return {name: min(sum((p for own, p in sets if name in own), 0.0), 1.0) for name in variables}
+
+
+def sets_section(sets: Sets) -> Section:
+    """The averaged sets, as a table."""
+    rows = [(", ".join(own) or "(none)", probability) for own, probability in sets]
+    return Section("Sets that were averaged", [Grid(["variables", "weight"], rows)])
+
+
+def _without_proxies(risks: TableRisks, parents: tuple[str, ...], mixture: Floats) -> tuple[str, ...]:
+    """Drop each parent that adds almost nothing, if it is doubtful or an effect of the others.
+
+    A second reading of the same causes looks like a weak parent as soon as the model is slightly wrong, and
+    it ruins the predictions if a new environment recalibrates it.
+    """
+
+    @cache
+    def risk(names: tuple[str, ...]) -> float:
+        narrow = risks.on(names)
+        return mixture @ narrow.values(narrow.minimise(mixture))
+
+    likeliest = risks.roles.parent_sets[0][0]
+    for name in dict.fromkeys([*risks.roles.siblings(parents), *(p for p in parents if p not in likeliest)]):
+        fewer = tuple(other for other in parents if other != name)
+        parents = fewer if risk(fewer) < (1 + NEGLIGIBLE) * risk(parents) else parents
+    return parents
+
+
+def _is_futile(stable: TableRisks, whole: TableRisks, usual: Floats) -> bool:
+    """Whether leaving out the changing effects buys no stability, and costs accuracy in a new environment.
+
+    It buys none if the rest is not invariant even where the target's mechanism is the `usual` one, or if the
+    target changes so much that its effects are by far the steadier guide.
+    """
+    from scipy.special import chdtri
+
+    own = [np.maximum(risks.lowest_risks(), risks.resolution) for risks in (stable, whole)]
+    floors = np.array(own) @ stable.shares
+    gaps = np.array([risks.values(risks.minimise()) for risks in (stable, whole)]) @ stable.shares - floors
+    # The pooled fit leans towards the environments at hand, and so away from a new one.
+    count = len(usual)
+    expected = floors + gaps * (count + 1) / max(count - 1, 1)
+    shared = stable.values(stable.minimise(usual))
+    excess = (
+        np.log(np.maximum(shared / own[0], 1)) if isinstance(stable, SquaredRisks) else 2 * (shared - own[0])
+    )
+    statistic = sample_sizes(stable.table.moments) @ (excess * (usual > 0))
+    is_rejected = statistic > chdtri(np.count_nonzero(usual) * stable.dimension, _LEVEL)
+    return bool(
+        expected[1] < expected[0]
+        and (is_rejected or gaps[0] > _STEADIER * max(gaps[1], NEGLIGIBLE * floors[0]))
+    )
+
+
+def _average(method: str, risks: TableRisks, choice: Choice, alpha: float) -> LinearFit:
+    check_level(alpha)
+    table, (sets, mixture, notes) = risks.table, choice
+    probabilities = inclusion(sets, table.variables)
+    narrow = risks.on([name for name, probability in probabilities.items() if probability])
+    chances, weights, errors = np.array([p for _, p in sets]), [], []
+    for own, _ in sets:
+        used = narrow.columns_of(own)
+        basis = narrow.features_of(used)
+        weights.append(narrow.descend(mixture, np.zeros(narrow.dimension), basis)[0])
+        if not risks.is_brief:
+            errors.append(narrow.standard_errors(_covariance(narrow, weights[-1], basis, mixture), used))
+    details = {"sets": sets, "probabilities": probabilities}
+    fit = narrow.fit(method, chances @ weights, details=details, notes=notes, sections=[sets_section(sets)])
+
+    def widen(values: Floats) -> Floats:
+        wide = np.zeros((*values.shape[:-1], len(table.moments.columns) - 1))
+        wide[..., risks.columns_of(narrow.table.variables)] = values
+        return wide
+
+    fit = replace(fit, encoding=table.encoding, coef=widen(fit.coef))
+    if risks.is_brief:
+        return fit
+    coefs = np.array([narrow.predictor(each)["coef"] for each in weights])
+    coefs, stderrs = (
+        widen(each).reshape(len(sets), -1) for each in (coefs * (np.array(errors) > 0), np.array(errors))
+    )
+    spread = np.sqrt(chances @ (stderrs**2 + (coefs - chances @ coefs) ** 2))
+    return fit.with_intervals(spread, alpha, _mixture_quantiles(chances, coefs, stderrs, alpha))
+
+
+def _covariance(risks: TableRisks, weights: Floats, basis: Floats, mixture: Floats) -> Floats:
+    """Of the weights that minimise the mixture's risk within `basis`. Each environment has its own noise."""
+    precisions = mixture**2 / sample_sizes(risks.table.moments)
+    if isinstance(risks, SquaredRisks):
+        rows = sample_sizes(risks.table.moments) @ (mixture > 0)
+        precisions *= 2 * risks.values(weights) * rows / max(rows - basis.shape[1], 1)
+    bread = basis @ pseudo_inverse(basis.T @ risks.hessian(weights, mixture) @ basis) @ basis.T
+    return bread @ risks.hessian(weights, precisions) @ bread
+
+
+def _mixture_quantiles(chances: Floats, means: Floats, sds: Floats, alpha: float) -> Floats:
+    """For each column, the central interval of a mixture of normals, of which some may be a point at 0."""
+    from scipy.special import ndtr
+
+    levels, sds = np.array([[alpha / 2], [1 - alpha / 2]]), sds + 1e-300
+    low, high = np.min(means - 10 * sds, axis=0) + 0 * levels, np.max(means + 10 * sds, axis=0) + 0 * levels
+    scale = high - low + 1e-280
+    for _ in range(50):
+        middle = (low + high) / 2
+        with np.errstate(over="ignore"):
+            is_below = chances @ ndtr((middle[:, None] - means) / sds) < levels
+        low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
+    return np.where((low <= 1e-12 * scale) & (high >= -1e-12 * scale), 0.0, high).T

@@ -1,0 +1,141 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.utils.estimator_checks import check_estimator
+from statsmodels.api import OLS, add_constant
+
+import causalinv as ci
+
+SEM = ci.SEM(
+    {
+        "cause": "Normal(0, 1)",
+        "other": "Normal(0, 1)",
+        "y": "1 + 2 * cause + Normal(0, 1)",
+        "harmless": "y + other + Normal(0, 1)",
+        "changing": "y + Normal(0, 1)",
+        "later": "changing + Normal(0, 1)",
+    }
+)
+ENVIRONMENTS = {
+    "a": SEM,
+    "b": SEM.shift(cause=1, changing=2),
+    "c": SEM.shift(other=1).scale(changing=3),
+    "d": SEM.scale(cause=2),
+}
+
+
+@pytest.fixture(scope="module")
+def frame():
+    return ci.sample(ENVIRONMENTS, 1000, 0)
+
+
+def fit(learner, frame):
+    return learner.fit(frame, "y", environments="environment")
+
+
+@pytest.mark.parametrize(
+    ("use", "expected"), [("parents", [2, 0, 0, 0, 0, 1]), ("stable", [1, -0.5, 0.5, 0, 0, 0.5])]
+)
+def test_it_has_the_weights_that_the_model_implies(frame, use, expected):
+    exact = ci.CausalRegression(use=use).fit_moments(ci.population(ENVIRONMENTS), "y")
+    assert [*exact.coef_, exact.intercept_] == pytest.approx(expected, abs=1e-6)
+    sampled = fit(ci.CausalRegression(use=use), frame)
+    assert [*sampled.coef_, sampled.intercept_] == pytest.approx(expected, abs=0.07)
+    assert sampled.probabilities_["changing"] == 0 and not sampled.conf_int_.loc["changing"].any()
+
+
+def test_a_sure_set_has_the_intervals_of_least_squares(frame):
+    expected = OLS(frame["y"], add_constant(frame["cause"])).fit().conf_int().loc["cause"]
+    assert fit(ci.CausalRegression(), frame).conf_int_.loc["cause"].tolist() == pytest.approx(
+        expected, abs=2e-3
+    )
+
+
+def test_a_direction_that_the_data_cannot_tell_gets_part_of_the_weight():
+    pair = ci.sample([ci.SEM({"x": "Normal(0, 1)", "y": "2 * x + Normal(0, 1)"})] * 3, 1000, 0)
+    unsure = fit(ci.CausalRegression(), pair)
+    assert 0.4 < unsure.coef_[0] < 1.6
+    assert unsure.conf_int_.loc["x"].tolist() == pytest.approx([0, 2], abs=0.07)
+
+
+def test_an_environment_that_acts_on_the_target_is_left_out():
+    causal = fit(ci.CausalRegression(), ci.sample(ENVIRONMENTS | {"e": SEM.shift(cause=2, y=4)}, 1000, 0))
+    assert (causal.coef_[0], causal.intercept_) == pytest.approx((2, 1), abs=0.07)
+    assert "seems to change in 'e'" in str(causal.summary())
+
+
+def test_the_saved_predictor_needs_only_the_causes(frame, tmp_path):
+    causal = fit(ci.CausalRegression(), frame)
+    causal.save(tmp_path / "model.json")
+    assert ci.load_predictor(tmp_path / "model.json").predict(frame[["cause"]]) == pytest.approx(
+        causal.predict(frame)
+    )
+
+
+def test_a_linear_model_gives_the_default_fit_and_no_file(frame, tmp_path):
+    with_model = fit(ci.CausalRegression(LinearRegression(), use="stable"), frame)
+    assert with_model.predict(frame) == pytest.approx(
+        fit(ci.CausalRegression(use="stable"), frame).predict(frame), abs=0.05
+    )
+    assert "LinearRegression on the stable set" in str(with_model.summary())
+    with pytest.raises(ci.InputError, match="Pickle"):
+        with_model.save(tmp_path / "model.json")
+
+
+def test_a_model_finds_a_cause_that_no_line_shows():
+    sem = ci.SEM(
+        {
+            "x": "Normal(0, 1)",
+            "curved": "Normal(0, 1)",
+            "idle": "Normal(0, 1)",
+            "y": "x + 2 * cos(2 * curved) + Normal(0, 0.5)",
+            "z": "y + Normal(0, 1)",
+        }
+    )
+    rows = ci.sample([sem, sem.shift(x=1), sem.shift(z=2)], 500, 0)
+    boosting = HistGradientBoostingRegressor(max_iter=30)
+    assert fit(ci.CausalRegression(boosting), rows).sets_[0][0] == ("x", "curved")
+
+
+def binary_table(seed):
+    rng, sites = np.random.default_rng(seed), np.repeat(range(3), 1000)
+    x = rng.normal(size=3000) + np.array([0, 1, -1])[sites]
+    y = x + rng.logistic(size=3000) > 0
+    z = np.array([0.8, 1, 1.2])[sites] * y + rng.normal(size=3000)
+    return pd.DataFrame({"x": x, "z": z, "y": np.where(y, "yes", "no"), "environment": sites})
+
+
+@pytest.mark.parametrize(
+    "learner",
+    [ci.CausalClassifier(), ci.CausalClassifier(LogisticRegression(C=1e6), "stable"), ci.IRMClassifier()],
+    ids=repr,
+)
+def test_classifiers_drop_an_effect_whose_slope_changes(learner):
+    table = binary_table(0)
+    oracle = LogisticRegression(C=1e6).fit(table[["x"]], table["y"])
+    assert fit(learner, table).predict_proba(table) == pytest.approx(
+        oracle.predict_proba(table[["x"]]), abs=0.04
+    )
+    assert set(learner.predict(table)) == {"yes", "no"}
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"use": "parent"}, "Did you mean 'parents'"),
+        ({"model": LogisticRegression()}, "regressor"),
+        ({"alpha": 2}, "alpha"),
+    ],
+)
+def test_bad_options_are_named(frame, options, cause):
+    with pytest.raises(ci.InputError, match=cause):
+        fit(ci.CausalRegression(**options), frame)
+
+
+@pytest.mark.filterwarnings("ignore::causalinv._support.errors.NoEnvironmentsWarning")
+@pytest.mark.parametrize("learner", [ci.CausalRegression(), ci.CausalClassifier(use="stable")], ids=repr)
+def test_scikit_learn_accepts_it(learner):
+    checks = check_estimator(learner, on_skip=None, on_fail=None)
+    assert not [(c["check_name"], c["exception"]) for c in checks if c["status"] not in ("passed", "skipped")]
