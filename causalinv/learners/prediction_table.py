@@ -11,7 +11,7 @@ from causalinv._support.errors import InputError, quote_all
 from causalinv._support.parameters import check_level
 from causalinv.core.logistic import softmax
 from causalinv.learners.predictor import LinearPredictor
-from causalinv.sem.export import is_formula
+from causalinv.output.summary import is_formula
 
 
 def write_predictions(
