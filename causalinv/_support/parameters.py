@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from causalinv._support.errors import InputError, quote
+from causalinv._support.errors import InputError, option, quote
 
 
 def check_number(name: str, value: Any, *, allow_infinity: bool = False) -> float:
@@ -23,6 +23,13 @@ def check_whole(name: str, value: Any, least: int) -> int:
     if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
         raise InputError(f"{name} must be a whole number, {least} or more, not {quote(value)}.")
     return int(value)
+
+
+def check_jobs(n_jobs: Any) -> None:
+    """Refuse a number of workers that joblib would not take."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        name = option("n_jobs", flag="--jobs")
+        raise InputError(f"{name} must be a whole number other than 0, not {quote(n_jobs)}.")
 
 
 def check_level(alpha: Any) -> None:

@@ -81,13 +81,13 @@ def graph(
         table, Knowledge([names(tier) for tier in tiers or ()], absent, present, acts_on), jobs
     )
     print(to_json(found.to_dict()) if json else found.summary())
-    for path in output or ():
-        save_graph(found, path, target)
     if report is not None:
         from causalinv.cli import typed_command
         from causalinv.report.page import write_graph_report
 
         write_graph_report(report, found, target=target, command=typed_command())
+    for path in output or ():
+        save_graph(found, path, target)
 
 
 def _halves(text: str, sign: str, form: str) -> tuple[str, str]:

@@ -41,10 +41,11 @@ def forward_selection(
 
 def merits(
     data: Variables, rows: float, allowed: Bools, found: Floats | None, earlier: Bools, most: int
-) -> Floats:
+) -> tuple[Floats, Ints]:
     """How much i deserves to be one of `most` candidate parents of j: 0 if nothing speaks for it.
 
     `found` are the edge probabilities so far, and `earlier` says which variable precedes which under them.
+    Also returned is how many variables help to predict each j.
     """
     owners = np.ix_(*[np.repeat(np.arange(len(data.names)), data.widths)] * 2)
 
@@ -79,7 +80,7 @@ def merits(
     merit = np.zeros_like(blanket)
     for holds, value in reasons:
         np.maximum(merit, value, out=merit, where=holds)
-    return merit * allowed
+    return merit * allowed, np.count_nonzero(blanket, axis=0)
 
 
 def _by_variable(data: Variables, values: Floats) -> Floats:

@@ -13,12 +13,11 @@ from matplotlib.path import Path
 from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError, check_choice
 from causalinv.graph.result import LearnedGraph
+from causalinv.graph.wording import SHOWN
 from causalinv.output.plots import COLOURS, label
 from causalinv.output.summary import printable
 
 MOST_DRAWN = 150
-# A pair is drawn if it is at least this probably adjacent.
-_DRAWN = 0.25
 # Lengths are in points, as both libraries have them.
 _FONT, _MARGIN, _LEGEND = 10, 8, 42
 _INK, _FAINT, _CHANGED = "#1c2530", "#9aa4af", "#FCE7BD"
@@ -39,7 +38,7 @@ def graph_figure(graph: LearnedGraph, target: str | None = None) -> Figure:
     edges = [
         _Edge(e.source, e.target, e.verdict, e.probability + e.reverse * (e.verdict == "direction unknown"))
         for e in graph.edges.drop_duplicates(["source", "target"]).itertuples()
-        if e.probability + e.reverse >= _DRAWN
+        if e.probability + e.reverse > SHOWN
     ]
     edges = [edge for edge in edges if edge[:2] not in graph.confounded]
     edges += [_Edge(*pair, "confounded", chance) for pair, chance in graph.confounded.items()]

@@ -10,6 +10,8 @@ from causalinv.graph.scores import Drift, Scorer
 
 # The first guess is generous, so that only plain changes are taken for changes.
 FIRST_GUESS = Drift(1 / 300, 1 / 100, 1 / 100)
+# More than this is change, not drift.
+_MOST = 1 / 20
 
 
 def estimate_drift(scorer: Scorer, parents: list[list[int]]) -> Drift:
@@ -47,4 +49,4 @@ def _excess(losses: Floats, weights: Floats, parameters: np.ndarray, rows: Float
     ratios = statistics / (freedom * (1 - 2 / (9 * freedom)) ** 3)  # Wilson and Hilferty's median of χ²
     # Two standard errors of the median are allowed for, so that chance alone seldom passes for drift.
     margin = 2.5 * np.sqrt(2 / freedom.sum())
-    return max(float(np.median((ratios - 1 - margin) * freedom / reach)), 0.0)
+    return min(max(float(np.median((ratios - 1 - margin) * freedom / reach)), 0.0), _MOST)

@@ -61,6 +61,17 @@ class Knowledge:
         except CycleError as error:
             raise _clash(error.args[1], tier_of) from None
 
+    def check_left_out(self, left_out: Mapping[str, str]) -> None:
+        """Refuse knowledge that would be lost with a column that is not in the graph."""
+        needed = {name for edge in _edges(self.required) for name in edge}
+        groups = (*self._tiers(), *_edges(self.forbidden), *self._interventions().values())
+        needed |= {name for names in groups for name in names if left_out.get(name) != "constant"}
+        if lost := sorted(needed & left_out.keys()):
+            raise InputError(
+                f"The knowledge names {quote(lost[0])}, which is not in the graph: it is constant, or only "
+                "restates another column or the environment. Name that other column, or leave this one out."
+            )
+
     def constraints(self, variables: Sequence[str], environments: Sequence[Hashable]) -> Constraints:
         """The knowledge about these variables, which may be only some of those that it names."""
         place = {name: position for position, name in enumerate(variables)}

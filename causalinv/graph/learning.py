@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from causalinv._support.errors import InputError, quote_all
+from causalinv._support.parameters import check_jobs
 from causalinv.core.table import Table
 from causalinv.data.candidates import causal_candidates
 from causalinv.graph.candidates import forward_selection
@@ -25,6 +26,7 @@ _MOST_NEIGHBOURS = 60
 
 def learn_graph(table: Table, knowledge: Knowledge | None = None, n_jobs: int | None = None) -> LearnedGraph:
     """Weigh all graphs over the table's variables, its target among them."""
+    check_jobs(n_jobs)
     table, knowledge = table.without_target(), knowledge or Knowledge()
     if len(table.variables) > MAX_VARIABLES or len(table.moments.columns) > MAX_COLUMNS:
         raise InputError(
@@ -36,6 +38,7 @@ def learn_graph(table: Table, knowledge: Knowledge | None = None, n_jobs: int | 
     screened = causal_candidates(table)
     table, data = replace(table, notes=screened.notes), prepare(screened)
     data.left_out.update({name: SCREENED for name in table.variables if name not in screened.variables})
+    knowledge.check_left_out(data.left_out)
     if len(data.names) < 2:
         reasons = f" These do not: {quote_all(data.left_out)}." if data.left_out else ""
         raise InputError(f"A graph needs at least two different variables that vary.{reasons}")

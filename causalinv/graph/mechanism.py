@@ -25,8 +25,10 @@ WORKING = 5
 
 # The rows of `sizes`, which has a column per environment. The first four count rows: all of them, and those
 # that count as evidence about slopes, levels and noise. Then the prices of a slope, a level and a noise
-# variance of its own, and how much the environment is preferred as the source of the usual mechanism.
-ROWS, FOR_SLOPES, FOR_LEVEL, FOR_NOISE, SLOPE_PRICE, LEVEL_PRICE, NOISE_PRICE, PREFERENCE = range(8)
+# variance of its own, that of changing at all, and how much it is preferred as the usual one.
+ROWS, FOR_SLOPES, FOR_LEVEL, FOR_NOISE, SLOPE_PRICE, LEVEL_PRICE, NOISE_PRICE, CHANGE_PRICE, PREFERENCE = (
+    range(9)
+)
 
 # The rows of `fits`, which `fit_mechanism` fills for each environment.
 (
@@ -47,8 +49,6 @@ ROWS, FOR_SLOPES, FOR_LEVEL, FOR_NOISE, SLOPE_PRICE, LEVEL_PRICE, NOISE_PRICE, P
 ) = range(14)
 FIT_ROWS = 14
 
-# The prior odds against an environment's changing a given mechanism are 3 to 1.
-_CHANGE_PRICE = math.log(3)
 # The usual mechanism is sought in this many of the largest environments.
 _SOURCES = 12
 # With fewer rows than about this, an environment says little about a discrete column.
@@ -187,7 +187,7 @@ def _grow_group(
         most, least, best, cost = 0.0, math.inf, 0, 0.0
         for e in range(environments):
             loss = sizes[FOR_SLOPES, e] * math.log(fits[VARIANCE, e] / fits[OWN_VARIANCE, e]) / 2
-            price = _own_slopes_price(count, sizes, e) + (0.0 if is_known[e] else _CHANGE_PRICE)
+            price = _own_slopes_price(count, sizes, e) + (0.0 if is_known[e] else sizes[CHANGE_PRICE, e])
             cost += min(loss, price) - sizes[PREFERENCE, e] * (fits[WEIGHT, e] > 0)
             fits[SLOPE_LOSS, e] = gain = loss - price
             if fits[WEIGHT, e] > 0:
@@ -267,7 +267,9 @@ def _share_level_and_noise(
             scratch[-1, i, e] = total / solved[i, i]
     source, least, tried = 0, math.inf, 0
     for u in range(environments):
-        if fits[WEIGHT, u] > 0 and not is_known[u] and (tried < _SOURCES or sizes[PREFERENCE, u] > 0):
+        # A tiny environment would resemble any other.
+        is_wanted = tried == 0 or (tried < _SOURCES and sizes[ROWS, u] >= min(20, sizes[ROWS, source] / 2))
+        if fits[WEIGHT, u] > 0 and not is_known[u] and (is_wanted or sizes[PREFERENCE, u] > 0):
             tried += 1
             cost = _compare_with(u, scratch, count, sizes, is_known, fits) - sizes[PREFERENCE, u]
             if cost < least:
@@ -295,7 +297,9 @@ def _compare_with(u: int, scratch: Floats, count: int, sizes: Floats, is_known: 
         level = (fits[LEVEL, e] - fits[LEVEL, u]) ** 2 / spread / 2
         noise = (fits[LOG_VARIANCE, e] - fits[LOG_VARIANCE, u]) ** 2
         noise /= 4 / sizes[FOR_NOISE, e] + 4 / sizes[FOR_NOISE, u]
-        changed = _CHANGE_PRICE + min(level, sizes[LEVEL_PRICE, e]) + min(noise, sizes[NOISE_PRICE, e])
+        changed = (
+            sizes[CHANGE_PRICE, e] + min(level, sizes[LEVEL_PRICE, e]) + min(noise, sizes[NOISE_PRICE, e])
+        )
         is_usual = level + noise <= changed
         cost += min(level + noise, changed)
         if is_usual or level <= sizes[LEVEL_PRICE, e]:
@@ -334,7 +338,7 @@ def _weigh_states(count: int, sizes: Floats, link: int, is_known: Bools, fits: F
 
         # The costs of the five states.
         usual = _NEVER if is_known[e] else slope_loss + level_loss + noise_loss
-        change = 0.0 if is_known[e] else _CHANGE_PRICE
+        change = 0.0 if is_known[e] else sizes[CHANGE_PRICE, e]
         level = change + slope_loss + sizes[LEVEL_PRICE, e] + noise_loss
         noise = change + slope_loss + level_loss + noise_price
         both = change + slope_loss + sizes[LEVEL_PRICE, e] + noise_price

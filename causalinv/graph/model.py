@@ -4,7 +4,6 @@ from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 
-from causalinv._support.arrays import Floats
 from causalinv.core.labels import in_order, level_columns
 from causalinv.core.moments import Moments
 from causalinv.graph.mechanism import LINEAR
@@ -52,27 +51,27 @@ def _expression(
     name, columns = data.names[child], data.columns_of([child])
     slopes, levels = equation.slopes[e].T, equation.levels[e]
     spread = data.scales[columns[0]] * 1e-6
+    # Six digits are more than the data know, but a mean far from 0, such as a timestamp's, uses some up.
+    digits = min(6 + int(np.log10(np.abs(data.centres / data.scales).max() + 1)), 17)
+
+    def rounded(value: float, negligible: float = 0.0) -> float:
+        return float(f"{value:.{digits}g}") if abs(value) > negligible else 0.0
+
     if data.links[columns[0]] == LINEAR and len(columns) == 1:
-        level, sd = _rounded(levels[0], spread), _rounded(equation.sds[e], spread)
+        level, sd = rounded(levels[0], spread), rounded(equation.sds[e], spread)
         noise = Noise(Normal(), (Constant(level), Constant(sd)), 0) if sd else Constant(level)
-        return Sum((*inputs, noise), (*map(_rounded, slopes[0]), 1))
-    scores = [_score(inputs, own, level) for own, level in zip(slopes, levels, strict=True)]
+        return Sum((*inputs, noise), (*map(rounded, slopes[0]), 1))
+    scores = [
+        Sum((*inputs, Constant(rounded(level))), (*map(rounded, own), 1))
+        for own, level in zip(slopes, levels, strict=True)
+    ]
     if len(moments.levels.get(name, ())) <= 2:
         draw: Expression = Noise(Bernoulli(), (Call("sigmoid", (scores[0],)),), 0)
         low, high = moments.binary[data.columns[columns[0]]]
-        return draw if (low, high) == (0, 1) else draw * _rounded(high - low) + _rounded(low)
+        return draw if (low, high) == (0, 1) else draw * rounded(high - low) + rounded(low)
     weights = {
         data.columns[column]: Call("exp", (score,)) for column, score in zip(columns, scores, strict=True)
     }
     total = Sum((Constant(1), *weights.values()), (1,) * (len(weights) + 1))
     shares = [weights.get(column, Constant(0)) for column in level_columns(name, moments.levels[name])]
     return Noise(Categorical(), tuple(share / total for share in (Constant(1), *shares)), 0)
-
-
-def _score(inputs: list[Expression], slopes: Floats, level: float) -> Expression:
-    return Sum((*inputs, Constant(_rounded(level))), (*map(_rounded, slopes), 1))
-
-
-def _rounded(value: float, negligible: float = 0.0) -> float:
-    """Eight digits are more than the data know, and enough for a level that offsets a large mean."""
-    return float(f"{value:.8g}") if abs(value) > negligible else 0.0

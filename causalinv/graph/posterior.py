@@ -33,8 +33,8 @@ class Effort:
 
     Attributes
     ----------
-    candidates
-        The most candidate parents of a variable.
+    candidates, most_candidates
+        How many candidate parents a variable gets, and how many if that many help to predict it.
     is_selective
         Whether only variables that show some relevance are candidates.
     exact_variables
@@ -44,6 +44,7 @@ class Effort:
     """
 
     candidates: int
+    most_candidates: int
     is_selective: bool
     exact_variables: int
     chains: int
@@ -140,7 +141,7 @@ def infer(
             scorer = replace(scorer, drift=estimate_drift(scorer, found.best_parents))
             if size <= final.candidates + 1 and not final.is_selective:
                 break
-            is_crowded = max(map(len, found.best_parents)) >= rough.candidates - 1
+            is_crowded = max(map(len, found.best_parents)) >= rough.most_candidates - _ROOM
             if size <= rough.exact_variables and not is_crowded:
                 break
             if before is not None and np.sum(before.best_graph != found.best_graph) <= size // 25:
@@ -153,12 +154,12 @@ def _efforts(data: Variables, is_quick: bool) -> tuple[Effort, Effort]:
     size = len(data.names)
     cost_of_a_set = size * len(data.rows) * (len(data.columns) / size) ** 2
     most = int(np.clip(math.log2((1 << 20 if is_quick else 1 << 24) / cost_of_a_set), 8, 19))
-    rough = Effort(6 if size <= 13 else min(most, 9), True, 13, 2, 300)
+    rough = Effort(6 if size <= 13 else min(most, 9), min(most, 11), True, 13, 2, 300)
     if is_quick:
-        return rough, Effort(min(most, 9 if size <= 13 else 11), size > 9, 15, 4, 600)
+        return rough, Effort(min(most, 9 if size <= 13 else 11), min(most, 14), size > 9, 15, 4, 600)
     if size <= MOST_EXACT_VARIABLES:
-        return rough, Effort(most, False, size, 0, 0)
-    return rough, Effort(min(most, 13), True, 0, 4, 1500)
+        return rough, Effort(most, most, False, size, 0, 0)
+    return rough, Effort(min(most, 13), min(most, 14), True, 0, 4, 1500)
 
 
 def _round(
@@ -195,18 +196,36 @@ def _choose_parents(
     """Each variable's fixed parents and its candidates."""
     data, allowed, is_fixed = scorer.variables, constraints.allowed, constraints.required
     merit = allowed * (0.0 if effort.is_selective else 1e-3)
+    room = np.full(len(allowed), effort.candidates)
     if effort.is_selective or len(allowed) > effort.candidates + 1:
         found, earlier = (None, allowed) if before is None else (before.probabilities, before.earlier)
-        merit += merits(data, scorer.sizes[FOR_SLOPES].sum(), allowed, found, earlier, effort.candidates)
+        rows = scorer.sizes[FOR_SLOPES].sum()
+        reasons, predictors = merits(data, rows, allowed, found, earlier, effort.most_candidates)
+        merit, room = merit + reasons, np.clip(predictors + _ROOM, effort.candidates, effort.most_candidates)
         if found is not None:
-            # A variable with more parents than there is room for keeps some sure ones, to make room.
-            is_sure = (found > 0.99) & earlier
-            excess = is_sure.sum(axis=0) - (effort.candidates - _ROOM)
-            is_fixed = is_fixed | (is_sure & (np.cumsum(is_sure, axis=0) <= excess))
+            is_fixed = is_fixed | _overflow(data, (found > 0.99) & earlier, room, predictors >= room)
     merit[is_fixed] = 0
-    ranked = np.argsort(-merit.T, axis=1, kind="stable")[:, : effort.candidates]
+    ranked = [
+        own[:count] for own, count in zip(np.argsort(-merit.T, axis=1, kind="stable"), room, strict=True)
+    ]
     candidates = [np.sort(own[merit[own, child] > 0]) for child, own in enumerate(ranked)]
     return [np.flatnonzero(column) for column in is_fixed.T], candidates
+
+
+def _overflow(data: Variables, is_sure: Bools, room: Ints, is_crowded: Bools) -> Bools:
+    """The sure parents to hold fixed, so that a variable with very many has room for more.
+
+    Its other parents pass for its children meanwhile, and seem to have many parents themselves. They must not
+    hold it fixed in turn. It is known by being the better predicted.
+    """
+    excess = is_sure.sum(axis=0) - (room - _ROOM)
+    if excess.max() <= 0:
+        return np.zeros_like(is_sure)
+    precisions = np.diag(np.linalg.inv(data.correlations + 1e-6 * np.eye(len(data.columns))))[
+        data.starts[:-1]
+    ]
+    is_misled = (is_sure & is_crowded[:, None] & (precisions[:, None] > precisions)).any(axis=0)
+    return is_sure & (np.cumsum(is_sure, axis=0) <= excess) & ~is_misled
 
 
 def best_order(probabilities: Floats, precedes: Bools) -> Ints:

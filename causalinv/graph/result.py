@@ -119,11 +119,13 @@ class LearnedGraph(Summarised):
     def effects(self, source: str, target: str, alpha: float = 0.05) -> dict[str, tuple[float, float, float]]:
         """For each column of `source`, its effect on `target` if it is a parent, and an interval's two ends.
 
-        That is its usual slope, beside the likeliest other parents: in log odds for a two-valued target, and
+        That is its usual slope, beside the probable other parents: in log odds for a two-valued target, and
         NaN for one with more levels.
         """
         data, parent, child = self._data, self._at(source), self._at(target)
         sets = [own for own, _ in self.posterior.parent_sets(child)]
+        # The probable parents are fitted together, so that none takes another's share.
+        sets.insert(0, np.flatnonzero(self.posterior.probabilities[:, child] > 0.5).tolist())
         parents = next((own for own in sets if parent in own), sorted([*sets[0], parent]))
         inputs, own = data.columns_of(parents), data.columns_of([parent])
         if data.widths[child] > 1:
@@ -211,6 +213,7 @@ class LearnedGraph(Summarised):
         data, labels = self._data, self.table.moments.environments
         is_usual, is_known = ~self.posterior.is_changed, self.posterior.constraints.is_known
         plain = is_usual[(is_usual.sum(axis=1) > 1) | is_known.any(axis=1)].sum(axis=0)
+        plain *= data.rows >= min(20, data.rows.max() / 2)
         first: dict[Hashable, int] = {label: -position for position, label in enumerate(labels)}
         return max(range(len(plain)), key=lambda e: (plain[e], data.rows[e], first[data.environments[e]]))
 

@@ -16,6 +16,7 @@ from causalinv.graph.mechanism import (
     FOR_SLOPES,
     OWN_FITS_ONLY,
     PREFERENCE,
+    ROWS,
     WORKING,
     fit_mechanism,
     workspace,
@@ -161,7 +162,9 @@ class Scorer:
         counted = 1 / (1 / rows + np.array(self.drift)[:, None])
         # A changed level or noise is taken to be about one standard deviation away, which costs a half more.
         prices = (np.log1p(counted) + np.array([[0], [1], [1]])) / 2
-        return np.vstack([rows, counted, prices, np.zeros_like(rows)])
+        # The odds against a change are 3 to 1, and longer where many environments could show one by chance.
+        change = np.full_like(rows, math.log(max(3, len(rows) / 4)))
+        return np.vstack([rows, counted, prices, change, np.zeros_like(rows)])
 
     def _views(self, variables: Ints) -> _Views:
         data, child = self.variables, variables[-1]
@@ -210,6 +213,10 @@ def _score_subsets(
     """
     scores, best_within, is_worth_extending = tables[0], tables[1], tables[2]
     slack, fixed, width = 0.0, len(places) - len(prices) - 1, starts[places[-1] + 1] - starts[places[-1]]
+    rows = 0.0
+    for size in sizes[0, ROWS]:
+        rows += size
+    freedom = rows - sizes.shape[2]
     for price in prices:
         slack = max(slack, price + 1)
     for subset in range(len(scores)):
@@ -226,6 +233,10 @@ def _score_subsets(
                     for column in range(starts[places[k]], starts[places[k] + 1]):
                         columns[count] = column
                         count += 1
+            # In a small sample, a useless parent gains the more, the fewer degrees of freedom are left.
+            score *= (
+                rows / (freedom - (count - width) / 2) if count < freedom else math.inf if subset else 0.0
+            )
             for k in range(len(steps)):
                 view, parents, link = steps[k, 0], count - width + steps[k, 1], steps[k, 2]
                 score += fit_mechanism(

@@ -13,8 +13,6 @@ from causalinv.core.precision import RANK_TOLERANCE, pooled_scales, sample_sizes
 from causalinv.core.table import Table
 from causalinv.graph.mechanism import LINEAR, LOG, LOGISTIC, SMALL_ENVIRONMENT
 
-# With fewer environments, a column that is constant within each is just another label for them.
-_ENVIRONMENTS_FOR_A_COVARIATE = 10
 _ROWS_TO_BE_HELD = 10
 _RIDGE = 1e-11
 # The reason for a column that the table's own notes account for.
@@ -84,7 +82,7 @@ def prepare(table: Table, counts: Iterable[str] = (), keep: str | None = None) -
         )
     units = np.outer(scales, scales)
     within = np.tensordot(rows, moments.covariances, 1) / (rows.sum() - len(rows)) / units
-    groups, left_out = _usable(table, moments.pooled.covariances[0] / units, np.diag(within), keep)
+    groups, left_out = _usable(table, moments.pooled.covariances[0] / units, keep)
 
     # Sums of squared correlations depend on neither units nor order, so ties are broken the same way always.
     strengths = np.round(np.square(within).sum(axis=0), 7)
@@ -153,7 +151,7 @@ def left_out_notes(left_out: Mapping[str, str]) -> list[str]:
 
 
 def _usable(
-    table: Table, correlations: Floats, within: Floats, keep: str | None
+    table: Table, correlations: Floats, keep: str | None
 ) -> tuple[dict[str, list[int]], dict[str, str]]:
     """The columns of the variables that say something of their own, and why each other one does not."""
     groups: dict[str, list[int]] = {}
@@ -162,7 +160,6 @@ def _usable(
     is_twin = np.square(correlations) > 1 - RANK_TOLERANCE
     np.fill_diagonal(is_twin, False)
     varies = np.diag(correlations) > RANK_TOLERANCE
-    has_few = len(table.moments.environments) < _ENVIRONMENTS_FOR_A_COVARIATE
     for name, listed in sorted(table.variables.items(), key=lambda item: (item[0] != keep, item[0])):
         own = [column for column in listed if varies[column]]
         twins = [owners[c] for c in np.flatnonzero(is_twin[own[0]]).tolist() if c in owners] if own else []
@@ -171,8 +168,6 @@ def _usable(
             owners |= dict.fromkeys(own, name)
         elif not own:
             left_out[name] = "constant"
-        elif has_few and within[own].max() <= RANK_TOLERANCE:
-            left_out[name] = "constant within each environment"
         elif twins and is_twin[own].any(axis=1).all() and len(own) == len(groups[twins[0]]):
             left_out[name] = f"a copy of {quote(twins[0])}"
         else:

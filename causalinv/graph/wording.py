@@ -10,7 +10,8 @@ from causalinv.output.summary import Grid, Probability, Section, Summary, counte
 
 _MOST_ROWS = 60
 # A pair that is less probably adjacent than this is left to the full table of edges.
-_SHOWN = 0.25
+SHOWN = 0.25
+_MOST_LEVELS = 6
 _MARKS = {"probable": "→", "direction unknown": "–", "doubtful": "→?"}
 
 
@@ -27,7 +28,8 @@ def summarise(
     verdict = f"{probable} among {counted(len(data.names), 'variable')}"
     if unknown := sum(verdicts == "direction unknown"):
         verdict += f", and {unknown:,} whose direction the data do not tell"
-    verdict += ". The probabilities carry no guarantee: they assume that no unmeasured cause goes unnoticed."
+    verdict += ". The probabilities carry no guarantee: "
+    verdict += "they assume that no unmeasured variable drives two columns."
     rows = "the exact moments of" if is_population else f"{data.rows.sum():,.0f} rows in"
     orders = "summed over all" if posterior.is_exact else "from a sample of"
     method = (
@@ -35,7 +37,7 @@ def summarise(
         f"{rows} {counted(len(data.rows), 'environment')}."
     )
     sections = [Section("Causal graph", [verdict, method, *drift_notes(posterior), *notes])]
-    if len(shown := edges[edges["probability"] + edges["reverse"] > _SHOWN]):
+    if len(shown := edges[edges["probability"] + edges["reverse"] > SHOWN]):
         sections.append(_edges(shown, LOGISTIC in data.links))
     if posterior.confounded:
         sections.append(_confounded(posterior))
@@ -56,15 +58,22 @@ def drift_notes(posterior: Posterior) -> list[str]:
 
 
 def _edges(edges: pd.DataFrame, has_binary: bool) -> Section:
-    rows = [
-        (f"{column} {_MARKS[verdict]} {target}", Probability(chance), Probability(reverse), *numbers)
-        for _, target, column, verdict, chance, reverse, *numbers in edges.to_numpy()
-    ]
-    scale = ", in log odds if it has two values" if has_binary else ""
+    rows: list[tuple[object, ...]] = []
+    for _, own in edges.groupby(["source", "target"], sort=False):
+        # A category with many levels, or with no effects to show, takes one row.
+        if len(own) > _MOST_LEVELS or own["effect"].isna().all():
+            own = own.head(1).assign(column=own["source"], effect=None, low=None, high=None)
+        rows += [
+            (f"{column} {_MARKS[verdict]} {target}", Probability(chance), Probability(reverse), *numbers)
+            for _, target, column, verdict, chance, reverse, *numbers in own.to_numpy()
+        ]
+    scale = ", in the log odds of its last value if it has two" if has_binary else ""
     legend = (
         "The effect is the change in the right-hand variable for one unit of the left-hand one, with its "
         f"other parents held fixed{scale}. The 95% interval holds if the graph is right."
     )
+    if (edges["column"] != edges["source"]).any():
+        legend += " A category's level is compared with its first in sorted order."
     return _section("Edges", ("edge", "probability", "reverse", "effect", "low", "high"), rows, legend)
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import compress
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from causalinv._support.errors import InputError, check_choice, quote, quote_all
-from causalinv._support.parameters import check_whole
+from causalinv._support.parameters import check_jobs, check_whole
 from causalinv.core.table import Table
 from causalinv.data import as_table
 from causalinv.data.candidates import causal_candidates
@@ -50,8 +50,7 @@ def discover(
     check_whole("budget", budget, least=1)
     check_whole("max_size", 0 if max_size is None else max_size, least=0)
     check_whole("preselect", 1 if preselect is None else preselect, least=1)
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise InputError(f"n_jobs must be a whole number other than 0, not {quote(n_jobs)}.")
+    check_jobs(n_jobs)
 
     if not table.variables:
         raise InputError("There is no predictor to search among.")

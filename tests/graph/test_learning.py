@@ -153,11 +153,54 @@ def test_a_hidden_common_cause_gets_no_edge():
 
 def test_columns_that_say_nothing_are_left_out_with_a_note():
     frame = ci.sample([CHAIN, CHAIN.shift(a=2), CHAIN], n=300, random_state=0)
-    frame = frame.assign(one=3.0, twin=2 * frame["b"] + 1, label=frame["environment"].astype(int) // 2)
+    frame = frame.assign(one=3.0, twin=2 * frame["b"] + 1, label=frame["environment"].astype(int))
     graph = ci.CausalGraph().fit(frame, environments="environment")
     assert set(graph.graph_.edges) == {("a", "b"), ("b", "c")}
     assert graph.probabilities_.shape == (6, 6)
     assert all(f"'{name}'" in " ".join(graph.result_.notes) for name in ("one", "twin", "label"))
+
+
+@pytest.mark.parametrize("held", [CHAIN.do(b=1), CHAIN.replace(b="Normal(3, 0.1)")])
+def test_a_precise_intervention_does_not_set_the_usual_slope(held):
+    edges = learned({"a": held, "b": CHAIN, "c": CHAIN.shift(a=2)}).edges_.set_index(["source", "target"])
+    assert edges.loc[("a", "b"), ["probability", "effect"]].tolist() == pytest.approx([1, 1], abs=0.1)
+
+
+def test_a_treatment_given_by_environment_is_a_cause():
+    rng, site = np.random.default_rng(0), np.arange(1200) % 6
+    frame = pd.DataFrame({"t": site % 2, "y": 3 * (site % 2) + rng.normal(size=1200)})
+    edges = ci.CausalGraph().fit(frame, environments=site).edges_.set_index(["source", "target"])
+    assert edges.loc[("t", "y"), ["probability", "effect"]].tolist() == pytest.approx([1, 3], abs=0.15)
+
+
+@pytest.mark.parametrize(("rows", "columns", "sites"), [(15, 18, 3), (24, 44, 3), (1200, 3, 400)])
+def test_noise_in_few_rows_shows_next_to_nothing(rows, columns, sites):
+    graph = ci.CausalGraph().fit(
+        np.random.default_rng(0).normal(size=(rows, columns)), environments=np.arange(rows) % sites
+    )
+    assert (graph.probabilities_ > 0.9).sum().sum() <= 2
+    assert (graph.changes_ > 0.5).mean().mean() < (0.15 if sites == 3 else 0.02)
+
+
+def test_an_environment_of_one_row_is_not_the_reference():
+    frame = ci.sample(
+        {"p": CHAIN, "q": CHAIN, "r": CHAIN.shift(a=2), "a": CHAIN.shift(a=1)}, n=500, random_state=0
+    )
+    changes = ci.CausalGraph().fit(frame[:1501], environments="environment").changes_.stack()
+    assert changes[changes > 0.5].index.tolist() == [("r", "a")]
+
+
+def test_a_model_keeps_what_a_large_offset_dwarfs():
+    frame = ci.sample([CHAIN, CHAIN.shift(a=2), CHAIN], n=500, random_state=0)
+    frame["a"] += 1.7e9
+    fitted = ci.CausalGraph().fit(frame, environments="environment").to_model().population()
+    np.testing.assert_allclose(fitted.means[:, 1], [0, 2, 0], atol=0.2)
+
+
+def test_knowledge_of_a_copy_is_not_dropped_in_silence():
+    frame = CHAIN.sample(100, random_state=0).assign(twin=lambda frame: 3 * frame["a"])
+    with pytest.raises(ci.InputError, match="'twin', which is not in the graph"):
+        ci.CausalGraph(forbidden=[("twin", "b")]).fit(frame)
 
 
 def test_a_pickle_keeps_the_result_and_not_the_rows():

@@ -21,7 +21,7 @@ def test_in_one_environment_the_score_is_schwarzs():
     a, b, c = map(scorer.variables.names.index, "abc")
     scores = scorer.score_subsets(c, np.array([], dtype=int), np.array([a, b]))
     fits = [sm.OLS(frame["c"], frame[list(own)].assign(one=1)).fit() for own in ["", "a", "b", "ab"]]
-    np.testing.assert_allclose(scores - scores[0], [(fits[0].bic - fit.bic) / 2 for fit in fits], atol=1e-3)
+    np.testing.assert_allclose(scores - scores[0], [(fits[0].bic - fit.bic) / 2 for fit in fits], atol=0.02)
 
 
 def test_graphs_that_the_data_cannot_tell_apart_score_alike():

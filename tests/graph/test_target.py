@@ -30,12 +30,14 @@ def test_the_parents_of_one_target_among_many():
     assert np.array_equal(found["probability"] > 0.5, np.delete(truth[:, target], target))
 
 
-def test_a_target_with_more_parents_than_a_table_of_scores_holds():
+@pytest.mark.parametrize(("parents", "others"), [(10, 0), (12, 0), (18, 0), (20, 5)])
+def test_a_target_with_more_parents_than_a_table_of_scores_holds(parents, others):
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(1500, 25)) + rng.normal(size=(3, 25))[SITES]
-    found = ci.probable_causes(X, X[:, :20].sum(axis=1) + rng.normal(size=1500), SITES)
-    assert np.array_equal(found["probability"] > 0.5, np.arange(25) < 20)
-    assert found["effect"][:20].tolist() == pytest.approx([1] * 20, abs=0.1)
+    X = rng.normal(size=(1500, parents + others)) + rng.normal(size=(3, parents + others))[SITES]
+    y = X[:, :parents].sum(axis=1) + rng.normal(size=1500)
+    found = ci.probable_causes(np.column_stack([X, y + rng.normal(size=1500)]), y, SITES)
+    assert np.array_equal(found["probability"] > 0.5, np.arange(len(found)) < parents)
+    assert found["effect"][:parents].tolist() == pytest.approx([1] * parents, abs=0.1)
 
 
 def test_intervals_cover_the_effect():
