@@ -12,7 +12,7 @@ from scipy.optimize import minimize
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import causalinv as ci
-from benchmarks.timing import Race, python
+from benchmarks.timing import Race, python, within
 
 
 def shifted(rows: int, columns: int, environments: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -89,6 +89,12 @@ def command() -> Iterator[Race]:
         )
 
 
+def defaults() -> Iterator[Race]:
+    for shape in [(6000, 1999, 3), (17_544, 4, 731)]:
+        size = "{:,} × {:,}, {} environments".format(*shape)
+        yield within(10, "Default comparison", size, partial(ci.compare, *shifted(*shape)))
+
+
 def races() -> Iterator[Race]:
     for shape in [
         (1000, 10, 3),
@@ -100,3 +106,4 @@ def races() -> Iterator[Race]:
         yield from regressions(*shape)
     yield from against_floors(100_000, 50, 20)
     yield from command()
+    yield from defaults()

@@ -90,7 +90,7 @@ class TableRisks(Risks):
         loadings = self.whitening.covariance[columns] @ self.whitening.basis
         basis = np.pad(loadings.T @ whitening_basis(loadings @ loadings.T), ((1, 0), (1, 0)))
         basis[0, 0] = 1
-        return np.kron(basis, np.eye(self.outputs))
+        return np.kron(basis, np.eye(self.outputs)).astype(float)
 
     @property
     def outputs(self) -> int:

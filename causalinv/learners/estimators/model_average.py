@@ -39,8 +39,8 @@ class ModelAverage(Summarised):
             kind = "classifier with predict_proba" if self.classes else "regressor"
             raise InputError(f"model must be a scikit-learn {kind}, not {quote(model)}.")
         values = table.rows().values
-        x, y = values[:, :-1], values[:, -1]
-        y = class_positions(y, self.classes, table.target_is_label) if self.classes else y
+        x, target = values[:, :-1], values[:, -1]
+        y = class_positions(target, self.classes, table.target_is_label) if self.classes else target
         # A curved mechanism looks to the linear graph like a changed one, so no environment is left out.
         sets, _, self._notes = choose_sets(risks, use, may_leave_out=False)
         unseen = self._helpful_roots(model, risks, sets[0][0], x, y)

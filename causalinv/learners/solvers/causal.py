@@ -55,18 +55,9 @@ def choose_sets(risks: TableRisks, use: str, may_leave_out: bool = True) -> Choi
     if use == "parents":
         sets = merged([(_without_proxies(risks, own, mixture), p) for own, p in roles.parent_sets])
     else:
-        sets, mixture = (
-            merged([(roles.blanket(own, is_stable=True), p) for own, p in roles.parent_sets]),
-            risks.shares,
-        )
-        if disturbed := roles.disturbed(roles.parent_sets[0][0]):
-            whole = merged([(roles.blanket(own, is_stable=False), p) for own, p in roles.parent_sets])
-            effects = f"{quote_all(disturbed)}, as probable effects of {target} that change"
-            if _is_futile(risks.on(sets[0][0]), risks.on(whole[0][0]), usual):
-                sets = whole
-                notes.append(f"No set is stable, and leaving out {effects}, would cost more than it saves.")
-            else:
-                notes.append(f"Left out: {effects}.")
+        chosen = [(*_stable_set(risks, own, usual), p) for own, p in roles.parent_sets]
+        sets, mixture = merged([(own, p) for own, _, p in chosen]), risks.shares
+        notes += chosen[0][1]
     if changed:
         left_out = "" if mixture is risks.shares else ", which the fit leaves out"
         notes.append(
@@ -99,13 +90,27 @@ def _without_proxies(risks: TableRisks, parents: tuple[str, ...], mixture: Float
     @cache
     def risk(names: tuple[str, ...]) -> float:
         narrow = risks.on(names)
-        return mixture @ narrow.values(narrow.minimise(mixture))
+        return float(mixture @ narrow.values(narrow.minimise(mixture)))
 
     likeliest = risks.roles.parent_sets[0][0]
     for name in dict.fromkeys([*risks.roles.siblings(parents), *(p for p in parents if p not in likeliest)]):
         fewer = tuple(other for other in parents if other != name)
         parents = fewer if risk(fewer) < (1 + NEGLIGIBLE) * risk(parents) else parents
     return parents
+
+
+def _stable_set(
+    risks: TableRisks, parents: tuple[str, ...], usual: Floats
+) -> tuple[tuple[str, ...], list[str]]:
+    """What to use beside these parents, and a note on the changing effects if there are any."""
+    stable = risks.roles.blanket(parents, is_stable=True)
+    if not (disturbed := risks.roles.disturbed(parents)):
+        return stable, []
+    whole = risks.roles.blanket(parents, is_stable=False)
+    effects = f"{quote_all(disturbed)}, as probable effects of {quote(risks.table.target)} that change"
+    if _is_futile(risks.on(stable), risks.on(whole), usual):
+        return whole, [f"No set is stable, and leaving out {effects}, would cost more than it saves."]
+    return stable, [f"Left out: {effects}."]
 
 
 def _is_futile(stable: TableRisks, whole: TableRisks, usual: Floats) -> bool:
