@@ -1,5 +1,6 @@
 """``causalinv discover``."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -7,6 +8,8 @@ from cyclopts import Parameter
 
 from causalinv.cli import typed_command
 from causalinv.cli.data_options import DataOptions
+
+_Names = Annotated[Sequence[str], Parameter(consume_multiple=True, show_default=False)]
 
 
 def discover(
@@ -19,6 +22,10 @@ def discover(
     budget: int | None = None,
     max_size: int | None = None,
     preselect: int | None = None,
+    before: _Names = (),
+    after: _Names = (),
+    adjust: _Names = (),
+    own_intercepts: bool = False,
     confirm: Annotated[bool | None, Parameter(negative="--no-confirm", show_default=False)] = None,
     jobs: int | None = None,
     json: bool = False,
@@ -51,6 +58,14 @@ def discover(
         Test only sets of at most this many predictors.
     preselect
         Search only among this many predictors, chosen by forward selection. It can cause false findings.
+    before
+        Predictors that cannot be effects of the target, such as a baseline or a randomised arm.
+    after
+        Predictors that cannot be its causes.
+    adjust
+        Predictors to put in every set, and never to report as causes.
+    own_intercepts
+        Let each environment have its own level of the target.
     confirm
         Whether a cause needs the graph's support, as it does by default under robust and mean. --no-confirm
         gives the textbook method.
@@ -75,6 +90,10 @@ def discover(
         budget=discovery.DEFAULT_BUDGET if budget is None else budget,
         max_size=max_size,
         preselect=preselect,
+        before=before,
+        after=after,
+        adjust=adjust,
+        own_intercepts=own_intercepts,
         confirm="auto" if confirm is None else confirm,
         n_jobs=jobs,
     )

@@ -45,6 +45,8 @@ class Table:
         The columns that the user has called real variables, whatever they look like.
     side
         The name of each side column, such as the clusters', by its role. Its values are in the rows' `side`.
+    own_intercepts
+        Whether tests and graphs let every environment have its own level, and compare only the rest.
     """
 
     moments: Moments
@@ -56,6 +58,7 @@ class Table:
     is_named: bool = True
     vouched: frozenset[str] = frozenset()
     side: Mapping[str, str] = field(default_factory=dict)
+    own_intercepts: bool = False
 
     @staticmethod
     def from_moments(

@@ -63,7 +63,9 @@ def learn_around(
     data = prepare(table, counts, keep=target)
     rivals, left_out = len(data.names), data.left_out
     if rivals > min(_WHOLE_TABLE, most):
-        near = _neighbourhood(data, target, most)
+        near = _neighbourhood(data, target, most) | {
+            name for edge in knowledge.required or () for name in edge
+        }
         table = table.derive(predictors=[name for name in table.variables if name in near])
         data = prepare(table, counts, keep=target)
         data = replace(data, left_out=left_out | data.left_out)

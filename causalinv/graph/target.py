@@ -1,7 +1,7 @@
 """What a graph says of one target."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -13,19 +13,34 @@ from causalinv.data import as_table
 from causalinv.data.candidates import causal_candidates
 from causalinv.graph.learning import learn_around
 from causalinv.graph.result import LearnedGraph
+from causalinv.graph.roles import KnownRoles, with_own_intercepts
+from causalinv.graph.site_effects import SiteRegression
 
 # An effect is estimated for a variable that is at least this probably a cause.
 _ESTIMATED = 0.05
+# So are the effects of the first so many that the user adjusts for, or declares to come before the target.
+_MOST_DECLARED = 60
 
 
-def probable_causes(X: Any, y: Any, environments: Any = None) -> pd.DataFrame:
+def probable_causes(
+    X: Any,
+    y: Any,
+    environments: Any = None,
+    *,
+    before: Any = None,
+    after: Any = None,
+    adjust: Any = None,
+    own_intercepts: bool = False,
+) -> pd.DataFrame:
     """By predictor, its probability of being a direct cause of y, and its effect with a 95% interval.
 
     This is the ``probable_causes_`` of `causalinv.ICP` without the search, so it is quick on wide tables and
-    takes a single environment too.
+    takes a single environment too. The options are those of `causalinv.ICP`.
     """
     table = as_table(X, y, environments)
-    return ProbableCauses(causal_candidates(table), list(table.variables)).frame
+    known = KnownRoles.of(table.variables, before, after, adjust)
+    screened = with_own_intercepts(causal_candidates(table), own_intercepts)
+    return ProbableCauses(screened, list(table.variables), known=known).frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +55,8 @@ class ProbableCauses:
         Whether the target has a log-linear mean.
     alpha
         The intervals have confidence 1 − alpha.
+    known
+        What the user knows of the predictors.
     """
 
     table: Table
@@ -47,6 +64,7 @@ class ProbableCauses:
     is_count: bool = False
     alpha: float = 0.05
     n_jobs: int | None = None
+    known: KnownRoles = field(default_factory=KnownRoles)
 
     @property
     def target(self) -> str:
@@ -55,21 +73,50 @@ class ProbableCauses:
     @cached_property
     def graph(self) -> LearnedGraph:
         """Over the target's neighbourhood, which on a narrow table is all of it."""
-        return learn_around(self.table, is_count=self.is_count, n_jobs=self.n_jobs)
+        knowledge = self.known.knowledge(self.table)
+        return learn_around(self.table, is_count=self.is_count, knowledge=knowledge, n_jobs=self.n_jobs)
 
     @cached_property
     def probabilities(self) -> dict[str, float]:
-        """By variable, that of being a direct cause."""
-        return dict.fromkeys(self.variables, 0.0) | self.graph.parents(self.target)
+        """By variable, that of being a direct cause. NaN for one that is adjusted for, and so not judged."""
+        found = dict.fromkeys(self.variables, 0.0) | self.graph.parents(self.target)
+        return found | dict.fromkeys(self.known.adjust, np.nan)
+
+    @property
+    def is_site_adjusted(self) -> bool:
+        """Whether `effects` are the usual analysis of a study in several centres, and not the graph's own."""
+        return self.table.own_intercepts or bool(self.known.before or self.known.adjust)
 
     @cached_property
     def effects(self) -> dict[str, dict[str, tuple[float, float, float]]]:
         """For the plausible causes, by column: the effect if it is a cause, and the ends of an interval."""
-        return {
-            name: self.graph.effects(name, self.target, self.alpha)
-            for name, probability in self.probabilities.items()
-            if probability >= _ESTIMATED and name not in self.consequences
-        }
+        found, columns = {}, self.table.moments.columns
+        for name in self._estimated:
+            own = [columns[c] for c in self.table.variables[name]] if self.is_site_adjusted else []
+            fits = {column: self._within[column] for column in own if column in self._within}
+            common = {column: fit.common(j, self.alpha) for column, (fit, j) in fits.items()}
+            # A property of whole environments has no effect within them.
+            if np.isfinite(list(common.values())).any():
+                found[name] = common
+            elif name in self.graph.parents(self.target):
+                found[name] = self.graph.effects(name, self.target, self.alpha)
+        return found
+
+    @cached_property
+    def heterogeneity(self) -> dict[str, float]:
+        """By column of the plausible causes, the p-value of its effect being the same in all environments."""
+        return {column: fit.heterogeneity(j) for column, (fit, j) in self._within.items()}
+
+    @cached_property
+    def by_environment(self) -> pd.DataFrame:
+        """By column of the plausible causes and by environment: effect, low and high, and `heterogeneity`."""
+        labels = self.table.moments.environments
+        rows = [
+            (column, label, *numbers, self.heterogeneity[column])
+            for column, (fit, j) in self._within.items()
+            for label, numbers in zip(labels, fit.by_environment(j, self.alpha), strict=True)
+        ]
+        return pd.DataFrame(rows, columns=["column", "environment", "effect", "low", "high", "pvalue"])
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -117,6 +164,36 @@ class ProbableCauses:
         pairs = [pair for pair in self.graph.confounded if self.target in pair]
         return [name for name in self.variables if any(name in pair for pair in pairs)]
 
+    @cached_property
+    def _estimated(self) -> list[str]:
+        declared = (*self.known.adjust, *self.known.before)[:_MOST_DECLARED]
+        return [
+            name
+            for name in self.table.variables
+            if (self.probabilities[name] >= _ESTIMATED or name in declared) and name not in self.consequences
+        ]
+
+    @cached_property
+    def _within(self) -> dict[str, tuple[SiteRegression, int]]:
+        """By column: its regression within environments, beside the likeliest parents, and its place."""
+        table, found, fitted = self.table, {}, dict[tuple[int, ...], SiteRegression | None]()
+        sets = [own for own, _ in self.graph.parent_sets(self.target)]
+        for name in self._estimated:
+            parents = {name, *next((own for own in sets if name in own), sets[0])}
+            columns = tuple(sorted(column for parent in parents for column in table.variables[parent]))
+            if columns not in fitted:
+                fitted[columns] = SiteRegression.of(table, columns, self._family)
+            if fit := fitted[columns]:
+                found |= {table.moments.columns[c]: (fit, columns.index(c)) for c in table.variables[name]}
+        return found
+
+    @property
+    def _family(self) -> str:
+        if len(self.table.target_levels or ()) == 2:
+            return "binary"
+        return "count" if self.is_count else "multiclass" if self.table.target_is_label else "continuous"
+
     def __getstate__(self) -> dict[str, Any]:
         """Fit all that needs the rows, and then leave them behind."""
-        return {"effects": self.effects, **vars(self), "table": self.table.without_rows()}
+        fitted = {name: getattr(self, name) for name in ("effects", "heterogeneity", "by_environment")}
+        return {**fitted, **vars(self), "table": self.table.without_rows(), "_within": {}}

@@ -43,6 +43,8 @@ class Variables:
         By variable and environment, whether a continuous variable is held fixed, which is an intervention.
     left_out
         The other variables, each with the reason.
+    own_intercepts
+        Whether every environment has its own level in every equation, so that levels are no evidence.
     """
 
     names: list[str]
@@ -60,6 +62,7 @@ class Variables:
     describes_environment: Bools
     is_held: Bools
     left_out: dict[str, str]
+    own_intercepts: bool
 
     @cached_property
     def widths(self) -> Ints:
@@ -137,6 +140,7 @@ def prepare(table: Table, counts: Iterable[str] = (), keep: str | None = None) -
         describes_environment=np.array([is_steady[a:b].all() for a, b in pairwise(starts)], dtype=bool),
         is_held=(is_held & (links == LINEAR)[:, None] & ~is_steady[:, None])[starts[:-1]],
         left_out=left_out,
+        own_intercepts=table.own_intercepts,
     )
 
 

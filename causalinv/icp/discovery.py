@@ -14,6 +14,7 @@ from causalinv.core.table import Table
 from causalinv.data import as_table
 from causalinv.data.candidates import causal_candidates
 from causalinv.data.coded_categories import with_codes_as_categories
+from causalinv.graph.roles import KnownRoles, with_own_intercepts
 from causalinv.graph.target import ProbableCauses
 from causalinv.icp.environments import comparable
 from causalinv.icp.invariance.choice import choose_test
@@ -38,6 +39,10 @@ def discover(
     max_size: int | None = None,
     preselect: int | None = None,
     candidates: Iterable[Iterable[str]] | None = None,
+    before: Any = None,
+    after: Any = None,
+    adjust: Any = None,
+    own_intercepts: bool = False,
     confirm: bool | str = "auto",
     n_jobs: int | None = None,
 ) -> Discovery:
@@ -58,19 +63,28 @@ def discover(
     whole = comparable(table)
     if test in ("robust", "mean") and model is None:  # the others take the columns as they are given
         whole = with_codes_as_categories(whole, target_too=family == "auto")
-    screened = table = causal_candidates(whole)
+    known = KnownRoles.of(whole.variables, before, after, adjust)
+    screened = table = with_own_intercepts(causal_candidates(whole), own_intercepts)
+    if known.after:
+        table = table.derive(predictors=[name for name in table.variables if name not in known.after])
+    if not table.variables:
+        raise InputError(" ".join(["No predictor is left to search among.", *table.notes]))
     restrictions = []
     if preselect is not None and preselect < len(table.variables):
-        table = table.derive(predictors=most_predictive(table, preselect))
+        kept = {*most_predictive(table, preselect), *known.adjust}
+        table = table.derive(predictors=[name for name in table.variables if name in kept])
         restrictions.append(f"the predictors that forward selection chose ({quote_all(table.variables)})")
     if not all(table.variables.values()):  # in saved Moments, a category of one level has no columns
         table = table.derive(predictors=[name for name, columns in table.variables.items() if columns])
     names = list(table.variables)
+    forced = [position for position, name in enumerate(names) if name in known.adjust]
     largest = len(names) if max_size is None else min(max_size, len(names))
-    if largest < len(names):
+    if largest < len(names) - len(forced):
         restrictions.append(f"sets of size {largest} or less")
 
-    if candidates is not None:
+    sets = None if candidates is None else named_sets(candidates, names, largest, known)
+    if sets is not None:
+        forced = [position for position in sets[0] if all(position in own for own in sets)]
         restrictions.append("the candidate sets that were given")
 
     plan = Search(
@@ -79,12 +93,15 @@ def discover(
         budget=budget,
         n_jobs=n_jobs,
         max_size=largest,
-        candidates=None if candidates is None else named_sets(candidates, names, largest),
+        candidates=sets,
+        forced=forced,
     )
     # The tests that reproduce R's stay as they are, and a linear graph cannot judge a user's own model.
     confirms = (model is None and test in ("robust", "mean")) if confirm == "auto" else bool(confirm)
     chosen = choose_test(table, test, family, model)
-    probable = ProbableCauses(screened, list(whole.variables), chosen.family == "count", float(alpha), n_jobs)
+    probable = ProbableCauses(
+        screened, list(whole.variables), chosen.family == "count", float(alpha), n_jobs, known
+    )
     is_too_wide = (
         search == "auto" and not restrictions and len(table.moments.columns) - 1 > MAX_PRUNED_COLUMNS
     )
@@ -129,11 +146,12 @@ def invariance_pvalue(
     test: str | Callable[..., float] = "robust",
     family: str = "auto",
     model: Any = None,
+    own_intercepts: bool = False,
 ) -> float:
     """The p-value of the hypothesis that y given all columns of X is the same in every environment.
 
     X may have no columns. The options are those of `causalinv.ICP`.
     """
-    table = comparable(as_table(X, y, environments))
+    table = with_own_intercepts(comparable(as_table(X, y, environments)), own_intercepts)
     chosen, columns = choose_test(table, test, family, model), range(len(table.moments.columns) - 1)
     return max(each(columns).pvalue for each in (chosen, chosen.alternative) if each is not None)

@@ -51,6 +51,14 @@ class ICP(EnvironmentEstimator):
         Search only among this many predictors, chosen by forward selection. It can cause false findings.
     candidates
         Test only these sets, each a list of predictors' names.
+    before, after
+        Predictors that cannot be effects of the target, such as a baseline or a randomised arm, and those
+        that cannot be its causes.
+    adjust
+        Predictors that every set holds. They are never reported as causes.
+    own_intercepts
+        Whether each environment may have its own level of the target, so that only slopes and noise must be
+        invariant.
     confirm
         Whether a cause needs the support of the graph around the target. Slight misfit can make the accepted
         sets share an effect of the target, which the graph exposes. "auto" asks for it under "robust" and
@@ -89,6 +97,10 @@ class ICP(EnvironmentEstimator):
         max_size: int | None = None,
         preselect: int | None = None,
         candidates: Iterable[Iterable[str]] | None = None,
+        before: Iterable[str] | None = None,
+        after: Iterable[str] | None = None,
+        adjust: Iterable[str] | None = None,
+        own_intercepts: bool = False,
         confirm: bool | str = "auto",
         n_jobs: int | None = None,
     ) -> None:
@@ -101,6 +113,10 @@ class ICP(EnvironmentEstimator):
         self.max_size = max_size
         self.preselect = preselect
         self.candidates = candidates
+        self.before = before
+        self.after = after
+        self.adjust = adjust
+        self.own_intercepts = own_intercepts
         self.confirm = confirm
         self.n_jobs = n_jobs
 
@@ -125,6 +141,11 @@ class ICP(EnvironmentEstimator):
         if self.discovery_ is None:
             return pd.DataFrame(np.nan, self.pvalues_.index, ["probability", "effect", "low", "high"])
         return self.discovery_.probable.frame
+
+    @property
+    def effects_by_environment_(self) -> pd.DataFrame:
+        """Each plausible cause's `effect` by environment, and the `pvalue` of its being the same in all."""
+        return self._found().probable.by_environment
 
     def summary(self) -> Summary:
         """The result in plain words, with the diagnosis if the model is rejected."""

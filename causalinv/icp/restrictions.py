@@ -1,7 +1,7 @@
 """The ways in which a user may narrow the search, none of which is on by default."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, combinations, islice
+from itertools import combinations, islice
 from math import comb
 
 import numpy as np
@@ -9,29 +9,33 @@ import numpy as np
 from causalinv._support.errors import InputError, quote, unknown
 from causalinv.core.precision import pooled_scales, sample_sizes
 from causalinv.core.table import Table
+from causalinv.graph.roles import KnownRoles
 from causalinv.icp.selection import forward_selection
 
 
-def subsets(variables: int, max_size: int) -> tuple[Iterator[Sequence[int]], int]:
-    """All sets of at most `max_size` variables, and how many there are."""
-    sizes = range(min(max_size, variables) + 1)
-    sets = chain.from_iterable(combinations(range(variables), size) for size in sizes)
-    return sets, sum(comb(variables, size) for size in sizes)
+def subsets(variables: int, max_size: int, forced: Sequence[int] = ()) -> tuple[Iterator[Sequence[int]], int]:
+    """All sets of the `forced` variables and at most `max_size` others, and how many there are."""
+    free = [variable for variable in range(variables) if variable not in forced]
+    sizes = range(min(max_size, len(free)) + 1)
+    sets = ((*forced, *own) for size in sizes for own in combinations(free, size))
+    return sets, sum(comb(len(free), size) for size in sizes)
 
 
 def named_sets(
-    candidates: Iterable[Iterable[str]], names: Sequence[str], max_size: int
+    candidates: Iterable[Iterable[str]], names: Sequence[str], max_size: int, known: KnownRoles
 ) -> list[Sequence[int]]:
-    """The user's own sets, once each, as positions in `names`."""
+    """The user's own sets, with what is adjusted for, once each, as positions in `names`."""
     position_of = {name: position for position, name in enumerate(names)}
     sets: dict[Sequence[int], None] = {}
     for candidate in candidates if isinstance(candidates, Iterable) else [candidates]:
         if isinstance(candidate, str) or not isinstance(candidate, Iterable):
             raise InputError(f"Each candidate is a list of predictors' names, not {quote(candidate)}.")
-        members = set(candidate)
+        if (members := set(candidate)) & {*known.after}:
+            continue
         if strangers := members - position_of.keys():
             raise unknown("predictor", min(strangers, key=str), names)
-        if len(members) <= max_size:
+        if len(members - {*known.adjust}) <= max_size:
+            members |= {*known.adjust} & position_of.keys()
             sets[tuple(sorted(position_of[name] for name in members))] = None
     if not sets:
         raise InputError("There is no candidate set to test.")

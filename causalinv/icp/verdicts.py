@@ -97,10 +97,12 @@ class Verdicts:
             "undecided": self.undecided,
             "hidden common cause": probable.confounded,
             "cause or effect": probable.unoriented,
+            "comes after": probable.known.after,
             "probable effect": probable.consequences,
             "probable cause": probable.causes,
             "disputed": self.disputed,
             "cause": self.causes,
+            "adjusted for": probable.known.adjust,
         }
         return {name: verdict for verdict, names in ranked.items() for name in names}
 
@@ -137,7 +139,7 @@ class Verdicts:
             return "disputed"
         if self.model_rejected:
             return "model rejected"
-        return "nothing shared" if self.record.sets[0].any() else "empty set accepted"
+        return "nothing shared" if (self.record.sets[0] & ~self.record.forced).any() else "empty set accepted"
 
     @cached_property
     def _shared(self) -> list[str]:

@@ -1,6 +1,7 @@
 """What `discover` found, in plain words."""
 
 import math
+from itertools import compress
 from typing import Any
 
 from causalinv._support.errors import option
@@ -43,6 +44,11 @@ def headline(found: Verdicts) -> str:
         sentences.append(f"{subject} {'too' if found.causes else f'of {target}'}, with no guarantee.")
     if not sentences:
         sentences.append(f"No direct cause of {target} is identified, and none is probable.")
+    if related := _related(found):
+        sentences.append(
+            f"{_are(related, 'related', 'related')} to {target}, with an interval that excludes 0. For a "
+            "randomised variable that shows an effect, whatever its probability."
+        )
     if linked := [name for name in probable.unoriented if name not in found.causes]:
         subject = _are(linked, "linked", "linked")
         sentences.append(f"{subject} to {target}, but the data do not tell which is the cause.")
@@ -50,6 +56,17 @@ def headline(found: Verdicts) -> str:
         subject = _are(effects, "probably an effect", "probably effects")
         sentences.append(f"{subject} of {target}.")
     return " ".join(sentences)
+
+
+def _related(found: Verdicts) -> list[str]:
+    """The variables declared earlier that a regression singles out, though the graph does not."""
+    probable = found.probable
+    return [
+        name
+        for name in probable.known.before
+        if found.verdicts[name] in ("not identified", "undecided")
+        and any(low * high > 0 for _, low, high in probable.effects.get(name, {}).values())
+    ]
 
 
 def _are(names: list[str], one: str, many: str) -> str:
@@ -62,22 +79,29 @@ def _confidence(found: Verdicts) -> str:
 
 def _variables(found: Verdicts) -> list[str | Grid]:
     probable, verdicts = found.probable, found.verdicts
-    names = sorted(
-        verdicts, key=lambda name: (name not in found.causes, -round(probable.probabilities[name], 2))
-    )
+    chances = {name: -1 if math.isnan(chance) else chance for name, chance in probable.probabilities.items()}
+    notable = {*probable.causes, *_related(found)}
+    names = sorted(verdicts, key=lambda v: (v not in found.causes, v not in notable, -round(chances[v], 2)))
     if len(names) > _ALL_LISTED:
         is_dull = ("not identified", "undecided")
         names = [name for name in names if name in probable.effects or verdicts[name] not in is_dull]
+    same = probable.heterogeneity
     rows: list[tuple[Any, ...]] = [
-        (column, verdicts[name], Probability(probable.probabilities[name]), *numbers)
+        (
+            column,
+            verdicts[name],
+            Probability(probable.probabilities[name]),
+            *numbers,
+            same.get(column, math.nan),
+        )
         for name in names[:_MOST_LISTED]
         for column, numbers in _effects(found, name).items()
     ]
-    width = 6 if any(not math.isnan(row[3]) for row in rows) else 3
-    header = ("variable", "verdict", "probability", "effect", "low", "high")[:width]
+    width = next((k + 1 for k in (6, 5) if any(not math.isnan(row[k]) for row in rows)), 3)
+    header = ("variable", "verdict", "probability", "effect", "low", "high", "p (same)")[:width]
     blocks: list[str | Grid] = [Grid(header, [row[:width] for row in rows])] if rows else []
     if unlisted := [name for name in verdicts if name not in names[:_MOST_LISTED]]:
-        most = math.ceil(100 * max(probable.probabilities[name] for name in unlisted) + 1e-9) / 100
+        most = math.ceil(100 * max(0, *(chances[name] for name in unlisted)) + 1e-9) / 100
         blocks.append(f"Not listed: {counted(len(unlisted), 'predictor')} with a probability under {most:g}.")
     legend = (
         f'Only the verdict "cause" carries a guarantee: the chance of any false one is at most '
@@ -90,6 +114,11 @@ def _variables(found: Verdicts) -> list[str | Grid]:
             f" The effect is the change in {found.table.target} per unit{scale}, "
             f"if the variable is a cause, with a {_confidence(found)} interval."
         )
+    if width > 3 and probable.is_site_adjusted:
+        given = some_of([*probable.graph.parent_sets(probable.target)[0][0], "the environment"])
+        legend += f" It is adjusted for the likeliest other causes, usually {given}."
+    if width > 6:
+        legend += " A small p (same) says that the effect differs between environments."
     return [*blocks, legend, *drift_notes(probable.graph.posterior)]
 
 
@@ -104,6 +133,8 @@ def _outcome(found: Verdicts) -> str:
     target = found.table.target
     if found.is_too_wide:
         return f"Undecided: the search takes at most {MAX_PRUNED_COLUMNS} predictor columns, and was not run."
+    least = "smallest" if found.record.forced.any() else "empty"
+    further = "further " * (found.table.own_intercepts or least == "smallest")
     return {
         "causes found": (
             f"A set of predictors is accepted if it explains {target} in the same way in every environment. "
@@ -115,9 +146,9 @@ def _outcome(found: Verdicts) -> str:
             "environment, so no cause is guaranteed."
         ),
         "empty set accepted": (
-            f"The empty set is accepted: the test finds no difference in {target} between environments, so "
-            "it can identify no cause. There may be none to find, or too few rows to find it. Environments "
-            "that change its causes more, or more rows, would help."
+            f"The {least} set is accepted: the test finds no {further}difference in {target} between "
+            "environments, so it can identify no cause. There may be none to find, or too few rows to find "
+            "it. Environments that change its causes more, or more rows, would help."
         ),
         "nothing shared": (
             "The accepted sets share nothing: each predictor is missing from one of them, so no cause is "
@@ -146,6 +177,8 @@ def _caveats(found: Verdicts) -> list[str]:
             "It found no accepted set, but could not prove that there is none, so the model may be wrong. "
             f"A larger {option('budget')}, or fewer predictors, may settle it."
         )
+    if forced := list(compress(found.table.variables, found.record.forced)):
+        caveats.append(f"Every set holds {some_of(forced)}, so the search gives no verdict on that.")
     if found.restrictions:
         caveats.append(
             f"The search was restricted to {some_of(found.restrictions)}. The result holds only if the "
@@ -179,11 +212,14 @@ def _causes(found: Verdicts) -> list[str | Grid]:
 def _method(found: Verdicts) -> str:
     moments, predictors = found.table.moments, len(found.table.variables)
     rows = "the exact moments of" if moments.is_population else f"{moments.counts.sum():,.0f} rows in"
-    search = f" The 2^{predictors} sets were searched by branch and bound." * (not found.is_too_wide)
+    own = " with an intercept for each environment" * found.table.own_intercepts
+    search = f" The 2^{predictors - found.record.forced.sum()} sets were searched by branch and bound." * (
+        not found.is_too_wide
+    )
     if found.is_exhaustive:
         search = f" Sets tested: {found.n_sets:,}; accepted: {found.n_accepted:,}."
     return (
-        f"Method: {found.test.description}, at α = {found.alpha:g}, on {rows} "
+        f"Method: {found.test.description}{own}, at α = {found.alpha:g}, on {rows} "
         f"{len(moments.environments):,} environments. Predictors: {predictors:,}.{search}"
     )
 

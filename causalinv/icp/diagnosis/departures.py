@@ -34,8 +34,9 @@ class Departure(NamedTuple):
     column
         The predictor whose slope departs most surely, or None.
     own, pooled
-        The environment's mean residual, slope or standard deviation, and the pooled one. Under a GLM or a
-        nonlinear model the slope is that of the residuals, whose pooled value is 0.
+        The environment's mean residual, slope or standard deviation, and the pooled one. A logistic or count
+        model's slopes are on its own scale. Where the model has no slope, `pooled` is NaN and `own` is the
+        residuals' slope.
     pvalue
         Multiplied by the number of comparisons. It describes; the search's test decides.
     departing
@@ -56,6 +57,8 @@ class Departure(NamedTuple):
         """The departure in a few words."""
         if self.kind == "mean":
             return "above the fit" if self.size > 0 else "below the fit"
+        if np.isnan(self.pooled):
+            return f"the residuals {'rise' if self.own > 0 else 'fall'} with {self.column}"
         what = "sd" if self.column is None else f"{self.column}:"
         return f"{what} {format_cell(self.own)}, pooled {format_cell(self.pooled)}"
 
@@ -117,8 +120,8 @@ def find_departures(residuals: Residuals, alpha: float, kurtosis: float | None) 
             own, pooled = sds[e], np.sqrt(shared)
         elif kind == "slope":
             j = int(np.argmax(fits.evidence[e]))
-            pooled = 0.0 if residuals.coef is None else residuals.coef[j]
-            column, own = moments.columns[j], pooled + fits.slopes[e, j]
+            pooled = np.nan if residuals.coef is None else residuals.coef[j]
+            column, own = moments.columns[j], np.nan_to_num(pooled) + fits.slopes[e, j]
         where = residuals.variables, kind, moments.environments[e], float(sizes[kind][e]), column
         departing = int(np.sum(pvalues <= alpha))
         found.append(Departure(*where, float(own), float(pooled), float(pvalues[e]), departing))

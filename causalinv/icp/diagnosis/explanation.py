@@ -1,58 +1,29 @@
 """Why a model was rejected: how the environments depart from the likeliest sets of causes."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
-from causalinv._support.errors import InputError, option
+from causalinv._support.errors import InputError
+from causalinv.graph.site_effects import SiteRegression
 from causalinv.icp.diagnosis.departures import Departure, find_departures
+from causalinv.icp.diagnosis.relaxed import Relaxed, has_linear_predictor, relax
 from causalinv.icp.diagnosis.residuals import Residuals, columns_of, fit_residuals, kurtoses
-from causalinv.icp.discovery import discover
 from causalinv.icp.invariance.base import SavedTest
-from causalinv.icp.invariance.choice import choose_test
 from causalinv.icp.result import Discovery
 from causalinv.icp.wording import set_name
 from causalinv.output.summary import Grid, Section, Summarised, Summary
 
 # So many sets are explained at most, each at least this share as probable as the best.
 _EXPLAINED_SETS, _EXPLAINED_SHARE = 2, 0.25
-# Up to this many predictors, the diagnosis runs the mean test on every set.
-_MEAN_SEARCH_LIMIT = 10
+_SLOPE_SCALES = {"binary": ", with slopes in log odds", "count": ", with slopes in the log of its mean"}
 
 
 class FittedICP(Protocol):
     """The estimator, which imports this module."""
 
     discovery_: Discovery | None
-
-
-class MeanResult(NamedTuple):
-    """What ``test="mean"`` says where only the variance departs.
-
-    Attributes
-    ----------
-    set, pvalue
-        The set, and its p-value under the mean test, or None without rows.
-    causes
-        The causes that it finds, or None if there are too many predictors to try every set unasked.
-    """
-
-    set: tuple[str, ...]
-    pvalue: float | None = None
-    causes: list[str] | None = None
-
-    def sentence(self) -> str:
-        opening = f"Only the variance differs for {set_name(self.set)}."
-        if self.pvalue is None:
-            return (
-                f"{opening} If the environments may change the target's noise, run the mean test on the rows."
-            )
-        opening += f" The mean test, which lets the target's noise change, accepts it (p = {self.pvalue:.2g})"
-        if self.causes is None:
-            return f"{opening}. Search again with {option('test', 'mean')} to see what it finds."
-        if not self.causes:
-            return f"{opening}, but the sets that it accepts share no variable."
-        return f"{opening} and finds these causes: {', '.join(self.causes)}."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -96,13 +67,13 @@ class Diagnosis(Summarised):
         fits, alpha = self.residuals, self.discovery.alpha
         tails = list(kurtoses(self.discovery.table, fits)) if self._tests_variances else [None] * len(fits)
         return [
-            found
+            self._with_glm_slopes(found)
             for fit, tail in zip(fits, tails, strict=True)
             for found in find_departures(fit, alpha, tail)
         ]
 
     @cached_property
-    def variance_only(self) -> MeanResult | None:
+    def variance_only(self) -> Relaxed | None:
         """The set whose linear fit departs in variance alone, if there is one."""
         if not self.departures or self._steady_mean is None:
             return None
@@ -110,9 +81,27 @@ class Diagnosis(Summarised):
         if not any(found.set == variables for found in self.departures):
             return None
         return (
-            _run_mean_test(self.discovery, variables)
+            relax(self.discovery, variables, "variance")
             if self.discovery.table.has_rows
-            else MeanResult(variables)
+            else Relaxed(variables, "variance")
+        )
+
+    @cached_property
+    def level_only(self) -> Relaxed | None:
+        """The likeliest set, if it passes once each environment has its own level, and perhaps noise."""
+        found, variables = self.discovery, self.residuals[0].variables if self.departures else None
+        if not any((each.set, each.kind) == (variables, "mean") for each in self.departures):
+            return None
+        if (
+            variables is None
+            or found.table.own_intercepts
+            or self.variance_only
+            or not has_linear_predictor(found.test)
+        ):
+            return None
+        may_vary = self._tests_variances and found.table.has_rows
+        return relax(found, variables, "level") or (
+            relax(found, variables, "level and variance") if may_vary else None
         )
 
     def summary(self) -> Summary:
@@ -131,6 +120,7 @@ class Diagnosis(Summarised):
         return {
             "departures": [departure._asdict() for departure in self.departures],
             "variance_only": self.variance_only and self.variance_only._asdict(),
+            "level_only": self.level_only and self.level_only._asdict(),
         }
 
     @property
@@ -146,6 +136,23 @@ class Diagnosis(Summarised):
         # A generous level, since the mean test has the last word.
         return None if find_departures(fit, self.discovery.alpha / 10, None) else fit
 
+    def _with_glm_slopes(self, found: Departure) -> Departure:
+        """Replace the residuals' slope by the environment's own and the pooled one, if there are such."""
+        test, table = self.discovery.test, self.discovery.table
+        if found.column is None or not test.has_residuals or not has_linear_predictor(test):
+            return found
+        columns = columns_of(table, found.set)
+        if (fit := SiteRegression.of(table, columns, test.family)) is None:
+            return found
+        j, e = (
+            columns.index(table.moments.columns.index(found.column)),
+            table.moments.environments.index(found.environment),
+        )
+        own, pooled = float(fit.by_environment(j, 0.05)[e, 0]), test(columns).coef
+        return (
+            found if pooled is None or math.isnan(own) else found._replace(own=own, pooled=float(pooled[j]))
+        )
+
     def _fit(self, variables: tuple[str, ...]) -> Residuals:
         return fit_residuals(self.discovery.table, self.discovery.test, variables)
 
@@ -157,7 +164,7 @@ class Diagnosis(Summarised):
         return " (p < 1e-12)" if pvalue <= 1e-12 else f" (p = {pvalue:.2g})"
 
     def _explanation(self) -> Section:
-        blocks: list[str | Grid] = [self.variance_only.sentence()] if self.variance_only else []
+        blocks: list[str | Grid] = [each.sentence() for each in (self.variance_only, self.level_only) if each]
         if self.discovery.is_restricted:
             blocks.append("The search was restricted, so it may not have tested the sets below.")
         count = len(self.discovery.table.moments.environments)
@@ -175,8 +182,10 @@ class Diagnosis(Summarised):
                 if found.set == fit.variables
             ]
             subject = f"Given {set_name(fit.variables)}{self._pvalue(fit.variables)}"
+            has_slopes = any(found.column and not math.isnan(found.pooled) for found in self.departures)
+            scale = _SLOPE_SCALES.get(self.discovery.test.family, "") * has_slopes
             if rows:
-                blocks += [f"{subject}, in units of {fit.outcome}:", Grid(header, rows)]
+                blocks += [f"{subject}, in units of {fit.outcome}{scale}:", Grid(header, rows)]
             else:
                 blocks.append(f"{subject}, no single environment stands out in mean, slope or variance.")
         blocks.append(
@@ -205,15 +214,3 @@ def as_discovery(result: "Discovery | FittedICP") -> Discovery:
             f"This needs a fitted ICP, not an unfitted one or any other {type(result).__name__}."
         )
     return discovery
-
-
-def _run_mean_test(discovery: Discovery, suspect: tuple[str, ...]) -> MeanResult | None:
-    table = discovery.table
-    pvalue = choose_test(table, "mean", "continuous")(columns_of(table, suspect)).pvalue
-    if pvalue <= discovery.alpha:
-        return None
-    if len(table.variables) > _MEAN_SEARCH_LIMIT:
-        return MeanResult(suspect, pvalue)
-    return MeanResult(
-        suspect, pvalue, discover(table, alpha=discovery.alpha, test="mean", family="continuous").causes
-    )

@@ -8,6 +8,7 @@ import numpy as np
 
 from causalinv._support.arrays import Floats
 from causalinv.core.moments import Moments
+from causalinv.core.own_intercepts import centred
 from causalinv.core.table import MemoryTable, Rows, Table
 from causalinv.icp.invariance.base import InvarianceTest
 from causalinv.icp.invariance.linear import LinearTest
@@ -48,16 +49,17 @@ def fit_residuals(table: Table, test: InvarianceTest, variables: tuple[str, ...]
         from causalinv.icp.invariance.glm import GlmTest
 
         return fit_residuals(table, GlmTest(table, "robust", "multiclass"), variables)
-    coef, moments = np.asarray(LinearTest(table, "classic")(columns).coef), table.moments.select(names)
+    pooled = LinearTest(centred(table) if table.own_intercepts else table, "classic")
+    coef, moments = np.asarray(pooled(columns).coef), table.moments.select(names)
     transform = np.eye(len(names))
     transform[-1, :-1] = -coef
     means = moments.means.copy()
-    means[:, -1] = (means - moments.pooled.means) @ transform[-1]
+    means[:, -1] = (means - _centres(table)[:, [*columns, -1]]) @ transform[-1]
     moments = replace(moments, means=means, scatters=transform @ moments.scatters @ transform.T)
     rows = None
     if isinstance(table, MemoryTable):
         values, codes = table.rows()
-        residuals = _linear_residuals(table.moments.pooled.means[0], columns, coef, values)
+        residuals = _linear_residuals(_centres(table), columns, coef, Rows(values, codes))
         rows = Rows(np.column_stack([values[:, columns], residuals]), codes)
     return Residuals(variables, table.target, moments, rows, coef)
 
@@ -79,17 +81,24 @@ def kurtoses(table: Table, fits: Sequence[Residuals]) -> Floats:
         (columns_of(table, fit.variables), np.asarray(fit.coef), sd)
         for fit, sd in zip(fits, sds, strict=True)
     ]
-    fourths = table.sum_over_rows(partial(_fourth_powers, table.moments.pooled.means[0], models))
+    fourths = table.sum_over_rows(partial(_fourth_powers, _centres(table), models))
     return fourths / table.moments.counts.sum()
 
 
-def _fourth_powers(centre: Floats, models: list[tuple[list[int], Floats, float]], rows: Rows) -> Floats:
-    scaled = (_linear_residuals(centre, columns, coef, rows.values) / sd for columns, coef, sd in models)
+def _centres(table: Table) -> Floats:
+    """By environment, the point that a linear fit passes through."""
+    means = table.moments.means
+    return means if table.own_intercepts else np.broadcast_to(table.moments.pooled.means, means.shape)
+
+
+def _fourth_powers(centres: Floats, models: list[tuple[list[int], Floats, float]], rows: Rows) -> Floats:
+    scaled = (_linear_residuals(centres, columns, coef, rows) / sd for columns, coef, sd in models)
     return np.array([np.sum(np.square(residuals**2)) for residuals in scaled])
 
 
-def _linear_residuals(centre: Floats, columns: list[int], coef: Floats, values: Floats) -> Floats:
-    return values[:, -1] - centre[-1] - (values[:, columns] - centre[columns]) @ coef
+def _linear_residuals(centres: Floats, columns: list[int], coef: Floats, rows: Rows) -> Floats:
+    chosen = [*columns, -1]
+    return (rows.values[:, chosen] - centres[:, chosen][rows.codes]) @ np.append(-coef, 1)
 
 
 def _from_rows(table: Table, variables: tuple[str, ...], names: list[str], outputs: Floats) -> Residuals:

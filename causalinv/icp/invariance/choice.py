@@ -7,6 +7,7 @@ import numpy as np
 
 from causalinv._support.errors import InputError, check_choice, quote
 from causalinv.core.least_squares import least_squares
+from causalinv.core.own_intercepts import centred
 from causalinv.core.precision import RANK_TOLERANCE, pooled_scales
 from causalinv.core.table import Table
 from causalinv.icp.invariance.base import InvarianceTest
@@ -27,6 +28,11 @@ def choose_test(
     if not callable(test):
         check_choice("test", test, TESTS)
     is_guessed, family = family == "auto", recognise_family(table, family)
+    if table.own_intercepts and (callable(test) or model is not None):
+        raise InputError(
+            "Own intercepts need a linear or generalised linear model, not your own model or test."
+        )
+    linear = centred(table) if table.own_intercepts else table
     if callable(test):
         if model is not None:
             raise InputError("Your own test fits its own model, so it cannot be combined with `model`.")
@@ -45,19 +51,19 @@ def choose_test(
             from causalinv.icp.invariance.mean import MeanTest
 
             # That the values are counts does not say whether their mean is log-linear or linear.
-            chosen.alternative = MeanTest(table, holds_rows=True)
+            chosen.alternative = MeanTest(linear, holds_rows=True)
         return chosen
     if test == "mean":
         from causalinv.icp.invariance.mean import MeanTest
 
-        return MeanTest(table)
+        return MeanTest(linear)
     if test == "ks":
         from causalinv.icp.invariance.ks import KsTest
 
-        return KsTest(table)
+        return KsTest(linear)
     from causalinv.icp.invariance.linear import LinearTest
 
-    return LinearTest(table, test)
+    return LinearTest(linear, test)
 
 
 def recognise_family(table: Table, family: str = "auto") -> str:

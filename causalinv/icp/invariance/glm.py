@@ -14,6 +14,7 @@ from causalinv.core.table import Table
 from causalinv.icp.fits import Scores, SetFit
 from causalinv.icp.invariance.base import InvarianceTest
 from causalinv.icp.invariance.glm_fit import Glm, GlmFit
+from causalinv.icp.invariance.own_intercepts import OwnInterceptsGlm, without_intercepts
 from causalinv.icp.invariance.score_kernels import disagreement, grams, scores
 from causalinv.icp.invariance.scores import chi_squared_tail, standard_errors
 from causalinv.icp.invariance.sorted_rows import with_intercept
@@ -42,9 +43,14 @@ class GlmTest(InvarianceTest):
                 f"The ks test needs a continuous target, and {quote(table.target)} is {family}. "
                 'Use test="robust".'
             )
+        if name == "classic" and table.own_intercepts:
+            raise InputError(
+                f"The classic test compares only the levels of a {family} target, and own intercepts leave "
+                "those free. Use the robust test."
+            )
         super().__init__(table, name, family)
         self.has_scores = name != "classic" and family != "multiclass"
-        self._glm = Glm(table, family)
+        self._glm = (OwnInterceptsGlm if table.own_intercepts else Glm)(table, family)
         self._scales = pooled_scales(table.moments)
 
     @property
@@ -65,6 +71,8 @@ class GlmTest(InvarianceTest):
             pvalue = self._score_test(chosen, fit, residuals, spreads)
         if self.family == "multiclass":
             return SetFit(pvalue, fit.deviance / count)
+        if spreads is not None and self.table.own_intercepts:
+            spreads = self._sums(chosen, fit, residuals, spreads)[2]
         errors = standard_errors(fit.information, float(count), None if spreads is None else spreads.sum(0))
         scales = self._scales[chosen[1:] - 1]
         return SetFit(pvalue, fit.deviance / count, fit.weights[1:] / scales, errors[1:] / scales)
@@ -88,12 +96,19 @@ class GlmTest(InvarianceTest):
         slopes = grams(design, chosen, fit.means, fit.means, 0.0 if self._glm.is_count else -1.0, bounds)
         if spreads is None:
             spreads = (slopes + grams(design, chosen, np.zeros_like(residuals), residuals, 1.0, bounds)) / 2
-        return scores(design, chosen, residuals, bounds), slopes, spreads
+        totals = scores(design, chosen, residuals, bounds)
+        if not self.table.own_intercepts:
+            return totals, slopes, spreads
+        lever = without_intercepts(slopes, outputs := len(residuals))
+        slopes, spreads = lever @ slopes @ lever.mT, lever @ spreads @ lever.mT
+        spreads[:, :outputs, outputs:] = spreads[:, outputs:, :outputs] = 0
+        return (lever @ totals[..., None])[..., 0], slopes, spreads
 
     def _score_test(self, chosen: Ints, fit: GlmFit, residuals: Floats, spreads: Floats | None) -> float:
         totals, slopes, spreads = self._sums(chosen, fit, residuals, spreads)
         whole, of_slopes = disagreement(slopes, spreads, totals, len(residuals), float(residuals.shape[1]))
-        pvalues = [chi_squared_tail(*part) for part in (whole - of_slopes, of_slopes) if part[1] > 0]
+        parts = [of_slopes] if self.table.own_intercepts else [whole - of_slopes, of_slopes]
+        pvalues = [chi_squared_tail(*part) for part in parts if part[1] > 0]
         return min(1.0, len(pvalues) * min(pvalues)) if pvalues else 1.0
 
     def _spreads(self, chosen: Ints, fit: GlmFit, residuals: Floats) -> Floats:

@@ -103,7 +103,8 @@ class MeanTest(InvarianceTest):
             variance = rss / max(rows - rank, 1)
             excess = max(rows * fourths.sum() / rss**2 - 3, 0.0)
             spreads = spreads / variance + (excess / counts)[:, None, None] * slopes
-            pvalue = chi_squared_tail(*disagreement(slopes, spreads, totals / np.sqrt(variance), 1, rows)[0])
+            whole, of_slopes = disagreement(slopes, spreads, totals / np.sqrt(variance), 1, rows)
+            pvalue = chi_squared_tail(*(of_slopes if self.table.own_intercepts else whole))
         units = self._scales[-1] / self._scales[chosen[1:] - 1]
         return fit._replace(pvalue=pvalue, stderr=errors[1:] * units)
 

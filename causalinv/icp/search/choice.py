@@ -58,6 +58,8 @@ class Search:
         As for `causalinv.ICP`, whose `search` is the method.
     max_size, candidates
         If given, the largest size of a set, or the only sets to test.
+    forced
+        Variables that every set holds. They do not count towards `max_size`.
     guesses
         Sets that branch and bound tries first, the likeliest first. They change its speed, not its answer.
     unneeded
@@ -70,6 +72,7 @@ class Search:
     n_jobs: int | None = None
     max_size: int | None = None
     candidates: Sequence[Sequence[int]] | None = None
+    forced: Sequence[int] = ()
     guesses: Sequence[Sequence[int]] = ()
     unneeded: Sequence[int] = ()
 
@@ -93,13 +96,13 @@ class Search:
     def _sets(self, variables: int) -> tuple[Iterable[Sequence[int]], int]:
         if self.candidates is not None:
             return self.candidates, len(self.candidates)
-        return subsets(variables, variables if self.max_size is None else self.max_size)
+        return subsets(variables, variables if self.max_size is None else self.max_size, self.forced)
 
     def _run_one(self, test: InvarianceTest, suspects: Bools | None = None) -> Searched:
-        record = SearchRecord(test.table, self.alpha)
+        record = SearchRecord(test.table, self.alpha, self.forced)
         variables = len(record.groups)
         (sets, n_sets), nothing = self._sets(variables), np.zeros(variables, dtype=bool)
-        is_listed = self.candidates is not None or n_sets < 1 << variables
+        is_listed = self.candidates is not None or n_sets < 1 << (variables - len(self.forced))
         if self._is_pruned(test, record, n_sets, is_listed=is_listed):
             from causalinv.icp.search.pruned.search import search_pruned
 
@@ -110,8 +113,8 @@ class Search:
             # What one more budget can test in full is never left undecided.
             if not (is_open & ~skipped).any() or n_sets > self.budget / _cost_per_set(test):
                 return Searched(test, record, is_open & ~skipped, skipped, False)
-            record = SearchRecord(test.table, self.alpha)
-        if is_listed or test.sums is None:
+            record = SearchRecord(test.table, self.alpha, self.forced)
+        if is_listed or test.sums is None or n_sets == 1:
             search_listed(test, record, sets, n_sets, self.n_jobs)
         else:
             search_all(test.sums, record, self.n_jobs)
@@ -119,7 +122,7 @@ class Search:
 
     def _is_pruned(self, test: InvarianceTest, record: SearchRecord, n_sets: int, *, is_listed: bool) -> bool:
         """Choose between branch and bound and testing every set, and refuse what is past their limits."""
-        variables, is_compiled = len(record.groups), test.sums is not None and not is_listed
+        variables, is_compiled = int(np.sum(~record.forced)), test.sums is not None and not is_listed
         can_prune = is_compiled or (test.has_scores and not is_listed)
         if self.method == "pruned" and not can_prune:
             obstacle = "max_size or candidates" if is_listed else test.description

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -108,8 +109,12 @@ def bits_of(masks: Ints, bits: int) -> Bools:
 
 
 def search_all(sums: LinearSums, record: SearchRecord, n_jobs: int | None) -> None:
-    """Add every subset of the variables to `record`."""
-    cube, total = SubsetCube.over(sums, record.groups), 1 << len(record.groups)
+    """Add to `record` every set that holds its forced variables."""
+    free = list(compress(record.groups, ~record.forced))
+    cube, total = (
+        SubsetCube.over(sums, free, np.flatnonzero(record.forced[record.owners]).tolist()),
+        1 << len(free),
+    )
     most_gamma = 0.0
     if sums.needs_rows and sums.fourth_powers.tabulate_for(total):
         cube = cube.with_kurtosis(sums)
@@ -125,14 +130,16 @@ def _rounds(
     cube: SubsetCube, record: SearchRecord, most_gamma: float, n_jobs: int | None
 ) -> Iterator[tuple[int, list[Screening]]]:
     """Screen a few blocks per worker at a time, each round under the thresholds that the last one raised."""
-    variables = len(record.groups)
+    variables, is_free = len(cube.starts) - 1, ~record.forced
     bits = (_BLOCK_WORK // (1 + len(cube.counts))).bit_length() - 1
 
     def thresholds() -> Thresholds:
-        return Thresholds(record.alpha, record.z, most_gamma, record.size_to_list())
+        return Thresholds(
+            record.alpha, record.z, most_gamma, record.size_to_list() - int(record.forced.sum())
+        )
 
     if variables <= bits - _SERIAL_BITS:  # starting workers would take longer
-        yield 1 << variables, [cube.screen(0, variables, thresholds(), record.best)]
+        yield 1 << variables, [cube.screen(0, variables, thresholds(), record.best[is_free])]
         return
 
     from joblib import delayed
@@ -143,28 +150,29 @@ def _rounds(
     with worker_pool(n_jobs, batch_size=1) as parallel:
         for start in range(0, len(firsts), workers * _BLOCKS_PER_WORKER):
             taken = firsts[start : start + workers * _BLOCKS_PER_WORKER]
-            jobs = [delayed(cube.screen)(first, bits, thresholds(), record.best) for first in taken]
+            jobs = [delayed(cube.screen)(first, bits, thresholds(), record.best[is_free]) for first in taken]
             yield len(taken) << bits, parallel(jobs)
 
 
 def _settle(sums: LinearSums, record: SearchRecord, cube: SubsetCube, screenings: list[Screening]) -> None:
     """Merge the blocks, and fit exactly those open sets that can still change the answer."""
-    position = np.argsort(cube.columns)[1:]
+    position, is_free = np.argsort(cube.columns)[1:], ~record.forced
     for accepted, found in screenings:
         record.n_accepted += accepted
-        record.best = np.maximum(record.best, found.best)
+        record.best[is_free] = np.maximum(record.best[is_free], found.best)
         record.widen(found.low[position] * sums.units, found.high[position] * sums.units)
     masks = np.concatenate([found.masks for _, found in screenings])
     ceilings = np.concatenate([found.ceilings for _, found in screenings])
     is_accepted = np.concatenate([found.is_accepted for _, found in screenings])
-    sizes = np.bitwise_count(masks)
+    sizes = np.bitwise_count(masks) + record.forced.sum()
     listed_size = record.size_to_list(sizes[is_accepted])
     matters = np.where(is_accepted, sizes <= listed_size, ceilings > record.alpha)
-    for bit, best in enumerate(record.best):
+    for bit, best in enumerate(record.best[is_free]):
         matters |= (ceilings > best) & (masks & (1 << bit) == 0)
     masks, is_accepted = masks[matters], is_accepted[matters]
 
     step = max(_EXACT_BATCH_CELLS // (len(record.owners) + cube.subtests.size), 1)
     for start in range(0, len(masks), step):
-        sets = bits_of(masks[start : start + step], len(record.groups))
+        sets = np.tile(record.forced, (len(taken := masks[start : start + step]), 1))
+        sets[:, is_free] = bits_of(taken, int(is_free.sum()))
         record.add(sets, sums.fit_sets(sets[:, record.owners]), is_accepted[start : start + step])

@@ -6,6 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from causalinv._support.arrays import Bools, Floats, Ints
+from causalinv.core.precision import sample_sizes
 from causalinv.core.table import Table
 from causalinv.icp.fits import SetFits
 
@@ -21,6 +22,8 @@ class SearchRecord:
     ----------
     groups, owners
         Each variable's columns, and each column's variable.
+    forced
+        The variables that every set holds, so that nothing can be learnt of them.
     best
         By variable: the largest p-value of a set that lacks it.
     low, high
@@ -31,13 +34,17 @@ class SearchRecord:
         False if sets were ruled out by an approximation to the test.
     """
 
-    def __init__(self, table: Table, alpha: float) -> None:
+    def __init__(self, table: Table, alpha: float, forced: Sequence[int] = ()) -> None:
         self.alpha, self.z = alpha, -NormalDist().inv_cdf(alpha / 4)
+        if table.own_intercepts:  # the linear tests count one intercept in the residuals' degrees of freedom
+            rows = sample_sizes(table.moments)
+            self.z *= float(np.sqrt((rows.sum() - 1) / (rows.sum() - len(rows))))
         self.groups = [list(columns) for columns in table.variables.values()]
         self.owners = np.empty(len(table.moments.columns) - 1, dtype=np.int64)
         for variable, columns in enumerate(self.groups):
             self.owners[columns] = variable
-        self.best = np.full(len(self.groups), PVALUE_FLOOR)
+        self.forced = np.isin(np.arange(len(self.groups)), forced)
+        self.best = np.where(self.forced, 1.0, PVALUE_FLOOR)
         self.low, self.high = np.full(len(self.owners), np.inf), np.full(len(self.owners), -np.inf)
         self.n_accepted, self.is_proved = 0, True
         self.sets = np.zeros((0, len(self.groups)), dtype=bool)

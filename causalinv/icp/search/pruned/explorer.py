@@ -15,11 +15,11 @@ _LOOKING_SHARE = 0.15
 class Explorer:
     """Works depth first through stacks of branches, with a screen and a budget of its own."""
 
-    def __init__(self, screen: Screen, owners: Ints) -> None:
-        self.screen, self.budget, self.tester = screen, screen.budget, SetTester(screen, owners)
+    def __init__(self, screen: Screen, owners: Ints, forced: Bools) -> None:
+        self.screen, self.budget, self.tester = screen, screen.budget, SetTester(screen, owners, forced)
 
     def fork(self) -> "Explorer":
-        return Explorer(self.screen.fork(self.budget.fork()), self.tester.owners)
+        return Explorer(self.screen.fork(self.budget.fork()), self.tester.owners, self.tester.forced)
 
     def work(self, stacks: Sequence[list[Branch]], causes: Bools, level: float, amount: float) -> None:
         """Share `amount` of work among the stacks."""

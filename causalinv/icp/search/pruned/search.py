@@ -62,7 +62,7 @@ def search_pruned(
         if is_whole := suspects is None:
             is_settled = search.find_first()
             if not record.n_accepted:
-                return np.full(len(record.groups), not is_settled)
+                return ~record.forced & (not is_settled)
         suspects = record.best <= record.alpha if suspects is None else suspects
         causes = search.prove(suspects, record.alpha, unneeded)
         is_open = suspects & (record.best <= record.alpha) & ~causes
@@ -83,10 +83,15 @@ class _Search:
     """Each method works until the limit of the screen's budget."""
 
     def __init__(self, screen: Screen, record: SearchRecord, n_jobs: int | None, guesses: Bools) -> None:
-        self.record, self.budget, self.n_jobs, self.guesses = record, screen.budget, n_jobs, guesses
-        self.explorer, self.second_explorer = Explorer(screen, record.owners), list[Explorer]()
+        self.record, self.budget, self.n_jobs, self.guesses = (
+            record,
+            screen.budget,
+            n_jobs,
+            guesses | record.forced,
+        )
+        self.explorer, self.second_explorer = Explorer(screen, record.owners, record.forced), list[Explorer]()
         self.nothing = np.zeros(len(record.groups), dtype=bool)
-        self.root = Branch(record.owners, self.nothing, ~self.nothing, screen.most_gamma)
+        self.root = Branch(record.owners, record.forced, ~record.forced, screen.most_gamma)
         self._recorded: set[bytes] = set()
 
     def find_first(self) -> bool:
@@ -106,7 +111,9 @@ class _Search:
         if record.n_accepted:
             tester.shrink(record.sets[0], suspects, level)
             self._collect()
-        stacks = {v: [self.root._replace(free=~identity[v])] for v in np.flatnonzero(suspects)}
+        stacks = {
+            v: [self.root._replace(free=self.root.free & ~identity[v])] for v in np.flatnonzero(suspects)
+        }
         for v, (branch,) in stacks.items():
             if record.best[v] <= level and self.budget.left > 0:
                 start = record.sets[0] if record.n_accepted else self.nothing
@@ -133,7 +140,7 @@ class _Search:
                 width = region.radius * bounds.sums.scales[0] / np.sqrt(region.rows)
                 heapq.heappush(leaves, (-width, next(arrivals), branch, region, bounds.sums))
 
-        offer(self.root._replace(forced=causes, free=~causes))
+        offer(self.root._replace(forced=self.root.forced | causes, free=self.root.free & ~causes))
         while self.budget.left > 0 and leaves and leaves[0][3].radius > 0:
             _, _, widest, region, _ = heapq.heappop(leaves)
             for child in widest.split(region.relevance()):

@@ -26,12 +26,14 @@ class SetTester:
 
     Attributes
     ----------
+    forced
+        The variables that every set holds.
     tested
         The sets tested, with their fits, until the search takes them for its record.
     """
 
-    def __init__(self, screen: Screen, owners: Ints) -> None:
-        self.screen, self.budget, self.owners = screen, screen.budget, owners
+    def __init__(self, screen: Screen, owners: Ints, forced: Bools) -> None:
+        self.screen, self.budget, self.owners, self.forced = screen, screen.budget, owners, forced
         self.tested: list[tuple[Bools, SetFits]] = []
         self._pvalues: dict[bytes, float] = {}
 
@@ -54,7 +56,8 @@ class SetTester:
 
     def look(self, branch: Branch, start: Bools, level: float, allowance: float) -> bool:
         """Try the sets near `start`, and then those of the branch's most relevant variables."""
-        gamma, movable = self.screen.usual_gamma, branch.forced | branch.free
+        gamma, movable = self.screen.usual_gamma, (branch.forced | branch.free) & ~self.forced
+        start = start | self.forced
         for _ in range(self.screen.descents):
             bounds = self.screen.bounds(branch._replace(forced=start, free=movable & ~start), "looking")
             found, cost = descend(bounds.sums, self.owners, start, movable, level, gamma, allowance)

@@ -1,0 +1,66 @@
+"""What the user knows of the predictors' places around one target."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from causalinv._support.errors import InputError, check_choice, option, quote, quote_all
+from causalinv.core.precision import RANK_TOLERANCE, pooled_scales
+from causalinv.core.table import Table
+from causalinv.graph.knowledge import Knowledge
+
+
+@dataclass(frozen=True)
+class KnownRoles:
+    """The predictors that cannot be the target's effects, cannot be its causes, or are always allowed for."""
+
+    before: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+    adjust: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, variables: Collection[str], before: Any, after: Any, adjust: Any) -> Self:
+        """Check the user's names, each a list of them, one of them, or None."""
+        known = cls(*map(_names, (before, after, adjust)))
+        for name in (*known.before, *known.after, *known.adjust):
+            check_choice("predictor", name, list(variables))
+        for name in known.after:
+            if other := "before" if name in known.before else "adjust" if name in known.adjust else "":
+                raise InputError(f"{quote(name)} cannot be in both {option(other)} and {option('after')}.")
+        return known
+
+    def knowledge(self, table: Table) -> Knowledge:
+        """The same for the graph of `table`, which may lack some of the predictors."""
+        before, after, adjust = (
+            [name for name in names if name in table.variables]
+            for names in (self.before, self.after, self.adjust)
+        )
+        return Knowledge([before, [table.target], after], required=[(name, table.target) for name in adjust])
+
+
+def _names(given: Any) -> tuple[str, ...]:
+    is_one = isinstance(given, str) or not isinstance(given, Iterable)
+    return () if given is None else tuple(dict.fromkeys(map(str, [given] if is_one else given)))
+
+
+def with_own_intercepts(table: Table, own_intercepts: Any) -> Table:
+    """If asked, give every environment its own level, and leave out the predictors that those absorb."""
+    if not isinstance(own_intercepts, bool | np.bool_):
+        raise InputError(f"own_intercepts must be True or False, not {quote(own_intercepts)}.")
+    if not own_intercepts or table.own_intercepts:
+        return table
+    moments = table.moments
+    within = np.einsum("eii->i", moments.scatters) / moments.counts.sum() / pooled_scales(moments) ** 2
+    if within[-1] <= RANK_TOLERANCE:
+        raise InputError(
+            f"{quote(table.target)} is constant within each environment, so their own intercepts leave "
+            "nothing to explain."
+        )
+    steady = [name for name, own in table.variables.items() if not (within[list(own)] > RANK_TOLERANCE).any()]
+    if steady:
+        table = table.derive(predictors=[name for name in table.variables if name not in steady])
+        note = f"Left out, since the environments' own intercepts absorb them: {quote_all(steady)}."
+        table = replace(table, notes=(*table.notes, note))
+    return replace(table, own_intercepts=True)

@@ -1,0 +1,168 @@
+"""Effects within environments: their common value, each environment's own, and whether those differ."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import expit, fdtrc, logit, stdtrit
+
+from causalinv._support.arrays import Floats, Ints
+from causalinv.core.least_squares import pseudo_inverse
+from causalinv.core.own_intercepts import fit_own_intercepts
+from causalinv.core.precision import RANK_TOLERANCE, pooled_scales, sample_sizes
+from causalinv.core.table import Table
+
+# Past so many cells, a logistic or Poisson regression is not refitted.
+_MOST_CELLS = 20_000_000
+_MOST_STEPS = 12
+
+
+class _GlmRows(NamedTuple):
+    """A logistic or Poisson fit: its columns (p, rows), and each row's outcome and linear predictor."""
+
+    design: Floats
+    outcomes: Floats
+    scores: Floats
+    bounds: Ints
+    is_count: bool
+
+    def working(self) -> tuple[Floats, Floats]:
+        """The weighted least squares of the next Newton step: each environment's means and scatter."""
+        fitted = np.exp(self.scores) if self.is_count else expit(self.scores)
+        weights = np.maximum(fitted if self.is_count else fitted * (1 - fitted), 1e-12)
+        values, starts = (
+            np.vstack([self.design, self.scores + (self.outcomes - fitted) / weights]),
+            self.bounds[:-1],
+        )
+        means = np.add.reduceat(values * weights, starts, axis=1) / np.add.reduceat(weights, starts)
+        values = (values - np.repeat(means, np.diff(self.bounds), axis=1)) * np.sqrt(weights)
+        return means.T, np.array([part @ part.T for part in np.split(values, starts[1:], axis=1)])
+
+
+class _Fit(NamedTuple):
+    """Slopes, their variances per unit of noise (NaN if undetermined), and what the residuals hold."""
+
+    slopes: Floats
+    variances: Floats
+    rss: float
+    freedom: float
+
+
+@dataclass(frozen=True, eq=False)
+class SiteRegression:
+    """The target's regression on some columns and an intercept for each environment.
+
+    Its methods are about column j. The other columns always have one slope for all environments.
+
+    Attributes
+    ----------
+    scatters
+        By environment, over the standardised columns and, last, the target or a GLM's working response.
+    units
+        What turns each column's slope into the user's units.
+    """
+
+    scatters: Floats
+    units: Floats
+    rows: float
+    glm: _GlmRows | None = None
+
+    @classmethod
+    def of(cls, table: Table, columns: Sequence[int], family: str) -> Self | None:
+        """None if this family has no single slope, or needs rows that are not at hand."""
+        moments, chosen, is_count = table.moments, [*columns, -1], family == "count"
+        scales, sizes = pooled_scales(moments)[chosen], sample_sizes(moments)
+        if family == "continuous":
+            scatters = moments.covariances[:, chosen][:, :, chosen] * sizes[:, None, None]
+            return cls(scatters / np.outer(scales, scales), scales[-1] / scales[:-1], sizes.sum())
+        is_too_large = sizes.sum() * len(moments.columns) > _MOST_CELLS
+        if family not in ("binary", "count") or not table.has_rows or is_too_large:
+            return None
+        rows = table.rows()
+        order, bounds = np.argsort(rows.codes, kind="stable"), np.cumsum([0, *np.bincount(rows.codes)])
+        values = rows.values[:, chosen][order].T
+        design = (values[:-1] - moments.pooled.means[0, columns, None]) / scales[:-1, None]
+        outcomes = values[-1] if is_count else 1.0 * (values[-1] > values[-1].min())
+        means = np.maximum(
+            fit_own_intercepts(design, outcomes[None], bounds, is_count=is_count).means[0], 1e-12
+        )
+        scores = np.log(means) if is_count else logit(np.minimum(means, 1 - 1e-12))
+        glm = _GlmRows(design, outcomes, scores, bounds, is_count)
+        return cls(glm.working()[1], 1 / scales[:-1], sizes.sum(), glm)
+
+    def common(self, j: int, alpha: float) -> tuple[float, float, float]:
+        """The slope, and the two ends of its interval."""
+        effect, low, high = self._intervals(self._solve(self.scatters.sum(axis=0)), alpha)[j] * self.units[j]
+        return float(effect), float(low), float(high)
+
+    def heterogeneity(self, j: int) -> float:
+        """The p-value of the slope's being the same everywhere: by the F test, or a GLM's score test."""
+        common, own = self._solve(self.scatters.sum(axis=0)), self._separate(self.scatters, j)[0]
+        if (added := common.freedom - own.freedom) <= 0 or own.freedom <= 0 or np.isnan(common.variances[j]):
+            return np.nan
+        noise, freedom = self._noise(own)
+        return float(fdtrc(added, freedom, max(common.rss - own.rss, 0) / added / noise))
+
+    def by_environment(self, j: int, alpha: float) -> Floats:
+        """Each environment's own slope and interval, shape (K, 3). NaN where the data give no finite one."""
+        fit, glm = self._separate(self.scatters, j)[0], self.glm
+        for _ in range(_MOST_STEPS):
+            if glm is None:
+                break
+            (means, scatters), before = glm.working(), fit.slopes
+            fit, others = self._separate(scatters, j)
+            slopes, sizes = (
+                np.insert(np.tile(others, (len(means), 1)), j, fit.slopes, axis=1),
+                np.diff(glm.bounds),
+            )
+            levels = means[:, -1] - np.sum(means[:, :-1] * slopes, axis=1)
+            step = (
+                np.repeat(levels, sizes)
+                + np.sum(np.repeat(slopes.T, sizes, axis=1) * glm.design, axis=0)
+                - glm.scores
+            )
+            # Far from the answer, Newton's method overshoots.
+            longest = np.maximum.reduceat(np.abs(step), glm.bounds[:-1])
+            glm = glm._replace(scores=glm.scores + step / np.repeat(np.maximum(longest / 3, 1), sizes))
+            if (longest[np.isfinite(fit.variances)] < 1e-4).all():
+                break
+        else:  # a slope that is still moving is on its way to infinity, as when one arm has no events
+            fit.variances[np.abs(fit.slopes - before) > 0.01] = np.nan
+        return self._intervals(fit, alpha) * self.units[j]
+
+    def _solve(self, scatter: Floats, spent: int = 0) -> _Fit:
+        gram, crosses = scatter[:-1, :-1], scatter[:-1, -1]
+        inverse = pseudo_inverse(gram)
+        shares = np.diag(inverse @ gram)
+        is_determined = (shares > 1 - 1e-6) & (np.diag(gram) > RANK_TOLERANCE)
+        return _Fit(
+            inverse @ crosses,
+            np.where(is_determined, np.diag(inverse), np.nan),
+            scatter[-1, -1] - crosses @ inverse @ crosses,
+            self.rows - len(self.scatters) - round(shares.sum()) - spent,
+        )
+
+    def _separate(self, scatters: Floats, j: int) -> tuple[_Fit, Floats]:
+        """The fit with a slope of column j for each environment, and the other columns' slopes in it."""
+        others, spreads = np.delete(np.arange(scatters.shape[1]), j), scatters[:, j, j]
+        varies = spreads > 1e-8 * spreads.sum() + RANK_TOLERANCE
+        spreads = np.where(varies, spreads, np.inf)
+        # Take the column out of each environment alone, fit the others to what is left, and put it back.
+        links = scatters[:, j, others] / spreads[:, None]
+        left = scatters.sum(axis=0)[np.ix_(others, others)] - links.T @ scatters[:, j, others]
+        rest, levers = self._solve(left, int(varies.sum())), links[:, :-1]
+        variances = 1 / spreads + np.sum(levers @ pseudo_inverse(left[:-1, :-1]) * levers, axis=1)
+        slopes = links[:, -1] - levers @ rest.slopes
+        return rest._replace(slopes=slopes, variances=np.where(varies, variances, np.nan)), rest.slopes
+
+    def _noise(self, fit: _Fit) -> tuple[float, float]:
+        """Its variance and degrees of freedom. Counts may vary more than Poisson's law allows."""
+        if self.glm is not None and not self.glm.is_count:
+            return 1.0, 1e9
+        return max(fit.rss / max(fit.freedom, 1), RANK_TOLERANCE if self.glm is None else 1.0), fit.freedom
+
+    def _intervals(self, fit: _Fit, alpha: float) -> Floats:
+        noise, freedom = self._noise(fit)
+        reach = stdtrit(freedom, 1 - alpha / 2) * np.sqrt(fit.variances * noise)
+        return fit.slopes[:, None] + np.outer(reach, [0, -1, 1])
