@@ -11,6 +11,7 @@ import pandas as pd
 from causalinv.core.table import Table
 from causalinv.data import as_table
 from causalinv.data.candidates import causal_candidates
+from causalinv.data.coded_categories import with_codes_as_categories
 from causalinv.graph.learning import learn_around
 from causalinv.graph.result import LearnedGraph
 from causalinv.graph.roles import KnownRoles, with_own_intercepts
@@ -37,7 +38,7 @@ def probable_causes(
     This is the ``probable_causes_`` of `causalinv.ICP` without the search, so it is quick on wide tables and
     takes a single environment too. The options are those of `causalinv.ICP`.
     """
-    table = as_table(X, y, environments)
+    table = with_codes_as_categories(as_table(X, y, environments), target_too=True)
     known = KnownRoles.of(table.variables, before, after, adjust)
     screened = with_own_intercepts(causal_candidates(table), own_intercepts)
     return ProbableCauses(screened, list(table.variables), known=known).frame
@@ -82,10 +83,15 @@ class ProbableCauses:
         found = dict.fromkeys(self.variables, 0.0) | self.graph.parents(self.target)
         return found | dict.fromkeys(self.known.adjust, np.nan)
 
-    @property
+    @cached_property
     def is_site_adjusted(self) -> bool:
-        """Whether `effects` are the usual analysis of a study in several centres, and not the graph's own."""
-        return self.table.own_intercepts or bool(self.known.before or self.known.adjust)
+        """Whether `effects` compare rows within environments only, as is usual in a study of several centres.
+
+        They do unless the user has described no design, and no environment changes the target's equation.
+        """
+        posterior = self.graph.posterior
+        is_changed = posterior.is_changed[posterior.scorer.variables.names.index(self.target)].any()
+        return bool(self.table.own_intercepts or self.known.before or self.known.adjust or is_changed)
 
     @cached_property
     def effects(self) -> dict[str, dict[str, tuple[float, float, float]]]:

@@ -107,7 +107,7 @@ def test_moments_serve_classic_and_a_population(frame):
     [
         ({"max_size": 2}, 11, "sets of size 2 or less"),
         ({"preselect": 3}, 8, "forward selection chose ('A', 'B', 'C')"),
-        ({"candidates": [["A"], ["B", "A"], ["A", "B"]]}, 2, "candidate sets"),
+        ({"candidates": [["A"], ["B"], ["B", "A"], ["A", "B"]]}, 3, "candidate sets"),
     ],
 )
 def test_a_restricted_search_says_so(frame, options, sets, phrase):
