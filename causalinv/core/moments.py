@@ -136,10 +136,12 @@ class Moments:
                     Group(n, label, name, level)
                     for n, level in zip(sizes.tolist(), self.levels[name], strict=True)
                 ]
+            # A column may have two values in just this environment, as when one patient alone had a dose.
+            alone = two_values(
+                self.counts[[e], None], self.means[[e]], self.scatters[e].diagonal()[None] / count
+            )
             for name, p in numbers.items():
-                # A column may have two values in just this environment, as when one patient alone had a dose.
-                alone = self.counts[[e]], self.means[[e], p], self.scatters[[e], p, p] / count
-                if pair := self.binary.get(name) or two_values(*alone):
+                if pair := self.binary.get(name) or alone.get(p):
                     high = round(count * (self.means[e, p] - pair[0]) / (pair[1] - pair[0]))
                     found += [
                         Group(int(count) - high, label, name, pair[0]),
@@ -175,8 +177,8 @@ class Moments:
         if self.is_population:
             return {}
         variances = np.einsum("eii->ei", self.scatters) / self.counts[:, None]
-        found = (two_values(self.counts, *column) for column in zip(self.means.T, variances.T, strict=True))
-        return {name: values for name, values in zip(self.columns, found, strict=True) if values}
+        found = two_values(self.counts[:, None], self.means, variances)
+        return {self.columns[column]: values for column, values in found.items()}
 
     @property
     def variables(self) -> list[str]:

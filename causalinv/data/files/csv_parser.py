@@ -153,7 +153,8 @@ class CsvParser:
         fractions = (text for text in filled if not WHOLE_NUMBER.fullmatch(text))
         if not (sample := list(islice(fractions, _SAMPLED_CELLS))):
             return ""
-        if (mark := shown_mark(sample)) is None:
+        # One number with a single reading is enough, since a wrong guess here costs only time.
+        if (mark := next(filter(None, (shown_mark([cell]) for cell in sample)), None)) is None:
             sample += fractions
             # Between commas, a column of nothing but numbers like 1.250 has no thousands separators.
             mark = shown_mark(sample) or (

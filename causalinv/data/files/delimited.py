@@ -14,7 +14,7 @@ from causalinv._support.errors import InputError, quote
 from causalinv.data.columns.cells import as_label
 from causalinv.data.columns.roles import Roles
 from causalinv.data.files.csv_parser import TOO_WIDE, CsvParser, UnreadableRow, open_quote
-from causalinv.data.files.header import SEARCHED_ROWS, header_names, likeliest_header
+from causalinv.data.files.header import SEARCHED_ROWS, check_header, header_names, likeliest_header
 from causalinv.data.files.text import encoding_of, open_text
 from causalinv.data.limits import MAX_ROW_CELLS, MAX_ROW_CHARACTERS
 from causalinv.data.options import ReadOptions
@@ -60,7 +60,11 @@ class DelimitedSheet(Sheet):
         delimiter, position = _locate_header(lines, options)
         header, *below = list(_split(lines, delimiter))[position:] or [[]]
         below = [row for row in below if row]
+        if header[:1] == ["#"] and all(len(row) < len(header) for row in below):
+            header = header[1:]  # as numpy.savetxt writes it
         names = header_names(["", *header] if _has_row_names(header, below) else header)
+        if not options.landmarks:
+            check_header(names, below, name)
         return cls(
             name,
             as_label(label),

@@ -16,7 +16,7 @@ from causalinv._support.errors import InputError, quote, quote_all, unknown
 from causalinv.data.columns.arrow import from_cells
 from causalinv.data.columns.cells import as_label, as_text, fold
 from causalinv.data.columns.roles import Roles
-from causalinv.data.files.header import SEARCHED_ROWS, header_names, likeliest_header
+from causalinv.data.files.header import SEARCHED_ROWS, check_header, header_names, likeliest_header
 from causalinv.data.limits import MAX_WORKBOOK_BYTES, check_extent
 from causalinv.data.options import ReadOptions
 from causalinv.data.sheet import Piece, Sheet
@@ -74,6 +74,8 @@ def open_workbook(path: Path, label: str, options: ReadOptions) -> tuple[list[Sh
     def open_sheet(title: str) -> Worksheet:
         rows, position = contents[title], found[title][1]
         source = f"sheet {quote(title)} of {name}" if len(contents) > 1 else name
+        if not options.landmarks:
+            check_header(rows[position], rows[position + 1 :], source)
         roles = Roles.of(header_names(rows[position]), options, source)
         own_label = as_label(label if len(titles) == 1 else title)
         below = {"rows": rows[position + 1 :], "first_number": position + 2}
@@ -86,7 +88,7 @@ def open_workbook(path: Path, label: str, options: ReadOptions) -> tuple[list[Sh
             raise InputError(
                 f"Sheet {quote(title)} of {name} has most of the columns, but not all of "
                 f"{quote_all(options.landmarks)}. Correct its header, or choose sheets with "
-                f" {options.remedy('sheet')}."
+                f"{options.remedy('sheet')}."
             )
     if len(sheets) > 1 and not options.sheet and _may_overlap(sheets):
         raise InputError(

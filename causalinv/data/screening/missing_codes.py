@@ -6,18 +6,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from causalinv._support.arrays import Floats
+from causalinv.core.table import add
+from causalinv.core.target import FewValues
 from causalinv.data.block import Block
 from causalinv.data.columns.cells import as_text
 from causalinv.data.columns.faults import Fault, Remedy
 
 _DIGITS = [float("9" * nines + last) for nines in range(9) for last in "789"]
-_DIGITS += [float(digit * times) for digit in "78" for times in range(2, 7)] + [
-    99.9,
-    99.99,
-    999.9,
-    999.99,
-    9999.9,
-]
+_DIGITS += [float(digit * times) for digit in "78" for times in range(2, 7)]
+_DIGITS += [99.9, 99.99, 999.9, 999.99, 9999.9]
 _CODES = frozenset([-1.0, *_DIGITS, *(-code for code in _DIGITS)])
 # A value this often at the very edge is no chance outlier.
 _REPEATED = 3
@@ -27,17 +24,22 @@ _CACHED_CELLS = 1 << 16
 
 @dataclass(frozen=True)
 class Extremes:
-    """By column, the possible `codes` at either end and the range of what lies between. They add up."""
+    """By column, the possible `codes` at either end and the range of what lies between. They add up.
+
+    In a column with a code, `between` has the other values, if they are few.
+    """
 
     lows: Floats | float = np.inf
     highs: Floats | float = -np.inf
     codes: Counter[tuple[int, float]] = field(default_factory=Counter)
+    between: dict[int, FewValues] = field(default_factory=dict)
 
     @classmethod
     def of(cls, block: Block) -> "Extremes":
         """Those of complete rows."""
         lows, highs = _ranges(block.values)
         codes: Counter[tuple[int, float]] = Counter()
+        between = {}
         for position, ends in enumerate(zip(lows.tolist(), highs.tolist(), strict=True)):
             if not _CODES.isdisjoint(ends) and block.names[position] not in block.labels:
                 column = block.values[:, position]
@@ -45,12 +47,13 @@ class Extremes:
                     is_code = column == (code := min(found))
                     codes[position, code], column = int(is_code.sum()), column[~is_code]
                     ends = column.min(initial=np.inf), column.max(initial=-np.inf)
-                lows[position], highs[position] = ends
-        return cls(lows, highs, codes)
+                (lows[position], highs[position]), between[position] = ends, FewValues.of(column)
+        return cls(lows, highs, codes, between)
 
     def __add__(self, other: "Extremes") -> "Extremes":
         ranges = np.minimum(self.lows, other.lows), np.maximum(self.highs, other.highs)
-        return Extremes(*ranges, self.codes + other.codes)
+        between = {p: add(self.between.get(p), other.between.get(p)) for p in self.between | other.between}
+        return Extremes(*ranges, self.codes + other.codes, between)
 
     def faults(self, names: list[str], rows: int) -> dict[str, Fault]:
         """The columns with codes that lie far from their other values."""
@@ -58,10 +61,12 @@ class Extremes:
         for position in sorted({position for position, _ in self.codes}) if rows >= _FEWEST_ROWS else ():
             counts = {code: count for (own, code), count in self.codes.items() if own == position}
             low, high = np.asarray(self.lows)[position], np.asarray(self.highs)[position]
+            # Answers are numbered 0, 1, 2, …, while doses of 0, 1, 3 and 9 skip numbers.
+            is_numbered = bool((np.diff(self.between[position].levels or (0, 0)) == 1).all())
             far = []
             # Nearest first, since one that proves to be an ordinary value widens the range.
             for code in sorted(counts, key=abs) if low < high else ():
-                if _is_far(code, counts[code], low, high):
+                if _is_far(code, counts[code], low, high, is_numbered):
                     far.append(code)
                 else:
                     low, high = min(low, code), max(high, code)
@@ -78,12 +83,15 @@ class Extremes:
         return faults
 
 
-def _is_far(code: float, count: int, low: float, high: float) -> bool:
+def _is_far(code: float, count: int, low: float, high: float, is_numbered: bool) -> bool:
     gap, is_repeated = max(code - high, low - code), count >= _REPEATED
     if code == -1:
         return is_repeated and low >= 2
     is_only_negative = code < 0 <= low and (is_repeated or code <= -97)
-    return is_only_negative or gap > 3 * (high - low) or (is_repeated and gap >= high - low)
+    # One digit is also an ordinary dose, or the value at which an experiment holds a variable.
+    if is_only_negative or (abs(code) < 10 and not is_numbered):
+        return is_only_negative
+    return gap > 3 * (high - low) or (is_repeated and gap >= high - low)
 
 
 def _ranges(values: Floats) -> tuple[Floats, Floats]:

@@ -1,6 +1,7 @@
 """Labels that are another label, mistyped."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Iterator
 
@@ -14,8 +15,9 @@ _LONG_WORD = re.compile(r"[^\W\d_]{4,}")
 
 
 def spelling_key(label: Hashable) -> str:
-    """What labels share if they differ only in letter case, spaces, type or stray punctuation."""
-    return fold(label).rstrip(".,;:'`´").lstrip(",;:'`´") or fold(label)
+    """What labels share if they differ only in letter case, width, spaces, type or stray punctuation."""
+    text = fold(unicodedata.normalize("NFKC", str(label).replace("´", "'")))
+    return text.rstrip(".,;:'`").lstrip(",;:'`") or text
 
 
 def misspelling(name: str, counts: Counter[Hashable]) -> Fault | None:

@@ -67,10 +67,12 @@ def _subtotals(block: Block) -> list[int]:
     codes = block.environments.codes + 1
     if len(numeric) < 2 or len(block.environments.levels) < 2:
         return []
-    # One column singles out the few rows that are worth a look.
+    # One column singles out the few rows that are worth a look: a total is half of the sum with it.
     column = np.ascontiguousarray(block.values[:, numeric[-1]])
     column = column if np.isfinite(block.sums[numeric[-1]]) else np.where(np.isfinite(column), column, 0)
-    suspects = np.flatnonzero(_adds_up(column, np.bincount(codes, column)[codes]))
+    sums = np.bincount(codes, column)
+    suspects = np.flatnonzero(np.abs(column) > 0.49 * np.abs(sums[sums != 0]).min(initial=np.inf))
+    suspects = suspects[_adds_up(column[suspects], sums[codes[suspects]])]
     suspects = suspects[np.unique(codes[suspects], return_index=True)[1]] if len(suspects) else suspects
     needed = max(2, len(block.environments.levels) // 2)
     found = []
@@ -82,11 +84,12 @@ def _subtotals(block: Block) -> list[int]:
 
 
 def _is_sum(block: Block, position: int, sums: Floats) -> bool:
-    # A 1 among zeros and ones says nothing.
     row = block.values[position]
     is_telling = np.array([name not in block.labels for name in block.names]) & (np.abs(row) > 0)
     is_sum = is_telling & _adds_up(row, sums)
-    return bool((is_sum & (row != 1)).sum() >= 2 and 3 * is_sum.sum() > 2 * is_telling.sum())
+    # Small whole numbers add up by chance.
+    is_rare = (np.abs(row) > 5) | (row != np.rint(row))
+    return bool((is_sum & is_rare).sum() >= 2 and 3 * is_sum.sum() > 2 * is_telling.sum())
 
 
 def _adds_up(values: Floats, sums: Any) -> Bools:

@@ -13,6 +13,8 @@ import pytest
 
 from causalinv import InputError, read_table
 from causalinv.data import frame_table
+from causalinv.data.options import ReadOptions
+from causalinv.data.reading import read_files
 
 
 def means(table):
@@ -151,3 +153,37 @@ def test_pandas_reads_the_same_numbers(study, read):
     content = study.assign(dose=np.random.default_rng(0).normal(size=120) * 1e-7).to_csv(index=False)
     expected = pd.read_csv(io.StringIO(content), float_precision="round_trip")["dose"]
     np.testing.assert_array_equal(read(content).rows().values[:, 0], expected)
+
+
+@pytest.mark.parametrize(("encoding", "label"), [("cp932", "東京"), ("gbk", "北京"), ("cp949", "서울")])
+def test_east_asian_encodings_are_told(study, read, encoding, label):
+    content = study.assign(site=np.repeat([label, "a", "b"], 40)).to_csv().encode(encoding)
+    assert label in read(content).moments.environments
+
+
+def without_names(path, content):
+    """Read as `graph` does when no option names a column."""
+    path.write_text(content, encoding="utf-8")
+    return read_files([path], ReadOptions(), needs_environments=False)
+
+
+@pytest.mark.parametrize(
+    ("names", "above", "saved"),
+    [
+        (["drug", "dose", "Y"], "Doses, by site, in Norway, second wave\n", {}),
+        (["drug", "2019", "2020"], "", {}),
+        (["0", "1", "2"], "", {"float_format": "%.4e"}),
+        (["drug", "dose, mg, daily", "Y, kg"], "", {"sep": ";", "decimal": ","}),
+        (["drug", "dose", "Y"], "# ", {"sep": " "}),
+    ],
+)
+def test_a_header_is_found_without_any_name(study, tmp_path, names, above, saved):
+    content = above + study[["drug", "dose", "Y"]].to_csv(index=False, header=names, **saved)
+    table = without_names(tmp_path / "data.csv", content)
+    assert (list(table.variables), table.moments.counts.sum()) == (names, 120)
+
+
+@pytest.mark.parametrize("columns", [["dose", "Y"], ["drug", "smoker"]])
+def test_a_row_of_data_is_no_header(study, tmp_path, columns):
+    with pytest.raises(InputError, match="no header"):
+        without_names(tmp_path / "data.csv", study[columns].to_csv(index=False, header=False))

@@ -6,7 +6,7 @@ import pytest
 
 import causalinv as ci
 from causalinv import InputError
-from causalinv.data import frame_table
+from causalinv.data import as_table, frame_table
 
 ROWS = [4, 70, 118]
 
@@ -32,6 +32,17 @@ def test_a_code_for_a_missing_value_is_asked_about(study, read, assert_same, mod
 )
 def test_ordinary_values_are_no_codes(study, read, mode, values):
     assert "v" in read(study.assign(v=np.resize(values, 120))).variables
+
+
+@pytest.mark.parametrize("values", [[0, 1, 3, 9], [1, 5, 9], [-0.4, 0.3, 1.1, 9], [-0.4, 0.3, 1.1, -7]])
+def test_one_digit_beside_doses_or_measurements_is_a_value(study, read, mode, values):
+    assert "v" in read(study.assign(v=values * 30)).variables
+
+
+def test_small_whole_numbers_may_add_up_by_chance():
+    rows = np.array([[2, -2], [1, 0], [-1, 1], [0, -1], [1, 0], [-1, 1], [2, -1], [0, -2]])
+    assert (rows[1:].sum(axis=0) == rows[0]).all()
+    assert as_table(rows[:, :1], rows[:, 1]).moments.counts == [8]
 
 
 def test_a_missing_code_spares_the_environment_with_that_number(study, read, cli, tmp_path):
@@ -66,7 +77,7 @@ def test_a_level_may_be_called_total(study, read, label):
     assert label in read(study).levels["drug"]
 
 
-@pytest.mark.parametrize("slip", ["statin.", "Statin", "statn", "sattin", "statiin"])
+@pytest.mark.parametrize("slip", ["statin.", "Statin", "statn", "sattin", "statiin", "\uff53tatin"])
 def test_a_slip_is_no_level_of_its_own(study, read, slip):
     row = study.index[study["drug"] == "statin"][0]
     study.loc[row, "drug"] = slip
