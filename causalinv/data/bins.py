@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from causalinv._support.errors import InputError, quote
+from causalinv.data.columns.labels import Labels
 from causalinv.data.limits import MAX_ENVIRONMENTS
-from causalinv.data.sheet import Labels
 
 
 @dataclass(frozen=True)

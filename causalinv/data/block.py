@@ -12,7 +12,7 @@ from causalinv._support.errors import InputError, quote, quote_all
 from causalinv.core.encoding import Encoding
 from causalinv.core.labels import positions_of
 from causalinv.data.columns.faults import Fault
-from causalinv.data.sheet import Labels, Place
+from causalinv.data.columns.labels import Labels, Place
 
 # Columns are interleaved a few rows at a time, so that those rows stay in cache.
 _CACHED_CELLS = 1 << 17

@@ -7,8 +7,8 @@ from causalinv._support.errors import InputError, quote, quote_all
 from causalinv.core.encoding import Encoding, check_distinct
 from causalinv.data.block import Block
 from causalinv.data.columns.column_types import ColumnTypes
+from causalinv.data.columns.labels import Labels
 from causalinv.data.frames.containers import Columns, as_column, is_dask
-from causalinv.data.sheet import Labels
 
 
 def encode(X: Any, encoding: Encoding) -> Floats:

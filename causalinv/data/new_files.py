@@ -9,9 +9,9 @@ from causalinv._support.arrays import Floats
 from causalinv.core.encoding import Encoding, check_distinct
 from causalinv.data.block import Block
 from causalinv.data.columns.column_types import ColumnTypes
+from causalinv.data.columns.labels import Labels, Place
 from causalinv.data.files.opening import checked_files, open_sheets
 from causalinv.data.options import ReadOptions
-from causalinv.data.sheet import Labels, Place
 from causalinv.data.stream import data_pieces
 
 

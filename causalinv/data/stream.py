@@ -14,12 +14,13 @@ from causalinv.data.bins import Bins
 from causalinv.data.block import Block
 from causalinv.data.columns.cells import as_number, as_text, fold
 from causalinv.data.columns.column_types import ColumnTypes
+from causalinv.data.columns.labels import Labels, Place
 from causalinv.data.columns.side import side_numbers
 from causalinv.data.options import ReadOptions
 from causalinv.data.screening.identifiers import identifiers
 from causalinv.data.screening.spelling import spelling_key
 from causalinv.data.screening.totals import check_labelled_totals, without_summed_rows
-from causalinv.data.sheet import Labels, Piece, Place, Sheet
+from causalinv.data.sheet import Piece, Sheet
 from causalinv.output.progress import progress
 
 

@@ -48,6 +48,9 @@ RARE = {
     "1 with '2.5' in 'X' in environment 'a'": lambda d: d.assign(
         X=d["X"].mask(d.index < 60, 2.5 * (d.index == 3))
     ),
+    "1 with '6.5' in 'X' in environment 'a'": lambda d: d.assign(
+        X=d["X"].mask(d.index < 60, 5 + 1.5 * (d.index == 3))
+    ),
 }
 
 

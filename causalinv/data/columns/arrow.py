@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from causalinv.data.sheet import Labels
+from causalinv.data.columns.labels import Labels
 
 
 def from_arrow(array: Any, *, as_labels: bool = False, is_declared: bool | None = None) -> Any:

@@ -15,8 +15,8 @@ from causalinv.core.labels import MAX_LEVELS
 from causalinv.data.columns import cells
 from causalinv.data.columns.decimal_marks import ambiguous_cell, likely_mark, shown_mark
 from causalinv.data.columns.faults import Fault, Remedy, as_category
+from causalinv.data.columns.labels import Labels, Place
 from causalinv.data.options import FitOptions, ReadOptions
-from causalinv.data.sheet import Labels, Place
 
 # Up to this many whole numbers, stored as text, are the codes of a category. More are measurements.
 _MOST_CODES = 20

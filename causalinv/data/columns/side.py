@@ -10,7 +10,7 @@ from causalinv._support.errors import InputError, quote
 from causalinv.data.columns.cells import as_text
 from causalinv.data.columns.column_types import ColumnTypes
 from causalinv.data.columns.faults import Fault
-from causalinv.data.sheet import Labels, Place
+from causalinv.data.columns.labels import Labels, Place
 
 
 def side_numbers(role: str, name: str, column: Any, types: ColumnTypes, place: Place) -> Floats:

@@ -15,10 +15,9 @@ import chardet
 
 from causalinv._support.errors import InputError, option, quote, quote_all
 
-# Labels are too short to tell encodings of one byte a letter apart: given the choice, detectors read "café"
-# as Thai and "Tromsø" as Czech. Those of Japanese, Chinese and Korean have two bytes, and can be told.
+# Labels are too short to tell more encodings apart: given the choice, detectors read "café" as Thai, "Tromsø"
+# as Czech and "Größe" as Chinese.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-_ENCODINGS += ["cp932", "gb18030", "cp949"]
 _SAMPLE = 1 << 23
 
 

@@ -6,8 +6,8 @@ import pandas as pd
 
 from causalinv.data.bins import Bins
 from causalinv.data.columns.column_types import ColumnTypes
+from causalinv.data.columns.labels import Place
 from causalinv.data.frames.containers import as_column, as_vector, is_dask
-from causalinv.data.sheet import Place
 
 
 def bin_environments(values: Any, bins: int) -> Any:

@@ -11,7 +11,7 @@ from causalinv._support.errors import InputError, quote
 from causalinv.core.moments import Moments
 from causalinv.core.table import Table
 from causalinv.data.columns.arrow import from_arrow
-from causalinv.data.sheet import Labels, Place
+from causalinv.data.columns.labels import Labels, Place
 
 
 class CellTypeError(InputError, TypeError):

@@ -12,10 +12,11 @@ from causalinv._support.errors import InputError, quote
 from causalinv.core.encoding import check_distinct, check_names
 from causalinv.core.rows import SIDE_KEYWORDS
 from causalinv.data.columns.cells import as_number
+from causalinv.data.columns.labels import Labels
 from causalinv.data.columns.roles import Roles
 from causalinv.data.frames.containers import Columns, as_column, as_vector, column_name
 from causalinv.data.options import ReadOptions
-from causalinv.data.sheet import Labels, Piece, Sheet
+from causalinv.data.sheet import Piece, Sheet
 
 
 @dataclass(kw_only=True)

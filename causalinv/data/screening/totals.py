@@ -10,8 +10,9 @@ import numpy as np
 from causalinv._support.arrays import Bools, Floats
 from causalinv._support.errors import InputError, quote
 from causalinv.data.block import Block
+from causalinv.data.columns.labels import Labels, Place
 from causalinv.data.options import ReadOptions
-from causalinv.data.sheet import Labels, Piece, Place, Sheet
+from causalinv.data.sheet import Piece, Sheet
 
 # What such a row calls itself. The words in the last group are also ordinary labels.
 _TOTAL = re.compile(

@@ -115,7 +115,9 @@ def test_a_format_that_is_not_read_is_named(read, name, content, message):
     assert "encoding" not in str(refusal.value)
 
 
-@pytest.mark.parametrize("labels", [("Å", "Ä", "Ö"), ("café", "thé", "eau"), ("Tromsø", "Bodø", "Oslo")])
+@pytest.mark.parametrize(
+    "labels", [("Å", "Ä", "Ö"), ("café", "thé", "eau"), ("Tromsø", "Bodø", "Oslo"), ("Größe", "a", "b")]
+)
 def test_short_western_labels_are_read_and_the_encoding_is_noted(study, read, labels):
     table = read(study.assign(site=np.repeat(labels, 40)).to_csv().encode("cp1252"))
     assert set(table.moments.environments) == set(labels)
@@ -153,12 +155,6 @@ def test_pandas_reads_the_same_numbers(study, read):
     content = study.assign(dose=np.random.default_rng(0).normal(size=120) * 1e-7).to_csv(index=False)
     expected = pd.read_csv(io.StringIO(content), float_precision="round_trip")["dose"]
     np.testing.assert_array_equal(read(content).rows().values[:, 0], expected)
-
-
-@pytest.mark.parametrize(("encoding", "label"), [("cp932", "東京"), ("gbk", "北京"), ("cp949", "서울")])
-def test_east_asian_encodings_are_told(study, read, encoding, label):
-    content = study.assign(site=np.repeat([label, "a", "b"], 40)).to_csv().encode(encoding)
-    assert label in read(content).moments.environments
 
 
 def without_names(path, content):

@@ -36,7 +36,7 @@ def test_ordinary_values_are_no_codes(study, read, mode, values):
 
 @pytest.mark.parametrize("values", [[0, 1, 3, 9], [1, 5, 9], [-0.4, 0.3, 1.1, 9], [-0.4, 0.3, 1.1, -7]])
 def test_one_digit_beside_doses_or_measurements_is_a_value(study, read, mode, values):
-    assert "v" in read(study.assign(v=values * 30)).variables
+    assert "v" in read(study.assign(v=np.resize(values, 120))).variables
 
 
 def test_small_whole_numbers_may_add_up_by_chance():
