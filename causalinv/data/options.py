@@ -32,6 +32,8 @@ class ReadOptions:
         The columns that may explain the target. By default, all others.
     ignore
         Columns that are not predictors, such as an ID or comments.
+    define
+        New columns, each as "NAME = EQUATION", such as "lgdp = log(gdp)". Any other option may name them.
     categorical
         Columns whose values are labels, exactly as written, even if they look like numbers.
     missing
@@ -66,6 +68,7 @@ class ReadOptions:
     event: str | None = None
     predictors: Sequence[str] | None = None
     ignore: Sequence[str] = ()
+    define: Sequence[str] = ()
     categorical: Sequence[str] = ()
     missing: Sequence[str] = ()
     real: Sequence[str] = ()
@@ -90,8 +93,9 @@ class ReadOptions:
     @property
     def landmarks(self) -> list[str]:
         """The names that locate the header."""
-        named = [name for name in (self.target, self.environment) if name is not None]
-        return named or list(self.predictors or ())[:2]
+        absent = {None, *(text.partition("=")[0].strip().strip("`") for text in self.define)}
+        named = [str(name) for name in (self.target, self.environment) if name not in absent]
+        return named or [name for name in self.predictors or () if name not in absent][:2]
 
     def remedy(self, name: str, value: object = None) -> str:
         """How this user would set an option, to end a sentence such as "Leave it out with"."""

@@ -18,6 +18,7 @@ from causalinv.data.stream import BlockStream
 _LIST_OPTIONS = (
     "predictors",
     "ignore",
+    "define",
     "categorical",
     "missing",
     "real",

@@ -16,6 +16,7 @@ from causalinv.data.columns.cells import as_number, as_text, fold
 from causalinv.data.columns.column_types import ColumnTypes
 from causalinv.data.columns.labels import Labels, Place
 from causalinv.data.columns.side import side_numbers
+from causalinv.data.defined_columns import DefinedColumns
 from causalinv.data.options import ReadOptions
 from causalinv.data.screening.identifiers import identifiers
 from causalinv.data.screening.spelling import spelling_key
@@ -111,7 +112,7 @@ class BlockStream:
             environments = self._merged(None, labels._replace(levels=names))
         check_labelled_totals(piece, sheet, environments, self.options)
         side = {
-            role: side_numbers(role, roles.names[p], piece.columns[p], types, place)
+            role: side_numbers(role, self.options.side[role], piece.columns[p], types, place)
             for role, p in roles.side.items()
         }
         block = Block.from_columns(list(roles.variables), columns, environments, place)
@@ -149,6 +150,7 @@ class BlockStream:
 
 def data_pieces(sheet: Sheet, options: ReadOptions) -> Iterator[Piece]:
     """A sheet's pieces, without blank rows, and without the rows and cells that the user rules out."""
+    define = DefinedColumns(sheet, options)
     for piece in sheet.pieces():
         if options.skip_rows:
             piece = piece.keep(~_is_skipped(piece, options.skip_rows))
@@ -158,7 +160,7 @@ def data_pieces(sheet: Sheet, options: ReadOptions) -> Iterator[Piece]:
         if missing := sheet.roles.missing:
             columns = {p: _without(missing[p], c) if p in missing else c for p, c in piece.columns.items()}
             piece = piece._replace(columns=columns)
-        yield piece
+        yield define(piece) if sheet.roles.defined else piece
 
 
 def _without(missing: Sequence[str], column: Any) -> Any:

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from causalinv._support.errors import InputError, for_caller, quote, quote_all, unknown
 from causalinv.core.encoding import check_distinct, check_names
 from causalinv.data.columns.cells import as_number, as_text, fold
+from causalinv.data.columns.definitions import Definition, ancestors, parse_definitions
 from causalinv.data.limits import check_size
 from causalinv.data.options import ReadOptions
 
@@ -36,6 +38,8 @@ class Roles:
         The columns that would be predictors if they had a name. They must be empty.
     side
         The side columns, such as the clusters', by role.
+    defined
+        The columns that are worked out from others. Their positions follow those of `names`.
     """
 
     names: list[str]
@@ -48,10 +52,13 @@ class Roles:
     missing: dict[int, list[str]]
     unnamed: list[int]
     side: dict[str, int]
+    defined: dict[int, Definition]
 
     @classmethod
-    def of(cls, names: list[str], options: ReadOptions, source: str) -> "Roles":
+    def of(cls, header: list[str], options: ReadOptions, source: str) -> "Roles":
         """Find the columns that `options` name."""
+        defined = parse_definitions(options.define, header, partial(_find_column, source=source))
+        names = [*header, *(definition.name for definition in defined.values())]
 
         def find(name: str) -> int:
             return _find_column(name, names, source)
@@ -66,6 +73,9 @@ class Roles:
         for role in (role for role, position in side.items() if position == target):
             raise InputError(f"The target and the {role} are the same column, {quote(options.target)}.")
         taken = {target, environment, *side.values(), *ignored}
+        if target is not None:  # what is tied to the target by a formula would explain it all too well
+            tied = {target, *ancestors(target, defined)}
+            taken |= tied | {p for p in defined if tied & ancestors(p, defined)}
         others = [p for p in range(len(names)) if p not in taken]
         unnamed = []
         if options.predictors is not None:
@@ -91,18 +101,31 @@ class Roles:
         for name, _, cell in (item.rpartition("=") for item in options.missing):
             # A number that marks a missing measurement may well be some environment's label.
             anywhere = [p for _, p in chosen] + [environment] * (as_number(cell, ".") is None)
-            for position in [find(name)] if name else anywhere:
+            anywhere += [own.position for each in defined.values() for own in each.sources.values()]
+            for position in [find(name)] if name else dict.fromkeys(anywhere):
                 missing.setdefault(position, []).append(cell)  # type: ignore[arg-type]
         real = frozenset(map(find, options.real))
         return cls(
-            names, dict(chosen), target, environment, categorical, labelled, real, missing, unnamed, side
+            header,
+            dict(chosen),
+            target,
+            environment,
+            categorical,
+            labelled,
+            real,
+            missing,
+            unnamed,
+            side,
+            defined,
         )
 
     @property
     def used(self) -> list[int]:
         """The columns to read."""
         environment = [] if self.environment is None else [self.environment]
-        return list(dict.fromkeys([*self.variables.values(), *environment, *self.side.values()]))
+        sources = [own.position for each in self.defined.values() for own in each.sources.values()]
+        wanted = dict.fromkeys([*self.variables.values(), *environment, *self.side.values(), *sources])
+        return [position for position in wanted if position not in self.defined]
 
     @property
     def vouched(self) -> frozenset[str]:

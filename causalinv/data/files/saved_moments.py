@@ -18,7 +18,7 @@ def saved_table(paths: Sequence[Path], options: ReadOptions) -> Table:
         raise InputError(
             f"Saved Moments cannot be mixed with the rows of {quote_all(others)}. Save those too."
         )
-    for name in ("categorical", "missing", "bins", "skip_rows", "merge_labels", *options.side):
+    for name in ("define", "categorical", "missing", "bins", "skip_rows", "merge_labels", *options.side):
         if getattr(options, name):
             raise InputError(f"{options.remedy(name)} needs the rows, and Moments do not hold them.")
     moments = _merged(paths)

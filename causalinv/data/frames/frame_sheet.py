@@ -32,7 +32,9 @@ class FrameSheet(Sheet):
     def pieces(self) -> Iterator[Piece]:
         roles = self.roles
         predictors = [position for position in roles.variables.values() if position != roles.target]
-        is_plain = not (roles.categorical or roles.missing or set(predictors) & set(roles.side.values()))
+        is_plain = not (
+            roles.categorical or roles.missing or roles.defined or set(predictors) & set(roles.side.values())
+        )
         matrix = self.given.matrix(predictors) if is_plain else None
         positions = roles.used if matrix is None else set(roles.used) - set(predictors)
         yield Piece({p: self._column(p) for p in positions}, self.given.place.rows, predictors=matrix)
