@@ -10,8 +10,9 @@ from causalinv.data.columns.cells import as_number, as_text, fold
 from causalinv.data.columns.column_types import ColumnTypes
 from causalinv.data.columns.definitions import Source
 from causalinv.data.columns.faults import Fault
+from causalinv.data.columns.labels import Labels, Place
 from causalinv.data.options import ReadOptions
-from causalinv.data.sheet import Labels, Piece, Place, Sheet
+from causalinv.data.sheet import Piece, Sheet
 
 
 class DefinedColumns:
