@@ -11,6 +11,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import causalinv as ci
 from causalinv._support.errors import NoEnvironmentsWarning
 from causalinv.output.files import to_json
+from theory_checks.experiments.synthetic import weight_errors
 
 
 def chain(seed=0, rows=1000, slopes=(1.0, 2.0, -1.0, 3.0)):
@@ -293,3 +294,8 @@ def test_the_classifier_finds_two_spurious_directions_among_mixtures():
         coef = mixing @ ci.IRMClassifier().fit(X, y, environments=sites).coef_[0]
         errors.append(np.abs(coef - [1, -1, 0.7, 0, 0]).max())
     assert max(errors) < 0.3
+
+
+def test_a_graph_of_mixed_columns_does_not_overrule_the_search():
+    runs = weight_errors(["FES", "POS"], methods=["IRM"], runs=6, n_jobs=1)
+    assert runs["causal"].max() < 0.03

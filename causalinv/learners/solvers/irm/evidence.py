@@ -2,8 +2,9 @@
 
 IRM's test sees a changing effect of the target only through the target's own regression, which is a weak
 view, above all of classes. The graph and the discriminants see the effect's own mechanism. Each proposes
-what to discard. A proposal counts only if it passes IRM's test too, so columns that are mixtures of the true
-variables, which mislead the graph, do no harm.
+what to discard, and a proposal counts only if it passes IRM's test too. Columns that are mixtures of the true
+variables mislead the graph. It then finds no parents that leave the target's mechanism unchanged, and so it
+is heard only where it does.
 """
 
 from collections.abc import Iterator
@@ -75,6 +76,7 @@ def _proposals(risks: TableRisks, search: Search) -> Iterator[_Proposal]:
 
 def _changing_effects(risks: TableRisks) -> tuple[str, ...]:
     try:
-        return risks.roles.disturbed(risks.roles.parent_sets[0][0])
+        roles = risks.roles
+        return () if roles.target_changed_in else roles.disturbed(roles.parent_sets[0][0])
     except InputError:  # The data are too few or too flat for a graph.
         return ()
