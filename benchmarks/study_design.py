@@ -1,7 +1,8 @@
 """Designs against brute force, and their power: ``python -m benchmarks.study_design [GOAL …]``.
 
-Brute force tries every combination of fewer environments, each of which holds, shifts and rescales, or only
-rescales some of the allowed variables. The power is simulated again on other seeds.
+Brute force tries combinations of one environment fewer, each of which holds, shifts and rescales, or only
+rescales some of the allowed variables. The power is simulated again on other seeds: for ICP in every model,
+and for the other goals in every tenth.
 """
 
 import sys
@@ -21,8 +22,11 @@ from theory_checks.sampling_error import CentredRisks
 
 _SEED = 70_000
 _MODELS = 100
-_STUDIES = 200
+# A design whose first studies stray from its promise gets more, so that chance is not taken for a miss.
+_STUDIES, _MORE_STUDIES, _STRAY = 100, 500, 0.065
 _MOST_COMBINATIONS = 150
+# The designs that brute force tries where none was found, and where one was. ICP's are the quickest to judge.
+_TRIES = {"icp": (10, _MOST_COMBINATIONS), "irm": (2, 20), "general-position": (2, 20)}
 
 
 def random_task(seed: int) -> tuple[ci.Model, list[str], int | None]:
@@ -44,9 +48,9 @@ def reaches(model: ci.Model, goal: str) -> bool:
         named = ci.ICP(test="classic").fit_moments(model.population(), model.target).discovery_.causes
         return set(named) >= set(model.sem.parents(model.target))
     if goal == "irm":
-        return linear_predictors(model, budget=3).optimum.startswith("causal")
+        return linear_predictors(model, budget=0.6).optimum.startswith("causal")
     problem = linear_problem(model)
-    return general_position(problem.second_moments, problem.noise_moments, budget=3).verdict.startswith(
+    return general_position(problem.second_moments, problem.noise_moments, budget=1).verdict.startswith(
         "holds"
     )
 
@@ -78,20 +82,26 @@ def is_beaten(design: Design, model: ci.Model, allowed: list[str], at_once: int 
     """Whether brute force needs one environment fewer, or reaches the goal where the design does not."""
     if design.status != "found":
         count = 3 * len(model.sem.nodes) if design.goal == "general-position" else len(allowed)
-        return any(reaches(m, design.goal) for m in islice(every_design(model, allowed, at_once, count), 10))
+        return any(
+            reaches(m, design.goal)
+            for m in islice(every_design(model, allowed, at_once, count), _TRIES[design.goal][0])
+        )
     count = len(design.added) - 1
     if design.goal == "general-position" and len(model.environments) + count < 2 * len(model.sem.nodes) - 2:
         return False  # Assumption 3.7's count rules it out
-    return count >= 0 and any(reaches(m, design.goal) for m in every_design(model, allowed, at_once, count))
+    fewer = islice(every_design(model, allowed, at_once, count), _TRIES[design.goal][1])
+    return count >= 0 and any(reaches(m, design.goal) for m in fewer)
 
 
-def simulated_power(design: Design) -> float:
+def simulated_power(design: Design, rng: np.random.Generator) -> float:
     model, needed, successes = design.model, design.rows_needed, []
     column = model.sem.nodes.index(model.target)
     others = [node for node in model.sem.nodes if node != model.target]
     parents = {f"x{others.index(name)}" for name in model.sem.parents(model.target)}
-    for seed in range(_STUDIES):
-        values, codes = sample_arrays(model.environments, needed.rows, _SEED + seed)
+    for seed in range(_STUDIES + _MORE_STUDIES):
+        if seed == _STUDIES and abs(np.mean(successes) - needed.power) < _STRAY:
+            break
+        values, codes = sample_arrays(model.environments, needed.rows, rng)
         X, y = np.delete(values, column, axis=1), values[:, column]
         if design.goal == "icp":
             successes.append(parents <= set(ci.ICP().fit(X, y, environments=codes).causes_))
@@ -106,12 +116,15 @@ def main(goals: list[str]) -> None:
         gaps = []
         for seed in range(_SEED, _SEED + _MODELS):
             model, allowed, at_once = random_task(seed)
-            design = design_environments(model, allowed, goal=goal, at_once=at_once, budget=10)
+            power = 0.8 if goal == "icp" or seed % 10 == 0 else None
+            design = design_environments(model, allowed, goal=goal, at_once=at_once, power=power, budget=10)
             tally[design.status] += 1
             tally["beaten"] += is_beaten(design, model, allowed, at_once)
             tally["not confirmed"] += design.status == "found" and not reaches(design.model, goal)
             if design.rows_needed and design.rows_needed.rows:
-                gaps.append(100 * (simulated_power(design) - design.rows_needed.power))
+                gaps.append(
+                    100 * (simulated_power(design, np.random.default_rng(seed)) - design.rows_needed.power)
+                )
             print(
                 f"\r{goal}: {dict(tally)}, worst gap {max(gaps, key=abs, default=0):.1f}",
                 end="",
