@@ -16,6 +16,7 @@ _PROBED_ROWS = 2000
 _MOST_LEVELS = 10
 _NOISE_FACTOR = 3.0
 _SHIFT_IN_SDS = 2.0
+_STRONG, _ANY_STRENGTH = 0.6, 0.2
 
 
 class Plan(NamedTuple):
@@ -48,17 +49,16 @@ class Experiments:
     def spread(self, variables: Sequence[str], *, shifts: bool = True) -> list[Changes]:
         """Strong changes to each of `variables` once, shared evenly among as few environments as possible."""
         count = self.count_for(variables)
-        return [{name: self._change(name, shifts, 1.0) for name in variables[i::count]} for i in range(count)]
+        return [
+            {name: self._change(name, shifts, _STRONG) for name in variables[i::count]} for i in range(count)
+        ]
 
     def generic(self, count: int, at_once: int | None = None) -> list[Changes]:
         """Changes of random size, to the allowed variables in turn."""
         size, order = min(at_once or self.at_once, len(self.allowed)), self.rng.permutation(len(self.allowed))
         turns = order[np.arange(count * size).reshape(count, size) % len(order)]
         return [
-            {
-                self.allowed[i]: self._change(self.allowed[i], True, self.rng.uniform(0.2, 1))
-                for i in sorted(turn)
-            }
+            {self.allowed[i]: self._change(self.allowed[i], True, _ANY_STRENGTH) for i in sorted(turn)}
             for turn in turns
         ]
 
@@ -82,18 +82,19 @@ class Experiments:
             added[label] = sem
         return replace(self.model, environments={**self.model.environments, **added})
 
-    def _change(self, name: str, shifts: bool, strength: float) -> dict[str, float]:
+    def _change(self, name: str, shifts: bool, weakest: float) -> dict[str, float]:
+        """Sizes are random, from the share `weakest` of the largest up: equal ones are apt to cancel."""
         values, counts = np.unique(self._columns[name], return_counts=True)
         if 1 < len(values) <= _MOST_LEVELS:
             # A shift would give a coded variable values that mean nothing.
-            return {"do": float(values[counts.argmin()] if strength == 1 else self.rng.choice(values))}
-        change = {"scale": round(1 + (_NOISE_FACTOR - 1) * strength, 2)}
+            return {"do": float(values[counts.argmin()] if weakest == _STRONG else self.rng.choice(values))}
+        widening, size = self.rng.uniform(weakest, 1, 2).tolist()
+        change = {"scale": round(1 + (_NOISE_FACTOR - 1) * widening, 2)}
         try:
             self._base.scale({name: 2})
         except InputError:
             change = {}
         if shifts or not change:
-            size = 1 if strength == 1 else self.rng.uniform(0.2, 1)
             amount = self.rng.choice([-1, 1]) * _SHIFT_IN_SDS * size * (self._columns[name].std() or 1)
             change["shift"] = float(f"{amount:.2g}")
         return change

@@ -12,15 +12,21 @@ import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from causalinv._support.errors import InputError
+from causalinv.core.least_squares import partial_out
+from causalinv.core.precision import RANK_TOLERANCE, pooled_scales
 from causalinv.sem import Model
 from theory_checks.algebra.deadline import Deadline, OutOfTime
-from theory_checks.design.experiments import Experiments, Plan
+from theory_checks.design.experiments import Changes, Experiments, Plan
 from theory_checks.findings import show_set
 from theory_checks.model_checks.identification import regression_sets
 from theory_checks.problems.exact_inputs import predictors_of, target_of
 from theory_checks.problems.structure import ENVIRONMENT, graph_with_environment
 
 _ATTEMPTS = 3
+_DRAWS = 4
+# More variables are changed only if that divides the rows by about this much.
+_WORTH_MORE_VARIABLES = 4
+_MOST_WEIGHED_PREDICTORS = 12
 
 
 def icp_test(model: Model) -> str:
@@ -80,7 +86,9 @@ def plan_for_icp(experiments: Experiments, deadline: Deadline) -> Plan:
     chosen = direct if experiments.count_for(direct) == fewest else chosen
     # The graph cannot see effects that cancel.
     for variables in (*[chosen] * _ATTEMPTS, direct, list(covers)):
-        changes = experiments.spread(variables)
+        changes = _clearest(
+            experiments, variables, [name for name in graph[target] if name in experiments.allowed]
+        )
         exactly = _named_by_moments(experiments.extended(changes), deadline)
         if exactly is None or exactly >= set(parents):
             grounds = "the graph shows" if exactly is None else "the graph and the exact moments show"
@@ -108,6 +116,36 @@ def _named_by_moments(model: Model, deadline: Deadline) -> set[str] | None:
             found = regression_sets(model, predictors_of(model.sem, target_of(model)), deadline.share(0.3))
             return set(found[icp_test(model) == "mean"].causes)
     return None
+
+
+def _clearest(experiments: Experiments, variables: list[str], children: list[str]) -> list[Changes]:
+    """The best of a few draws. A child of the target can nearly stand in for a parent unless it changes too."""
+    room = experiments.count_for(variables) * experiments.at_once
+    best = []
+    for names in (variables, [*variables, *children][:room]):
+        drawn = [experiments.spread(names) for _ in range(_DRAWS)]
+        margins = [_margin(experiments.extended(changes)) for changes in drawn]
+        best.append((max(margins), drawn[int(np.argmax(margins))]))
+    return best[best[1][0] > _WORTH_MORE_VARIABLES * best[0][0]][1]
+
+
+def _margin(model: Model) -> float:
+    """The least log-likelihood ratio per row against a set that lacks a parent; 0 if that is not known.
+
+    Changes can nearly cancel, and the rows needed grow as this shrinks.
+    """
+    names = predictors_of(model.sem, target_of(model))
+    if len(names) > _MOST_WEIGHED_PREDICTORS or not all(sem.is_linear for sem in model.environments.values()):
+        return 0.0
+    moments = model.population().select([*names, target_of(model)])
+    scales = pooled_scales(moments)
+    # Row k holds the covariances of the columns still to come, given the subset with the bits of k.
+    given = np.concatenate([moments.pooled.covariances, moments.covariances])[None] / np.outer(scales, scales)
+    for _ in names:
+        given = np.concatenate([given[..., 1:, 1:], partial_out(given, 1, RANK_TOLERANCE)[0]])
+    logs = np.log(np.maximum(given[..., 0, 0], RANK_TOLERANCE))
+    parents = sum(1 << names.index(name) for name in observed_parents(model))
+    return float((logs[:, 0] - logs[:, 1:].mean(axis=1))[np.arange(len(logs)) & parents != parents].min())
 
 
 def _smallest_cover(wanted: Sequence[str], covers: dict[str, set[str]]) -> list[str]:

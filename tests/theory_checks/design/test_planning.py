@@ -55,6 +55,21 @@ def test_general_position_takes_the_count_that_the_assumption_asks():
     assert len(found.added) == 2 and rank_theorem(found.model).ranks[0].general_position == "holds"
 
 
+def test_an_effect_that_can_stand_in_for_a_parent_is_changed_too():
+    # Given Z, neither B nor C adds much to the other, so Z must change too.
+    sem = ci.SEM(
+        {
+            "B": "Normal()",
+            "C": "Normal()",
+            "A": "-0.6789 * B + 0.6895 * C + Normal()",
+            "Y": "-0.8991 * A + 1.2697 * B + 1.1025 * C + Normal()",
+            "Z": "-1.3893 * Y - 0.8297 * B - 0.7908 * C + Normal()",
+        }
+    )
+    frame = design(ci.Model(sem, [sem], "Y")).model.sample(5000, 0)
+    assert set(ci.ICP(alpha=0.001).fit(frame, "Y", environments="environment").causes_) == {"A", "B", "C"}
+
+
 def test_the_promised_power_of_icp_is_met():
     found = design(from_text("dag { A -> Y [beta=0.3]; B -> Y; Y -> Z }"), power=0.8)
     frames = (found.model.sample(found.rows_needed.rows, seed) for seed in range(100))
