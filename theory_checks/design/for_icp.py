@@ -119,7 +119,7 @@ def _named_by_moments(model: Model, deadline: Deadline) -> set[str] | None:
 
 
 def _clearest(experiments: Experiments, variables: list[str], children: list[str]) -> list[Changes]:
-    """The best of a few draws. A child of the target can nearly stand in for a parent unless it changes too."""
+    """The best of a few draws. A child of the target can stand in for a parent unless it changes too."""
     room = experiments.count_for(variables) * experiments.at_once
     best = []
     for names in (variables, [*variables, *children][:room]):
