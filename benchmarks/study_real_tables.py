@@ -22,7 +22,8 @@ from causalinv.data.coded_categories import with_codes_as_categories
 
 KINDS = {
     "ID or row number": "looks like an ID or a row number",
-    "too many labels": "different labels",
+    "too many labels": "different labels[^.]*an ID|holds times",
+    "numbers with units": "numbers with units",
     "text among numbers": "holds (numbers, but|text such)",
     "code for a missing value": "like a code",
     "totals": "looks like a row of totals|totals of other",
@@ -53,7 +54,7 @@ def survey(frame: pd.DataFrame, target: str, environment: str, path: Path) -> tu
         table = read_table(path, target=target, environment=environment, drop_missing=True)
         texts = [n for n in table.variables if frame[n].dtype.kind == "O" and n not in table.levels]
         retyped = [f"Text read as numbers: {n} ({frame[n].dropna().iloc[0]})" for n in texts]
-        notes = causal_candidates(with_codes_as_categories(table, target_too=False)).notes[len(table.notes) :]
+        notes = causal_candidates(with_codes_as_categories(table, target_too=False)).notes
     except InputError as error:
         return "refused", [str(error)]
     return "read", [*retyped, *(note for note in notes if note.startswith("Column"))]

@@ -32,11 +32,11 @@ class _Files:
 
 @dataclass(frozen=True)
 class _FileOptions(ReadOptions, _Files):
-    def read(self, *, needs_environments: bool = True) -> "Table":
-        """Read the files."""
+    def read(self, *, needs_environments: bool = True, is_reread: bool = False) -> "Table":
+        """Read the files: see `read_files`."""
         from causalinv.data.reading import read_files
 
-        return read_files(self.data, self, needs_environments=needs_environments)
+        return read_files(self.data, self, needs_environments=needs_environments, is_reread=is_reread)
 
     def check_output(self, path: Path | None, suffixes: Sequence[str] = (".html", ".htm")) -> None:
         """Refuse, before any work is done, an output that would destroy data or cannot be written."""

@@ -82,7 +82,7 @@ def discover(
 
     data.check_output(report)
     found = discovery.discover(
-        data.read(),
+        data.read(is_reread=test != "classic"),
         alpha=alpha,
         test=test,
         family=family,

@@ -17,11 +17,11 @@ from causalinv.core.table import ChunkedTable, Chunks, MemoryTable, Rows, Table,
 from causalinv.core.target import with_target_last
 from causalinv.data.block import Block
 from causalinv.data.columns.cells import fold
-from causalinv.data.columns.column_types import NumbersAfterAll
-from causalinv.data.columns.faults import Fault, as_category, refuse
+from causalinv.data.columns.faults import Fault, Lessons, ReadAgain, as_category, refuse
 from causalinv.data.limits import HELD_CELLS
 from causalinv.data.options import ReadOptions
 from causalinv.data.screening.inventory import Inventory, complete_rows
+from causalinv.data.spool import Spool
 from causalinv.data.stream import BlockStream
 
 # Beyond this a sum of squares can overflow, and every later step would give NaN.
@@ -104,24 +104,32 @@ class Digest:
         )
 
 
-def build(read: Callable[[frozenset[str]], Table]) -> Table:
-    """Call `read` with the columns known to hold numbers, and again whenever it comes upon one more."""
-    numeric: frozenset[str] = frozenset()
+def build(read: Callable[[Lessons], Table]) -> Table:
+    """Call `read`, and again with what it has learnt whenever it asks to start again."""
+    lessons = Lessons()
     while True:
         try:
-            return read(numeric)
-        except NumbersAfterAll as surprise:
-            if (name := surprise.args[0]) in numeric:
+            table = read(lessons)
+            break
+        except ReadAgain as again:
+            numeric, left_out = again.args
+            for name in numeric & lessons.numeric:
                 raise InputError(f"Column {quote(name)} is a category in only part of the data.") from None
-            numeric |= {name}
+            lessons = Lessons(lessons.numeric | numeric, {**lessons.left_out, **left_out})
+    return replace(table, notes=(*lessons.left_out.values(), *table.notes)) if lessons.left_out else table
 
 
-def stream_table(stream: BlockStream) -> Table:
-    """Read sheets once. Their rows stay in memory unless they are too many."""
-    return build(lambda numeric: _one_pass(replace(stream, numeric=numeric) if numeric else stream))
+def stream_table(stream: BlockStream, *, is_reread: bool = False) -> Table:
+    """Read sheets once. Their rows stay in memory unless they are too many.
+
+    If so, text is kept in a `Spool` on the second pass, or on this one if it is known that it `is_reread`.
+    """
+    return build(
+        lambda learnt: _one_pass(replace(stream, lessons=learnt) if any(learnt) else stream, is_reread)
+    )
 
 
-def _one_pass(stream: BlockStream) -> Table:
+def _one_pass(stream: BlockStream, is_reread: bool) -> Table:
     blocks, options = iter(stream), stream.options
     is_held = all(sheet.is_held for sheet in stream.sheets)
     held: list[Block] = []
@@ -131,9 +139,13 @@ def _one_pass(stream: BlockStream) -> Table:
         cells += block.values.size
         if not is_held and cells > (HELD_CELLS // 100 if held[0].faults or block.faults else HELD_CELLS):
             # Each held block is let go as soon as it is counted. The parsers need every core.
-            batches = _batches(chain((held.pop(0) for _ in range(len(held))), blocks))
+            rest: Iterator[Block] = chain((held.pop(0) for _ in range(len(held))), blocks)
+            chunks: Chunks = stream
+            if not all(sheet.is_typed for sheet in stream.sheets):
+                chunks = spool = Spool(stream)
+                rest = spool.keeping(rest) if is_reread else rest
             with one_blas_thread():
-                return reduce(add, (Digest.take(batch, options) for batch in batches)).table(stream)
+                return reduce(add, (Digest.take(batch, options) for batch in _batches(rest))).table(chunks)
     inventory, complete = _count(held, options)
     inventory.check(options)
     layout = Layout.of(inventory, options.target)
@@ -164,13 +176,13 @@ def _fields(moments: Moments, inventory: Inventory, layout: Layout, options: Rea
     constant = [name for name, columns in variables.items() if not columns]
     if options.predictors is None:
         faults = {
-            name: Fault("only says which environment a row is from", (as_category(name),))
+            name: Fault("only says which environment a row is from", (as_category(name),), True)
             for name, levels in layout.encoding.levels.items()
             if name not in inventory.declared
             and 1 < len(levels) == len(moments.environments)
             and not moments.scatters[:, variables[name], variables[name]].any()
         }
-        refuse(faults, options)
+        refuse(faults, options, variables)
     levels = next(iter(layout.target_levels.values()), inventory.target_values.levels)
     return {
         "moments": moments,

@@ -91,6 +91,11 @@ class ReadOptions:
         return {role: name for role in roles if (name := getattr(self, role)) is not None}
 
     @property
+    def takes_all(self) -> bool:
+        """Whether every column is a variable merely because it is there."""
+        return self.predictors is None and not self.is_picked
+
+    @property
     def landmarks(self) -> list[str]:
         """The names that locate the header."""
         absent = {None, *(text.partition("=")[0].strip().strip("`") for text in self.define)}
@@ -115,4 +120,5 @@ class FitOptions(ReadOptions):
             "drop_missing": "dropna",
             "categorical": 'astype("category")',
             "bins": "bin_environments",
+            "cluster": option("clusters", value),
         }.get(name, f"fit_table(read_table(frame, …, {option(name, value)}))")

@@ -1,8 +1,9 @@
 """`read_table`, and the same for the command line."""
 
+import io
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,17 +16,7 @@ from causalinv.data.files.saved_moments import saved_table
 from causalinv.data.options import ReadOptions
 from causalinv.data.stream import BlockStream
 
-_LIST_OPTIONS = (
-    "predictors",
-    "ignore",
-    "define",
-    "categorical",
-    "missing",
-    "real",
-    "keep_environments",
-    "skip_rows",
-    "sheet",
-)
+_LIST_OPTIONS = [each.name for each in fields(ReadOptions) if "Sequence" in str(each.type)]
 
 
 def read_table(files: Any, **options: Any) -> Table:
@@ -52,23 +43,25 @@ def read_table(files: Any, **options: Any) -> Table:
     given = ReadOptions(**options)
     if given.decimal is not None:
         check_choice("decimal mark", given.decimal, ("point", "comma"))
-    files = (
-        [files]
-        if isinstance(files, str | os.PathLike)
-        else list(files)
-        if isinstance(files, Iterator | set)
-        else files
-    )
+    if isinstance(files, io.IOBase):
+        raise InputError("Give the file's path, or a frame, in place of an open file.")
+    if isinstance(files, str | os.PathLike | Iterator | set):
+        files = [files] if isinstance(files, str | os.PathLike) else list(files)
     if isinstance(files, list | tuple) and all(isinstance(file, str | os.PathLike) for file in files):
-        return read_files([Path(file) for file in files], given)
+        return read_files([Path(file).expanduser() for file in files], given)
     # pandas is slow to import, and files do not need it.
     from causalinv.data.frames.arguments import read_frames
 
     return read_frames(files, given.target, given.environment, given)
 
 
-def read_files(paths: Sequence[Path], options: ReadOptions, *, needs_environments: bool = True) -> Table:
-    """See `read_table`. One table with no environment column is refused if it `needs_environments`."""
+def read_files(
+    paths: Sequence[Path], options: ReadOptions, *, needs_environments: bool = True, is_reread: bool = False
+) -> Table:
+    """See `read_table`. One table with no environment column is refused if it `needs_environments`.
+
+    If the caller knows that the table `is_reread`, a large text file is parsed only once.
+    """
     paths, check_unchanged = checked_files(paths)
     if any(path.suffix.lower() == ".json" for path in paths):
         return saved_table(paths, options)
@@ -78,6 +71,6 @@ def read_files(paths: Sequence[Path], options: ReadOptions, *, needs_environment
             f"Name the column that holds the environments with {options.remedy('environment')}, or give one "
             f"file or sheet for each. The columns are {quote_all(filter(None, sheets[0].roles.names))}."
         )
-    table = stream_table(BlockStream(sheets, options, after_pass=check_unchanged))
+    table = stream_table(BlockStream(sheets, options, after_pass=check_unchanged), is_reread=is_reread)
     check_target_copies(table)
     return replace(table, notes=(*notes, *table.notes))

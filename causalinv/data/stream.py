@@ -1,8 +1,9 @@
 """The pieces of some sheets as one stream of typed blocks, which can be read again for each pass."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from causalinv.data.bins import Bins
 from causalinv.data.block import Block
 from causalinv.data.columns.cells import as_number, as_text, fold
 from causalinv.data.columns.column_types import ColumnTypes
+from causalinv.data.columns.faults import Lessons
 from causalinv.data.columns.labels import Labels, Place
 from causalinv.data.columns.side import side_numbers
 from causalinv.data.defined_columns import DefinedColumns
@@ -31,8 +33,8 @@ class BlockStream:
 
     Attributes
     ----------
-    numeric
-        The columns that are known to hold numbers.
+    lessons
+        What earlier attempts to read them have shown.
     after_pass
         A check that the data are still what they were.
     spellings
@@ -41,13 +43,16 @@ class BlockStream:
 
     sheets: Sequence[Sheet]
     options: ReadOptions
-    numeric: frozenset[str] = frozenset()
+    lessons: Lessons = field(default_factory=Lessons)
     after_pass: Callable[[], None] = lambda: None
     bins: Bins | None = None
     spellings: dict[tuple[str | None, str], Hashable] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         first = self.sheets[0]
+        for sheet in self.sheets if self.lessons.left_out else ():
+            kept = {name: p for name, p in sheet.roles.variables.items() if name not in self.lessons.left_out}
+            sheet.roles = replace(sheet.roles, variables=kept)
         for sheet in self.sheets[1:]:
             sheet.roles = sheet.roles.like(first.roles, f"{first.name} and {sheet.name}")
         if self.options.bins is not None and self.bins is None:
@@ -61,12 +66,7 @@ class BlockStream:
         self.after_pass()
 
     def total(self, summarise: Callable[[Block], Any]) -> Any:
-        total = None
-        # The parsers need every core.
-        with one_blas_thread():
-            for block in self:
-                total = add(total, summarise(block))
-        return total
+        return total_of(self, summarise)
 
     def _blocks(self, sheet: Sheet, advance: Callable[[float], None]) -> Iterator[Block]:
         types, count = self._types(sheet), 0
@@ -74,12 +74,9 @@ class BlockStream:
             advance(piece.share)
             if len(piece.rows):
                 block = self._block(piece, sheet, types)
-                if not count and self.options.predictors is None and not self.options.is_picked:
-                    block = replace(
-                        block,
-                        faults=identifiers(block, {*sheet.roles.vouched, self.options.target})
-                        | dict(block.faults),
-                    )
+                if not count and self.options.takes_all:
+                    found = identifiers(block, {*block.vouched, self.options.target})
+                    block = replace(block, faults={**found, **block.faults})
                 count += len(piece.rows)
                 yield block
         if not count and not sheet.is_typed:
@@ -119,7 +116,7 @@ class BlockStream:
         return replace(block, vouched=roles.vouched, side=side)
 
     def _types(self, sheet: Sheet) -> ColumnTypes:
-        return ColumnTypes(self.options, sheet.is_typed, sheet.delimiter, self.numeric)
+        return ColumnTypes(self.options, sheet.is_typed, sheet.delimiter, self.lessons.numeric)
 
     def _environment_column(self) -> Any:
         """Go through the environment column, and hold just that, to find bins of equal size."""
@@ -148,6 +145,13 @@ class BlockStream:
         return column.renamed([self.spellings[name, spelling_key(level)] for level in column.levels])
 
 
+def total_of(blocks: Iterable[Block], summarise: Callable[[Block], Any]) -> Any:
+    """Add up `summarise` over blocks."""
+    # The parsers need every core.
+    with one_blas_thread():
+        return reduce(add, map(summarise, blocks), None)
+
+
 def data_pieces(sheet: Sheet, options: ReadOptions) -> Iterator[Piece]:
     """A sheet's pieces, without blank rows, and without the rows and cells that the user rules out."""
     define = DefinedColumns(sheet, options)
@@ -167,20 +171,14 @@ def _without(missing: Sequence[str], column: Any) -> Any:
     """A column with these cells emptied. A number matches however it is spelt."""
     numbers = [number for cell in missing if (number := as_number(cell, ".")) is not None]
     if not isinstance(column, Labels):
-        return np.where(
-            np.isin(column, np.array(numbers, column.dtype if column.dtype.kind == "f" else float)),
-            np.nan,
-            column,
-        )
+        codes = np.array(numbers, column.dtype if column.dtype.kind == "f" else float)
+        return np.where(np.isin(column, codes), np.nan, column)
     texts = {fold(cell) for cell in missing}
-    cells = (
-        None
-        if fold(cell) in texts
-        or as_number(cell.replace(",", ".") if isinstance(cell, str) else cell, ".") in numbers
-        else cell
-        for cell in column.levels
-    )
-    return column.renamed(list(cells))
+
+    def is_missing(cell: Any) -> bool:
+        return fold(cell) in texts or as_number(str(cell).replace(",", "."), ".") in numbers
+
+    return column.renamed([None if is_missing(cell) else cell for cell in column.levels])
 
 
 def _is_skipped(piece: Piece, skipped: Sequence[str]) -> Any:

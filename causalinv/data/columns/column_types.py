@@ -14,19 +14,17 @@ from causalinv.core.encoding import Encoding
 from causalinv.core.labels import MAX_LEVELS
 from causalinv.data.columns import cells
 from causalinv.data.columns.decimal_marks import ambiguous_cell, likely_mark, shown_mark
-from causalinv.data.columns.faults import Fault, Remedy, as_category
+from causalinv.data.columns.faults import Fault, ReadAgain, Remedy, as_category, as_cluster
 from causalinv.data.columns.labels import Labels, Place
 from causalinv.data.options import FitOptions, ReadOptions
 
 # Up to this many whole numbers, stored as text, are the codes of a category. More are measurements.
 _MOST_CODES = 20
-_MOST_GRADES = 12
+# Past this many labels, a text column may well be something else than a category.
+FEW_LEVELS = 12
+_QUANTITY = re.compile(r"\W{0,3}\d[\d., ]*([^\d]{0,12}|[^\d]{0,12}m[23])")
 _RANGE = re.compile(r"[<>≤≥]=? ?\d+|\d+ ?\+|\d+ ?[-–] ?\d+")
 _BOOLEANS = {"true": True, "false": False}
-
-
-class NumbersAfterAll(InputError):
-    """Part of a column passed for labels, and the rest shows that it is not. The argument is its name."""
 
 
 @dataclass
@@ -76,9 +74,10 @@ class ColumnTypes:
                 return self.labels(column)
             labels = self._plain_labels(column) or (None if is_target else self._grades(column, name))
             if labels and any(is_target or not isinstance(level, bool) for level in labels.levels):
-                return labels if len(labels.levels) <= MAX_LEVELS else many_labels(name, labels.levels)
+                return labels if len(labels.levels) <= MAX_LEVELS else many_labels(name, labels.counts())
         if any(isinstance(cell, date | time | timedelta) for cell in column.levels[:1]):
-            return Fault("holds times, which must be numbers", (Remedy("As the environment, use", "bins"),))
+            remedies = (Remedy("To cut them into environments, use", "bins"),)
+            return Fault("holds times, which must be numbers", remedies, is_one_a_row(column.counts()))
         return self._numbers(column, name, place)
 
     def as_fitted(self, columns: Mapping[str, Any], encoding: Encoding, place: Place) -> list[Any]:
@@ -138,7 +137,7 @@ class ColumnTypes:
 
     def _grades(self, column: Labels, name: str) -> Labels | None:
         """The labels of a column such as 0, 1, 2, 3+, whose text is a range, or too common to be a slip."""
-        if len(column.levels) > _MOST_GRADES:
+        if len(column.levels) > FEW_LEVELS:
             return None
         labels = column.renamed(
             [None if cells.fold(cell) in cells.MISSING_NUMBER else cell for cell in column.levels]
@@ -216,16 +215,29 @@ def joined_levels(name: str, left: Any, right: Any) -> Any:
     if left is None and right is None:
         return None
     if left is None or right is None or (any(map(are_codes, (left, right))) and not are_codes(left + right)):
-        raise NumbersAfterAll(name)
+        raise ReadAgain(frozenset([name]), {})
     return left + right
 
 
-def many_labels(name: str, levels: Collection[Hashable]) -> Fault:
-    return Fault(
-        f"has {len(levels):,} different labels, such as {quote(min(map(str, levels)))}, so it looks like "
-        "an ID, dates, free text or numbers with units",
-        (as_category(name),) if len(levels) <= MAX_LEVELS else (),
-    )
+def are_quantities(levels: Collection[Hashable]) -> bool:
+    """Whether labels are many numbers with units, such as 5 kg."""
+    return len(levels) > FEW_LEVELS and all(map(_QUANTITY.fullmatch, map(str, levels)))
+
+
+def is_one_a_row(counts: Mapping[Any, int]) -> bool:
+    """Whether most rows have a label of their own."""
+    return len(counts) > max(FEW_LEVELS, 0.75 * sum(counts.values()))
+
+
+def many_labels(name: str, counts: Mapping[Hashable, int]) -> Fault:
+    """The fault of a column with too many labels for a category."""
+    problem = f"has {len(counts):,} different labels, such as {quote(min(map(str, counts)))}, like"
+    remedies = [as_category(name)] * (len(counts) <= MAX_LEVELS)
+    if are_quantities(counts):
+        return Fault(f"{problem} numbers with units, which must be removed", tuple(remedies))
+    if is_one_a_row(counts):
+        return Fault(f"{problem} an ID, dates or free text", is_idle=True)
+    return Fault(f"{problem} an ID, dates or free text", (as_cluster(name), *remedies))
 
 
 def _is_number_or_time(cell: Any) -> bool:

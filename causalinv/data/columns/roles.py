@@ -98,7 +98,7 @@ class Roles:
         labelled = categorical if environment is None or options.bins else categorical | {environment}
         labelled |= {side["cluster"]} if "cluster" in side else set()
         missing: dict[int, list[str]] = {}
-        for name, _, cell in (item.rpartition("=") for item in options.missing):
+        for name, cell in map(_column_and_cell, options.missing):
             # A number that marks a missing measurement may well be some environment's label.
             anywhere = [p for _, p in chosen] + [environment] * (as_number(cell, ".") is None)
             anywhere += [own.position for each in defined.values() for own in each.sources.values()]
@@ -144,6 +144,12 @@ class Roles:
                 f"Only one of {sources} has {quote_all(unshared)}. Every environment needs the same columns."
             )
         return replace(self, variables={name: own[name] for name in first.variables})
+
+
+def _column_and_cell(item: str) -> tuple[str, str]:
+    """Split age=999. The cell may be one like <=5."""
+    found = re.fullmatch(r"(.*[^<>])=(.*)", item, re.DOTALL)
+    return (found[1], found[2]) if found else ("", item)
 
 
 def _find_column(name: str, names: Sequence[str], source: str) -> int:

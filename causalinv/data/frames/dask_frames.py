@@ -12,6 +12,7 @@ from causalinv._support.errors import InputError
 from causalinv.core.table import Table, add
 from causalinv.data.block import Block
 from causalinv.data.building import Digest, build
+from causalinv.data.columns.faults import Lessons
 from causalinv.data.frames.containers import is_dask
 from causalinv.data.frames.frame_sheet import DataSet, is_name
 from causalinv.data.options import ReadOptions
@@ -50,10 +51,10 @@ def dask_table(data_sets: Sequence[DataSet], options: ReadOptions) -> Table:
     empty: list[Any] = [getattr(data, "_meta", data) for data in data_sets[0]]
     template, options = DataSet(*empty).sheet(options)
 
-    def read(numeric: frozenset[str]) -> Table:
+    def read(lessons: Lessons) -> Table:
         chunks = Partitions(
             [
-                dask.delayed(_attempt)(_reader(data_set[3:], template, options, numeric, number), *partition)
+                dask.delayed(_attempt)(_reader(data_set[3:], template, options, lessons, number), *partition)
                 for data_set, partitions in zip(data_sets, partitioned, strict=True)
                 for number, partition in enumerate(partitions)
             ]
@@ -92,11 +93,11 @@ def _partitions(data_set: DataSet) -> list[tuple[Any, ...]]:
 
 
 def _reader(
-    details: tuple[Any, ...], template: Sheet, options: ReadOptions, numeric: frozenset[str], number: int
+    details: tuple[Any, ...], template: Sheet, options: ReadOptions, lessons: Lessons, number: int
 ) -> Callable[..., list[Block]]:
     def read(X: Any, y: Any, environments: Any) -> list[Block]:
         sheet, _ = DataSet(X, y, environments, *details).sheet(options, f"partition {number}")
-        return list(BlockStream([template, sheet], options, numeric))
+        return list(BlockStream([template, sheet], options, lessons))
 
     return read
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from causalinv._support.arrays import Floats, Ints
 from causalinv.data.block import Block
-from causalinv.data.columns.faults import Fault, Remedy
+from causalinv.data.columns.column_types import FEW_LEVELS
+from causalinv.data.columns.faults import Fault, Remedy, as_cluster
 
 ID_NAME = re.compile(r"(?i:(.*[\W_])?id|id[\W_].*)|.*[a-z]I[dD]")
 _COUNTER_NAME = re.compile(
@@ -26,17 +27,21 @@ def identifiers(block: Block, exempt: Collection[str | None]) -> dict[str, Fault
     for position, name in enumerate(block.names):
         if fractions[position] or name in exempt:
             continue
+        values, is_named = block.values[:, position], ID_NAME.fullmatch(name) or _COUNTER_NAME.fullmatch(name)
         if labels := block.labels.get(name):
             # A few labels in a column such as division_id are a category.
-            is_named = name.lower() == "id" or (
-                len(labels.levels) > 12 and (ID_NAME.fullmatch(name) or _COUNTER_NAME.fullmatch(name))
-            )
-            is_identifier = bool(is_named) and len(labels.levels) > 2 and not labels.is_declared
+            most = 2 if name.lower() == "id" else FEW_LEVELS
+            is_identifier = bool(is_named) and len(labels.levels) > most and not labels.is_declared
         else:
-            is_identifier = _numbers_rows(name, block.values[:, position], block.environments.codes)
+            is_identifier = _numbers_rows(name, values, block.environments.codes)
         if is_identifier:
-            remedy = Remedy("If the values are real, use", "real", [name])
-            faults[name] = Fault("looks like an ID or a row number", (remedy,))
+            # One that repeats says that rows are related, and one that is merely dense may be a rank.
+            repeats = len(np.unique(values)) < len(values)
+            is_idle = not repeats and bool(is_named or (np.diff(values) == 1).all())
+            remedies = (as_cluster(name),) * repeats + (
+                Remedy("If the values are real, use", "real", [name]),
+            )
+            faults[name] = Fault("looks like an ID or a row number", remedies, is_idle)
     return faults
 
 

@@ -1,6 +1,5 @@
 """What blocks of rows hold: their labels and their gaps. It adds up over blocks, and is then checked once."""
 
-import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +12,13 @@ from causalinv.core.target import FewValues
 from causalinv.data.bins import bin_number
 from causalinv.data.block import Block
 from causalinv.data.columns.cells import as_text
-from causalinv.data.columns.column_types import are_codes, joined_levels, many_labels
+from causalinv.data.columns.column_types import (
+    FEW_LEVELS,
+    are_codes,
+    are_quantities,
+    joined_levels,
+    many_labels,
+)
 from causalinv.data.columns.faults import Fault, Remedy, as_category, refuse
 from causalinv.data.limits import bins_advice, check_size
 from causalinv.data.options import ReadOptions
@@ -21,9 +26,6 @@ from causalinv.data.screening.missing_codes import Extremes
 from causalinv.data.screening.spelling import misspelling
 
 _NO_LABEL = "(no label)"
-# Past this many labels, a text column may well be something else than a category.
-_FEW_LEVELS = 12
-_QUANTITY = re.compile(r"\W{0,3}\d[\d., ]*[^\d]{0,6}")
 
 
 def wanted_rows(block: Block, options: ReadOptions) -> Block:
@@ -130,7 +132,7 @@ class Inventory:
     def check_part(self, options: ReadOptions) -> None:
         """Refuse what no further rows could mend, before memory is spent on it."""
         if self.faults or any(len(found or ()) > MAX_LEVELS for found in self.levels.values()):
-            refuse(self._column_faults(), options)
+            refuse(self._column_faults(), options, self.levels)
         check_size(sum(len(found) - 1 if found else 1 for found in self.levels.values()), len(self.kept))
 
     def check(self, options: ReadOptions) -> None:
@@ -138,7 +140,7 @@ class Inventory:
         for name in () if self.faults else options.keep_environments or ():
             if not any(_means(name, label) for label in self.seen):
                 raise unknown("environment", name, in_order(self.seen))
-        refuse(self._column_faults(), options)
+        refuse(self._column_faults(), options, self.levels)
         if self.missing and not (options.drop_missing and self.kept):
             raise self._missing_error(options)
         rows = self.kept.total()
@@ -173,7 +175,7 @@ class Inventory:
             notes.append(f"Rows read: {read:,} ({used:,} used, {dropped:,} incomplete{others}).")
         for name, levels in self.levels.items():
             is_mixed = levels and len({isinstance(level, str) for level in levels}) > 1
-            if levels and (is_mixed or len(levels) > _FEW_LEVELS) and name not in self.declared:
+            if levels and (is_mixed or len(levels) > FEW_LEVELS) and name not in self.declared:
                 notes.append(
                     f"Column {quote(name)} holds text, and is taken as a category of {len(levels)} levels."
                 )
@@ -186,8 +188,8 @@ class Inventory:
                 continue
             if name in self.declared and len(levels) <= MAX_LEVELS:
                 continue
-            is_quantity = len(levels) > _FEW_LEVELS and all(map(_QUANTITY.fullmatch, map(str, levels)))
-            if is_quantity or len(levels) > min(max(rows / 4, min(_FEW_LEVELS, rows - 1), 3), MAX_LEVELS):
+            most = min(max(rows / 4, min(FEW_LEVELS, rows - 1), 3), MAX_LEVELS)
+            if len(levels) > most or are_quantities(levels):
                 faults[name] = many_labels(name, levels)
             elif fault := misspelling(name, levels):
                 faults[name] = fault

@@ -62,7 +62,7 @@ class Extremes:
             counts = {code: count for (own, code), count in self.codes.items() if own == position}
             low, high = np.asarray(self.lows)[position], np.asarray(self.highs)[position]
             # Answers are numbered 0, 1, 2, …, while doses of 0, 1, 3 and 9 skip numbers.
-            is_numbered = bool((np.diff(self.between[position].levels or (0, 0)) == 1).all())
+            is_numbered = bool((np.diff(sorted(self.between[position].values or (0, 0))) == 1).all())
             far = []
             # Nearest first, since one that proves to be an ordinary value widens the range.
             for code in sorted(counts, key=abs) if low < high else ():

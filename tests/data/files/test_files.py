@@ -1,6 +1,7 @@
 import csv
 import gzip
 import json
+import pickle
 import subprocess
 import sys
 
@@ -10,8 +11,10 @@ import pandas as pd
 import pytest
 
 from causalinv import ICP, InputError, bin_environments, read_table
-from causalinv.data import frame_table
+from causalinv.data import frame_table, spool
 from causalinv.data.files.csv_parser import CsvParser
+from causalinv.data.options import ReadOptions
+from causalinv.data.reading import read_files
 
 
 def text(frame, **options):
@@ -138,8 +141,7 @@ SETTLED = {
     ),
     "units": (lambda s: inserted(s, 1, ",mg,,EUR,,,kg"), r"'mg'.*skip_rows=..2", {"skip_rows": 2}),
     "second header": (lambda s: inserted(s, 90, ",".join(s)), "row 91 .* has 'dose'", {"skip_rows": 91}),
-    "row numbers": (lambda s: text(s.assign(no=s.index + 1)), "'no' .* row number", {"ignore": "no"}),
-    "shuffled IDs": (lambda s: text(s.assign(subject=s.index ^ 5)), "an ID", {"ignore": "subject"}),
+    "ranks": (lambda s: text(s.assign(place=s.index ^ 5)), "an ID", {"ignore": "place"}),
     "text IDs": (lambda s: text(s.assign(id=[*"abcd"] * 30)), "an ID", {"ignore": "id"}),
     "weights": (
         lambda s: text(s.assign(cost=[f"{i % 15}.5 kg" for i in s.index])),
@@ -147,10 +149,10 @@ SETTLED = {
         {"ignore": "cost"},
     ),
     "subject IDs": (lambda s: text(s.assign(patientID=s.index // 2)), "an ID", {"ignore": "patientid"}),
-    "free text": (
-        lambda s: text(s.assign(memo=[f"seen {i}" for i in s.index])),
-        "free text",
-        {"ignore": "memo"},
+    "families": (
+        lambda s: text(s.assign(family=[f"F{i // 2}" for i in s.index])),
+        'cluster="family"',
+        {"ignore": "family"},
     ),
     "letter case": (
         lambda s: text(with_cell(s, "site", 110, "ZÜ RICH")),
@@ -162,7 +164,6 @@ SETTLED = {
         "'drug'",
         {"merge_labels": True},
     ),
-    "copied labels": (lambda s: text(s.assign(lab=s["site"] + " lab")), "only says which", {"ignore": "lab"}),
 }
 
 
@@ -173,6 +174,31 @@ def test_what_is_not_data_is_refused_until_an_option_settles_it(study, read, ass
         read(save(study))
     assert f"{next(iter(option))}=" in str(refusal.value)
     assert_same(read(save(study), **option), frame_table(study, "Y", "site"))
+
+
+IDLE = {
+    "no": lambda s: s.index + 1,
+    "subject": lambda s: s.index ^ 5,
+    "memo": lambda s: [f"seen {row}" for row in s.index],
+    "remark": lambda s: [None if row % 3 else f"seen {row}" for row in s.index],
+    "day": lambda s: pd.date_range("2024-01-01", periods=120),
+    "lab": lambda s: s["site"] + " lab",
+}
+
+
+@pytest.mark.parametrize("name", IDLE)
+def test_a_column_that_can_tell_nothing_is_left_out_unless_it_was_chosen(
+    study, read, assert_same, mode, name
+):
+    frame = study.assign(**{name: IDLE[name](study)})
+    for table in (read(frame), read_table(frame, target="Y", environment="site")):
+        assert_same(table, frame_table(study, "Y", "site"))
+        assert table.notes[0].startswith(f"Column '{name}' is left out")
+    with pytest.raises(InputError, match=f"Column '{name}'"):
+        read(frame[["site", name, "Y"]])
+    if name in ("memo", "day"):
+        with pytest.raises(InputError, match=f"Column '{name}'"):
+            read(frame, predictors=["dose", name])
 
 
 REFUSED = {
@@ -302,6 +328,22 @@ def test_streaming_takes_one_fast_pass_and_gives_the_same_answer(
         ours, theirs = ICP().fit_table(table), ICP().fit_table(expected)
         np.testing.assert_allclose(ours.pvalues_, theirs.pvalues_, rtol=1e-9)
         np.testing.assert_allclose(ours.conf_int_, theirs.conf_int_, rtol=1e-9)
+
+
+@pytest.mark.parametrize("mode", ["streamed"], indirect=True)
+@pytest.mark.parametrize(("spare", "is_reread", "passes"), [(0, True, 1), (0, False, 2), (1e30, True, 4)])
+def test_a_large_text_file_is_parsed_again_only_if_it_cannot_be_kept(
+    study, tmp_path, assert_same, monkeypatch, mode, spare, is_reread, passes
+):
+    study.to_csv(path := tmp_path / "data.csv")
+    parsed, parse = [], CsvParser.parse
+    monkeypatch.setattr(CsvParser, "parse", lambda *given: parsed.append(found := parse(*given)) or found)
+    monkeypatch.setattr(spool, "SPARE_BYTES", spare)
+    table = read_files([path], ReadOptions(target="Y", environment="site"), is_reread=is_reread)
+    assert table.sum_over_rows(lambda rows: len(rows.codes)) == 120
+    assert_same(table, frame_table(study, "Y", "site"))
+    assert sum(found.rows for found in parsed) == 120 * passes
+    assert_same(pickle.loads(pickle.dumps(table)), table)
 
 
 @pytest.mark.parametrize("mode", ["streamed"], indirect=True)
