@@ -38,6 +38,7 @@ from .learners.linear_fit import LinearFit as LinearFit
 from .learners.predictor import LinearPredictor as LinearPredictor
 from .learners.predictor import load_predictor as load_predictor
 from .report.diagnosis_plots import residual_figure as residual_figure
+from .report.forest_plots import forest_figure as forest_figure
 from .report.learner_plots import plot_coefficient_path as plot_coefficient_path
 from .report.learner_plots import plot_comparison as plot_comparison
 from .report.learner_plots import plot_risk_against_strength as plot_risk_against_strength

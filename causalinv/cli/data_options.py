@@ -1,6 +1,7 @@
 """The options that say where a command's data are."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,9 +12,13 @@ from cyclopts import Parameter
 from causalinv._support.errors import InputError, quote
 from causalinv.data.options import ReadOptions
 from causalinv.output.files import check_html
+from causalinv.output.summary import export_format
 
 if TYPE_CHECKING:
     from causalinv.core.table import Table
+
+# Nothing, or UTF-8's mark and a heading in a row of its own, as Excel never writes them.
+_SUMMARY_START = re.compile(rb'\Z|\xef\xbb\xbf("[^\n]*"|[^,\n]*)\r?\n\r?\n')
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,15 @@ class _FileOptions(ReadOptions, _Files):
                 f"Writing {quote(path, 200)} would overwrite another kind of file. "
                 f"Choose a name that ends in {suffixes[0]}."
             )
+
+    def check_export(self, path: Path | None) -> None:
+        """As `check_output`, for a summary. It replaces a CSV file only if that starts as a summary does."""
+        if path is not None:
+            self.check_output(path, [suffix := export_format(path)])
+            if suffix == ".csv" and path.is_file() and os.access(path, os.R_OK):
+                with path.open("rb") as file:
+                    if not _SUMMARY_START.match(file.read(4000)):
+                        raise InputError(f"{quote(path, 200)} holds other data. Choose another name.")
 
 
 _as_flags = Parameter(name="*", group="Data", consume_multiple=True, show_default=False)

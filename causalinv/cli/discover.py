@@ -30,6 +30,7 @@ def discover(
     jobs: int | None = None,
     json: bool = False,
     report: Path | None = None,
+    export: Path | None = None,
 ) -> None:
     """Find the direct causes of a target: those that are guaranteed, and those that are probable.
 
@@ -75,12 +76,15 @@ def discover(
         Print the result as JSON.
     report
         Also write a self-contained HTML page here.
+    export
+        Also write the summary to this .csv, .md or .tex file.
     """
     from causalinv.icp import discovery
     from causalinv.icp.diagnosis import diagnose
     from causalinv.output.files import to_json
 
     data.check_output(report)
+    data.check_export(export)
     found = discovery.discover(
         data.read(is_reread=test != "classic"),
         alpha=alpha,
@@ -98,6 +102,8 @@ def discover(
         n_jobs=jobs,
     )
     diagnosis = diagnose(found)
+    if export is not None:
+        diagnosis.full_summary().save(export)
     if report is not None:
         from causalinv.report import write_report
 

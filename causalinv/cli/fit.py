@@ -23,6 +23,7 @@ def fit(
     save: Path | None = None,
     json: bool = False,
     report: Path | None = None,
+    export: Path | None = None,
 ) -> None:
     """Fit linear predictors, and compare their risks in each environment when it is left out.
 
@@ -43,11 +44,14 @@ def fit(
         Print JSON in place of the tables.
     report
         Also write an HTML report to this file.
+    export
+        Also write the summary to this .csv, .md or .tex file.
     """
     from causalinv.learners.compare.held_out import compare_table
     from causalinv.output.files import to_json
 
     data.check_output(report)
+    data.check_export(export)
     data.check_output(save, (".json",))
     if anchors and data.predictors is not None:
         data = replace(data, predictors=list(dict.fromkeys([*data.predictors, *anchors])))
@@ -57,6 +61,8 @@ def fit(
         name = _method_to_save(comparison)
         comparison.fits[name].save(save)
         comparison = replace(comparison, notes=[*comparison.notes, f"Saved {name} to {quote(save, 200)}."])
+    if export is not None:
+        comparison.summary().save(export)
     if report is not None:
         from causalinv.report import write_report
 

@@ -23,6 +23,7 @@ def graph(
     jobs: int | None = None,
     json: bool = False,
     report: Path | None = None,
+    export: Path | None = None,
 ) -> None:
     """Learn the whole causal graph: a probability for every edge, and for what each environment changes.
 
@@ -49,6 +50,8 @@ def graph(
         Print the result as JSON.
     report
         Also write a self-contained HTML page here.
+    export
+        Also write the summary to this .csv, .md or .tex file.
     """
     from causalinv._support.errors import check_choice
     from causalinv.graph.formats import SUFFIXES, check_format, save_graph
@@ -57,6 +60,7 @@ def graph(
     from causalinv.output.files import to_json
 
     data.check_output(report)
+    data.check_export(export)
     for path in output or ():
         check_format(path)
         data.check_output(path, SUFFIXES)
@@ -81,6 +85,8 @@ def graph(
         table, Knowledge([names(tier) for tier in tiers or ()], absent, present, acts_on), jobs
     )
     print(to_json(found.to_dict()) if json else found.summary())
+    if export is not None:
+        found.summary().save(export)
     if report is not None:
         from causalinv.cli import typed_command
         from causalinv.report.page import write_graph_report

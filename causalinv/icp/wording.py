@@ -8,12 +8,21 @@ from causalinv._support.errors import option
 from causalinv.graph.wording import drift_notes
 from causalinv.icp.search.choice import MAX_PRUNED_COLUMNS
 from causalinv.icp.verdicts import Verdicts
-from causalinv.output.summary import Grid, Probability, Section, Summary, counted, some_of
+from causalinv.output.summary import (
+    Grid,
+    Probability,
+    PValue,
+    Section,
+    Summary,
+    counted,
+    format_cell,
+    some_of,
+)
 
 _SHOWN_SETS = 8
 # Every variable is listed up to the first number. Beyond, only those of note, up to the second.
 _ALL_LISTED, _MOST_LISTED = 12, 40
-_SCALES = {"binary": ", in log odds", "count": ", in the log of its mean"}
+_SCALES = {"count": "the log of the mean of {}"}
 
 
 def summarise(found: Verdicts) -> Summary:
@@ -55,6 +64,8 @@ def headline(found: Verdicts) -> str:
     if effects := [name for name in probable.consequences if name not in found.causes]:
         subject = _are(effects, "probably an effect", "probably effects")
         sentences.append(f"{subject} of {target}.")
+    if not found.causes and not probable.causes and {*linked, *effects} - {*probable.known.after}:
+        sentences.append(f"If you know that a variable cannot be an effect, name it in {option('before')}.")
     return " ".join(sentences)
 
 
@@ -77,11 +88,23 @@ def _confidence(found: Verdicts) -> str:
     return f"{100 * (1 - found.alpha):.10g}%"
 
 
+def by_interest(found: Verdicts) -> list[str]:
+    """The predictors: causes first, then by probability, and last those that are adjusted for."""
+    chances = {name: -1 if math.isnan(p) else round(p, 2) for name, p in found.probable.probabilities.items()}
+    notable = {*found.probable.causes, *_related(found)}
+    return sorted(found.variables, key=lambda v: (v not in found.causes, v not in notable, -chances[v]))
+
+
+def effect_scale(found: Verdicts) -> str:
+    """What an effect is a change in."""
+    target, levels = found.table.target, found.table.target_levels or ()
+    if found.test.family == "binary":
+        return f"the log odds that {target} is {format_cell(levels[-1])}"
+    return _SCALES.get(found.test.family, "{}").format(target)
+
+
 def _variables(found: Verdicts) -> list[str | Grid]:
-    probable, verdicts = found.probable, found.verdicts
-    chances = {name: -1 if math.isnan(chance) else chance for name, chance in probable.probabilities.items()}
-    notable = {*probable.causes, *_related(found)}
-    names = sorted(verdicts, key=lambda v: (v not in found.causes, v not in notable, -round(chances[v], 2)))
+    probable, verdicts, names = found.probable, found.verdicts, by_interest(found)
     if len(names) > _ALL_LISTED:
         is_dull = ("not identified", "undecided")
         names = [name for name in names if name in probable.effects or verdicts[name] not in is_dull]
@@ -92,7 +115,7 @@ def _variables(found: Verdicts) -> list[str | Grid]:
             verdicts[name],
             Probability(probable.probabilities[name]),
             *numbers,
-            same.get(column, math.nan),
+            PValue(same.get(column, math.nan)),
         )
         for name in names[:_MOST_LISTED]
         for column, numbers in _effects(found, name).items()
@@ -101,7 +124,7 @@ def _variables(found: Verdicts) -> list[str | Grid]:
     header = ("variable", "verdict", "probability", "effect", "low", "high", "p (same)")[:width]
     blocks: list[str | Grid] = [Grid(header, [row[:width] for row in rows])] if rows else []
     if unlisted := [name for name in verdicts if name not in names[:_MOST_LISTED]]:
-        most = math.ceil(100 * max(0, *(chances[name] for name in unlisted)) + 1e-9) / 100
+        most = math.ceil(100 * max(0, *(probable.probabilities[name] for name in unlisted)) + 1e-9) / 100
         blocks.append(f"Not listed: {counted(len(unlisted), 'predictor')} with a probability under {most:g}.")
     legend = (
         f'Only the verdict "cause" carries a guarantee: the chance of any false one is at most '
@@ -109,24 +132,28 @@ def _variables(found: Verdicts) -> list[str | Grid]:
         "graph, and assumes that no unmeasured variable drives two columns."
     )
     if width > 3:
-        scale = _SCALES.get(found.test.family, "")
         legend += (
-            f" The effect is the change in {found.table.target} per unit{scale}, "
-            f"if the variable is a cause, with a {_confidence(found)} interval."
+            f" The effect is what one unit of a variable adds to {effect_scale(found)}, "
+            f"if it is a cause, with a {_confidence(found)} interval."
         )
-    if width > 3 and probable.is_site_adjusted:
-        given = some_of([*probable.graph.parent_sets(probable.target)[0][0], "the environment"])
-        legend += f" It is adjusted for the likeliest other causes, usually {given}."
+        given = [
+            *probable.graph.parent_sets(probable.target)[0][0],
+            *["the environment"] * probable.is_site_adjusted,
+        ]
+        legend += f" Its regression includes {some_of(given)}." if given else ""
+        levels, listed = probable.table.levels, {row[0] for row in rows}
+        if firsts := [f"{v}={own[0]}" for v, own in levels.items() if own[1:] and f"{v}={own[1]}" in listed]:
+            legend += f" Levels are compared with {some_of(firsts)}."
     if width > 6:
         legend += " A small p (same) says that the effect differs between environments."
     return [*blocks, legend, *drift_notes(probable.graph.posterior)]
 
 
 def _effects(found: Verdicts, name: str) -> dict[str, tuple[float, ...]]:
-    """By column. A category with nothing to show for its levels takes one row."""
+    """By column. A category with nothing to show for its levels, or with too much, takes one row."""
     own = found.probable.effects.get(name, {})
     known = {column: numbers for column, numbers in own.items() if not math.isnan(numbers[0])}
-    return {**known} or {name: (math.nan,) * 3}
+    return {**known} if 0 < len(known) <= _ALL_LISTED else {name: (math.nan,) * 3}
 
 
 def _outcome(found: Verdicts) -> str:

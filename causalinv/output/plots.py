@@ -38,6 +38,12 @@ def label(text: object) -> str:
     return f" {shown}" if shown.startswith("_") else shown
 
 
+def short_label(text: object, limit: int = 24) -> str:
+    """A `label` of at most so many characters."""
+    shown = str(text)
+    return label(shown if len(shown) <= limit else shown[: limit - 1] + "…")
+
+
 def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
     """Write a PNG, PDF or SVG file, with the same bytes on every run."""
     from matplotlib import rc_context

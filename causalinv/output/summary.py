@@ -1,15 +1,24 @@
-"""A result in words and tables, which prints as text and renders as HTML."""
+"""A result in words and tables, which prints as text, renders as HTML and exports to other formats."""
 
+import csv
+import io
 import math
+import os
 import re
 import sys
 import textwrap
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
 from numbers import Integral, Real
+from pathlib import Path
 
+from causalinv._support.errors import InputError, quote
+from causalinv.output import markup
+from causalinv.output.files import replacing
+
+EXPORTS = (".csv", ".md", ".tex")
 _TEXT_WIDTH = 100
 _FORMULA = re.compile(r"\s*(?![-+][0-9]*\.?[0-9]+\Z)[-+=@]")
 _SPELLED_OUT = str.maketrans(
@@ -19,6 +28,10 @@ _SPELLED_OUT = str.maketrans(
 
 class Probability(float):
     """A number that a table shows to two decimals, and never as certain."""
+
+
+class PValue(float):
+    """A number that a table shows to two digits, and never as 0."""
 
 
 @dataclass(frozen=True)
@@ -31,10 +44,10 @@ class Grid:
     def text(self) -> str:
         from rich.cells import cell_len
 
-        lines = [[format_cell(cell) for cell in row] for row in (self.header, *self.rows)]
+        lines = self.lines()
         widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
         lines.insert(1, ["-" * width for width in widths])
-        layout = list(zip(widths, self._numeric_columns(), strict=True))
+        layout = list(zip(widths, self.numeric_columns(), strict=True))
 
         def pad(cell: str, width: int, is_numeric: bool) -> str:
             space = " " * (width - cell_len(cell))
@@ -46,7 +59,7 @@ class Grid:
         )
 
     def html(self) -> str:
-        sides = ["right" if is_numeric else "left" for is_numeric in self._numeric_columns()]
+        sides = ["right" if is_numeric else "left" for is_numeric in self.numeric_columns()]
 
         def line(tag: str, row: Sequence[object]) -> str:
             cells = (
@@ -58,7 +71,11 @@ class Grid:
         body = "\n".join(line("td", row) for row in self.rows)
         return f"<table><thead>{line('th', self.header)}</thead>\n<tbody>{body}</tbody></table>"
 
-    def _numeric_columns(self) -> list[bool]:
+    def lines(self) -> list[list[str]]:
+        """The header and the rows, as a reader sees them."""
+        return [[format_cell(cell) for cell in row] for row in (self.header, *self.rows)]
+
+    def numeric_columns(self) -> list[bool]:
         return [any(isinstance(row[column], Real) for row in self.rows) for column in range(len(self.header))]
 
 
@@ -93,6 +110,43 @@ class Summary:
         body = "\n".join(section.html() for section in self.sections)
         return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
 
+    def to_csv(self) -> str:
+        """For a spreadsheet: a row for each heading and paragraph, and the tables with every digit."""
+        writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+        for section in self.sections:
+            for block in (section.heading, *section.blocks):
+                rows = (block.header, *block.rows) if isinstance(block, Grid) else [[block]]
+                writer.writerows([*map(_spreadsheet_cell, row)] for row in (*rows, []))
+        return text.getvalue()
+
+    def to_markdown(self) -> str:
+        """With tables as GitHub and Pandoc read them."""
+        return self._marked_up("## {}", markup.markdown_text, markup.markdown_table)
+
+    def to_latex(self) -> str:
+        """The body of a document, which needs no package."""
+        return self._marked_up(r"\subsection*{{{}}}", markup.latex_text, markup.latex_table)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the format that the name gives: .csv, .md or .tex."""
+        suffix = export_format(path)
+        text = dict(zip(EXPORTS, (self.to_csv, self.to_markdown, self.to_latex), strict=True))[suffix]()
+        with replacing(path) as scratch:
+            # Without the mark, Excel would take UTF-8 for its own encoding.
+            scratch.write_text(text, encoding="utf-8-sig" if suffix == ".csv" else "utf-8")
+
+    def _marked_up(self, heading: str, text: Callable[[str], str], table: Callable[..., str]) -> str:
+        parts = []
+        for section in self.sections:
+            parts.append(heading.format(text(printable(section.heading))))
+            parts += [
+                table(block.lines(), block.numeric_columns())
+                if isinstance(block, Grid)
+                else text(printable(block))
+                for block in section.blocks
+            ]
+        return "\n\n".join(parts) + "\n"
+
 
 class Summarised(ABC):
     """A result that a terminal or a notebook shows as its summary."""
@@ -106,6 +160,18 @@ class Summarised(ABC):
 
     def _repr_html_(self) -> str:
         return self.summary()._repr_html_()
+
+
+def export_format(path: str | os.PathLike[str]) -> str:
+    """The ending of a file that a summary can be saved to."""
+    if (suffix := Path(path).suffix.lower()) not in EXPORTS:
+        raise InputError(f"A summary is saved as {some_of(EXPORTS)}, and {quote(path, 200)} is none of them.")
+    return suffix
+
+
+def pvalue_text(pvalue: float) -> str:
+    """Such as "p = 0.03". Far out in the tail, the digits mean nothing."""
+    return "p < 1e-12" if pvalue <= 1e-12 else f"p = {pvalue:.2g}"
 
 
 def printable(text: object) -> str:
@@ -144,6 +210,8 @@ def format_cell(cell: object) -> str:
         return (
             "" if math.isnan(cell) else ">0.99" if cell > 0.99 else "<0.01" if cell < 0.01 else f"{cell:.2f}"
         )
+    if isinstance(cell, PValue):
+        return "" if math.isnan(cell) else "<1e-12" if cell <= 1e-12 else f"{cell:.2g}"
     if isinstance(cell, Integral):
         return f"{int(cell):,}"
     if isinstance(cell, Real):
@@ -152,6 +220,12 @@ def format_cell(cell: object) -> str:
             return f"{number:,.0f}"
         return "" if math.isnan(number) else f"{number:.4g}"
     return "" if cell is None else printable(cell)
+
+
+def _spreadsheet_cell(cell: object) -> object:
+    if isinstance(cell, Real) and not isinstance(cell, bool) and math.isfinite(cell):
+        return int(cell) if isinstance(cell, Integral) else float(cell)
+    return as_spreadsheet_text(format_cell(cell))
 
 
 def _fit_for_stdout(text: str) -> str:

@@ -11,7 +11,7 @@ from causalinv.icp.diagnosis import Diagnosis
 from causalinv.icp.diagnosis.departures import fit_each_environment
 from causalinv.icp.diagnosis.residuals import Residuals
 from causalinv.icp.wording import set_name
-from causalinv.output.plots import COLOURS, label, new_figure
+from causalinv.output.plots import COLOURS, new_figure, short_label
 
 _MOST_NAMED = 16
 _DOTS = 3000
@@ -36,7 +36,7 @@ def residual_figure(diagnosis: Diagnosis) -> Figure:
         _draw_trends(
             axes[0, 1], fit, dots, labels.index(departing["slope"]) if "slope" in departing else None
         )
-    axes[0, 0].set_ylabel(f"residual of {_short(fit.outcome)}")
+    axes[0, 0].set_ylabel(f"residual of {short_label(fit.outcome)}")
     if len(dots):
         # One wild residual would flatten everything else.
         low, high = np.quantile(dots[:, -2], [0.002, 0.998])
@@ -46,13 +46,8 @@ def residual_figure(diagnosis: Diagnosis) -> Figure:
             axes[0, 0].set_ylim(low - (high - low) / 20, high + (high - low) / 20)
     for panel in figure.axes:
         panel.axhline(0, color="black", linewidth=0.6, zorder=1)
-    figure.suptitle(f"Residuals given {_short(set_name(fit.variables), 90)}")
+    figure.suptitle(f"Residuals given {short_label(set_name(fit.variables), 90)}")
     return figure
-
-
-def _short(text: object, limit: int = 24) -> str:
-    shown = str(text)
-    return label(shown if len(shown) <= limit else shown[: limit - 1] + "…")
 
 
 def _sample(fit: Residuals) -> Floats:
@@ -78,18 +73,36 @@ def _draw_spreads(panel: Any, fit: Residuals, dots: Floats, colours: Any) -> Non
         panel.xaxis.set_major_locator(MaxNLocator(8, integer=True))
     else:
         panel.set_xticks(places)
-    panel.xaxis.set_major_formatter(FuncFormatter(lambda x, _: _short(labels[int(x)]) if x in places else ""))
-    if sum(len(_short(name)) + 2 for name in labels) > 50:
+    panel.xaxis.set_major_formatter(
+        FuncFormatter(lambda x, _: short_label(labels[int(x)]) if x in places else "")
+    )
+    if sum(len(short_label(name)) + 2 for name in labels) > 50:
         for tick in panel.get_xticklabels():
             tick.set(rotation=45, horizontalalignment="right", rotation_mode="anchor")
     panel.set_title("mean ± standard deviation, by environment", fontsize="medium")
 
 
+def _range(fit: Residuals, column: int) -> tuple[Any, Any]:
+    """A column's least and greatest value in each environment, as far as they are known."""
+    if fit.rows is None:
+        return fit.moments.binary.get(fit.moments.columns[column], (-np.inf, np.inf))
+    low, high = np.full((2, len(fit.moments.counts)), [[np.inf], [-np.inf]])
+    np.minimum.at(low, fit.rows.codes, fit.rows.values[:, column])
+    np.maximum.at(high, fit.rows.codes, fit.rows.values[:, column])
+    return low[:, None], high[:, None]
+
+
 def _draw_trends(panel: Any, fit: Residuals, dots: Floats, departing: int | None) -> None:
     moments, own = fit.moments, fit_each_environment(fit.moments)
     column = int(np.argmax(own.evidence.sum(axis=0) if departing is None else own.evidence[departing]))
-    reaches = 2 * np.sqrt(moments.covariances[:, column, column])[:, None] * [-1, 1]
-    xs, ys = moments.means[:, [column]] + reaches, moments.means[:, [-1]] + own.slopes[:, [column]] * reaches
+    centres = moments.means[:, [column]]
+    xs = np.clip(
+        centres + 2 * np.sqrt(moments.covariances[:, [column], column]) * [-1, 1], *_range(fit, column)
+    )
+    # A line ends where it leaves the values that the residuals take.
+    xs = xs[:, :1] + np.diff(xs) * np.linspace(0, 1, 50)
+    ys, (low, high) = moments.means[:, [-1]] + own.slopes[:, [column]] * (xs - centres), _range(fit, -1)
+    ys = np.where((low <= ys) & (ys <= high), ys, np.nan)
     panel.scatter(dots[:, column], dots[:, -2], s=4, color="0.75", linewidths=0, rasterized=True)
     panel.plot(xs.T, ys.T, color=_ORDINARY, linewidth=0.2 if len(xs) > _MOST_NAMED else 1.2)
     if departing is not None:
@@ -98,9 +111,9 @@ def _draw_trends(panel: Any, fit: Residuals, dots: Floats, departing: int | None
             ys[departing],
             color=_DEPARTING,
             linewidth=2.5,
-            label=_short(moments.environments[departing]),
+            label=short_label(moments.environments[departing]),
         )
         panel.legend(frameon=False)
-    panel.set_xlabel(_short(moments.columns[column], 50))
+    panel.set_xlabel(short_label(moments.columns[column], 50))
     held = ", other predictors held fixed" if len(moments.columns) > 2 else ""
     panel.set_title(f"each environment's trend{held}", fontsize="medium")

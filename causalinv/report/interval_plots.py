@@ -4,11 +4,13 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from causalinv.icp.result import Discovery
-from causalinv.output.plots import COLOURS, label, new_figure
+from causalinv.icp.wording import by_interest
+from causalinv.output.plots import COLOURS, new_figure, short_label
 
 _MOST_SHOWN = 20
 _LONGEST_NAME = 36
 _KINDS = {"cause": ("cause", COLOURS[0]), "probable cause": ("probable cause", COLOURS[1])}
+_KINDS["adjusted for"] = ("adjusted for", COLOURS[2])
 _POSSIBLE = ("possible cause", COLOURS[-1])
 
 
@@ -21,8 +23,8 @@ def interval_figure(discovery: Discovery) -> Figure | None:
     spreads = dict(zip(moments.columns, np.sqrt(np.diag(moments.pooled.covariances[0])), strict=True))
     effects = [
         (name, column, np.multiply(numbers, spreads[column]))
-        for name in sorted(probable.effects, key=lambda name: -round(probable.probabilities[name], 2))
-        for column, numbers in probable.effects[name].items()
+        for name in by_interest(discovery)
+        for column, numbers in probable.effects.get(name, {}).items()
         if np.isfinite(numbers).all()
     ]
     if not (shown := effects[:_MOST_SHOWN]):
@@ -35,13 +37,9 @@ def interval_figure(discovery: Discovery) -> Figure | None:
         rows = np.flatnonzero([own == kind for own in kinds])
         reach = np.abs(numbers[rows, 1:] - numbers[rows, :1]).T
         axes.errorbar(numbers[rows, 0], rows, xerr=reach, fmt="o", color=kind[1], capsize=3, label=kind[0])
-    axes.set_yticks(range(len(shown)), [_short(column) for _, column, _ in shown])
+    axes.set_yticks(range(len(shown)), [short_label(column, _LONGEST_NAME) for _, column, _ in shown])
     axes.set_ylim(len(shown) - 0.5, -0.5)
     omitted = f" (the first {len(shown)} of {len(effects):,})" if len(effects) > len(shown) else ""
     axes.set_xlabel(f"effect × the predictor's standard deviation{omitted}")
     figure.legend(loc="outside upper right", ncols=3, frameon=False)
     return figure
-
-
-def _short(name: str) -> str:
-    return label(name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…")

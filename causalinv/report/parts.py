@@ -20,6 +20,7 @@ from causalinv.learners.compare.held_out import compare_table
 from causalinv.learners.compare.result import Comparison
 from causalinv.output.summary import Grid, Section
 from causalinv.report.diagnosis_plots import residual_figure
+from causalinv.report.forest_plots import forest_figure
 from causalinv.report.interval_plots import interval_figure
 from causalinv.report.learner_plots import plot_comparison
 
@@ -89,6 +90,11 @@ def causes_part(discovery: Discovery | str) -> Part:
         items.append(
             Picture(figure, f"The effects of the plausible causes, with {level} intervals, on one scale.")
         )
+    if figure := forest_figure(discovery):
+        caption = (
+            "Each effect in each environment. A small p-value says that they differ by more than chance."
+        )
+        items.append(Picture(figure, caption))
     picture = graph_picture(discovery.probable.graph, discovery.table.target)
     return Part("Causes", [*items, picture, *sections])
 
@@ -158,8 +164,9 @@ def data_part(table: Table) -> Part:
 def assumptions_part(table: Table, discovery: Discovery | str, comparison: Comparison | str) -> Part:
     target, sections = table.target, []
     if isinstance(discovery, Discovery):
+        shift = ", except to shift it" * discovery.table.own_intercepts
         assumptions = [
-            f"No environment acts on {target} directly. Environments may change any other variable.",
+            f"No environment acts on {target} directly{shift}. Environments may change any other variable.",
             f"Every direct cause of {target} is among the predictors, and nothing unmeasured drives both "
             f"{target} and one of them. Otherwise what is reported may be an indirect cause, or none.",
             f"{target} depends on its causes in the way that {discovery.test.description} assumes.",

@@ -39,3 +39,21 @@ def test_real_tables_are_rejected_in_plain_words(cli, shared, name, target, envi
     assert status == 0
     assert "The model is rejected" in out
     assert f"Sets tested: {sets}; accepted: 0" in " ".join(out.split())
+
+
+def test_knowledge_and_definitions_reach_the_search(cli, data):
+    options = "--define", "square = X1 ** 2", "--adjust", "square", "--after", "X2", "--before", "X1"
+    result = json.loads(cli("discover", *data, *options, "--own-intercepts", "--json").out)
+    assert result["verdicts"]["square"] == "adjusted for"
+    assert all("square" in own["set"] and "X2" not in own["set"] for own in result["accepted_sets"])
+    assert result["probable_causes"]["X1"]["effect"] == pytest.approx(1, abs=0.1)
+
+
+def test_an_export_replaces_an_earlier_one_and_never_data(cli, data, tmp_path):
+    for _ in range(2):
+        assert cli("discover", *data, "--export", tmp_path / "out.csv").status == 0
+    assert "\nX1,cause," in (tmp_path / "out.csv").read_text(encoding="utf-8")
+    (other := tmp_path / "other.csv").write_bytes(data[0].read_bytes())
+    for path in (data[0], other):
+        assert cli("discover", *data, "--export", path).status == 2
+    assert other.read_bytes() == data[0].read_bytes()

@@ -74,7 +74,7 @@ def test_a_rejected_model_is_explained(tmp_path):
 def test_moments_alone_make_a_report(tmp_path):
     page = report(tmp_path, Table.from_moments(Moments.from_frame(study(), "site"), TARGET), test="classic")
     assert "and no rows" in page
-    assert len(figure_texts(page)) == 4
+    assert len(figure_texts(page)) == 5
 
 
 def test_labels_as_the_target_make_a_report(tmp_path):
@@ -102,6 +102,6 @@ def test_a_browser_shows_the_names_and_runs_nothing(tmp_path):
     run = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True)
     assert f"<title>Causes of {html.escape(TARGET)}</title>" in run.stdout
     assert html.escape(SCRIPT) in run.stdout
-    assert run.stdout.count("<img") == 4
+    assert run.stdout.count("<img") == 5
     # A blocked script, style or image would be logged.
     assert "CONSOLE" not in run.stderr

@@ -13,7 +13,7 @@ from causalinv.icp.diagnosis.residuals import Residuals, columns_of, fit_residua
 from causalinv.icp.invariance.base import SavedTest
 from causalinv.icp.result import Discovery
 from causalinv.icp.wording import set_name
-from causalinv.output.summary import Grid, Section, Summarised, Summary
+from causalinv.output.summary import Grid, Section, Summarised, Summary, pvalue_text
 
 # So many sets are explained at most, each at least this share as probable as the best.
 _EXPLAINED_SETS, _EXPLAINED_SHARE = 2, 0.25
@@ -160,8 +160,7 @@ class Diagnosis(Summarised):
         test = self.discovery.test
         if isinstance(test, SavedTest):
             return ""
-        pvalue = test(columns_of(self.discovery.table, variables)).pvalue
-        return " (p < 1e-12)" if pvalue <= 1e-12 else f" (p = {pvalue:.2g})"
+        return f" ({pvalue_text(test(columns_of(self.discovery.table, variables)).pvalue)})"
 
     def _explanation(self) -> Section:
         blocks: list[str | Grid] = [each.sentence() for each in (self.variance_only, self.level_only) if each]
