@@ -1,5 +1,6 @@
 """How much mechanisms drift between the environments that do not change them."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -14,20 +15,24 @@ FIRST_GUESS = Drift(1 / 300, 1 / 100, 1 / 100)
 _MOST = 1 / 20
 
 
-def estimate_drift(scorer: Scorer, parents: list[list[int]]) -> Drift:
+def estimate_drift(scorer: Scorer, parents: Mapping[int, list[int]]) -> Drift:
     """The drift at which the median column's losses, given these parents, are what chance would make them."""
     data = scorer.variables
     if len(data.rows) == 1:
         return Drift(0.0, 0.0, 0.0)
     # Less drift turns some differences into changes, which leaves less drift again.
     for _ in range(2):
-        mechanisms = [fit for child, own in enumerate(parents) for fit in scorer.fit(child, own)]
+        mechanisms = [fit for child, own in parents.items() for fit in scorer.fit(child, own)]
         fits = np.stack([mechanism.fits for mechanism in mechanisms], axis=1)
         slopes = np.array([len(mechanism.slopes) for mechanism in mechanisms])
         parts = [
             (fits[row.SLOPE_LOSS], fits[row.WEIGHT], slopes),
             (fits[row.LEVEL_LOSS], fits[row.LEVEL_WEIGHT], np.ones_like(slopes)),
-            (fits[row.NOISE_LOSS], fits[row.NOISE_WEIGHT], data.links == row.LINEAR),
+            (
+                fits[row.NOISE_LOSS],
+                fits[row.NOISE_WEIGHT],
+                data.links[data.columns_of(parents)] == row.LINEAR,
+            ),
         ]
         drifts = (_excess(*part, data.rows, drift) for part, drift in zip(parts, scorer.drift, strict=True))
         scorer = replace(scorer, drift=Drift(*drifts))

@@ -82,10 +82,9 @@ def _learn(
 ) -> LearnedGraph:
     table.allow_side("The graph")
     constraints = knowledge.constraints(data.names, data.environments)
-    working = None if target is None else WorkingMoments.of(table, data, data.names.index(target))
-    posterior = infer(
-        data, constraints, rivals=rivals, is_quick=target is not None, working=working, n_jobs=n_jobs
-    )
+    place = None if target is None else data.names.index(target)
+    working = None if place is None else WorkingMoments.of(table, data, place)
+    posterior = infer(data, constraints, rivals=rivals, target=place, working=working, n_jobs=n_jobs)
     return LearnedGraph(table, without_confounded(posterior))
 
 

@@ -123,22 +123,27 @@ def infer(
     constraints: Constraints,
     *,
     rivals: int,
-    is_quick: bool,
+    target: int | None,
     working: WorkingMoments | None,
     n_jobs: int | None,
 ) -> Posterior:
-    """Weigh all graphs that meet the constraints. `rivals` is the number of variables in the whole table."""
+    """Weigh all graphs that meet the constraints. `rivals` is the number of variables in the whole table.
+
+    With a `target`, only its own parents are wanted, so less effort will do.
+    """
     size = len(data.names)
     allowed = constraints.allowed & ~data.describes_environment | constraints.required
     constraints = constraints._replace(allowed=allowed, is_known=constraints.is_known | data.is_held)
     # The prior expects about one parent a variable.
     scorer = Scorer(data, FIRST_GUESS, constraints.is_known, math.log(max(rivals, 2) / 2), working)
-    rough, final = _efforts(data, is_quick)
+    rough, final = _efforts(data, is_quick=target is not None)
+    # Where nothing can be an effect of the target, the other mechanisms have no bearing on its causes.
+    judged = range(size) if target is None or allowed[target].any() else [target]
     found = None
     with threads(n_jobs, when=size >= _THREADED_VARIABLES) as each:
         for _ in range(_MOST_ROUNDS):
             before, found = found, _round(scorer, constraints, found, rough, each)
-            scorer = replace(scorer, drift=estimate_drift(scorer, found.best_parents))
+            scorer = replace(scorer, drift=estimate_drift(scorer, {j: found.best_parents[j] for j in judged}))
             if size <= final.candidates + 1 and not final.is_selective:
                 break
             is_crowded = max(map(len, found.best_parents)) >= rough.most_candidates - _ROOM

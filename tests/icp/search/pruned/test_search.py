@@ -40,7 +40,8 @@ def test_a_fit_that_is_exact_for_its_long_weights_is_accepted():
     rng, e = np.random.default_rng(0), np.arange(1000) % 2
     other, cause, noise = rng.normal(size=(3, 1000)) + [[0], [2], [0]] * e
     table = as_table(np.column_stack([other, other + 1e-3 * cause]), cause + 4e-4 * noise * e, e)
-    assert discover(table, search="pruned").causes == discover(table).causes == ["x0", "x1"]
+    found = [discover(table, search=search, confirm=False).causes for search in ("pruned", "exhaustive")]
+    assert found == [["x0", "x1"]] * 2
 
 
 @pytest.mark.parametrize("decimals", [3, 8, 20])
