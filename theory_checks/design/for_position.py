@@ -30,6 +30,8 @@ def plan_for_position(experiments: Experiments, degree: int, deadline: Deadline)
         changes = experiments.generic(count)
         position = problem_with(changes).position(degree, 0.8 * deadline.remaining)
         if position.verdict == "undecided":
+            if attempt:  # the earlier designs failed, so this one is not to be trusted
+                break
             reason = "These environments meet the count, and no failure of the rank condition was found. "
             return Plan("undecided", reason + "The budget ended before it was confirmed.", changes)
         if position.verdict != "fails":
