@@ -114,6 +114,16 @@ class ProbableCauses:
         return {column: fit.heterogeneity(j) for column, (fit, j) in self._within.items()}
 
     @cached_property
+    def by_column(self) -> pd.DataFrame:
+        """`effects` as a table, in which a category has a row for each level, with `heterogeneity`."""
+        rows = {
+            column: (*numbers, self.heterogeneity.get(column, np.nan))
+            for own in self.effects.values()
+            for column, numbers in own.items()
+        }
+        return pd.DataFrame(list(rows.values()), list(rows), ["effect", "low", "high", "pvalue"], dtype=float)
+
+    @cached_property
     def by_environment(self) -> pd.DataFrame:
         """By column of the plausible causes and by environment: effect, low and high, and `heterogeneity`."""
         labels = self.table.moments.environments
@@ -126,7 +136,7 @@ class ProbableCauses:
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        """By variable: probability, effect, low and high. See `effects` for a category of several columns."""
+        """By variable: probability, effect, low and high. For a category's levels, see `by_column`."""
         numbers = {name: next(iter(own.values())) for name, own in self.effects.items() if len(own) == 1}
         rows = [(self.probabilities[name], *numbers.get(name, [np.nan] * 3)) for name in self.variables]
         return pd.DataFrame(

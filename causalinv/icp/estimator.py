@@ -143,6 +143,11 @@ class ICP(EnvironmentEstimator):
         return self.discovery_.probable.frame
 
     @property
+    def effects_(self) -> pd.DataFrame:
+        """By column of the plausible causes: its `effect`, and the `pvalue` of its being one everywhere."""
+        return self._found().probable.by_column
+
+    @property
     def effects_by_environment_(self) -> pd.DataFrame:
         """Each plausible cause's `effect` by environment, and the `pvalue` of its being the same in all."""
         return self._found().probable.by_environment

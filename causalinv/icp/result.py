@@ -25,6 +25,7 @@ class Discovery(Verdicts, Summarised):
             "undecided": self.undecided,
             "model_rejected": self.model_rejected,
             "probable_causes": self.probable.frame.to_dict("index"),
+            "effects": self.probable.by_column.to_dict("index"),
             "effects_by_environment": self.probable.by_environment.to_dict("records"),
             "probable_effects": self.probable.consequences,
             "verdicts": self.verdicts,

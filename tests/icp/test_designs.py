@@ -166,4 +166,4 @@ def test_a_trial_matches_the_site_adjusted_fit(source, target, site, arm, baseli
     assert probable.effects[treatment][arm] == pytest.approx(
         (fit.params[arm], *fit.conf_int().loc[arm]), rel=1e-4
     )
-    assert probable.effects[treatment][arm][0] == pytest.approx(about, rel=0.08)
+    assert icp.effects_.loc[arm, "effect"] == pytest.approx(about, rel=0.08)
