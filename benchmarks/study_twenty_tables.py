@@ -204,7 +204,7 @@ STUDIES = [
     (
         "AER/NMES1988",
         "overdispersed counts",
-        f"--target visits --environment region {earlier('health chronic gender school insurance')}",
+        f"--target visits --family count --environment region {earlier('health chronic gender school insurance')}",
         "insurance=yes",
         poisson("visits ~ health + chronic + gender + school + insurance + region"),
         "insurance[T.yes]",

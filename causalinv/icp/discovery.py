@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from causalinv._support.errors import InputError, check_choice, quote, quote_all
+from causalinv._support.errors import InputError, check_choice, option, quote, quote_all
 from causalinv._support.parameters import check_jobs, check_whole
 from causalinv.core.table import Table
 from causalinv.data import as_table
@@ -112,6 +112,11 @@ def discover(
         found = (_guided(plan, probable, names, confirms) if len(names) > _UNGUIDED else plan).run(chosen)
     if found.test.family != chosen.family:
         probable = replace(probable, is_count=found.test.family == "count")
+        note = (
+            f"{quote(table.target)} looks like a count, but no set is invariant under a log-linear model, so "
+            f"the model is linear. For ratios of rates, use {option('family', 'count')}."
+        )
+        table = replace(table, notes=(*table.notes, note))
     return Discovery(
         table=table,
         test=found.test,

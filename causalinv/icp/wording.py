@@ -75,7 +75,7 @@ def _related(found: Verdicts) -> list[str]:
     return [
         name
         for name in probable.known.before
-        if found.verdicts[name] in ("not identified", "undecided")
+        if found.verdicts[name] in ("not identified", "undecided", "disputed")
         and any(low * high > 0 for _, low, high in probable.effects.get(name, {}).values())
     ]
 
@@ -191,7 +191,8 @@ def _caveats(found: Verdicts) -> list[str]:
         caveats.append(
             f"Disputed: {some_of(found.disputed)}. No accepted set does without "
             f"{'it' if len(found.disputed) == 1 else 'them'}, but the graph gives no support. When the model "
-            "is slightly wrong, an effect of the target can absorb the misfit and so pass for a cause."
+            "is slightly wrong, another variable, often an effect of the target, can absorb the misfit and "
+            "so pass for a cause."
         )
     if found.undecided and found.n_accepted:
         caveats.append(
