@@ -137,7 +137,8 @@ def _one_pass(stream: BlockStream, is_reread: bool) -> Table:
     for block in blocks:
         held.append(block)
         cells += block.values.size
-        if not is_held and cells > (HELD_CELLS // 100 if held[0].faults or block.faults else HELD_CELLS):
+        most = HELD_CELLS // 100 if held[0].faults or block.faults else HELD_CELLS
+        if not is_held and (cells > most or stream.expected_cells > HELD_CELLS):
             # Each held block is let go as soon as it is counted. The parsers need every core.
             rest: Iterator[Block] = chain((held.pop(0) for _ in range(len(held))), blocks)
             chunks: Chunks = stream

@@ -39,6 +39,8 @@ class BlockStream:
         A check that the data are still what they were.
     spellings
         By column, the usual spelling of each label, if labels are to be merged.
+    expected_cells
+        The size of the sheet that is being read, to judge by the part read so far.
     """
 
     sheets: Sequence[Sheet]
@@ -47,6 +49,7 @@ class BlockStream:
     after_pass: Callable[[], None] = lambda: None
     bins: Bins | None = None
     spellings: dict[tuple[str | None, str], Hashable] = field(default_factory=dict)
+    expected_cells: float = 0
 
     def __post_init__(self) -> None:
         first = self.sheets[0]
@@ -69,15 +72,17 @@ class BlockStream:
         return total_of(self, summarise)
 
     def _blocks(self, sheet: Sheet, advance: Callable[[float], None]) -> Iterator[Block]:
-        types, count = self._types(sheet), 0
+        types, count, done = self._types(sheet), 0, 0.0
         for piece in data_pieces(sheet, self.options):
             advance(piece.share)
+            done += piece.share
             if len(piece.rows):
                 block = self._block(piece, sheet, types)
                 if not count and self.options.takes_all:
                     found = identifiers(block, {*block.vouched, self.options.target})
                     block = replace(block, faults={**found, **block.faults})
                 count += len(piece.rows)
+                self.expected_cells = count * len(block.names) / (done or 1)
                 yield block
         if not count and not sheet.is_typed:
             raise InputError(f"There are no rows of data below the header of {sheet.name}.")

@@ -124,7 +124,10 @@ class ColumnTypes:
         """The column's labels, unless it holds numbers or times."""
         is_codes = self.is_typed and are_codes(set(column.levels) - {None, *cells.UNKNOWN})
         if not is_codes and any(map(_is_number_or_time, column.levels)):
-            return None
+            # Among many names, a few may be numbers, as 911 is among models of cars.
+            some = column.levels[:: 1 + len(column.levels) // 100]
+            if len(some) <= FEW_LEVELS or 5 * sum(map(_is_number_or_time, some)) > len(some):
+                return None
         if self.is_typed:
             return self.labels(column)
         words = [
@@ -236,7 +239,8 @@ def many_labels(name: str, counts: Mapping[Hashable, int]) -> Fault:
     if are_quantities(counts):
         return Fault(f"{problem} numbers with units, which must be removed", tuple(remedies))
     if is_one_a_row(counts):
-        return Fault(f"{problem} an ID, dates or free text", is_idle=True)
+        # This becomes a note in reports, where an example could be a patient's name.
+        return Fault(f"has {len(counts):,} different labels, like an ID, dates or free text", is_idle=True)
     return Fault(f"{problem} an ID, dates or free text", (as_cluster(name), *remedies))
 
 

@@ -23,6 +23,7 @@ FORMATS = {
     ".arrow": "Feather",
 }
 BATCH_CELLS = 1 << 19
+_TEXTS = (pa.string(), pa.large_string())
 
 
 @dataclass(kw_only=True)
@@ -32,6 +33,8 @@ class ArrowSheet(Sheet):
     path: Path
     # The columns that pandas saved as categories. Parquet itself keeps only those of text.
     categories: set[str]
+    # An environment column of text, which is quickest to read in the codes that Parquet stores it in.
+    stored_as_codes: list[str]
 
     @classmethod
     def open(cls, path: Path, label: str, options: ReadOptions) -> "ArrowSheet":
@@ -57,7 +60,8 @@ class ArrowSheet(Sheet):
         refuse(nested, options)
         described = (schema.pandas_metadata or {}).get("columns", ())
         categories = {column["name"] for column in described if column["pandas_type"] == "categorical"}
-        return cls(name, as_label(label), roles, path=path, categories=categories)
+        texts = [own.name for p, own in enumerate(schema) if p == roles.environment and own.type in _TEXTS]
+        return cls(name, as_label(label), roles, path=path, categories=categories, stored_as_codes=texts)
 
     def pieces(self) -> Iterator[Piece]:
         names = {position: self.roles.names[position] for position in self.roles.used}
@@ -73,7 +77,7 @@ class ArrowSheet(Sheet):
                 batches = map(file.get_batch, range(file.num_record_batches))
                 count = file.num_record_batches and file.num_record_batches * len(file.get_batch(0))
             else:
-                file = _file(self.path)
+                file = _file(self.path, read_dictionary=self.stored_as_codes)
                 count, batches = file.metadata.num_rows, file.iter_batches(**request)
             for batch in batches:
                 columns = {p: self._column(batch[name], p, is_key=name in keys) for p, name in names.items()}
@@ -87,7 +91,8 @@ class ArrowSheet(Sheet):
             # The names of folders have no types.
             labels = from_arrow(array)
             return labels.renamed([as_label(cell) for cell in labels.levels])
-        is_declared = self.roles.names[position] in self.categories or None
+        name = self.roles.names[position]
+        is_declared = name in self.categories or (False if name in self.stored_as_codes else None)
         return from_arrow(array, as_labels=position in self.roles.labelled, is_declared=is_declared)
 
 
@@ -105,10 +110,10 @@ def _schema(path: Path) -> Any:
     return _dataset(path).schema if path.is_dir() else _file(path).schema_arrow
 
 
-def _file(path: Path) -> Any:
+def _file(path: Path, **options: Any) -> Any:
     from pyarrow import parquet
 
-    return parquet.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20)
+    return parquet.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20, **options)
 
 
 def _dataset(path: Path) -> Any:

@@ -39,9 +39,13 @@ def encoding_of(path: Path) -> str:
     with _open_bytes(path) as (stream, _):
         found = chardet.detect(stream.read(_SAMPLE), max_bytes=_SAMPLE, include_encodings=_ENCODINGS)
     if found["encoding"] is None:
+        # Control characters among the cells make text look like data of no known type.
+        may_be_text = found["mime_type"] == "application/octet-stream" and ".csv" in path.name.lower()
         raise InputError(
             f"{quote(path.name, 200)} is not text, but data of the type {found['mime_type']}. Give it its "
             "usual file extension, or save the table as CSV."
+            + f" If it is text, use {option('encoding', 'utf-8')}."
+            * may_be_text
         )
     return found["encoding"].replace("ascii", "utf-8")
 

@@ -30,6 +30,8 @@ class FrameSheet(Sheet):
     is_held = True
 
     def pieces(self) -> Iterator[Piece]:
+        if not len(self.given):
+            return
         roles = self.roles
         predictors = [position for position in roles.variables.values() if position != roles.target]
         is_plain = not (

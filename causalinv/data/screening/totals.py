@@ -53,7 +53,9 @@ def without_summed_rows(blocks: Iterable[Block], options: ReadOptions) -> Iterat
     sums, count = np.zeros(()), 0
     ends: dict[int, Block] = {}
     for block in blocks:
-        _refuse_sums(block, _subtotals(block), options)
+        # Environments that began in an earlier block cannot be added up in this one.
+        if not ends or set(block.environments.levels) - set(ends[-1].environments.levels):
+            _refuse_sums(block, _subtotals(block), options)
         with np.errstate(all="ignore"):
             sums = sums + (block.sums if np.isfinite(block.sums).all() else np.nansum(block.values, axis=0))
         count, ends = count + len(block.values), {0: ends.get(0, block), -1: block}

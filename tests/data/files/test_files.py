@@ -194,6 +194,7 @@ def test_a_column_that_can_tell_nothing_is_left_out_unless_it_was_chosen(
     for table in (read(frame), read_table(frame, target="Y", environment="site")):
         assert_same(table, frame_table(study, "Y", "site"))
         assert table.notes[0].startswith(f"Column '{name}' is left out")
+        assert "seen" not in table.notes[0]
     with pytest.raises(InputError, match=f"Column '{name}'"):
         read(frame[["site", name, "Y"]])
     if name in ("memo", "day"):

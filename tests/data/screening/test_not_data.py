@@ -93,6 +93,11 @@ def test_a_rare_level_may_resemble_another(study, read, labels):
     assert len(read(study.assign(v=[labels[0]] * 119 + [labels[1]])).levels["v"]) == 2
 
 
+def test_a_few_of_many_names_may_be_numbers(study, read):
+    models = ["911", *(f"type {letter}" for letter in "ABCDEFGHIJKLMN")]
+    assert read(study.assign(model=models * 8)).levels["model"] == tuple(models)
+
+
 def test_grades_that_mix_numbers_and_text_are_a_category(study, read):
     assert read(study.assign(children=["0", "1", "2", "3+"] * 30)).levels["children"] == (0, 1, 2, "3+")
     assert read(study.assign(hours=["6", "7"] * 59 + ["<5", "9-10"])).levels["hours"] == (6, 7, "9-10", "<5")
