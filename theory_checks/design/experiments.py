@@ -15,6 +15,7 @@ Changes = dict[str, dict[str, float]]
 _PROBED_ROWS = 2000
 _MOST_LEVELS = 10
 _NOISE_FACTOR = 3.0
+_HELD_SHARE = 0.4
 _SHIFT_IN_SDS = 2.0
 _STRONG, _ANY_STRENGTH = 0.6, 0.2
 
@@ -53,18 +54,21 @@ class Experiments:
             {name: self._change(name, shifts, _STRONG) for name in variables[i::count]} for i in range(count)
         ]
 
-    def generic(self, count: int, at_once: int | None = None) -> list[Changes]:
-        """Changes of random size, to the allowed variables in turn."""
+    def generic(self, count: int, at_once: int | None = None, *, holds: bool = False) -> list[Changes]:
+        """Random changes to the allowed variables in turn. With `holds`, some cut a variable's edges."""
         size, order = min(at_once or self.at_once, len(self.allowed)), self.rng.permutation(len(self.allowed))
         turns = order[np.arange(count * size).reshape(count, size) % len(order)]
-        return [
-            {self.allowed[i]: self._change(self.allowed[i], True, _ANY_STRENGTH) for i in sorted(turn)}
-            for turn in turns
-        ]
+
+        def change(name: str) -> dict[str, float]:
+            if holds and self.rng.random() < _HELD_SHARE:
+                return {"do": float(f"{self.rng.choice(self._columns[name]):.3g}")}
+            return self._change(name, True, _ANY_STRENGTH)
+
+        return [{self.allowed[i]: change(self.allowed[i]) for i in sorted(turn)} for turn in turns]
 
     def unrestricted(self, count: int) -> list[Changes]:
-        """Random changes to all allowed variables. What survives these survives any shifts and scales."""
-        return self.generic(count, len(self.allowed))
+        """Random shifts, scales and holds of all allowed variables, which stand for all such changes."""
+        return self.generic(count, len(self.allowed), holds=True)
 
     def labels(self, count: int) -> list[str]:
         """Names for new environments."""

@@ -13,7 +13,7 @@ from theory_checks.position.result import environments_needed
 from theory_checks.problems.of_model import linear_problem
 from theory_checks.problems.problem import LinearProblem
 
-_TRIES_PER_COUNT = 2
+_TRIES_PER_COUNT = 16
 
 
 def plan_for_position(experiments: Experiments, degree: int, deadline: Deadline) -> Plan:
@@ -27,7 +27,7 @@ def plan_for_position(experiments: Experiments, degree: int, deadline: Deadline)
     least = max(environments_needed(dimension, degree) - len(problem.environments), 0)
     for attempt in range(_TRIES_PER_COUNT * dimension * (dimension + 3)):
         count = least + attempt // _TRIES_PER_COUNT
-        changes = experiments.generic(count)
+        changes = experiments.generic(count, holds=attempt > 0)
         position = problem_with(changes).position(degree, 0.8 * deadline.remaining)
         if position.verdict == "undecided":
             if attempt:  # the earlier designs failed, so this one is not to be trusted
@@ -37,15 +37,15 @@ def plan_for_position(experiments: Experiments, degree: int, deadline: Deadline)
         if position.verdict != "fails":
             reason = f"General position of degree {degree} {position.verdict}."
             return Plan("found", reason, changes, count <= max(least, 1))
-        if attempt == _TRIES_PER_COUNT - 1:
-            many = experiments.unrestricted(3 * dimension + 3)
-            witness = problem_with(many[: -dimension - 1]).position(degree, 0.4 * deadline.remaining).witness
+        if attempt == 1:
+            many = experiments.unrestricted(6 * dimension + 6)
+            witness = problem_with(many[: len(many) // 2]).position(degree, 0.4 * deadline.remaining).witness
             if witness is not None and _span_at(problem_with(many), witness) <= dimension - degree:
                 return Plan(
                     "impossible",
                     f"At x = {show_vector(witness.tolist())} over {show_vector(problem.predictors)}, the "
-                    f"vectors Σx − b have rank {dimension - degree} or less, whatever the allowed shifts "
-                    "and scales. Allow more variables, or ask for a higher rank.",
+                    f"vectors Σx − b have rank {dimension - degree} or less, under all of many random "
+                    "allowed changes. Allow more variables, or ask for a higher rank.",
                 )
     return Plan("undecided", "No design that was tried is in general position, and none was ruled out.")
 
