@@ -204,7 +204,8 @@ STUDIES = [
     (
         "AER/NMES1988",
         "overdispersed counts",
-        f"--target visits --family count --environment region {earlier('health chronic gender school insurance')}",
+        "--target visits --family count --environment region "
+        f"{earlier('health chronic gender school insurance')}",
         "insurance=yes",
         poisson("visits ~ health + chronic + gender + school + insurance + region"),
         "insurance[T.yes]",

@@ -184,6 +184,9 @@ def _fields(moments: Moments, inventory: Inventory, layout: Layout, options: Rea
             and not moments.scatters[:, variables[name], variables[name]].any()
         }
         refuse(faults, options, variables)
+    for name in {*options.defined} & {*moments.columns}:
+        if not moments.select([name]).pooled.scatters.any():
+            raise InputError(f"{quote(name)} is the same in every row. Check the labels in its definition.")
     levels = next(iter(layout.target_levels.values()), inventory.target_values.levels)
     return {
         "moments": moments,

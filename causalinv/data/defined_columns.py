@@ -6,12 +6,13 @@ import numpy as np
 
 from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError, quote
-from causalinv.data.columns.cells import as_number, as_text, fold
+from causalinv.data.columns.cells import as_number, as_text
 from causalinv.data.columns.column_types import ColumnTypes
 from causalinv.data.columns.definitions import Source
 from causalinv.data.columns.faults import Fault
 from causalinv.data.columns.labels import Labels, Place
 from causalinv.data.options import ReadOptions
+from causalinv.data.screening.spelling import spelling_key
 from causalinv.data.sheet import Piece, Sheet
 
 
@@ -42,12 +43,19 @@ class DefinedColumns:
         if source.label is not None:
             labels = self._types.labels(column if isinstance(column, Labels) else _as_labels(column))
             number = as_number(source.label, ".")
-            is_it = [fold(level) == fold(source.label) or level == number for level in labels.levels]
+            is_it = [
+                spelling_key(level) == spelling_key(source.label) or level == number
+                for level in labels.levels
+            ]
             return np.where(labels.codes < 0, np.nan, labels.where(is_it))
         if isinstance(numbers := self._types.variable(column, source.name, place), Fault):
+            if any(as_number(level, mark) is not None for level in column.levels for mark in ".,"):
+                raise InputError(
+                    f"A definition needs numbers. Column {quote(source.name)} {numbers.problem}."
+                )
             label = quote(f"`{source.name}={as_text(column.levels[0])}`")
             raise InputError(
-                f"A definition needs numbers, and column {quote(source.name)} is not read as such. Write "
+                f"A definition needs numbers, and column {quote(source.name)} has none. Write "
                 f"{label} for a column that is 1 where it has that label, and 0 elsewhere."
             )
         return np.asarray(numbers, dtype=float)

@@ -96,9 +96,14 @@ class ReadOptions:
         return self.predictors is None and not self.is_picked
 
     @property
+    def defined(self) -> list[str]:
+        """The names of the new columns."""
+        return [text.partition("=")[0].strip().strip("`") for text in self.define]
+
+    @property
     def landmarks(self) -> list[str]:
         """The names that locate the header."""
-        absent = {None, *(text.partition("=")[0].strip().strip("`") for text in self.define)}
+        absent = {None, *self.defined}
         named = [str(name) for name in (self.target, self.environment) if name not in absent]
         return named or [name for name in self.predictors or () if name not in absent][:2]
 

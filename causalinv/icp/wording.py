@@ -76,7 +76,7 @@ def _related(found: Verdicts) -> list[str]:
         name
         for name in probable.known.before
         if found.verdicts[name] in ("not identified", "undecided", "disputed")
-        and any(low * high > 0 for _, low, high in probable.effects.get(name, {}).values())
+        and any(low * high > 0 for _, low, high in _effects(found, name).values())
     ]
 
 

@@ -68,6 +68,7 @@ def test_a_missing_source_makes_a_missing_value(frame):
         ("z = log(w)", "'w'"),
         ("z = x +", "definition of 'z'"),
         ("z = x + Normal(0, 1)", "no noise"),
+        ("z = x * `arm=treated`", "same in every row"),
         ("z = arm * x", "`arm="),
         ("z = __import__('os').getcwd()", "__import__"),
     ],
