@@ -42,7 +42,7 @@ class Spool:
             yield block
 
     def total(self, summarise: Callable[[Block], Any]) -> Any:
-        return total_of(self, summarise)
+        return total_of(self, summarise, is_parsing=self._file is None)
 
     def keeping(self, blocks: Iterator[Block]) -> Iterator[Block]:
         """Pass on all the stream's blocks."""

@@ -150,10 +150,10 @@ class BlockStream:
         return column.renamed([self.spellings[name, spelling_key(level)] for level in column.levels])
 
 
-def total_of(blocks: Iterable[Block], summarise: Callable[[Block], Any]) -> Any:
+def total_of(blocks: Iterable[Block], summarise: Callable[[Block], Any], *, is_parsing: bool = True) -> Any:
     """Add up `summarise` over blocks."""
     # The parsers need every core.
-    with one_blas_thread():
+    with one_blas_thread(when=is_parsing):
         return reduce(add, map(summarise, blocks), None)
 
 
