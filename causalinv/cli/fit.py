@@ -60,7 +60,9 @@ def fit(
     if save is not None:
         name = _method_to_save(comparison)
         comparison.fits[name].save(save)
-        comparison = replace(comparison, notes=[*comparison.notes, f"Saved {name} to {quote(save, 200)}."])
+        comparison = replace(
+            comparison, notes=[*comparison.notes, f"Saved {name} to {quote(save.name, 200)}."]
+        )
     if export is not None:
         comparison.summary().save(export)
     if report is not None:

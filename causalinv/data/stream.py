@@ -79,7 +79,8 @@ class BlockStream:
             if len(piece.rows):
                 block = self._block(piece, sheet, types)
                 if not count and self.options.takes_all:
-                    found = identifiers(block, {*block.vouched, self.options.target})
+                    defined = (own.name for own in sheet.roles.defined.values())
+                    found = identifiers(block, {*block.vouched, *defined, self.options.target})
                     block = replace(block, faults={**found, **block.faults})
                 count += len(piece.rows)
                 self.expected_cells = count * len(block.names) / (done or 1)

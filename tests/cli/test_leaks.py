@@ -128,3 +128,13 @@ def test_a_full_disk_is_one_message():
         command = [sys.executable, "-m", "causalinv", "simulate", "chain"]
         run = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
     assert (run.returncode, run.stderr) == (2, "causalinv: No space left on device.\n")
+
+
+def test_a_report_names_a_saved_predictor_without_its_folder(data, cli, tmp_path, monkeypatch):
+    data.to_csv(tmp_path / "data.csv", index=False)
+    outputs = ["--save", tmp_path / "private" / "erm.json", "--report", tmp_path / "page.html"]
+    monkeypatch.setattr("sys.argv", ["causalinv"])
+    assert cli("fit", tmp_path / "data.csv", *OPTIONS, "--method", "erm", *outputs).status == 0
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "erm.json" in page
+    assert "private" not in page

@@ -23,6 +23,8 @@ _MOST_CODES = 20
 # Past this many labels, a text column may well be something else than a category.
 FEW_LEVELS = 12
 _QUANTITY = re.compile(r"\W{0,3}\d[\d., ]*([^\d]{0,12}|[^\d]{0,12}m[23])")
+# Text that starts with a number, and is no date, may be a measurement such as 120/80.
+_MEASUREMENT = re.compile(r"(?!\d+[-/.]\d+[-/.]\d|\d{4}-\d\d)\W{0,3}\d")
 _RANGE = re.compile(r"[<>≤≥]=? ?\d+|\d+ ?\+|\d+ ?[-–] ?\d+")
 _BOOLEANS = {"true": True, "false": False}
 
@@ -77,7 +79,8 @@ class ColumnTypes:
                 return labels if len(labels.levels) <= MAX_LEVELS else many_labels(name, labels.counts())
         if any(isinstance(cell, date | time | timedelta) for cell in column.levels[:1]):
             remedies = (Remedy("To cut them into environments, use", "bins"),)
-            return Fault("holds times, which must be numbers", remedies, is_one_a_row(column.counts()))
+            is_idle = isinstance(column.levels[0], date) and is_one_a_row(column.counts())
+            return Fault("holds times, which must be numbers", remedies, is_idle)
         return self._numbers(column, name, place)
 
     def as_fitted(self, columns: Mapping[str, Any], encoding: Encoding, place: Place) -> list[Any]:
@@ -238,7 +241,7 @@ def many_labels(name: str, counts: Mapping[Hashable, int]) -> Fault:
     remedies = [as_category(name)] * (len(counts) <= MAX_LEVELS)
     if are_quantities(counts):
         return Fault(f"{problem} numbers with units, which must be removed", tuple(remedies))
-    if is_one_a_row(counts):
+    if is_one_a_row(counts) and not all(map(_MEASUREMENT.match, map(str, counts))):
         # This becomes a note in reports, where an example could be a patient's name.
         return Fault(f"has {len(counts):,} different labels, like an ID, dates or free text", is_idle=True)
     return Fault(f"{problem} an ID, dates or free text", (as_cluster(name), *remedies))

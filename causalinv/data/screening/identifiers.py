@@ -35,9 +35,12 @@ def identifiers(block: Block, exempt: Collection[str | None]) -> dict[str, Fault
         else:
             is_identifier = _numbers_rows(name, values, block.environments.codes)
         if is_identifier:
-            # One that repeats says that rows are related, and one that is merely dense may be a rank.
+            # One that repeats says that rows are related. One that is merely dense may be a rank or an index.
             repeats = len(np.unique(values)) < len(values)
-            is_idle = not repeats and bool(is_named or (np.diff(values) == 1).all())
+            is_dense = bool(is_named) and np.nanmax(values) - np.nanmin(values) < 2 * len(values)
+            is_idle = not repeats and bool(
+                ID_NAME.fullmatch(name) or is_dense or (np.diff(values) == 1).all()
+            )
             remedies = (as_cluster(name),) * repeats + (
                 Remedy("If the values are real, use", "real", [name]),
             )

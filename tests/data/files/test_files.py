@@ -142,6 +142,8 @@ SETTLED = {
     "units": (lambda s: inserted(s, 1, ",mg,,EUR,,,kg"), r"'mg'.*skip_rows=..2", {"skip_rows": 2}),
     "second header": (lambda s: inserted(s, 90, ",".join(s)), "row 91 .* has 'dose'", {"skip_rows": 91}),
     "ranks": (lambda s: text(s.assign(place=s.index ^ 5)), "an ID", {"ignore": "place"}),
+    "prices": (lambda s: text(s.assign(price_index=3 * s.index)), "an ID", {"ignore": "price_index"}),
+    "pressures": (lambda s: text(s.assign(bp=[f"{90 + i}/70" for i in s.index])), "'bp'", {"ignore": "bp"}),
     "text IDs": (lambda s: text(s.assign(id=[*"abcd"] * 30)), "an ID", {"ignore": "id"}),
     "weights": (
         lambda s: text(s.assign(cost=[f"{i % 15}.5 kg" for i in s.index])),
