@@ -104,6 +104,8 @@ class NewRowsOptions(_FileOptions):
     cluster: _Unused = None
     time: _Unused = None
     weight: _Unused = None
+    weight_kind: _Unused = None
+    independent: _Unused = False
     exposure: _Unused = None
     event: _Unused = None
     predictors: _Unused = None

@@ -23,7 +23,8 @@ def two_values(counts: Floats, means: Floats, variances: Floats) -> dict[int, tu
         shares = (means - lows) / gaps
         misfits = np.maximum(
             np.abs(variances / gaps**2 - shares * (1 - shares)),
-            np.abs(shares - np.rint(shares * counts) / counts),
+            # Under survey weights no count is whole, so values that are 1 apart are let off.
+            np.abs(shares - np.rint(shares * counts) / counts) * (gaps != 1),
         )
         at_high = (shares * counts).sum(axis=1)
     fits = (misfits.max(axis=1) < 1e-11) & (at_high > 0.5) & (at_high < counts.sum(axis=0) - 0.5)

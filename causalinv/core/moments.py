@@ -79,9 +79,14 @@ class Moments:
 
     @classmethod
     def from_rows(
-        cls, values: Floats, codes: Ints, columns: Sequence[str], environments: Sequence[Hashable]
+        cls,
+        values: Floats,
+        codes: Ints,
+        columns: Sequence[str],
+        environments: Sequence[Hashable],
+        weights: Floats | None = None,
     ) -> "Moments":
-        """Summarise finite rows, of which row i is in ``environments[codes[i]]``."""
+        """Summarise finite rows. Row i is in ``environments[codes[i]]``, and counts as ``weights[i]``."""
         counts = np.bincount(codes, minlength=len(environments))
         # A narrow integer type gets NumPy's radix sort.
         order = np.argsort(codes.astype(np.min_scalar_type(len(environments))), kind="stable")
@@ -90,8 +95,9 @@ class Moments:
         means = np.empty((len(present), len(columns)))
         scatters = np.empty((len(present), len(columns), len(columns)))
         for slot, e in enumerate(present):
-            means[slot], scatters[slot] = _summarise(values, order[ends[e] - counts[e] : ends[e]])
+            means[slot], scatters[slot] = _summarise(values, order[ends[e] - counts[e] : ends[e]], weights)
         labels = tuple(environments[e] for e in present.tolist())
+        counts = counts if weights is None else np.bincount(codes, weights)
         return cls(tuple(columns), labels, counts[present].astype(float), means, scatters)
 
     @classmethod
@@ -200,6 +206,10 @@ class Moments:
         """The Moments of new columns z·weights + offsets, where z is a row of these."""
         return self._over(columns, self.means @ weights + offsets, weights.T @ self.scatters @ weights)
 
+    def recounted(self, counts: Floats) -> "Moments":
+        """The same means and covariances, as those of so many rows."""
+        return replace(self, counts=counts, scatters=self.covariances * counts[:, None, None])
+
     def keep_environments(self, environments: Sequence[Hashable]) -> "Moments":
         """Keep the environments with these labels."""
         kept = _find("environment", environments, self.environments)
@@ -291,7 +301,7 @@ def _pool(counts: Floats, means: Floats, within: Floats) -> tuple[Floats, Floats
     return means[0] + shift, within + (offsets.T * counts) @ offsets
 
 
-def _summarise(values: Floats, rows: Ints) -> tuple[Floats, Floats]:
+def _summarise(values: Floats, rows: Ints, weights: Floats | None) -> tuple[Floats, Floats]:
     """The mean and scatter of some rows, taken about the first so that a large offset costs no digits."""
     width = values.shape[1]
     step = max(_BLOCK_CELLS // max(width, 1), 1024)
@@ -304,10 +314,13 @@ def _summarise(values: Floats, rows: Ints) -> tuple[Floats, Floats]:
         taken = rows[start : start + step]
         block = values.take(taken, axis=0) if is_by_row else values[taken]
         block -= origin
-        mean = np.full(len(block), 1 / len(block)) @ block
+        own = np.ones(len(block)) if weights is None else weights[taken]
+        counts.append(own.sum())
+        mean = (own / counts[-1]) @ block
         block -= mean
+        if weights is not None:
+            block *= np.sqrt(own)[:, None]
         within += block.T @ block
-        counts.append(float(len(block)))
         means.append(mean)
     if len(means) == 1:
         return origin + means[0], within

@@ -59,5 +59,5 @@ class Rows:
         return Rows(self.values[chosen], self.codes[chosen], side)
 
     def moments(self, columns: Sequence[str], environments: Sequence[Hashable]) -> Moments:
-        """Their Moments, under these names."""
-        return Moments.from_rows(self.values, self.codes, columns, environments)
+        """Their Moments, under these names. Survey weights count as so many rows."""
+        return Moments.from_rows(self.values, self.codes, columns, environments, self.side.get("weight"))

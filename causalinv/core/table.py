@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from causalinv._support.arrays import Ints
-from causalinv._support.errors import InputError, for_caller, unknown
+from causalinv._support.errors import InputError, for_caller, quote, unknown
 from causalinv.core.encoding import Encoding, check_names, position_weights
 from causalinv.core.labels import positions_of
 from causalinv.core.moments import Moments
@@ -45,6 +45,9 @@ class Table:
         The columns that the user has called real variables, whatever they look like.
     side
         The name of each side column, such as the clusters', by its role. Its values are in the rows' `side`.
+        Survey weights enter the means and covariances of `moments`, whose counts are still those of rows.
+    reach
+        How many rows apart undeclared dependence was seen: 0 for none, and None if nobody has looked.
     own_intercepts
         Whether tests and graphs let every environment have its own level, and compare only the rest.
     """
@@ -58,6 +61,7 @@ class Table:
     is_named: bool = True
     vouched: frozenset[str] = frozenset()
     side: Mapping[str, str] = field(default_factory=dict)
+    reach: int | None = None
     own_intercepts: bool = False
 
     @staticmethod
@@ -97,6 +101,11 @@ class Table:
     @property
     def has_rows(self) -> bool:
         return type(self) is not Table
+
+    @property
+    def has_design(self) -> bool:
+        """Whether the rows are dependent or have survey weights, so that `core.units` is needed."""
+        return bool(self.reach or self.side.keys() & {"cluster", "time", "weight"})
 
     @property
     def levels(self) -> dict[str, tuple[Hashable, ...]]:
@@ -176,6 +185,11 @@ class Table:
         """This table after `convert`, which gives these variables, then any target, in these environments."""
         columns = [*encoding.columns, *([self.target] if self.has_target else [])]
         moments = self.sum_over_rows(lambda rows: convert(rows).moments(columns, environments))
+        if "weight" in self.side:
+            counts = self.sum_over_rows(
+                lambda rows: np.bincount(convert(rows).codes, minlength=len(environments))
+            )
+            moments = moments.recounted(counts[positions_of(moments.environments, environments)[:-1]])
         return self.converted(
             convert, moments=replace(moments, levels=encoding.levels), variables=encoding.variables
         )
@@ -190,10 +204,14 @@ class Table:
         for role in self.side:
             if role not in honoured:
                 given = for_caller(python=SIDE_KEYWORDS[role], command=f"--{role}")
-                raise InputError(f"{method} cannot allow for {given}.")
+                raise InputError(f"{method} cannot allow for {given} (the column {quote(self.side[role])}).")
 
     def sum_over_rows(self, summarise: Callable[[Rows], Total]) -> Total:
         """Add up `summarise` over all chunks of rows, wherever they are. This is one pass over the data."""
+        return summarise(self.rows())
+
+    def over_first_rows(self, summarise: Callable[[Rows], Total]) -> Total | None:
+        """`summarise` of the first chunk alone, or None if no row of it is left."""
         return summarise(self.rows())
 
     def rows(self) -> Rows:
@@ -231,6 +249,9 @@ class Chunks(Protocol):
     def total(self, summarise: Callable[[Any], Any]) -> Any:
         """Add up `summarise` over the pieces, in their order, passing over any None."""
 
+    def first(self, summarise: Callable[[Any], Any]) -> Any:
+        """`summarise` of the first piece."""
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ChunkedTable(Table):
@@ -240,6 +261,12 @@ class ChunkedTable(Table):
     steps: tuple[Callable[[Any], Any], ...]
 
     def sum_over_rows(self, summarise: Callable[[Rows], Total]) -> Total:
+        return self.chunks.total(self._on_chunks(summarise))
+
+    def over_first_rows(self, summarise: Callable[[Rows], Total]) -> Total | None:
+        return self.chunks.first(self._on_chunks(summarise))
+
+    def _on_chunks(self, summarise: Callable[[Rows], Total]) -> Callable[[Any], Total | None]:
         steps = self.steps
 
         def summarise_chunk(chunk: Any) -> Total | None:
@@ -247,7 +274,7 @@ class ChunkedTable(Table):
                 chunk = step(chunk)
             return summarise(chunk) if len(chunk.codes) else None
 
-        return self.chunks.total(summarise_chunk)
+        return summarise_chunk
 
     def rows(self) -> Rows:
         count, width = int(self.moments.counts.sum()), len(self.moments.columns)

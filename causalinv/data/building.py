@@ -195,6 +195,7 @@ def _fields(moments: Moments, inventory: Inventory, layout: Layout, options: Rea
         "target_levels": None if options.target is None else levels,
         "vouched": frozenset(name for name in variables if fold(name) in map(fold, options.real)),
         "side": options.side,
+        "reach": 0 if options.independent else None,
         "target_is_label": bool(layout.target_levels),
         "notes": (
             *inventory.notes(),

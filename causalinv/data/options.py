@@ -24,10 +24,14 @@ class ReadOptions:
         The column that puts rows in order, if those close in time are related.
     weight
         The column of weights: how often each row occurred, or how many it stands for in a survey.
+    weight_kind
+        Which of the two. By default, whole numbers that start at 0 or 1 are frequencies.
     exposure
         For a target of counts, the column that says over how much time or how many people each was counted.
     event
         For a target that is a survival time, the column that says if the event was seen or the row censored.
+    independent
+        Take the rows as independent, even if neighbours look alike.
     predictors
         The columns that may explain the target. By default, all others.
     ignore
@@ -64,8 +68,10 @@ class ReadOptions:
     cluster: str | None = None
     time: str | None = None
     weight: str | None = None
+    weight_kind: Literal["frequency", "survey"] | None = None
     exposure: str | None = None
     event: str | None = None
+    independent: bool = False
     predictors: Sequence[str] | None = None
     ignore: Sequence[str] = ()
     define: Sequence[str] = ()

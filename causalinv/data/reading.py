@@ -9,6 +9,7 @@ from typing import Any
 
 from causalinv._support.errors import InputError, check_choice, quote_all
 from causalinv.core.table import Table
+from causalinv.core.weights import with_weights
 from causalinv.data.building import stream_table
 from causalinv.data.candidates import check_target_copies
 from causalinv.data.files.opening import checked_files, open_sheets
@@ -73,4 +74,4 @@ def read_files(
         )
     table = stream_table(BlockStream(sheets, options, after_pass=check_unchanged), is_reread=is_reread)
     check_target_copies(table)
-    return replace(table, notes=(*notes, *table.notes))
+    return with_weights(replace(table, notes=(*notes, *table.notes)), options.weight_kind)

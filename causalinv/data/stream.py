@@ -71,6 +71,9 @@ class BlockStream:
     def total(self, summarise: Callable[[Block], Any]) -> Any:
         return total_of(self, summarise)
 
+    def first(self, summarise: Callable[[Block], Any]) -> Any:
+        return summarise(next(self._blocks(self.sheets[0], lambda _: None)))
+
     def _blocks(self, sheet: Sheet, advance: Callable[[float], None]) -> Iterator[Block]:
         types, count, done = self._types(sheet), 0, 0.0
         for piece in data_pieces(sheet, self.options):

@@ -34,7 +34,10 @@ def estimate_drift(scorer: Scorer, parents: Mapping[int, list[int]]) -> Drift:
                 data.links[data.columns_of(parents)] == row.LINEAR,
             ),
         ]
-        drifts = (_excess(*part, data.rows, drift) for part, drift in zip(parts, scorer.drift, strict=True))
+        drifts = (
+            _excess(*part, data.rows / effect, drift)
+            for part, effect, drift in zip(parts, data.design_effects, scorer.drift, strict=True)
+        )
         scorer = replace(scorer, drift=Drift(*drifts))
         if not any(scorer.drift):
             break

@@ -76,7 +76,8 @@ class CausalGraph(BaseEstimator):
         """Fit to a frame or an array in which every column is a variable.
 
         `environments` is each row's label, or the name of their column in X. Without it, all rows are one
-        environment. A list or dict with one frame per environment will do too.
+        environment. A list or dict with one frame per environment will do too. `side` may have
+        `clusters`, `time` and `sample_weight`, given like `environments`.
         """
         if y is not None:
             raise InputError("A graph has no y: every column of X is a variable. Pass environments by name.")

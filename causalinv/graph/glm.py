@@ -7,9 +7,8 @@ import numpy as np
 from scipy.special import expit
 
 from causalinv._support.arrays import Floats
+from causalinv.core.glm import regress
 from causalinv.core.labels import positions_of
-from causalinv.core.logistic import softmax
-from causalinv.core.newton import newton
 from causalinv.core.table import Rows, Table
 from causalinv.graph import mechanism as row
 from causalinv.graph.variables import Variables
@@ -19,21 +18,21 @@ _MOST_CELLS = 20_000_000
 # Changes to a target's mechanism are judged on about so many rows at most.
 _JUDGED_ROWS = 30_000
 # On standardised slopes. It keeps them finite where a parent separates the classes.
-_RIDGE = 1e-3
+RIDGE = 1e-3
 
 
 def rows_for_fits(table: Table, data: Variables) -> Rows | None:
-    """The rows, with the columns and environments of `data`, if a discrete variable can be fitted to them."""
+    """The rows, with the columns and environments of `data`, if some equation is better fitted to them."""
     moments = table.moments
     if (
         not table.has_rows
-        or not data.links.any()
+        or not (data.links.any() or table.has_design)
         or moments.counts.sum() * len(moments.columns) > _MOST_CELLS
     ):
         return None
-    values, codes = table.rows()
-    values = (values[:, moments.positions(data.columns)] - data.centres) / data.scales
-    return Rows(values, positions_of(moments.environments, data.environments)[codes])
+    rows = table.rows()
+    values = (rows.values[:, moments.positions(data.columns)] - data.centres) / data.scales
+    return Rows(values, positions_of(moments.environments, data.environments)[rows.codes], rows.side)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +61,7 @@ class WorkingMoments:
             order = np.lexsort([np.square(rows.values).sum(axis=1).round(6), rows.codes])
             starts = np.searchsorted(rows.codes[order], rows.codes[order])
             taken = order[(np.arange(len(order)) - starts) % stride == 0]
-            rows = Rows(rows.values[taken], rows.codes[taken])
+            rows = rows.take(taken)
         return cls(child, rows)
 
     def given(self, data: Variables, parents: list[int]) -> tuple[Floats, Floats, Floats] | None:
@@ -75,55 +74,23 @@ class WorkingMoments:
         output, codes = data.starts[self.child], rows.codes
         target, is_in = rows.values[:, output], codes[:, None] == np.arange(len(data.rows))
         design = np.hstack([rows.values[:, inputs], is_in])
-        scores = design @ fit_glm(design, target[:, None], data.links[output])[0][:, 0]
+        # A rate over a longer exposure is as much surer as the mean of more rows.
+        given = np.ones(len(codes)) * rows.side.get("weight", 1) * rows.side.get("exposure", 1)
+        given *= (is_in.sum(axis=0) / (given @ is_in))[codes]
+        scores = design @ regress(design, target[:, None], data.links[output], given, ridge=RIDGE).coef[:, 0]
         fitted = np.exp(scores) if data.links[output] == row.LOG else expit(scores)
         weights = np.maximum(fitted if data.links[output] == row.LOG else fitted * (1 - fitted), 1e-12)
         values = np.column_stack([rows.values[:, inputs], scores + (target - fitted) / weights])
+        misfits, weights = given * np.square(target - fitted) / weights, given * weights
         shares = is_in.T * weights / (weights @ is_in)[:, None]
         means, counts = shares @ values, is_in.sum(axis=0).astype(float)
         centred = values - means[codes]
         covariances = np.stack([(centred.T * own) @ centred for own in shares], axis=-1)
         # A borrowed row, as in `Variables`, and noise that is no less than the model says.
         covariances += np.average(covariances, axis=-1, weights=counts)[..., None] / counts
-        covariances[-1, -1] += np.maximum(counts - np.square(target - fitted) / weights @ is_in, 0) / (
-            weights @ is_in
-        )
+        covariances[-1, -1] += np.maximum(counts - misfits @ is_in, 0) / (weights @ is_in)
         covariances[np.diag_indices(len(covariances))] += 1e-11
         return covariances, np.ascontiguousarray(means.T), counts
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"rows": None}
-
-
-def fit_glm(design: Floats, targets: Floats, link: int) -> tuple[Floats, Floats]:
-    """A Poisson or multinomial logistic regression's coefficients and their standard errors."""
-    shape = design.shape[1], targets.shape[1]
-
-    def fitted(point: Floats) -> tuple[Floats, Floats, Floats]:
-        scores = design @ point.reshape(shape)
-        if link == row.LOG:
-            means = np.exp(np.minimum(scores, 300))
-            return scores, means, means
-        chances, totals = softmax(np.vstack([scores.T, np.zeros(len(scores))]))
-        return scores, totals, chances[:-1].T
-
-    def objective(point: Floats) -> tuple[float, Floats]:
-        scores, totals, means = fitted(point)
-        loss = totals.sum() - np.sum(scores * targets) + _RIDGE * point @ point / 2
-        return loss, (design.T @ (means - targets)).ravel() + _RIDGE * point
-
-    def hessian(point: Floats) -> Floats:
-        means, curvature = fitted(point)[2], np.zeros((*shape, *shape))
-        for a, b in np.ndindex(shape[1], shape[1]):
-            weights = means[:, a] * (1 if link == row.LOG else (a == b) - means[:, b])
-            curvature[:, a, :, b] = (design.T * weights) @ design
-        return curvature.reshape(len(point), -1) + _RIDGE * np.eye(len(point))
-
-    point = newton(objective, hessian, np.zeros(shape[0] * shape[1]))[0]
-    variances = np.diag(np.linalg.inv(hessian(point)))
-    if link == row.LOG:  # counts often vary more than Poisson's law allows
-        means = fitted(point)[2]
-        variances = variances * max(
-            np.sum((targets - means) ** 2 / means) / max(len(design) - len(point), 1), 1
-        )
-    return point.reshape(shape), np.sqrt(variances).reshape(shape)

@@ -7,7 +7,9 @@ import numpy as np
 
 from causalinv._support.errors import InputError, quote_all
 from causalinv._support.parameters import check_jobs
+from causalinv.core.neighbours import with_neighbours
 from causalinv.core.table import Table
+from causalinv.core.units import DESIGN
 from causalinv.data.candidates import causal_candidates
 from causalinv.graph.candidates import forward_selection
 from causalinv.graph.confounding import without_confounded
@@ -15,6 +17,7 @@ from causalinv.graph.glm import WorkingMoments
 from causalinv.graph.knowledge import Knowledge
 from causalinv.graph.posterior import infer
 from causalinv.graph.result import LearnedGraph
+from causalinv.graph.study_design import as_rate, design_effects
 from causalinv.graph.variables import SCREENED, Variables, prepare
 
 MAX_VARIABLES = 1000
@@ -35,7 +38,8 @@ def learn_graph(table: Table, knowledge: Knowledge | None = None, n_jobs: int | 
             f"{len(table.moments.columns):,}. Name fewer, or look for the causes of one target."
         )
     knowledge.check(list(table.variables), table.moments.environments)
-    screened = causal_candidates(table)
+    table.allow_side("A graph with no target", *DESIGN)
+    screened = causal_candidates(table := with_neighbours(table))
     table, data = replace(table, notes=screened.notes), prepare(screened)
     data.left_out.update({name: SCREENED for name in table.variables if name not in screened.variables})
     knowledge.check_left_out(data.left_out)
@@ -57,6 +61,8 @@ def learn_around(
 
     `is_count` gives the target a log-linear mean.
     """
+    table.allow_side("The graph", *DESIGN, *["exposure"] * is_count)
+    table = as_rate(with_neighbours(table))
     target, table, knowledge = table.target, table.without_target(), knowledge or Knowledge()
     knowledge.check(list(table.variables), table.moments.environments)
     counts = [target] if is_count else []
@@ -80,7 +86,7 @@ def _learn(
     n_jobs: int | None,
     target: str | None = None,
 ) -> LearnedGraph:
-    table.allow_side("The graph")
+    data = replace(data, design_effects=design_effects(table, data))
     constraints = knowledge.constraints(data.names, data.environments)
     place = None if target is None else data.names.index(target)
     working = None if place is None else WorkingMoments.of(table, data, place)

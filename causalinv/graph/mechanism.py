@@ -15,9 +15,8 @@ import numpy as np
 
 from causalinv._support.arrays import Bools, Floats, Ints
 from causalinv._support.compiling import hot, step
+from causalinv.core.glm import LINEAR, LOG, LOGISTIC  # noqa: F401  The graph takes all links from here.
 
-# How a column's mean depends on its parents.
-LINEAR, LOGISTIC, LOG = range(3)
 # A categorical child is scored in two steps: its columns' own regressions, and its contrasts' changes.
 OWN_FITS_ONLY, CHANGES_ONLY = 3, 4
 # Only the changes count, and the column is on its link's scale already.

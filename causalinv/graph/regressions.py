@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from causalinv._support.arrays import Bools, Floats
+from causalinv.core.glm import coefficients
 from causalinv.core.least_squares import least_squares
 from causalinv.core.table import Rows
+from causalinv.core.units import Units
 from causalinv.graph import mechanism as row
 from causalinv.graph.contrasts import commonest
-from causalinv.graph.glm import fit_glm
+from causalinv.graph.glm import RIDGE
 from causalinv.graph.scores import Mechanism
 from causalinv.graph.variables import Variables
 
@@ -47,7 +49,12 @@ class _States(NamedTuple):
 
 
 def fit_equation(
-    data: Variables, child: int, parents: Sequence[int], mechanisms: list[Mechanism], rows: Rows | None
+    data: Variables,
+    child: int,
+    parents: Sequence[int],
+    mechanisms: list[Mechanism],
+    rows: Rows | None,
+    units: Units | None,
 ) -> Equation:
     """Refit `mechanisms`, which were made for scoring, as an equation to report and to simulate from."""
     inputs, outputs = data.columns_of(parents), data.columns_of([child])
@@ -62,7 +69,7 @@ def fit_equation(
     own = _States(has_slopes & ~has_slopes.all(), has_level | is_vague, has_noise | is_vague)
     link, sds = data.links[outputs[0]], np.full(len(data.rows), np.nan)
     if rows is not None:
-        usual, errors, slopes, levels = _from_rows(rows, inputs, outputs, link, own)
+        usual, errors, slopes, levels = _from_rows(rows, inputs, outputs, link, own, units)
     else:
         parts = zip(*(_from_moments(data, fit, link, own) for fit in mechanisms), strict=True)
         usual, errors, slopes, levels = (np.stack(part, axis=-1) for part in parts)
@@ -118,17 +125,21 @@ def _noise(data: Variables, fit: Mechanism, own: _States) -> Floats:
 
 
 def _from_rows(
-    rows: Rows, inputs: list[int], outputs: list[int], link: int, own: _States
+    rows: Rows, inputs: list[int], outputs: list[int], link: int, own: _States, units: Units | None
 ) -> tuple[Floats, ...]:
     """By maximum likelihood, with an intercept for each environment that has a level of its own."""
     features, targets, count = rows.values[:, inputs], rows.values[:, outputs], len(inputs)
     groups = np.cumsum(own.level) * own.level
     is_sharing = ~own.slopes[rows.codes]
-    intercepts = groups[rows.codes[is_sharing], None] == np.arange(groups.max() + 1)
-    usual, errors = fit_glm(np.hstack([features[is_sharing], intercepts]), targets[is_sharing], link)
+    design = np.hstack([features, groups[rows.codes, None] == np.arange(groups.max() + 1)])
+    if link == row.LOG:  # the graph holds a count as a rate
+        targets = targets * rows.side.get("exposure", np.ones(len(targets)))[:, None]
+    usual, errors = coefficients(
+        design, targets, link, rows, is_sharing, units, RIDGE * (link != row.LINEAR) + 1e-9
+    )
     slopes, levels = np.tile(usual[:count], (len(groups), 1, 1)), usual[count:][groups]
     for e in np.flatnonzero(own.slopes):
         here = rows.codes == e
-        alone = fit_glm(np.column_stack([features[here], np.ones(here.sum())]), targets[here], link)[0]
+        alone = coefficients(np.column_stack([features, here]), targets, link, rows, here, None, RIDGE)[0]
         slopes[e], levels[e] = alone[:-1], alone[-1]
     return usual[:count], errors[:count], slopes, levels

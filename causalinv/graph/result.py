@@ -12,6 +12,7 @@ from scipy.special import stdtrit
 from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError, check_choice, quote
 from causalinv.core.table import Rows, Table
+from causalinv.core.units import Units
 from causalinv.graph.directions import untold_edges
 from causalinv.graph.glm import rows_for_fits
 from causalinv.graph.mechanism import CHANGED
@@ -131,7 +132,8 @@ class LearnedGraph(Summarised):
         if data.widths[child] > 1:
             return {data.columns[column]: (np.nan,) * 3 for column in own}
         equation = self._equation(child, parents)
-        reach = stdtrit(max(data.rows.sum() - len(inputs) - len(data.rows), 1), 1 - alpha / 2)
+        freedom = self._units.freedom if self._units else data.rows.sum() - len(inputs) - len(data.rows)
+        reach = stdtrit(max(freedom, 1), 1 - alpha / 2)
         found = dict(
             zip(inputs, zip(equation.usual[:, 0], reach * equation.errors[:, 0], strict=True), strict=True)
         )
@@ -190,7 +192,7 @@ class LearnedGraph(Summarised):
         """Fit all that needs the rows, and then leave them behind."""
         self._best_equations()
         state = {"edges": self.edges, **vars(self), "table": self.table.without_rows()}
-        return state | {"_rows": None}
+        return state | {"_rows": None, "_units": None}
 
     @property
     def _data(self) -> Variables:
@@ -221,6 +223,10 @@ class LearnedGraph(Summarised):
     def _rows(self) -> Rows | None:
         return rows_for_fits(self.table, self._data)
 
+    @cached_property
+    def _units(self) -> Units | None:
+        return None if self._rows is None else Units.of(self.table)
+
     def _at(self, name: str) -> int:
         check_choice("variable", name, self.table.variables)
         if name in self._data.left_out:
@@ -236,8 +242,8 @@ class LearnedGraph(Summarised):
     def _equation(self, child: int, parents: list[int]) -> Equation:
         if (key := (child, *parents)) not in self._equations:
             mechanisms = self.posterior.scorer.fit(child, parents, self._reference)
-            rows = self._rows if self._data.links[self._data.starts[child]] else None
-            self._equations[key] = fit_equation(self._data, child, parents, mechanisms, rows)
+            rows = self._rows if self._data.links[self._data.starts[child]] or self._units else None
+            self._equations[key] = fit_equation(self._data, child, parents, mechanisms, rows, self._units)
         return self._equations[key]
 
     def _best_equations(self) -> dict[int, tuple[list[int], Equation]]:

@@ -159,7 +159,7 @@ class Scorer:
         )
 
     def _sizes(self, rows: Floats) -> Floats:
-        counted = 1 / (1 / rows + np.array(self.drift)[:, None])
+        counted = 1 / (self.variables.design_effects[:, None] / rows + np.array(self.drift)[:, None])
         counted[1] *= 1e-12 if self.variables.own_intercepts else 1
         # A changed level or noise is taken to be about one standard deviation away, which costs a half more.
         prices = (np.log1p(counted) + np.array([[0], [1], [1]])) / 2

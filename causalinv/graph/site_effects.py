@@ -11,7 +11,9 @@ from causalinv._support.arrays import Floats, Ints
 from causalinv.core.least_squares import pseudo_inverse
 from causalinv.core.own_intercepts import fit_own_intercepts
 from causalinv.core.precision import RANK_TOLERANCE, pooled_scales, sample_sizes
+from causalinv.core.rows import Rows
 from causalinv.core.table import Table
+from causalinv.core.units import Units
 
 # Past so many cells, a logistic or Poisson regression is not refitted.
 _MOST_CELLS = 20_000_000
@@ -19,22 +21,31 @@ _MOST_STEPS = 12
 
 
 class _GlmRows(NamedTuple):
-    """A logistic or Poisson fit: its columns (p, rows), and each row's outcome and linear predictor."""
+    """A fit to rows: its columns (p, rows), and each row's outcome, linear predictor and weight."""
 
     design: Floats
     outcomes: Floats
     scores: Floats
     bounds: Ints
-    is_count: bool
+    family: str
+    weights: Floats | float = 1.0
+
+    @property
+    def is_count(self) -> bool:
+        return self.family == "count"
+
+    def fitted(self) -> tuple[Floats, Floats]:
+        """Each row's mean, and the variance that the model gives it."""
+        if self.family == "continuous":
+            return self.scores, np.ones_like(self.scores)
+        means = np.exp(self.scores) if self.is_count else expit(self.scores)
+        return means, np.maximum(means if self.is_count else means * (1 - means), 1e-12)
 
     def working(self) -> tuple[Floats, Floats]:
         """The weighted least squares of the next Newton step: each environment's means and scatter."""
-        fitted = np.exp(self.scores) if self.is_count else expit(self.scores)
-        weights = np.maximum(fitted if self.is_count else fitted * (1 - fitted), 1e-12)
-        values, starts = (
-            np.vstack([self.design, self.scores + (self.outcomes - fitted) / weights]),
-            self.bounds[:-1],
-        )
+        (fitted, variances), starts = self.fitted(), self.bounds[:-1]
+        values = np.vstack([self.design, self.scores + (self.outcomes - fitted) / variances])
+        weights = variances * self.weights
         means = np.add.reduceat(values * weights, starts, axis=1) / np.add.reduceat(weights, starts)
         values = (values - np.repeat(means, np.diff(self.bounds), axis=1)) * np.sqrt(weights)
         return means.T, np.array([part @ part.T for part in np.split(values, starts[1:], axis=1)])
@@ -61,39 +72,75 @@ class SiteRegression:
         By environment, over the standardised columns and, last, the target or a GLM's working response.
     units
         What turns each column's slope into the user's units.
+    sandwich
+        For dependent or weighted rows: the common fit, with the variances that its independent units show.
     """
 
     scatters: Floats
     units: Floats
     rows: float
     glm: _GlmRows | None = None
+    sandwich: _Fit | None = None
 
     @classmethod
     def of(cls, table: Table, columns: Sequence[int], family: str) -> Self | None:
         """None if this family has no single slope, or needs rows that are not at hand."""
         moments, chosen, is_count = table.moments, [*columns, -1], family == "count"
         scales, sizes = pooled_scales(moments)[chosen], sample_sizes(moments)
-        if family == "continuous":
+        if family == "continuous" and not (table.has_design and table.has_rows):
             scatters = moments.covariances[:, chosen][:, :, chosen] * sizes[:, None, None]
             return cls(scatters / np.outer(scales, scales), scales[-1] / scales[:-1], sizes.sum())
-        is_too_large = sizes.sum() * len(moments.columns) > _MOST_CELLS
-        if family not in ("binary", "count") or not table.has_rows or is_too_large:
+        is_too_large = sizes.sum() * len(moments.columns) > _MOST_CELLS and not table.has_design
+        if family not in ("continuous", "binary", "count") or not table.has_rows or is_too_large:
             return None
         rows = table.rows()
         order, bounds = np.argsort(rows.codes, kind="stable"), np.cumsum([0, *np.bincount(rows.codes)])
         values = rows.values[:, chosen][order].T
         design = (values[:-1] - moments.pooled.means[0, columns, None]) / scales[:-1, None]
+        if family == "continuous":
+            outcomes = (values[-1] - moments.pooled.means[0, -1]) / scales[-1]
+            start = _GlmRows(design, outcomes, outcomes, bounds, family)
+            return cls._for_design(table, rows.take(order), start, scales[-1] / scales[:-1])
         outcomes = values[-1] if is_count else 1.0 * (values[-1] > values[-1].min())
         means = np.maximum(
             fit_own_intercepts(design, outcomes[None], bounds, is_count=is_count).means[0], 1e-12
         )
         scores = np.log(means) if is_count else logit(np.minimum(means, 1 - 1e-12))
-        glm = _GlmRows(design, outcomes, scores, bounds, is_count)
+        glm = _GlmRows(design, outcomes, scores, bounds, family)
+        if table.has_design or "exposure" in table.side:
+            return cls._for_design(table, rows.take(order), glm, 1 / scales[:-1])
         return cls(glm.working()[1], 1 / scales[:-1], sizes.sum(), glm)
+
+    @classmethod
+    def _for_design(cls, table: Table, rows: Rows, glm: _GlmRows, units: Floats) -> Self:
+        """Go on from `glm` with the rows' weights and exposure. A rate weighs as much as its exposure."""
+        sizes, ones = np.diff(glm.bounds), np.ones(len(rows.codes))
+        exposure, weights = rows.side.get("exposure", ones), rows.side.get("weight", ones)
+        glm = glm._replace(outcomes=glm.outcomes / exposure, weights=weights * exposure)
+        glm = glm._replace(scores=glm.scores - np.log(exposure))
+        for _ in range(4 * _MOST_STEPS):
+            means, scatters = glm.working()
+            fit = cls(scatters, units, len(ones))._solve(scatters.sum(axis=0))
+            centred = glm.design.T - means[rows.codes, :-1]
+            step = means[rows.codes, -1] + centred @ fit.slopes - glm.scores
+            glm = glm._replace(scores=glm.scores + (step if glm.family == "continuous" else step.clip(-3, 3)))
+            if np.abs(step * glm.fitted()[1]).max() < 1e-9:
+                break
+        sandwich = None
+        if (independent := Units.of(table, rows)) is not None:
+            scores = centred * ((glm.outcomes - glm.fitted()[0]) * exposure)[:, None]
+            influences = scores @ pseudo_inverse(scatters.sum(axis=0)[:-1, :-1])
+            variances = np.diag(independent.covariance(influences, len(ones) - round(fit.freedom)))
+            sandwich = fit._replace(variances=variances + 0 * fit.variances, freedom=independent.freedom)
+        # An environment's own slope is no surer for its rows' weighing more than those of the others.
+        glm = glm._replace(weights=glm.weights * np.repeat(sizes / np.bincount(rows.codes, weights), sizes))
+        return cls(glm.working()[1], units, len(ones), None if glm.family == "continuous" else glm, sandwich)
 
     def common(self, j: int, alpha: float) -> tuple[float, float, float]:
         """The slope, and the two ends of its interval."""
-        effect, low, high = self._intervals(self._solve(self.scatters.sum(axis=0)), alpha)[j] * self.units[j]
+        fit = self._solve(self.scatters.sum(axis=0))
+        fit = fit if self.sandwich is None else fit._replace(slopes=self.sandwich.slopes)
+        effect, low, high = self._intervals(fit, j, alpha)[j] * self.units[j]
         return float(effect), float(low), float(high)
 
     def heterogeneity(self, j: int) -> float:
@@ -101,7 +148,7 @@ class SiteRegression:
         common, own = self._solve(self.scatters.sum(axis=0)), self._separate(self.scatters, j)[0]
         if (added := common.freedom - own.freedom) <= 0 or own.freedom <= 0 or np.isnan(common.variances[j]):
             return np.nan
-        noise, freedom = self._noise(own)
+        noise, freedom = self._noise(own, j)
         return float(fdtrc(added, freedom, max(common.rss - own.rss, 0) / added / noise))
 
     def by_environment(self, j: int, alpha: float) -> Floats:
@@ -129,7 +176,7 @@ class SiteRegression:
                 break
         else:  # a slope that is still moving is on its way to infinity, as when one arm has no events
             fit.variances[np.abs(fit.slopes - before) > 0.01] = np.nan
-        return self._intervals(fit, alpha) * self.units[j]
+        return self._intervals(fit, j, alpha) * self.units[j]
 
     def _solve(self, scatter: Floats, spent: int = 0) -> _Fit:
         gram, crosses = scatter[:-1, :-1], scatter[:-1, -1]
@@ -156,13 +203,16 @@ class SiteRegression:
         slopes = links[:, -1] - levers @ rest.slopes
         return rest._replace(slopes=slopes, variances=np.where(varies, variances, np.nan)), rest.slopes
 
-    def _noise(self, fit: _Fit) -> tuple[float, float]:
+    def _noise(self, fit: _Fit, j: int) -> tuple[float, float]:
         """Its variance and degrees of freedom. Counts may vary more than Poisson's law allows."""
+        if self.sandwich is not None:
+            plain = self._solve(self.scatters.sum(axis=0)).variances[j]
+            return self.sandwich.variances[j] / plain, self.sandwich.freedom
         if self.glm is not None and not self.glm.is_count:
             return 1.0, 1e9
         return max(fit.rss / max(fit.freedom, 1), RANK_TOLERANCE if self.glm is None else 1.0), fit.freedom
 
-    def _intervals(self, fit: _Fit, alpha: float) -> Floats:
-        noise, freedom = self._noise(fit)
+    def _intervals(self, fit: _Fit, j: int, alpha: float) -> Floats:
+        noise, freedom = self._noise(fit, j)
         reach = stdtrit(freedom, 1 - alpha / 2) * np.sqrt(fit.variances * noise)
         return fit.slopes[:, None] + np.outer(reach, [0, -1, 1])

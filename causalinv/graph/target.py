@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from causalinv.core.neighbours import with_neighbours
 from causalinv.core.table import Table
 from causalinv.data import as_table
 from causalinv.data.candidates import causal_candidates
@@ -32,16 +33,19 @@ def probable_causes(
     after: Any = None,
     adjust: Any = None,
     own_intercepts: bool = False,
+    **side: Any,
 ) -> pd.DataFrame:
     """By predictor, its probability of being a direct cause of y, and its effect with a 95% interval.
 
     This is the ``probable_causes_`` of `causalinv.ICP` without the search, so it is quick on wide tables and
-    takes a single environment too. The options are those of `causalinv.ICP`.
+    takes a single environment too. The options are those of `causalinv.ICP` and of its `fit`.
     """
-    table = with_codes_as_categories(as_table(X, y, environments), target_too=True)
+    table = with_neighbours(as_table(X, y, environments, **side))
+    is_count = "exposure" in table.side
+    table = with_codes_as_categories(table, target_too=not is_count)
     known = KnownRoles.of(table.variables, before, after, adjust)
     screened = with_own_intercepts(causal_candidates(table), own_intercepts)
-    return ProbableCauses(screened, list(table.variables), known=known).frame
+    return ProbableCauses(screened, list(table.variables), is_count, known=known).frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -205,7 +209,7 @@ class ProbableCauses:
 
     @property
     def _family(self) -> str:
-        if len(self.table.target_levels or ()) == 2:
+        if len(self.table.target_levels or ()) == 2 and not self.is_count:
             return "binary"
         return "count" if self.is_count else "multiclass" if self.table.target_is_label else "continuous"
 

@@ -1,7 +1,7 @@
 """Moments made ready for scoring: standardised, smoothed, and in an order that the data alone decide."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
@@ -43,6 +43,8 @@ class Variables:
         By variable and environment, whether a continuous variable is held fixed, which is an intervention.
     left_out
         The other variables, each with the reason.
+    design_effects
+        How many rows are worth one independent row: for slopes, for levels and for noise.
     own_intercepts
         Whether every environment has its own level in every equation, so that levels are no evidence.
     """
@@ -63,6 +65,7 @@ class Variables:
     is_held: Bools
     left_out: dict[str, str]
     own_intercepts: bool
+    design_effects: Floats = field(default_factory=lambda: np.ones(3))
 
     @cached_property
     def widths(self) -> Ints:

@@ -10,6 +10,7 @@ import numpy as np
 
 from causalinv._support.errors import InputError, check_choice, option, quote, quote_all
 from causalinv._support.parameters import check_jobs, check_whole
+from causalinv.core.neighbours import with_neighbours
 from causalinv.core.table import Table
 from causalinv.data import as_table
 from causalinv.data.candidates import causal_candidates
@@ -60,9 +61,9 @@ def discover(
     if not table.variables:
         raise InputError("There is no predictor to search among.")
 
-    whole = comparable(table)
+    whole = _with_dependence(comparable(table), test)
     if test in ("robust", "mean") and model is None:  # the others take the columns as they are given
-        whole = with_codes_as_categories(whole, target_too=family == "auto")
+        whole = with_codes_as_categories(whole, target_too=family == "auto" and "exposure" not in whole.side)
     known = KnownRoles.of(whole.variables, before, after, adjust)
     screened = table = with_own_intercepts(causal_candidates(whole), own_intercepts)
     if known.after:
@@ -134,6 +135,11 @@ def discover(
     )
 
 
+def _with_dependence(table: Table, test: str | Callable[..., float]) -> Table:
+    """Look for dependence that was not declared, except for the tests that reproduce R's and a user's own."""
+    return with_neighbours(table) if test in ("robust", "mean") else replace(table, reach=0)
+
+
 def _guided(plan: Search, probable: ProbableCauses, names: list[str], confirms: bool) -> Search:
     """Start branch and bound from the graph's likeliest sets, and spare it the proofs that would be moot."""
     place = {name: position for position, name in enumerate(names)}
@@ -152,11 +158,13 @@ def invariance_pvalue(
     family: str = "auto",
     model: Any = None,
     own_intercepts: bool = False,
+    **side: Any,
 ) -> float:
     """The p-value of the hypothesis that y given all columns of X is the same in every environment.
 
-    X may have no columns. The options are those of `causalinv.ICP`.
+    X may have no columns. The options are those of `causalinv.ICP`, and `side` has those of its `fit`.
     """
-    table = with_own_intercepts(comparable(as_table(X, y, environments)), own_intercepts)
+    table = _with_dependence(comparable(as_table(X, y, environments, **side)), test)
+    table = with_own_intercepts(table, own_intercepts)
     chosen, columns = choose_test(table, test, family, model), range(len(table.moments.columns) - 1)
     return max(each(columns).pvalue for each in (chosen, chosen.alternative) if each is not None)

@@ -7,6 +7,7 @@ from typing import Any
 from causalinv._support.errors import InputError, quote_all
 from causalinv.core.rows import SIDE_KEYWORDS
 from causalinv.core.table import Table
+from causalinv.core.weights import with_weights
 from causalinv.data.building import stream_table
 from causalinv.data.candidates import check_target_copies
 from causalinv.data.frames.containers import column_name, data_sets, is_dask
@@ -84,10 +85,10 @@ def read_frames(
         sheets, named = zip(*(part.sheet(options) for part in parts), strict=True)
         table = stream_table(BlockStream(sheets, named[0]))
         if sheets[0].given.is_numbered:
-            return replace(table, is_named=False)
+            return with_weights(replace(table, is_named=False), options.weight_kind)
     # A fit of y = 2x is a fair first try of a learner. The search for causes refuses that too.
     check_target_copies(table, only_identical=options.is_picked)
-    return table
+    return with_weights(table, options.weight_kind)
 
 
 def _split(options: dict[str, Any]) -> tuple[FitOptions, dict[str, Any]]:

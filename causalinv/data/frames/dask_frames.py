@@ -41,6 +41,9 @@ class Partitions:
             raise total
         return total
 
+    def first(self, summarise: Callable[[Block], Any]) -> Any:
+        return Partitions(self.blocks[:1]).total(summarise)
+
 
 def dask_table(data_sets: Sequence[DataSet], options: ReadOptions) -> Table:
     """Reduce Dask data to Moments in one pass. Only totals leave the workers."""

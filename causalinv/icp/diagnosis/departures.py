@@ -99,7 +99,7 @@ def find_departures(residuals: Residuals, alpha: float, kurtosis: float | None) 
         return []
     shared = max(fits.rss.sum() / freedom.sum(), _EXACT * overall) if freedom.sum() else overall
     # One borrowed row keeps a tiny environment from seeming certain.
-    variances = (fits.rss + shared) / (freedom + 1)
+    variances = (fits.rss + shared) / (freedom + 1) * residuals.design_effect
     means, sds = moments.means[:, -1], np.sqrt(fits.rss / np.maximum(freedom, 1))
     ratios = fits.explained / np.maximum(fits.ranks, 1) / variances
     tests = {
@@ -107,7 +107,7 @@ def find_departures(residuals: Residuals, alpha: float, kurtosis: float | None) 
         "slope": np.where(fits.ranks > 0, fdtrc(np.maximum(fits.ranks, 1), freedom + 1, ratios), 1.0),
     }
     if kurtosis is not None and shared > _EXACT * overall:
-        tests["variance"] = _variance_pvalues(sds**2 / shared, freedom, kurtosis)
+        tests["variance"] = _variance_pvalues(sds**2 / shared, freedom / residuals.design_effect, kurtosis)
     sizes = {"mean": means, "slope": np.sqrt(fits.explained / counts), "variance": sds - np.sqrt(shared)}
     found = []
     for kind, pvalues in tests.items():

@@ -130,7 +130,8 @@ class Diagnosis(Summarised):
     @cached_property
     def _steady_mean(self) -> Residuals | None:
         """The likeliest set, if its linear fit departs in neither mean nor slope."""
-        if not self._tests_variances or self.discovery.test.has_residuals:
+        test = self.discovery.test
+        if not self._tests_variances or (test.has_residuals and not has_linear_predictor(test)):
             return None
         fit = self.residuals[0]
         # A generous level, since the mean test has the last word.

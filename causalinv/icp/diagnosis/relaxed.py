@@ -71,9 +71,9 @@ class Relaxed(NamedTuple):
 
 def has_linear_predictor(test: InvarianceTest) -> bool:
     """Whether the test is one of ours on a linear model or a GLM, which `choose_test` can make again."""
-    from causalinv.icp.invariance import glm, ks, linear, mean
+    from causalinv.icp.invariance import dependent, glm, ks, linear, mean
 
-    return type(test) in (linear.LinearTest, mean.MeanTest, ks.KsTest, glm.GlmTest)
+    return type(test) in (linear.LinearTest, mean.MeanTest, ks.KsTest, glm.GlmTest, dependent.DependentTest)
 
 
 def relax(found: Discovery, suspect: tuple[str, ...], differs: str) -> Relaxed | None:

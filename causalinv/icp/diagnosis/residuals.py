@@ -10,6 +10,7 @@ from causalinv._support.arrays import Floats
 from causalinv.core.moments import Moments
 from causalinv.core.own_intercepts import centred
 from causalinv.core.table import MemoryTable, Rows, Table
+from causalinv.core.units import Units
 from causalinv.icp.invariance.base import InvarianceTest
 from causalinv.icp.invariance.linear import LinearTest
 
@@ -30,6 +31,8 @@ class Residuals:
         The rows behind `moments`, if the table holds them in memory.
     coef
         The pooled slopes, if the fit is linear.
+    design_effect
+        How many rows are worth one independent row.
     """
 
     variables: tuple[str, ...]
@@ -37,6 +40,7 @@ class Residuals:
     moments: Moments
     rows: Rows | None
     coef: Floats | None
+    design_effect: float = 1.0
 
 
 def fit_residuals(table: Table, test: InvarianceTest, variables: tuple[str, ...]) -> Residuals:
@@ -44,7 +48,12 @@ def fit_residuals(table: Table, test: InvarianceTest, variables: tuple[str, ...]
     columns = columns_of(table, variables)
     names = [*(table.moments.columns[column] for column in columns), table.target]
     if test.has_residuals:
-        return _from_rows(table, variables, names, test.residuals(columns))
+        found = _from_rows(table, variables, names, test.residuals(columns))
+        return (
+            replace(found, coef=test(columns).coef)
+            if test.family == "continuous" and table.has_design
+            else found
+        )
     if test.family == "multiclass":
         from causalinv.icp.invariance.glm import GlmTest
 
@@ -109,6 +118,8 @@ def _from_rows(table: Table, variables: tuple[str, ...], names: list[str], outpu
     if len(outputs) > 1 and table.target_levels is not None:
         outcome = f"{table.target}={table.target_levels[worst]}"
     rows = Rows(np.column_stack([values[:, columns_of(table, variables)], outputs[worst]]), codes)
-    return Residuals(
-        variables, outcome, Moments.from_rows(*rows, names, table.moments.environments), rows, None
-    )
+    weights = table.rows().side.get("weight")
+    moments = Moments.from_rows(rows.values, codes, names, table.moments.environments, weights)
+    moments, units = moments.recounted(table.moments.counts), Units.of(table)
+    effect = 1.0 if units is None else units.effects(outputs[worst][:, None])[0]
+    return Residuals(variables, outcome, moments, rows, None, effect)

@@ -26,6 +26,8 @@ class InvarianceTest(ABC):
         The data, the user's name for the test, and the kind of target.
     batch_size
         How many sets `fit_sets` should be given at once.
+    most_listed
+        Up to so many variables, testing every set one by one is quick.
     workers
         What batches are best spread over. None if a batch is one pass over the rows, which spreads itself.
     has_residuals
@@ -39,9 +41,9 @@ class InvarianceTest(ABC):
         either test accepts it.
     """
 
-    batch_size = 256
+    batch_size, most_listed = 256, 13
     workers: Literal["threads", "processes"] | None = "threads"
-    has_residuals = has_scores = False
+    has_residuals = has_scores = compares_slopes = False
     sums: LinearSums | None = None
     alternative: "InvarianceTest | None" = None
 
@@ -61,6 +63,10 @@ class InvarianceTest(ABC):
     def compares_variances(self) -> bool:
         """Whether a change in the target's noise alone rejects a set."""
         return self.family == "continuous" and self.name != "mean"
+
+    def comparisons(self, columns: int) -> int:
+        """If the p-value is the least of several, each of one number: how many, for so many columns."""
+        return len(self.table.moments.environments) - 1
 
     def many(self, sets: Sequence[Sequence[int]]) -> list[SetFit]:
         """Test several sets of columns."""

@@ -10,6 +10,7 @@ from causalinv.core.least_squares import least_squares
 from causalinv.core.own_intercepts import centred
 from causalinv.core.precision import RANK_TOLERANCE, pooled_scales
 from causalinv.core.table import Table
+from causalinv.core.units import DESIGN, Units
 from causalinv.icp.invariance.base import InvarianceTest
 
 TESTS = ("robust", "classic", "mean", "ks")
@@ -24,10 +25,29 @@ def choose_test(
     table: Table, test: str | Callable[..., float] = "robust", family: str = "auto", model: Any = None
 ) -> InvarianceTest:
     """Bind a test to `table`. Only the chosen test's module is imported."""
-    table.allow_side("A test of invariance")
     if not callable(test):
         check_choice("test", test, TESTS)
     is_guessed, family = family == "auto", recognise_family(table, family)
+    if not (table.side or table.reach):
+        return _for_plain_rows(table, test, family, model, is_guessed)
+    from causalinv.icp.invariance.dependent import DependentTest, WidenedTest
+
+    if callable(test):
+        table.allow_side("Your own test")
+    if test in ("robust", "mean") and model is None:
+        table.allow_side(f"The test of a {family} target", *DESIGN, *["exposure"] * (family == "count"))
+        chosen = DependentTest(table, str(test), family)
+        if is_guessed and family == "count" and "exposure" not in table.side:
+            chosen.alternative = DependentTest(table, "mean", "continuous")
+        return chosen
+    table.allow_side(f"The {test} test" if model is None else "Nonlinear ICP", "cluster", "time")
+    plain, units = _for_plain_rows(table, test, family, model, False), Units.of(table)
+    return plain if units is None or callable(test) else WidenedTest(plain, units)
+
+
+def _for_plain_rows(
+    table: Table, test: str | Callable[..., float], family: str, model: Any, is_guessed: bool
+) -> InvarianceTest:
     if table.own_intercepts and (callable(test) or model is not None):
         raise InputError(
             "Own intercepts need a linear or generalised linear model, not your own model or test."
@@ -76,7 +96,9 @@ def recognise_family(table: Table, family: str = "auto") -> str:
     check_choice("family", family, FAMILIES)
     levels = table.target_levels or ()
     if family == "auto":
-        if len(levels) == 2:
+        if "exposure" in table.side and not table.target_is_label:
+            family = "count"
+        elif len(levels) == 2:
             family = "binary"
         elif table.target_is_label:
             family = "multiclass"

@@ -44,7 +44,7 @@ class Glm:
     def __init__(self, table: Table, family: str) -> None:
         self.is_count = family == "count"
         self.rows = sort_rows(table.rows(), table.moments)
-        self.outcomes = _outcomes(self.rows.target, table.target, self.is_count)
+        self.outcomes = outcomes_of(self.rows.target, table.target, self.is_count)
         counts = self.outcomes
         self._least_loss = float(np.sum(counts - xlogy(counts, counts))) if self.is_count else 0.0
         shares = self.outcomes.mean(axis=1)
@@ -68,7 +68,8 @@ class Glm:
         return GlmFit(*_newton(*problem, start, self._least_loss))
 
 
-def _outcomes(target: Floats, name: str, is_count: bool) -> Floats:
+def outcomes_of(target: Floats, name: str, is_count: bool) -> Floats:
+    """The `outcomes` of a `Glm`, checked."""
     if is_count:
         if (wrong := target[(target < 0) | (target != np.round(target))]).size:
             raise InputError(f"Counts are whole and not negative, but {quote(name)} holds {wrong.min():g}.")

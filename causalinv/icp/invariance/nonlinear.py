@@ -42,6 +42,7 @@ class NonlinearTest(InvarianceTest):
     """
 
     batch_size, workers, has_residuals = 1, "processes", True
+    compares_slopes = True
 
     def __init__(self, table: Table, name: str, family: str, model: Any) -> None:
         table.require_rows("Nonlinear ICP", "the linear tests, without `model`")
@@ -75,6 +76,9 @@ class NonlinearTest(InvarianceTest):
             return SetFit(1.0, risk)
         points = (self._values[:, columns] - self._centres[columns]) / self._scales[columns]
         return SetFit(_neighbour_test(points, self._features(points, residuals), self._codes), risk)
+
+    def comparisons(self, columns: int) -> int:
+        return super().comparisons(columns) * (columns + 2)
 
     def residuals(self, columns: Sequence[int]) -> Floats:
         """Out-of-fold residuals, shape (outputs, rows), in the table's order."""

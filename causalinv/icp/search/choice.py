@@ -127,8 +127,11 @@ class Search:
         if self.method == "pruned" and not can_prune:
             obstacle = "max_size or candidates" if is_listed else test.description
             raise InputError(f"Branch and bound does not combine with {obstacle}.")
-        is_quick = variables <= (16 if is_compiled else 13)
-        is_quick = is_quick or n_sets <= (_QUICK_SWEEP if is_compiled else _QUICK_LIST) / _cost_per_set(test)
+        is_quick = variables <= (16 if is_compiled else test.most_listed)
+        if not test.table.has_design:
+            is_quick = is_quick or n_sets <= (_QUICK_SWEEP if is_compiled else _QUICK_LIST) / _cost_per_set(
+                test
+            )
         is_pruned = self.method == "pruned" or (self.method == "auto" and can_prune and not is_quick)
         most = 1 << MAX_EXHAUSTIVE_VARIABLES if is_compiled else MAX_TESTED_SETS
         if not is_pruned and n_sets > most:

@@ -1,0 +1,135 @@
+"""Whether neighbouring rows are alike, as in a time series or in one subject's visits, and how far."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from causalinv._support.arrays import Bools, Floats, Ints
+from causalinv._support.errors import InputError, for_caller, option
+from causalinv.core.least_squares import least_squares
+from causalinv.core.rows import Rows
+from causalinv.core.table import MAX_LOADED_CELLS, Table
+
+# The first rows stand for all: so many, or fewer of a wide table.
+_MOST_ROWS, _MOST_CELLS, _FEWEST_ROWS = 6000, 200_000, 30
+# Each row is compared with the sum of so many before it. Weak dependence in long runs shows only in many.
+_WINDOWS = (1, 4, 16)
+# Independent rows pass this many standard errors in well under 1% of tables.
+_EVIDENCE = 3.1
+# Dependence that adds less than this share to a mean's variance is harmless.
+_HARMLESS = 0.15
+_MOST_REACH = 400
+
+
+def with_neighbours(table: Table) -> Table:
+    """The table with its `reach` settled, and with a note if rows turn out to depend on their neighbours."""
+    if table.reach is not None or not table.has_rows or table.side.keys() & {"cluster", "time"}:
+        return table
+    reach = table.over_first_rows(partial(_reach_in_file, has_target=table.has_target))
+    if not reach:
+        return replace(table, reach=0)
+    if table.moments.counts.sum() * len(table.moments.columns) > MAX_LOADED_CELLS:
+        raise InputError(
+            "Neighbouring rows are alike, as in a time series, and to allow for that the rows must fit in "
+            f"memory: {MAX_LOADED_CELLS:,} cells at most. Average runs of rows, or to take them as "
+            f"independent, read them with {option('independent', True)}."
+        )
+    advice = for_caller(
+        python="Name the subjects with clusters, the order with time, or use read_table(independent=True).",
+        command="Name the subjects with --cluster, the order with --time, or use --independent.",
+    )
+    note = (
+        f"Rows up to about {reach:,} apart are alike, as in a time series or repeated measures. Tests and "
+        f"intervals allow for that. {advice}"
+    )
+    return replace(table, reach=reach, notes=(*table.notes, note))
+
+
+def reach_in_time(rows: Rows) -> int:
+    """How many rows apart, in the order of their times, dependence is still seen."""
+    rows = rows.take(np.lexsort([rows.side["time"], rows.codes])[: 10 * _MOST_ROWS])
+    centred, _ = _centred(rows.values[:, -(_MOST_CELLS // _MOST_ROWS) :], rows.codes)
+    return _reach(_noises(centred, np.zeros(centred.shape[1], dtype=bool), [-1]))
+
+
+def _reach_in_file(rows: Rows, has_target: bool) -> int:
+    width = rows.values.shape[1]
+    rows = rows.take(slice(min(_MOST_ROWS, max(_MOST_CELLS // width, 500))))
+    if len(rows.codes) < _FEWEST_ROWS:
+        return 0
+    rows = rows.take(np.argsort(rows.codes, kind="stable"))
+    centred, sizes = _centred(rows.values, rows.codes)
+    is_key = _sort_keys(rows)
+    watched = [j for j in ([width - 1] if has_target else range(width)) if not is_key[j]]
+    if not watched:
+        return 0
+    series = _noises(centred, is_key, watched)
+    sums = np.cumsum(np.pad(series, ((1, 0), (0, 0))), axis=0)
+    # The first rows of an environment have fewer neighbours.
+    places = np.arange(len(series))
+    firsts = np.searchsorted(rows.codes, rows.codes)
+    bar = np.sqrt(_EVIDENCE**2 + 2 * np.log(len(watched)))
+    is_dependent = np.zeros(series.shape[1], dtype=bool)
+    for window in _WINDOWS:
+        starts = np.maximum(places - window, firsts)
+        near = sums[:-1] - sums[starts]
+        if is_key.any():
+            # Sorting leaves a smooth trend, in which rows a little further back are just as alike.
+            far = sums[starts] - sums[np.maximum(places - 2 * window, firsts)]
+            products = series * (near - far) * (places - 2 * window >= firsts)[:, None]
+        else:
+            # Centring makes independent rows slightly unlike.
+            products = series * (near + series * ((places - starts) / np.maximum(sizes - 1, 1))[:, None])
+        total = products.sum(axis=0)
+        is_sure = total > bar * np.sqrt(np.square(products).sum(axis=0))
+        is_dependent |= is_sure & (2 * total > _HARMLESS * len(series))
+    return _reach(series[:, is_dependent]) if is_dependent.any() else 0
+
+
+def _centred(values: Floats, codes: Ints) -> tuple[Floats, Ints]:
+    """Standardised columns less their environments' means, and each row's environment's size."""
+    starts = np.flatnonzero(np.diff(codes, prepend=-1))
+    sizes = np.diff(starts, append=len(codes))
+    values = values - values[0]
+    centred = values - np.repeat(np.add.reduceat(values, starts) / sizes[:, None], sizes, axis=0)
+    return _standardised(centred, 1e-9 * np.abs(values).max(axis=0)), np.repeat(sizes, sizes)
+
+
+def _standardised(centred: Floats, round_off: Floats | float) -> Floats:
+    sds = np.sqrt(np.square(centred).mean(axis=0))
+    return centred / np.where(sds > round_off, sds, np.inf)
+
+
+def _sort_keys(rows: Rows) -> Bools:
+    """The columns that the rows are sorted by, first or within another: they seldom step the other way."""
+    steps = np.diff(rows.values, axis=0)[np.diff(rows.codes) == 0]
+    ups, downs = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
+    environments = len(rows.codes) - len(steps)
+    is_one_way = np.minimum(ups, downs) <= (ups + downs) / 8
+    # A category's column steps both ways, but only a few times, unless it is rare.
+    is_in_runs = ups + downs <= np.minimum(6 * environments, len(steps) / 20)
+    return np.asarray(is_one_way | is_in_runs)
+
+
+def _noises(centred: Floats, is_key: Bools, watched: list[int]) -> Floats:
+    """What is left of each watched column beside the sort keys, and beside all other columns."""
+    gram = centred.T @ centred / len(centred)
+    alone = np.eye(len(gram))[:, watched]
+    given_all = np.linalg.solve(gram + 1e-9 * np.eye(len(gram)), alone)
+    given_all /= np.sum(given_all * alone, axis=0)
+    if is_key.any():
+        alone[is_key] -= least_squares(gram[np.ix_(is_key, is_key)], gram[np.ix_(watched, is_key)]).T
+    series = _standardised(centred @ np.hstack([alone, given_all]), 1e-6)
+    # One outlier must not hide the rest.
+    return np.clip(series, -4, 4)
+
+
+def _reach(series: Floats) -> int:
+    """The first lag at which the most persistent series' autocorrelation is lost in chance."""
+    rows = len(series)
+    spectrum = np.abs(np.fft.rfft(series, 2 * rows, axis=0)) ** 2
+    covariances = np.fft.irfft(spectrum, axis=0)[: min(rows // 4, _MOST_REACH) + 2]
+    is_lost = covariances <= covariances[0] * max(1 / np.sqrt(rows), 0.02)
+    is_lost[-1] = True
+    return max(int(is_lost.argmax(axis=0).max()), 1)

@@ -1,0 +1,234 @@
+"""How much less than their number rows are worth when they are dependent or weighted.
+
+A *score* is one row's share in a statistic, such as its residual. A *unit* is a sum of scores that is
+independent of the others: a cluster's, or one slow wave of a time series. The *design effect* is the variance
+of a statistic as the units show it, over the variance that independent rows would give it.
+
+References
+----------
+Rao and Scott (1981), The analysis of categorical data from complex sample surveys. Liang and Zeger (1986),
+Longitudinal data analysis using generalized linear models. Lazarus, Lewis, Stock and Watson (2018), HAR
+inference: recommendations for practice.
+"""
+
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy.special import fdtrc
+
+from causalinv._support.arrays import Floats, Ints
+from causalinv._support.errors import InputError, quote
+from causalinv.core.neighbours import reach_in_time
+from causalinv.core.precision import RANK_TOLERANCE
+from causalinv.core.rows import Rows
+from causalinv.core.table import Table
+
+# The roles of the side columns that `Units` allows for.
+DESIGN = ("cluster", "time", "weight")
+# There must be so many units, and so many more sums of one unit in one environment than environments.
+_FEWEST_UNITS, _FEWEST_SPARE = 5, 4
+# A wave must be long beside the reach of the dependence, or it shows too little variance.
+_WAVES_PER_REACH, _MOST_WAVES = 0.4, 30
+# A test with more cells than this pools the units at random into so many, which are independent as well.
+_MOST_CELLS, _POOLS = 300_000, 400
+
+
+class Comparison(NamedTuple):
+    """A χ² statistic for independent rows, its design effect, and the F law that their ratio then has."""
+
+    statistic: float
+    rank: int
+    effect: float
+    numerator: float
+    denominator: float
+
+    @property
+    def pvalue(self) -> float:
+        return float(fdtrc(self.numerator, self.denominator, self.statistic / self.rank / self.effect))
+
+
+class Units:
+    """The independent units of some rows. Every method takes scores of shape (rows, q), without weights.
+
+    Attributes
+    ----------
+    weights
+        Each row's survey weight, or 1.
+    freedom
+        The degrees of freedom of an estimate's variance.
+    """
+
+    def __init__(self, rows: Rows, reach: int = 0, width: int = 1) -> None:
+        """Rows up to `reach` apart are dependent, unless there are clusters. Tests have `width` scores."""
+        codes, everyone = rows.codes, np.arange(len(rows.codes))
+        self.weights, self._codes, self._width = rows.side.get("weight", np.ones(len(codes))), codes, width
+        self._members = _adder(codes, everyone, self.weights, len(codes))
+        self._masses = np.maximum(np.bincount(codes, self.weights), 1e-300)
+        self._is_series = "cluster" not in rows.side and (reach > 0 or "time" in rows.side)
+        # Row `_rows[i]` counts `_loads[i]` times in unit `_units[i]`.
+        if self._is_series:
+            self._units, self._rows, self._loads, shared = _waves(codes, rows.side.get("time"), reach)
+        else:
+            self._units = shared = np.unique(rows.side.get("cluster", everyone), return_inverse=True)[1]
+            self._rows, self._loads = everyone, np.ones(len(codes))
+        self._sums = _adder(shared, self._rows, self._loads * self.weights[self._rows], len(codes))
+        self.freedom = max(self._sums.shape[0] - (not self._is_series), 1)
+
+    @classmethod
+    def of(cls, table: Table, rows: Rows | None = None) -> Self | None:
+        """Those of the table's rows, or of `rows` in their place. None if they are independent and alike."""
+        if not table.has_design:
+            return None
+        rows = table.rows() if rows is None else rows
+        is_timed = "time" in table.side and "cluster" not in table.side
+        units = cls(rows, reach_in_time(rows) if is_timed else table.reach or 0, len(table.moments.columns))
+        units._check(table)
+        return units
+
+    def covariance(self, scores: Floats, fitted: int = 0) -> Floats:
+        """That of the weighted sum of the scores of a fit of `fitted` coefficients."""
+        sums, rows = self._sums @ scores, len(scores)
+        spent = (rows - 1) / max(rows - fitted, 1) if fitted else 1.0
+        return np.asarray(sums.T @ sums * (len(sums) / self.freedom * spent))
+
+    def effects(self, scores: Floats, *, pooled: bool = False) -> Floats:
+        """By column, the design effect, at least 1, of the environments' means or of the `pooled` one."""
+        sizes = np.bincount(self._codes) / self._masses
+        centred = scores - (self._members @ scores / self._masses[:, None])[self._codes]
+        plain = (self.weights * sizes[self._codes]) @ np.square(centred)
+        cells = self._cells(scores) * sizes[:, None]
+        found = np.square(cells.sum(axis=1, keepdims=True) if pooled else cells).sum(axis=(0, 1))
+        return np.maximum(found / np.maximum(plain, 1e-300), 1.0)
+
+    def leverages(self, columns: Floats) -> Floats:
+        """For each column, the share of the units' variance that fitting its slope would use up."""
+        effects, count = self.effects(columns, pooled=True), self._layout[1].shape[0]
+        return np.minimum(effects / len(columns), 1 / count)
+
+    @property
+    def contrast_freedom(self) -> float:
+        """The degrees of freedom of a design effect. Units of unequal size give fewer."""
+        return self._layout[3]
+
+    def compare(
+        self, scores: Floats, slopes: Floats, spreads: Floats, intercepts: int, leverage: float = 0.0
+    ) -> tuple[Comparison, Comparison]:
+        """Test that one fit suits all environments: in the first `intercepts` scores, and in the others.
+
+        By environment, `slopes` are minus the derivatives of the weighted sums of scores, and `spreads` their
+        covariances for independent rows. A part with nothing to compare has rank 0.
+        """
+        sizes, axes = np.linalg.eigh(spreads)
+        is_kept = sizes > RANK_TOLERANCE * sizes[:, -1:]
+        whiten = axes / np.sqrt(np.where(is_kept, sizes, np.inf))[:, None]
+        # By environment: the sums themselves, and below them each unit's share in their error.
+        sums = np.concatenate([(self._members @ scores)[None], self._cells(scores)]).swapaxes(0, 1) @ whiten
+        moves = slopes @ whiten
+        own, own_rank = _basis(moves[:, :intercepts])
+        whole, whole_rank = _unexplained(sums, moves)
+        rest, rest_rank = _unexplained(sums - sums @ own.mT @ own, (moves - moves @ own.mT @ own), moves)
+        ranks = own_rank + rest_rank - whole_rank, int(is_kept.sum()) - own_rank - rest_rank
+        left = max(1 - leverage, 1 / self.contrast_freedom)
+        return self._judge(whole - rest, ranks[0], left), self._judge(rest, ranks[1], left)
+
+    def _judge(self, sums: Floats, rank: int, left: float) -> Comparison:
+        units = sums[1:]
+        lengths = np.vecdot(units, units)
+        gram = units @ units.T if len(units) < units.shape[1] else units.T @ units
+        # If some directions vary more than others, the statistic is like one of lower rank (Satterthwaite).
+        own = lengths @ lengths
+        even = (lengths.sum() ** 2 - own) / max(np.vdot(gram, gram) - own, 1e-300)
+        effect = lengths.sum() / max(rank, 1) / left
+        numerator = np.clip(even, 1, rank) if effect > 0.5 else rank
+        return Comparison(sums[0] @ sums[0], rank, max(effect, 1.0), numerator, self.contrast_freedom * left)
+
+    def _cells(self, scores: Floats) -> Floats:
+        """By unit and environment, the weighted sum of scores, less its share of the environment's sum."""
+        adder, shares, stretch, _ = self._layout
+        sums = (adder @ scores).reshape(*shares.shape, -1) - shares[..., None] * (self._members @ scores)
+        return np.asarray(sums * stretch[..., None])
+
+    @cached_property
+    def _layout(self) -> tuple[Any, Floats, Floats, float]:
+        units, count, environments = self._units, self._units.max() + 1, len(self._masses)
+        if count > _POOLS and count * environments * self._width > _MOST_CELLS:
+            units, count = np.random.default_rng(0).permutation(count)[units] % _POOLS, _POOLS
+        cells, loads = units * environments + self._codes[self._rows], self._loads * self.weights[self._rows]
+        masses, squares = (
+            np.bincount(cells, power, count * environments).reshape(count, -1) for power in (loads, loads**2)
+        )
+        # A unit that is a whole environment has nothing to be compared with, so all of its sum is error.
+        shares = masses / self._masses
+        shares[shares > 1 - 1e-9] = 0
+        # A unit's variance, if half of each row's were shared, and so its say in a design effect.
+        variances = squares + masses**2
+        says = (
+            variances
+            / np.maximum(variances.sum(axis=0), 1e-300)
+            @ (1.001 - self._masses / self._masses.sum())
+        )
+        spare = 1.0 if self._is_series else 1 - environments / np.count_nonzero(squares)
+        freedom = max(says.sum() ** 2 / (says @ says) * spare, 1.0)
+        adder = _adder(cells, self._rows, loads, len(self._codes), count * environments)
+        return adder, shares, 1 / np.sqrt(1 - np.maximum(shares, 0)), freedom
+
+    def _check(self, table: Table) -> None:
+        environments, count = len(self._masses), int(self._units.max(initial=-1)) + 1
+        cells = len(np.unique(self._units * environments + self._codes[self._rows]))
+        if self._is_series and "time" in table.side and count < _FEWEST_SPARE:
+            raise InputError(
+                f"The time {quote(table.side['time'])} takes too few values within the environments to show "
+                "how rows depend on each other. For a panel, name its people or firms as the clusters."
+            )
+        if "cluster" in table.side and (count < _FEWEST_UNITS or cells - environments < _FEWEST_SPARE):
+            raise InputError(
+                f"There are too few clusters: {quote(table.side['cluster'])} has {count:,} in "
+                f"{environments:,} environment(s). Chance can be told from a real difference only with "
+                f"{_FEWEST_UNITS} or more, and {_FEWEST_SPARE} beyond the first of each environment."
+            )
+
+
+def _adder(groups: Ints, rows: Ints, loads: Floats, width: int, height: int | None = None) -> Any:
+    """The sparse matrix that sums rows into groups."""
+    from scipy.sparse import csr_array
+
+    return csr_array((loads, (groups, rows)), shape=(height or groups.max(initial=0) + 1, width))
+
+
+def _waves(codes: Ints, times: Floats | None, reach: int) -> tuple[Ints, Ints, Floats, Ints]:
+    """Each environment's slowest cosines, as entries: their unit, row, load, and unit for an estimate.
+
+    A series' sum has about the variance of its sums against these, and they are nearly independent.
+    """
+    parts, count, spans = [], 0, []
+    for rows in np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1]):
+        moments, steps = np.unique(rows if times is None else times[rows], return_inverse=True)
+        waves = int(np.clip(_WAVES_PER_REACH * len(rows) / max(reach, 1), 2, _MOST_WAVES))
+        numbers = np.arange(min(waves, len(moments) - 1))
+        loads = np.cos(np.pi * (numbers[:, None] + 1) * (steps + 0.5) / max(len(moments), 1))
+        loads /= np.sqrt(np.square(loads).sum(axis=1, keepdims=True) * len(numbers) / max(len(rows), 1))
+        own = np.repeat(numbers, len(rows))
+        parts.append((count + own, np.tile(rows, len(numbers)), loads.ravel(), own))
+        count += len(numbers)
+        spans += [(moments[0], moments[-1])] if len(rows) and times is not None else []
+    units, rows, loads, numbers = map(np.concatenate, zip(*parts, strict=True))
+    # Environments that are watched at the same times may share their shocks, which does not average out.
+    spans.sort()
+    is_parallel = any(later[0] < earlier[1] for earlier, later in pairwise(spans))
+    return units, rows, loads, numbers if is_parallel else units
+
+
+def _basis(vectors: Floats, scale: float | None = None) -> tuple[Floats, int]:
+    """Orthonormal rows that span these, padded with zeros, and their number. Leading axes are batches."""
+    sizes, axes = np.linalg.eigh(vectors @ vectors.mT)
+    is_kept = sizes > RANK_TOLERANCE * (sizes[..., -1:] if scale is None else scale)
+    return (axes / np.sqrt(np.where(is_kept, sizes, np.inf))[..., None, :]).mT @ vectors, int(is_kept.sum())
+
+
+def _unexplained(sums: Floats, moves: Floats, whole: Floats | None = None) -> tuple[Floats, int]:
+    """What no shared change of the fit explains, with the environments side by side, and that fit's rank."""
+    sums, flat = (part.swapaxes(0, 1).reshape(part.shape[1], -1) for part in (sums, moves))
+    basis, rank = _basis(flat, None if whole is None else np.square(whole).sum() / whole.shape[1])
+    return sums - sums @ basis.T @ basis, rank
