@@ -134,6 +134,18 @@ def test_dependence_is_noticed_in_streams_and_can_be_denied(tmp_path, monkeypatc
     assert not discover(ci.read_table(path, target="Y", environment="site", independent=True)).table.reach
 
 
+@pytest.mark.parametrize("spelling", ["{}", "p{}"])
+def test_an_id_that_repeats_is_a_cluster(spelling, tmp_path):
+    X, y, sites, side = drawn("unequal clusters")
+    ids = [spelling.format(number) for number in side["clusters"]]
+    frame = pd.DataFrame({"site": sites, "patient_id": ids, "X": X[:, 0], "Y": y})
+    frame.sample(frac=1, random_state=0).to_csv(path := tmp_path / "visits.csv", index=False)
+    table = ci.read_table(path, target="Y", environment="site")
+    assert (table.side, list(table.variables)) == ({"cluster": "patient_id"}, ["X"])
+    assert "taken as a cluster" in table.notes[0]
+    assert not ci.read_table(path, target="Y", environment="site", ignore="patient_id").side
+
+
 def test_a_declared_time_puts_shuffled_rows_in_order():
     X, y, sites, side = drawn("AR 0.8")
     order = np.random.default_rng(0).permutation(len(y))

@@ -4,6 +4,7 @@ import io
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from causalinv.data.candidates import check_target_copies
 from causalinv.data.files.opening import checked_files, open_sheets
 from causalinv.data.files.saved_moments import saved_table
 from causalinv.data.options import ReadOptions
+from causalinv.data.screening.identifiers import with_ids_as_clusters
 from causalinv.data.stream import BlockStream
 
 _LIST_OPTIONS = [each.name for each in fields(ReadOptions) if "Sequence" in str(each.type)]
@@ -53,7 +55,7 @@ def read_table(files: Any, **options: Any) -> Table:
     # pandas is slow to import, and files do not need it.
     from causalinv.data.frames.arguments import read_frames
 
-    return read_frames(files, given.target, given.environment, given)
+    return with_ids_as_clusters(partial(read_frames, files, given.target, given.environment), given)
 
 
 def read_files(
@@ -66,12 +68,16 @@ def read_files(
     paths, check_unchanged = checked_files(paths)
     if any(path.suffix.lower() == ".json" for path in paths):
         return saved_table(paths, options)
-    sheets, notes = open_sheets(paths, options)
-    if needs_environments and options.environment is None and len(sheets) == 1:
-        raise InputError(
-            f"Name the column that holds the environments with {options.remedy('environment')}, or give one "
-            f"file or sheet for each. The columns are {quote_all(filter(None, sheets[0].roles.names))}."
-        )
-    table = stream_table(BlockStream(sheets, options, after_pass=check_unchanged), is_reread=is_reread)
-    check_target_copies(table)
-    return with_weights(replace(table, notes=(*notes, *table.notes)), options.weight_kind)
+
+    def read(options: ReadOptions) -> Table:
+        sheets, notes = open_sheets(paths, options)
+        if needs_environments and options.environment is None and len(sheets) == 1:
+            raise InputError(
+                f"Name the column that holds the environments with {options.remedy('environment')}, or give one "
+                f"file or sheet for each. The columns are {quote_all(filter(None, sheets[0].roles.names))}."
+            )
+        table = stream_table(BlockStream(sheets, options, after_pass=check_unchanged), is_reread=is_reread)
+        check_target_copies(table)
+        return with_weights(replace(table, notes=(*notes, *table.notes)), options.weight_kind)
+
+    return with_ids_as_clusters(read, options)

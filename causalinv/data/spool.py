@@ -44,6 +44,9 @@ class Spool:
     def total(self, summarise: Callable[[Block], Any]) -> Any:
         return total_of(self, summarise, is_parsing=self._file is None)
 
+    def first(self, summarise: Callable[[Block], Any]) -> Any:
+        return self._stream.first(summarise) if self._file is None else summarise(next(iter(self)))
+
     def keeping(self, blocks: Iterator[Block]) -> Iterator[Block]:
         """Pass on all the stream's blocks."""
         self._is_tried, file, starts = True, None, []

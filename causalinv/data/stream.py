@@ -20,7 +20,7 @@ from causalinv.data.columns.labels import Labels, Place
 from causalinv.data.columns.side import side_numbers
 from causalinv.data.defined_columns import DefinedColumns
 from causalinv.data.options import ReadOptions
-from causalinv.data.screening.identifiers import identifiers
+from causalinv.data.screening.identifiers import check_repeated_id, identifiers
 from causalinv.data.screening.spelling import spelling_key
 from causalinv.data.screening.totals import check_labelled_totals, without_summed_rows
 from causalinv.data.sheet import Piece, Sheet
@@ -85,6 +85,8 @@ class BlockStream:
                     defined = (own.name for own in sheet.roles.defined.values())
                     found = identifiers(block, {*block.vouched, *defined, self.options.target})
                     block = replace(block, faults={**found, **block.faults})
+                    if self.options.cluster is None:
+                        check_repeated_id(block)
                 count += len(piece.rows)
                 self.expected_cells = count * len(block.names) / (done or 1)
                 yield block

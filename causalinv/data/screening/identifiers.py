@@ -1,14 +1,18 @@
 """Columns that number the rows or the subjects, and so measure nothing."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from dataclasses import replace
 
 import numpy as np
 
 from causalinv._support.arrays import Floats, Ints
+from causalinv._support.errors import InputError, quote
+from causalinv.core.table import Table
 from causalinv.data.block import Block
 from causalinv.data.columns.column_types import FEW_LEVELS
 from causalinv.data.columns.faults import Fault, Remedy, as_cluster
+from causalinv.data.options import ReadOptions
 
 ID_NAME = re.compile(r"(?i:(.*[\W_])?id|id[\W_].*)|.*[a-z]I[dD]")
 _COUNTER_NAME = re.compile(
@@ -17,6 +21,35 @@ _COUNTER_NAME = re.compile(
 _QUANTITY_NAME = re.compile(
     r"(?i).*(year|month|week|day|date|hour|minute|time|period|dose|age\b|jahr).*|t|yr"
 )
+
+
+class RepeatedId(InputError):
+    """The column of this name says which subject a row is from, and so must be read as the clusters."""
+
+
+def with_ids_as_clusters(read: Callable[[ReadOptions], Table], options: ReadOptions) -> Table:
+    """Call `read`, and again with clusters if it comes upon an ID that repeats."""
+    try:
+        return read(options)
+    except RepeatedId as found:
+        name = found.args[0]
+    table = read(replace(options, cluster=name))
+    note = (
+        f"Column {quote(name)} is an ID that repeats, so rows that share it are taken as a cluster. If they "
+        f"are unrelated, use {options.remedy('ignore', [name])}; if its values are real, "
+        f"{options.remedy('real', [name])}."
+    )
+    return replace(table, notes=(note, *table.notes))
+
+
+def check_repeated_id(block: Block) -> None:
+    """Raise `RepeatedId` if just one column is a plain case of it. Doubtful ones stay faults."""
+    names = [name for name, fault in block.faults.items() if as_cluster(name) in fault.remedies]
+    if len(names) == 1 and (ID_NAME.fullmatch(names[0]) or _COUNTER_NAME.fullmatch(names[0])):
+        # Zeros stand in for a column with more labels than any category has.
+        distinct = len(np.unique(block.values[:, block.names.index(names[0])]))
+        if distinct == 1 or distinct > max(FEW_LEVELS, 2 * len(block.environments.levels)):
+            raise RepeatedId(names[0])
 
 
 def identifiers(block: Block, exempt: Collection[str | None]) -> dict[str, Fault]:
