@@ -44,6 +44,7 @@ def test_the_api_reference_is_current():
         ("college_distance", "score and fcollege are direct causes of ba"),
         ("dental_trial", "Treatment lowers pocket depth by 0.385 mm"),
         ("how_many_environments", "ICP needs"),
+        ("wage_panel", "as wide as independent rows"),
         ("unseen_intervention", "Lowest worst risk"),
     ],
 )

@@ -146,6 +146,16 @@ def test_an_id_that_repeats_is_a_cluster(spelling, tmp_path):
     assert not ci.read_table(path, target="Y", environment="site", ignore="patient_id").side
 
 
+def test_a_panel_sorted_by_person_is_noticed_across_its_years():
+    X, y, years, side = drawn("panel of 6 years")
+    order = np.argsort(side["clusters"], kind="stable")
+    unsaid, declared = (
+        ci.probable_causes(X[order, :1], y[order], years[order], before=["x0"], clusters=clusters)
+        for clusters in (None, side["clusters"][order])
+    )
+    assert (unsaid.high - unsaid.low).item() == pytest.approx((declared.high - declared.low).item(), rel=0.3)
+
+
 def test_a_declared_time_puts_shuffled_rows_in_order():
     X, y, sites, side = drawn("AR 0.8")
     order = np.random.default_rng(0).permutation(len(y))

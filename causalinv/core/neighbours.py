@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -58,23 +59,31 @@ def _reach_in_file(rows: Rows, has_target: bool) -> int:
     rows = rows.take(slice(min(_MOST_ROWS, max(_MOST_CELLS // width, 500))))
     if len(rows.codes) < _FEWEST_ROWS:
         return 0
-    rows = rows.take(np.argsort(rows.codes, kind="stable"))
+    is_mixed = np.count_nonzero(np.diff(rows.codes)) > len(rows.codes) / 4
+    rows = rows.take(order := np.argsort(rows.codes, kind="stable"))
     centred, sizes = _centred(rows.values, rows.codes)
     is_key = _sort_keys(rows)
     watched = [j for j in ([width - 1] if has_target else range(width)) if not is_key[j]]
     if not watched:
         return 0
     series = _noises(centred, is_key, watched)
-    sums = np.cumsum(np.pad(series, ((1, 0), (0, 0))), axis=0)
-    # The first rows of an environment have fewer neighbours.
-    places = np.arange(len(series))
-    firsts = np.searchsorted(rows.codes, rows.codes)
-    bar = np.sqrt(_EVIDENCE**2 + 2 * np.log(len(watched)))
+    bar, is_sorted = np.sqrt(_EVIDENCE**2 + 2 * np.log(len(watched) * (1 + is_mixed))), is_key.any()
+    reach = _seen(series, np.searchsorted(rows.codes, rows.codes), sizes, bar, is_sorted)
+    if not reach and is_mixed:
+        # In a panel by year, a person's rows are neighbours in the file and in no environment.
+        reach = _seen(series[np.argsort(order)], 0, len(series), bar, is_sorted)
+    return reach
+
+
+def _seen(series: Floats, firsts: Ints | int, sizes: Ints | int, bar: float, is_sorted: Any) -> int:
+    """The reach, or 0 if there is no sure sign of dependence. Each row's run begins at its `firsts`."""
+    sums, places = np.zeros((len(series) + 1, series.shape[1])), np.arange(len(series))
+    np.cumsum(series, axis=0, out=sums[1:])
     is_dependent = np.zeros(series.shape[1], dtype=bool)
     for window in _WINDOWS:
         starts = np.maximum(places - window, firsts)
         near = sums[:-1] - sums[starts]
-        if is_key.any():
+        if is_sorted:
             # Sorting leaves a smooth trend, in which rows a little further back are just as alike.
             far = sums[starts] - sums[np.maximum(places - 2 * window, firsts)]
             products = series * (near - far) * (places - 2 * window >= firsts)[:, None]

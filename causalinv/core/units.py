@@ -11,6 +11,7 @@ Longitudinal data analysis using generalized linear models. Lazarus, Lewis, Stoc
 inference: recommendations for practice.
 """
 
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
@@ -66,24 +67,27 @@ class Units:
         self.weights, self._codes, self._width = rows.side.get("weight", np.ones(len(codes))), codes, width
         self._members = _adder(codes, everyone, self.weights, len(codes))
         self._masses = np.maximum(np.bincount(codes, self.weights), 1e-300)
-        self._is_series = "cluster" not in rows.side and (reach > 0 or "time" in rows.side)
+        self._is_series = "cluster" not in rows.side and reach > 0
         # Row `_rows[i]` counts `_loads[i]` times in unit `_units[i]`.
         if self._is_series:
-            self._units, self._rows, self._loads, shared = _waves(codes, rows.side.get("time"), reach)
+            self._units, self._rows, self._loads = _waves(codes, rows.side["time"], reach)
         else:
-            self._units = shared = np.unique(rows.side.get("cluster", everyone), return_inverse=True)[1]
+            self._units = np.unique(rows.side.get("cluster", everyone), return_inverse=True)[1]
             self._rows, self._loads = everyone, np.ones(len(codes))
-        self._sums = _adder(shared, self._rows, self._loads * self.weights[self._rows], len(codes))
+        self._sums = _adder(self._units, self._rows, self._loads * self.weights[self._rows], len(codes))
         self.freedom = max(self._sums.shape[0] - (not self._is_series), 1)
 
     @classmethod
-    def of(cls, table: Table, rows: Rows | None = None) -> Self | None:
-        """Those of the table's rows, or of `rows` in their place. None if they are independent and alike."""
+    def of(cls, table: Table, order: Ints | None = None) -> Self | None:
+        """Those of the table's rows, in this `order` if given. None if they are independent and alike."""
         if not table.has_design:
             return None
-        rows = table.rows() if rows is None else rows
-        is_timed = "time" in table.side and "cluster" not in table.side
-        units = cls(rows, reach_in_time(rows) if is_timed else table.reach or 0, len(table.moments.columns))
+        rows, reach = table.rows(), table.reach or 0
+        if reach:
+            rows = replace(rows, side={**rows.side, "time": np.arange(len(rows.codes), dtype=float)})
+        elif "time" in table.side and "cluster" not in table.side:
+            reach = reach_in_time(rows)
+        units = cls(rows if order is None else rows.take(order), reach, len(table.moments.columns))
         units._check(table)
         return units
 
@@ -164,12 +168,14 @@ class Units:
         shares[shares > 1 - 1e-9] = 0
         # A unit's variance, if half of each row's were shared, and so its say in a design effect.
         variances = squares + masses**2
-        says = (
-            variances
-            / np.maximum(variances.sum(axis=0), 1e-300)
-            @ (1.001 - self._masses / self._masses.sum())
-        )
-        spare = 1.0 if self._is_series else 1 - environments / np.count_nonzero(squares)
+        says = variances / np.maximum(variances.sum(axis=0), 1e-300)
+        others = 1.001 - self._masses / self._masses.sum()
+        says, filled = says * others, np.count_nonzero(squares)
+        if self._is_series:
+            # Comparing environments uses up one sum of each wave that they share.
+            says, spare = says.ravel(), 1 - count / filled if count < filled else 1.0
+        else:
+            says, spare = says.sum(axis=1), 1 - environments / filled
         freedom = max(says.sum() ** 2 / (says @ says) * spare, 1.0)
         adder = _adder(cells, self._rows, loads, len(self._codes), count * environments)
         return adder, shares, 1 / np.sqrt(1 - np.maximum(shares, 0)), freedom
@@ -177,7 +183,7 @@ class Units:
     def _check(self, table: Table) -> None:
         environments, count = len(self._masses), int(self._units.max(initial=-1)) + 1
         cells = len(np.unique(self._units * environments + self._codes[self._rows]))
-        if self._is_series and "time" in table.side and count < _FEWEST_SPARE:
+        if self._is_series and "time" in table.side and cells < _FEWEST_SPARE:
             raise InputError(
                 f"The time {quote(table.side['time'])} takes too few values within the environments to show "
                 "how rows depend on each other. For a panel, name its people or firms as the clusters."
@@ -197,27 +203,26 @@ def _adder(groups: Ints, rows: Ints, loads: Floats, width: int, height: int | No
     return csr_array((loads, (groups, rows)), shape=(height or groups.max(initial=0) + 1, width))
 
 
-def _waves(codes: Ints, times: Floats | None, reach: int) -> tuple[Ints, Ints, Floats, Ints]:
-    """Each environment's slowest cosines, as entries: their unit, row, load, and unit for an estimate.
+def _waves(codes: Ints, times: Floats, reach: int) -> tuple[Ints, Ints, Floats]:
+    """Each environment's slowest cosines, as entries: their unit, their row and their load.
 
     A series' sum has about the variance of its sums against these, and they are nearly independent.
     """
     parts, count, spans = [], 0, []
     for rows in np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1]):
-        moments, steps = np.unique(rows if times is None else times[rows], return_inverse=True)
-        waves = int(np.clip(_WAVES_PER_REACH * len(rows) / max(reach, 1), 2, _MOST_WAVES))
+        moments, steps = np.unique(times[rows], return_inverse=True)
+        waves = int(np.clip(_WAVES_PER_REACH * len(rows) / reach, 2, _MOST_WAVES))
         numbers = np.arange(min(waves, len(moments) - 1))
-        loads = np.cos(np.pi * (numbers[:, None] + 1) * (steps + 0.5) / max(len(moments), 1))
-        loads /= np.sqrt(np.square(loads).sum(axis=1, keepdims=True) * len(numbers) / max(len(rows), 1))
+        loads = np.cos(np.pi * (numbers[:, None] + 1) * (steps + 0.5) / len(moments))
+        loads /= np.sqrt(np.square(loads).sum(axis=1, keepdims=True) * len(numbers) / len(rows))
         own = np.repeat(numbers, len(rows))
         parts.append((count + own, np.tile(rows, len(numbers)), loads.ravel(), own))
         count += len(numbers)
-        spans += [(moments[0], moments[-1])] if len(rows) and times is not None else []
+        spans.append((moments[0], moments[-1]))
     units, rows, loads, numbers = map(np.concatenate, zip(*parts, strict=True))
-    # Environments that are watched at the same times may share their shocks, which does not average out.
-    spans.sort()
-    is_parallel = any(later[0] < earlier[1] for earlier, later in pairwise(spans))
-    return units, rows, loads, numbers if is_parallel else units
+    # Environments that are watched over the same times may share their shocks, and so share their units.
+    is_parallel = any(later[0] < earlier[1] for earlier, later in pairwise(sorted(spans)))
+    return numbers if is_parallel else units, rows, loads
 
 
 def _basis(vectors: Floats, scale: float | None = None) -> tuple[Floats, int]:

@@ -73,8 +73,9 @@ def read_files(
         sheets, notes = open_sheets(paths, options)
         if needs_environments and options.environment is None and len(sheets) == 1:
             raise InputError(
-                f"Name the column that holds the environments with {options.remedy('environment')}, or give one "
-                f"file or sheet for each. The columns are {quote_all(filter(None, sheets[0].roles.names))}."
+                f"Name the column that holds the environments with {options.remedy('environment')}, or give "
+                "one file or sheet for each. The columns are "
+                f"{quote_all(filter(None, sheets[0].roles.names))}."
             )
         table = stream_table(BlockStream(sheets, options, after_pass=check_unchanged), is_reread=is_reread)
         check_target_copies(table)

@@ -11,7 +11,6 @@ from causalinv._support.arrays import Floats, Ints
 from causalinv.core.least_squares import pseudo_inverse
 from causalinv.core.own_intercepts import fit_own_intercepts
 from causalinv.core.precision import RANK_TOLERANCE, pooled_scales, sample_sizes
-from causalinv.core.rows import Rows
 from causalinv.core.table import Table
 from causalinv.core.units import Units
 
@@ -100,7 +99,7 @@ class SiteRegression:
         if family == "continuous":
             outcomes = (values[-1] - moments.pooled.means[0, -1]) / scales[-1]
             start = _GlmRows(design, outcomes, outcomes, bounds, family)
-            return cls._for_design(table, rows.take(order), start, scales[-1] / scales[:-1])
+            return cls._for_design(table, order, start, scales[-1] / scales[:-1])
         outcomes = values[-1] if is_count else 1.0 * (values[-1] > values[-1].min())
         means = np.maximum(
             fit_own_intercepts(design, outcomes[None], bounds, is_count=is_count).means[0], 1e-12
@@ -108,12 +107,13 @@ class SiteRegression:
         scores = np.log(means) if is_count else logit(np.minimum(means, 1 - 1e-12))
         glm = _GlmRows(design, outcomes, scores, bounds, family)
         if table.has_design or "exposure" in table.side:
-            return cls._for_design(table, rows.take(order), glm, 1 / scales[:-1])
+            return cls._for_design(table, order, glm, 1 / scales[:-1])
         return cls(glm.working()[1], 1 / scales[:-1], sizes.sum(), glm)
 
     @classmethod
-    def _for_design(cls, table: Table, rows: Rows, glm: _GlmRows, units: Floats) -> Self:
+    def _for_design(cls, table: Table, order: Ints, glm: _GlmRows, units: Floats) -> Self:
         """Go on from `glm` with the rows' weights and exposure. A rate weighs as much as its exposure."""
+        rows = table.rows().take(order)
         sizes, ones = np.diff(glm.bounds), np.ones(len(rows.codes))
         exposure, weights = rows.side.get("exposure", ones), rows.side.get("weight", ones)
         glm = glm._replace(outcomes=glm.outcomes / exposure, weights=weights * exposure)
@@ -127,7 +127,7 @@ class SiteRegression:
             if np.abs(step * glm.fitted()[1]).max() < 1e-9:
                 break
         sandwich = None
-        if (independent := Units.of(table, rows)) is not None:
+        if (independent := Units.of(table, order)) is not None:
             scores = centred * ((glm.outcomes - glm.fitted()[0]) * exposure)[:, None]
             influences = scores @ pseudo_inverse(scatters.sum(axis=0)[:-1, :-1])
             variances = np.diag(independent.covariance(influences, len(ones) - round(fit.freedom)))

@@ -26,7 +26,7 @@ def design_effects(table: Table, data: Variables) -> Floats:
     if not table.has_design:
         return np.ones(3)
     rows, columns = table.rows(), table.moments.positions(data.columns)
-    units = Units.of(table, rows)
+    units = Units.of(table)
     assert units is not None
     centred = rows.values[:, columns] - table.moments.means[:, columns][rows.codes]
     centred /= np.maximum(centred.std(axis=0), 1e-9 * data.scales)

@@ -44,7 +44,7 @@ class DependentTest(InvarianceTest):
         rows, self._scales = table.rows(), pooled_scales(table.moments)
         self._sorted = sort_rows(rows, table.moments)
         rows, target = rows.take(self._sorted.order), self._sorted.target
-        self._units = Units.of(table, rows) or Units(rows, width=len(self._scales))
+        self._units = Units.of(table, self._sorted.order) or Units(rows, width=len(self._scales))
         self._design, self._codes = np.ascontiguousarray(self._sorted.design.T), rows.codes
         self._exposure = rows.side.get("exposure")
         self._leverages = (
@@ -181,7 +181,7 @@ def allowing(table: Table) -> str:
     found = [word for role, word in words.items() if role in table.side] + ["neighbouring rows"] * bool(
         table.reach
     )
-    return f", allowing for {' and '.join(found)}"
+    return f" (allowing for {' and '.join(found)})"
 
 
 def _widening(part: Comparison) -> float:
