@@ -138,6 +138,4 @@ if __name__ == "__main__":
             print(f"{label:62}", *(f"{share:6.1%}" for share in shares), flush=True)
     for is_declared in (True, False) if not wanted or "Wages" in wanted else ():
         shares = coin_toss(runs, is_declared=is_declared)
-        print(
-            f"Wages; {'declared' if is_declared else 'unsaid'}: a cause {shares[0]:.1%}, rejected {shares[1]:.1%}"
-        )
+        print(f"Wages; {is_declared=}: a cause {shares[0]:.1%}, rejected {shares[1]:.1%}")

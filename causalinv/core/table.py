@@ -212,7 +212,7 @@ class Table:
 
     def over_first_rows(self, summarise: Callable[[Rows], Total]) -> Total | None:
         """`summarise` of the first chunk alone, or None if no row of it is left."""
-        return summarise(self.rows())
+        return summarise(self.sum_over_rows(lambda rows: [rows])[0])
 
     def rows(self) -> Rows:
         """All rows at once, in memory. Prefer `sum_over_rows`, which also serves data larger than memory."""

@@ -155,7 +155,8 @@ def test_too_many_sets_are_refused_at_once():
 
 def test_a_tiny_environment_among_many_is_left_out_with_a_note(shared):
     bike = pd.read_csv(shared / "data/bike_model.csv")
-    icp = ci.ICP().fit(bike[["temp", "hum"]], bike["sqrt_cnt"], environments=bike["dteday"])
+    roles = {"target": "sqrt_cnt", "environment": "dteday", "predictors": ["temp", "hum"]}
+    icp = ci.ICP().fit_table(ci.read_table(bike, **roles, independent=True))
     assert icp.model_rejected_
     assert "left out: '2012-10-29'" in words(icp)
 

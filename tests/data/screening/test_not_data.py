@@ -112,7 +112,7 @@ def test_what_rises_need_not_be_an_id(study, read, values):
 
 def test_one_message_names_every_offending_column(study, read):
     study = study.assign(
-        id=study.index // 2, memo=[f"seen {row // 2}" for row in study.index], age=[30, 41, 999] * 40
+        id=study.index // 40, memo=[f"seen {row // 2}" for row in study.index], age=[30, 41, 999] * 40
     )
     study["income"] = study["income"].astype(object).mask(study.index == 7, "12o")
     with pytest.raises(InputError) as refusal:
