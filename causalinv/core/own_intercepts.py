@@ -73,13 +73,13 @@ def fit_own_intercepts(design: Floats, outcomes: Floats, bounds: Ints, *, is_cou
             weighted = design * weights
             of_slopes[:, a, :, b], mixed[:, :, a, b] = weighted @ design.T, by_environment(weighted).T
             of_levels[:, a, b] = by_environment(weights)
-        mixed, inverses = mixed.reshape(len(sizes), slopes.size, outputs), pseudo_inverse(of_levels)
+        crosses, inverses = mixed.reshape(len(sizes), slopes.size, outputs), pseudo_inverse(of_levels)
         alone = (inverses @ by_environment(outcomes - means).T[..., None])[..., 0]
-        follow = mixed @ inverses
+        follow = crosses @ inverses
         # The ridge hides the round-off that is left of a column which the intercepts absorb.
         curvature = of_slopes.reshape(slopes.size, slopes.size) + 1e-8 * np.eye(slopes.size)
-        curvature -= np.tensordot(follow, mixed, ([0, 2], [0, 2]))
-        gradient = (design @ (outcomes - means).T).ravel() - np.einsum("eia,ea->i", mixed, alone)
+        curvature -= np.tensordot(follow, crosses, ([0, 2], [0, 2]))
+        gradient = (design @ (outcomes - means).T).ravel() - np.einsum("eia,ea->i", crosses, alone)
         step = least_squares(curvature, gradient) if slopes.size else gradient
         previous = loss
         for length in 0.5 ** np.arange(40):

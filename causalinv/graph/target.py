@@ -196,7 +196,8 @@ class ProbableCauses:
     @cached_property
     def _within(self) -> dict[str, tuple[SiteRegression, int]]:
         """By column: its regression within environments, beside the likeliest parents, and its place."""
-        table, found, fitted = self.table, {}, dict[tuple[int, ...], SiteRegression | None]()
+        found: dict[str, tuple[SiteRegression, int]] = {}
+        table, fitted = self.table, dict[tuple[int, ...], SiteRegression | None]()
         sets = [own for own, _ in self.graph.parent_sets(self.target)]
         for name in self._estimated:
             parents = {name, *next((own for own in sets if name in own), sets[0])}

@@ -115,8 +115,8 @@ class Summary:
         writer = csv.writer(text := io.StringIO(), lineterminator="\n")
         for section in self.sections:
             for block in (section.heading, *section.blocks):
-                rows = (block.header, *block.rows) if isinstance(block, Grid) else [[block]]
-                writer.writerows([*map(_spreadsheet_cell, row)] for row in (*rows, []))
+                rows = (block.header, *block.rows, ()) if isinstance(block, Grid) else ([block], ())
+                writer.writerows(map(_spreadsheet_cell, row) for row in rows)
         return text.getvalue()
 
     def to_markdown(self) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError, quote
 from causalinv.data.columns.cells import fold
+from causalinv.data.columns.labels import Place
 
 
 class Source(NamedTuple):
@@ -25,11 +26,11 @@ class Definition(NamedTuple):
     equation: Any
     sources: Mapping[str, Source]
 
-    def evaluate(self, columns: Mapping[str, Floats], place: Callable[[Any], str]) -> Floats:
+    def evaluate(self, columns: Mapping[str, Floats], place: Place) -> Floats:
         """Its value in each row, which is missing if a source is."""
         from causalinv.sem.equations.evaluation import Evaluator
 
-        is_complete = ~np.isnan(list(columns.values())).any(axis=0)
+        is_complete = np.isnan(list(columns.values())).sum(axis=0) == 0
         known = {name: column[is_complete] for name, column in columns.items()}
         values = np.full(len(is_complete), np.nan)
         with np.errstate(all="ignore"):
