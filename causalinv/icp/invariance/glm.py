@@ -101,7 +101,10 @@ class GlmTest(InvarianceTest):
             return totals, slopes, spreads
         lever = without_intercepts(slopes, outputs := len(residuals))
         slopes, spreads = lever @ slopes @ lever.mT, lever @ spreads @ lever.mT
-        spreads[:, :outputs, outputs:] = spreads[:, outputs:, :outputs] = 0
+        for part in (slopes, spreads):
+            part[:, :outputs, outputs:] = part[:, outputs:, :outputs] = 0
+            # Round-off can leave less than nothing of a column that is constant within the environment.
+            np.einsum("eii->ei", part)[...] = np.maximum(np.einsum("eii->ei", part), 0)
         return (lever @ totals[..., None])[..., 0], slopes, spreads
 
     def _score_test(self, chosen: Ints, fit: GlmFit, residuals: Floats, spreads: Floats | None) -> float:
