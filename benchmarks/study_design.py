@@ -20,10 +20,9 @@ from theory_checks import Design, check_predictor, design_environments, general_
 from theory_checks.model_checks import linear_predictors, linear_problem
 from theory_checks.sampling_error import CentredRisks
 
-_SEED = 70_000
+_SEED = 81_000
 _MODELS = 100
-# A design whose first studies stray from its promise gets more, so that chance is not taken for a miss.
-_STUDIES, _MORE_STUDIES, _STRAY = 100, 500, 0.065
+_STUDIES = 200  # A power of 80% is then measured with a standard error of 2.8 points.
 _MOST_COMBINATIONS = 150
 # The designs that brute force tries where none was found, and where one was. ICP's are the quickest to judge.
 _TRIES = {"icp": (10, _MOST_COMBINATIONS), "irm": (2, 20), "general-position": (2, 20)}
@@ -98,9 +97,7 @@ def simulated_power(design: Design, rng: np.random.Generator) -> float:
     column = model.sem.nodes.index(model.target)
     others = [node for node in model.sem.nodes if node != model.target]
     parents = {f"x{others.index(name)}" for name in model.sem.parents(model.target)}
-    for seed in range(_STUDIES + _MORE_STUDIES):
-        if seed == _STUDIES and abs(np.mean(successes) - needed.power) < _STRAY:
-            break
+    for _ in range(_STUDIES):
         values, codes = sample_arrays(model.environments, needed.rows, rng)
         X, y = np.delete(values, column, axis=1), values[:, column]
         if design.goal == "icp":
@@ -118,19 +115,15 @@ def main(goals: list[str]) -> None:
             model, allowed, at_once = random_task(seed)
             power = 0.8 if goal == "icp" or seed % 10 == 0 else None
             design = design_environments(model, allowed, goal=goal, at_once=at_once, power=power, budget=10)
-            tally[design.status] += 1
-            tally["beaten"] += is_beaten(design, model, allowed, at_once)
-            tally["not confirmed"] += design.status == "found" and not reaches(design.model, goal)
-            if design.rows_needed and design.rows_needed.rows:
-                gaps.append(
-                    100 * (simulated_power(design, np.random.default_rng(seed)) - design.rows_needed.power)
-                )
-            print(
-                f"\r{goal}: {dict(tally)}, worst gap {max(gaps, key=abs, default=0):.1f}",
-                end="",
-                file=sys.stderr,
-            )
-        print(f"\n{goal}: {dict(tally)}; power less its promise in {len(gaps)} designs:", end=" ")
+            outcomes = [design.status, *["beaten"] * is_beaten(design, model, allowed, at_once)]
+            if design.status == "found" and not reaches(design.model, goal):
+                outcomes.append("not confirmed")
+            tally.update(outcomes)
+            if (needed := design.rows_needed) and needed.rows:
+                gaps.append(100 * (simulated_power(design, np.random.default_rng(seed)) - needed.power))
+                outcomes.append(f"{needed.rows} rows, {gaps[-1]:+.1f} points")
+            print(goal, seed, ", ".join(outcomes), file=sys.stderr)
+        print(f"{goal}: {dict(tally)}; power less its promise in {len(gaps)} designs:", end=" ")
         print(f"mean {np.mean(gaps):.1f} points, from {min(gaps):.1f} to {max(gaps):.1f}", flush=True)
 
 
