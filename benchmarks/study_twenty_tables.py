@@ -146,7 +146,7 @@ STUDIES = [
     (
         "plm/Grunfeld",
         "panel of firms",
-        f"--target inv --environment firm --time year {earlier('value capital')} --own-intercepts",
+        f"--target inv --environment firm --cluster firm {earlier('value capital')} --own-intercepts",
         "value",
         ols("inv ~ value + capital + C(firm)", "firm"),
         "value",

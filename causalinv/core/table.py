@@ -50,6 +50,8 @@ class Table:
         How many rows apart undeclared dependence was seen: 0 for none, and None if nobody has looked.
     own_intercepts
         Whether tests and graphs let every environment have its own level, and compare only the rest.
+    environments_are_clusters
+        Whether the user named them so. An effect is then only as sure as the environments agree on it.
     """
 
     moments: Moments
@@ -63,6 +65,7 @@ class Table:
     side: Mapping[str, str] = field(default_factory=dict)
     reach: int | None = None
     own_intercepts: bool = False
+    environments_are_clusters: bool = False
 
     @staticmethod
     def from_moments(

@@ -8,8 +8,11 @@ import numpy as np
 
 from causalinv._support.errors import InputError, check_choice, option, quote, quote_all
 from causalinv.core.precision import RANK_TOLERANCE, pooled_scales
+from causalinv.core.rows import Rows
 from causalinv.core.table import Table
 from causalinv.graph.knowledge import Knowledge
+
+_FEWEST_SITES = 5
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,31 @@ class KnownRoles:
 def _names(given: Any) -> tuple[str, ...]:
     is_one = isinstance(given, str) or not isinstance(given, Iterable)
     return () if given is None else tuple(dict.fromkeys(map(str, [given] if is_one else given)))
+
+
+def with_sites_as_clusters(table: Table) -> Table:
+    """For own intercepts: if each environment is one cluster, keep that for the effects' intervals alone.
+
+    That is the usual model of a panel. No test of invariance could tell such a cluster from its environment.
+    """
+    count = len(table.moments.environments)
+    if "cluster" not in table.side or count < _FEWEST_SITES:
+        return table
+    rows = table.rows()
+    clusters = np.unique(rows.side["cluster"], return_inverse=True)[1]
+    if not clusters.max() + 1 == count == len(np.unique(clusters * count + rows.codes)):
+        return table
+    note = "The clusters are the environments, so an effect's interval allows for its differing among them."
+    return table.converted(
+        _without_clusters,
+        side={role: name for role, name in table.side.items() if role != "cluster"},
+        environments_are_clusters=True,
+        notes=(*table.notes, note),
+    )
+
+
+def _without_clusters(rows: Rows) -> Rows:
+    return replace(rows, side={role: own for role, own in rows.side.items() if role != "cluster"})
 
 
 def with_own_intercepts(table: Table, own_intercepts: Any) -> Table:

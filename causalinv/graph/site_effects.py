@@ -1,18 +1,18 @@
 """Effects within environments: their common value, each environment's own, and whether those differ."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import expit, fdtrc, logit, stdtrit
+from scipy.special import chdtri, expit, fdtrc, logit, stdtrit
 
-from causalinv._support.arrays import Floats, Ints
+from causalinv._support.arrays import Bools, Floats, Ints
 from causalinv.core.least_squares import pseudo_inverse
 from causalinv.core.own_intercepts import fit_own_intercepts
 from causalinv.core.precision import RANK_TOLERANCE, pooled_scales, sample_sizes
 from causalinv.core.table import Table
-from causalinv.core.units import Units
+from causalinv.core.units import DESIGN, Units
 
 # Past so many cells, a logistic or Poisson regression is not refitted.
 _MOST_CELLS = 20_000_000
@@ -73,6 +73,9 @@ class SiteRegression:
         What turns each column's slope into the user's units.
     sandwich
         For dependent or weighted rows: the common fit, with the variances that its independent units show.
+        They are NaN for a column that the dependence does not concern.
+    between
+        The same with the environments as the units, if they are the clusters.
     """
 
     scatters: Floats
@@ -80,16 +83,18 @@ class SiteRegression:
     rows: float
     glm: _GlmRows | None = None
     sandwich: _Fit | None = None
+    between: _Fit | None = None
 
     @classmethod
     def of(cls, table: Table, columns: Sequence[int], family: str) -> Self | None:
         """None if this family has no single slope, or needs rows that are not at hand."""
         moments, chosen, is_count = table.moments, [*columns, -1], family == "count"
         scales, sizes = pooled_scales(moments)[chosen], sample_sizes(moments)
-        if family == "continuous" and not (table.has_design and table.has_rows):
+        has_design = table.has_design or table.environments_are_clusters
+        if family == "continuous" and not (has_design and table.has_rows):
             scatters = moments.covariances[:, chosen][:, :, chosen] * sizes[:, None, None]
             return cls(scatters / np.outer(scales, scales), scales[-1] / scales[:-1], sizes.sum())
-        is_too_large = sizes.sum() * len(moments.columns) > _MOST_CELLS and not table.has_design
+        is_too_large = sizes.sum() * len(moments.columns) > _MOST_CELLS and not has_design
         if family not in ("continuous", "binary", "count") or not table.has_rows or is_too_large:
             return None
         rows = table.rows()
@@ -106,7 +111,7 @@ class SiteRegression:
         )
         scores = np.log(means) if is_count else logit(np.minimum(means, 1 - 1e-12))
         glm = _GlmRows(design, outcomes, scores, bounds, family)
-        if table.has_design or "exposure" in table.side:
+        if has_design or "exposure" in table.side:
             return cls._for_design(table, order, glm, 1 / scales[:-1])
         return cls(glm.working()[1], 1 / scales[:-1], sizes.sum(), glm)
 
@@ -126,21 +131,32 @@ class SiteRegression:
             glm = glm._replace(scores=glm.scores + (step if glm.family == "continuous" else step.clip(-3, 3)))
             if np.abs(step * glm.fitted()[1]).max() < 1e-9:
                 break
-        sandwich = None
-        if (independent := Units.of(table, order)) is not None:
-            scores = centred * ((glm.outcomes - glm.fitted()[0]) * exposure)[:, None]
-            influences = scores @ pseudo_inverse(scatters.sum(axis=0)[:-1, :-1])
+        levers = centred @ pseudo_inverse(scatters.sum(axis=0)[:-1, :-1])
+        influences = levers * ((glm.outcomes - glm.fitted()[0]) * exposure)[:, None]
+
+        def shown_by(independent: Units) -> _Fit:
             variances = np.diag(independent.covariance(influences, len(ones) - round(fit.freedom)))
-            sandwich = fit._replace(variances=variances + 0 * fit.variances, freedom=independent.freedom)
+            return fit._replace(variances=variances + 0 * fit.variances, freedom=independent.freedom)
+
+        sandwich = between = None
+        if (independent := Units.of(table, order)) is not None:
+            sandwich = shown_by(independent)
+            if not table.side.keys() & DESIGN:
+                sandwich.variances[_is_shuffled(levers, independent)] = np.nan
+        if table.environments_are_clusters:
+            between = shown_by(Units(replace(rows, side={**rows.side, "cluster": rows.codes * 1.0})))
         # An environment's own slope is no surer for its rows' weighing more than those of the others.
         glm = glm._replace(weights=glm.weights * np.repeat(sizes / np.bincount(rows.codes, weights), sizes))
-        return cls(glm.working()[1], units, len(ones), None if glm.family == "continuous" else glm, sandwich)
+        return cls(
+            glm.working()[1], units, len(ones), None if glm.family == "continuous" else glm, sandwich, between
+        )
 
     def common(self, j: int, alpha: float) -> tuple[float, float, float]:
         """The slope, and the two ends of its interval."""
         fit = self._solve(self.scatters.sum(axis=0))
-        fit = fit if self.sandwich is None else fit._replace(slopes=self.sandwich.slopes)
-        effect, low, high = self._intervals(fit, j, alpha)[j] * self.units[j]
+        shown = self.between or self.sandwich
+        fit = fit if shown is None else fit._replace(slopes=shown.slopes)
+        effect, low, high = replace(self, sandwich=shown)._intervals(fit, j, alpha)[j] * self.units[j]
         return float(effect), float(low), float(high)
 
     def heterogeneity(self, j: int) -> float:
@@ -205,7 +221,7 @@ class SiteRegression:
 
     def _noise(self, fit: _Fit, j: int) -> tuple[float, float]:
         """Its variance and degrees of freedom. Counts may vary more than Poisson's law allows."""
-        if self.sandwich is not None:
+        if self.sandwich is not None and not np.isnan(self.sandwich.variances[j]):
             plain = self._solve(self.scatters.sum(axis=0)).variances[j]
             return self.sandwich.variances[j] / plain, self.sandwich.freedom
         if self.glm is not None and not self.glm.is_count:
@@ -216,3 +232,13 @@ class SiteRegression:
         noise, freedom = self._noise(fit, j)
         reach = stdtrit(freedom, 1 - alpha / 2) * np.sqrt(fit.variances * noise)
         return fit.slopes[:, None] + np.outer(reach, [0, -1, 1])
+
+
+def _is_shuffled(columns: Floats, independent: Units) -> Bools:
+    """Whether each column shows no likeness among neighbouring rows, as a randomised arm shows none.
+
+    However alike the neighbours' noise is, it then adds nothing to the variance of the column's slope.
+    """
+    products, freedom = columns[1:] * columns[:-1], independent.contrast_freedom
+    is_unlike_next = products.sum(axis=0) <= 1.645 * np.sqrt(np.square(products).sum(axis=0))
+    return is_unlike_next & (independent.effects(columns, pooled=True) <= chdtri(freedom, 0.05) / freedom)

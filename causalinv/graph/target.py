@@ -9,19 +9,22 @@ import numpy as np
 import pandas as pd
 
 from causalinv.core.neighbours import with_neighbours
+from causalinv.core.precision import sample_sizes
 from causalinv.core.table import Table
 from causalinv.data import as_table
 from causalinv.data.candidates import causal_candidates
 from causalinv.data.coded_categories import with_codes_as_categories
 from causalinv.graph.learning import learn_around
 from causalinv.graph.result import LearnedGraph
-from causalinv.graph.roles import KnownRoles, with_own_intercepts
+from causalinv.graph.roles import KnownRoles, with_own_intercepts, with_sites_as_clusters
 from causalinv.graph.site_effects import SiteRegression
 
 # An effect is estimated for a variable that is at least this probably a cause.
 _ESTIMATED = 0.05
 # So are the effects of the first so many that the user adjusts for, or declares to come before the target.
 _MOST_DECLARED = 60
+# The usual rule for a regression's size. Of a binary target, the rows of its rarer class count.
+_ROWS_PER_SLOPE = 10
 
 
 def probable_causes(
@@ -40,7 +43,8 @@ def probable_causes(
     This is the ``probable_causes_`` of `causalinv.ICP` without the search, so it is quick on wide tables and
     takes a single environment too. The options are those of `causalinv.ICP` and of its `fit`.
     """
-    table = with_neighbours(as_table(X, y, environments, **side))
+    table = as_table(X, y, environments, **side)
+    table = with_neighbours(with_sites_as_clusters(table) if own_intercepts is True else table)
     is_count = "exposure" in table.side
     table = with_codes_as_categories(table, target_too=not is_count)
     known = KnownRoles.of(table.variables, before, after, adjust)
@@ -184,6 +188,22 @@ class ProbableCauses:
         pairs = [pair for pair in self.graph.confounded if self.target in pair]
         return [name for name in self.variables if any(name in pair for pair in pairs)]
 
+    @property
+    def covariates(self) -> list[str]:
+        """What the regression behind an effect usually holds: the likeliest causes, and any baseline."""
+        held = {*self.graph.parent_sets(self.target)[0][0], *self._baseline}
+        return [name for name in self.variables if name in held]
+
+    @cached_property
+    def _baseline(self) -> list[str]:
+        """The variables declared earlier, if the rows can bear them all, so that the data need not choose."""
+        table, names = self.table, [name for name in self.known.before if name in self.table.variables]
+        rows = float(sample_sizes(table.moments).sum())
+        if (values := table.moments.binary.get(self.target)) and self._family == "binary":
+            share = (table.moments.pooled.means[0, -1] - values[0]) / (values[1] - values[0])
+            rows *= min(share, 1 - share)
+        return names if sum(len(table.variables[name]) for name in names) * _ROWS_PER_SLOPE <= rows else []
+
     @cached_property
     def _estimated(self) -> list[str]:
         declared = (*self.known.adjust, *self.known.before)[:_MOST_DECLARED]
@@ -200,7 +220,7 @@ class ProbableCauses:
         table, fitted = self.table, dict[tuple[int, ...], SiteRegression | None]()
         sets = [own for own, _ in self.graph.parent_sets(self.target)]
         for name in self._estimated:
-            parents = {name, *next((own for own in sets if name in own), sets[0])}
+            parents = {name, *self._baseline, *next((own for own in sets if name in own), sets[0])}
             columns = tuple(sorted(column for parent in parents for column in table.variables[parent]))
             if columns not in fitted:
                 fitted[columns] = SiteRegression.of(table, columns, self._family)

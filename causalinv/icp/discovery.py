@@ -15,7 +15,7 @@ from causalinv.core.table import Table
 from causalinv.data import as_table
 from causalinv.data.candidates import causal_candidates
 from causalinv.data.coded_categories import with_codes_as_categories
-from causalinv.graph.roles import KnownRoles, with_own_intercepts
+from causalinv.graph.roles import KnownRoles, with_own_intercepts, with_sites_as_clusters
 from causalinv.graph.target import ProbableCauses
 from causalinv.icp.environments import comparable
 from causalinv.icp.invariance.choice import choose_test
@@ -61,7 +61,8 @@ def discover(
     if not table.variables:
         raise InputError("There is no predictor to search among.")
 
-    whole = _with_dependence(comparable(table), test)
+    table = comparable(table)
+    whole = _with_dependence(with_sites_as_clusters(table) if own_intercepts is True else table, test)
     if test in ("robust", "mean") and model is None:  # the others take the columns as they are given
         whole = with_codes_as_categories(whole, target_too=family == "auto" and "exposure" not in whole.side)
     known = KnownRoles.of(whole.variables, before, after, adjust)

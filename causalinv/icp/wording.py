@@ -137,7 +137,7 @@ def _variables(found: Verdicts) -> list[str | Grid]:
             f"if it is a cause, with a {_confidence(found)} interval."
         )
         given = [
-            *probable.graph.parent_sets(probable.target)[0][0],
+            *probable.covariates,
             *["the environment"] * probable.is_site_adjusted,
         ]
         legend += f" Its regression includes {some_of(given)}." if given else ""

@@ -155,9 +155,7 @@ def test_a_trial_matches_the_site_adjusted_fit(source, target, site, arm, baseli
     X = rows[[treatment, *baseline]]
     icp = ci.ICP(before=list(X), own_intercepts=own_intercepts).fit(X, rows[target], environments=rows[site])
     probable = icp.discovery_.probable
-    sets = [own for own, _ in probable.graph.parent_sets(target)]
-    given = next((own for own in sets if treatment in own), (treatment, *sets[0]))
-    design = pd.get_dummies(rows[[*given, site]].astype({site: str}), prefix_sep="=", drop_first=True)
+    design = pd.get_dummies(rows[[*X, site]].astype({site: str}), prefix_sep="=", drop_first=True)
     design = sm.add_constant(design.astype(float))
     if target == "outcome":
         fit = sm.GLM(rows[target] == "1_yes", design, sm.families.Binomial()).fit()
@@ -167,3 +165,13 @@ def test_a_trial_matches_the_site_adjusted_fit(source, target, site, arm, baseli
         (fit.params[arm], *fit.conf_int().loc[arm]), rel=1e-4
     )
     assert icp.effects_.loc[arm, "effect"] == pytest.approx(about, rel=0.08)
+
+
+def test_sites_that_are_the_clusters_give_the_usual_panel_fit():
+    rows = data("lme4", "sleepstudy")
+    icp = ci.ICP(before="Days", own_intercepts=True)
+    icp.fit(rows[["Days"]], rows["Reaction"], environments=rows["Subject"], clusters=rows["Subject"])
+    grouped = {"cov_type": "cluster", "cov_kwds": {"groups": rows["Subject"]}, "use_t": True}
+    fit = smf.ols("Reaction ~ Days + C(Subject)", rows).fit(**grouped)
+    np.testing.assert_allclose(icp.effects_.loc["Days", ["low", "high"]], fit.conf_int().loc["Days"])
+    assert icp.effects_.loc["Days", "pvalue"] < 0.05
