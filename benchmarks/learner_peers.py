@@ -1,9 +1,9 @@
 """EILLS and DRIG, written from their papers' objectives, as baselines for the causal predictor.
 
-Each returns a predictor for every γ of a grid: the coefficients, and then the intercept.
+`eills` and `drig` return a predictor for every γ of a grid: the coefficients, and then the intercept.
 """
 
-from itertools import product
+from itertools import combinations
 
 import numpy as np
 
@@ -16,17 +16,28 @@ def eills(risks: QuadraticRisks, gammas: tuple[float, ...]) -> np.ndarray:
     It minimises mean_e [R_e(v) + γ·Σ_{j: v_j ≠ 0} E_e[x_j·residual]²].
     """
     best, lowest = np.zeros((len(gammas), risks.dimension)), np.full(len(gammas), np.inf)
-    for marks in product((False, True), repeat=risks.dimension - 1):
-        support = np.flatnonzero([*marks, True])
-        grams, crosses = risks.second_moments[:, support][:, :, support], risks.cross_moments[:, support]
-        weights = np.array(gammas)[:, None]
+    weights, intercept = np.array(gammas)[:, None, None], risks.dimension - 1
+    for size in range(risks.dimension):
+        supports = np.array([(*own, intercept) for own in combinations(range(intercept), size)])
+        grams = risks.second_moments[:, supports[:, :, None], supports[:, None]]
+        crosses = risks.cross_moments[:, supports]
         form = grams.mean(axis=0) + weights[..., None] * (grams @ grams).mean(axis=0)
-        pull = crosses.mean(axis=0) + weights * (grams @ crosses[..., None]).mean(axis=0)[:, 0]
+        pull = crosses.mean(axis=0) + weights * (grams @ crosses[..., None]).mean(axis=0)[..., 0]
         v = np.linalg.solve(form, pull[..., None])[..., 0]
-        values = weights[:, 0] * np.mean(np.sum(crosses**2, axis=1)) - np.vecdot(v, pull)
-        for at in np.flatnonzero(values < lowest):
-            lowest[at], best[at], best[at, support] = values[at], 0, v[at]
+        values = weights[..., 0] * np.sum(crosses**2, axis=2).mean(axis=0) - np.vecdot(v, pull)
+        for at, own in enumerate(values.argmin(axis=1)):
+            if values[at, own] < lowest[at]:
+                lowest[at], best[at], best[at, supports[own]] = values[at, own], 0, v[at, own]
     return best
+
+
+def chosen_eills(risks: QuadraticRisks, gammas: tuple[float, ...]) -> np.ndarray:
+    """EILLS at the one γ whose worst risk is lowest when each environment is left out in turn."""
+    moments, held_out = (risks.second_moments, risks.cross_moments, risks.target_moments), []
+    for left_out in range(len(risks.target_moments)):
+        rest = QuadraticRisks(*(np.delete(each, left_out, axis=0) for each in moments))
+        held_out.append(risks.values(eills(rest, gammas))[:, left_out])
+    return eills(risks, gammas)[np.max(held_out, axis=0).argmin()]
 
 
 def drig(risks: QuadraticRisks, gammas: tuple[float, ...]) -> np.ndarray:

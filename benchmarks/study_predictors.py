@@ -12,12 +12,12 @@ import pandas as pd
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 import causalinv as ci
-from benchmarks.learner_peers import drig, eills
+from benchmarks.learner_peers import chosen_eills, drig, eills
 from benchmarks.parts import run_parts
 from causalinv.core.risks import QuadraticRisks
 from theory_checks.experiments.replication import Records, replicate
 
-SEED = 3141
+SEED = 5807
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 GAMMAS = (1.0, 2.0, 5.0, 10.0, 30.0, 100.0, 1000.0)
 
@@ -25,12 +25,22 @@ GAMMAS = (1.0, 2.0, 5.0, 10.0, 30.0, 100.0, 1000.0)
 def sems() -> pd.DataFrame:
     """Random SEMs of 10 predictors, 40 runs: the median worst unseen risk, over the true causal predictor's.
 
-    EILLS and DRIG get, with hindsight, the γ that is best for each row.
+    EILLS and DRIG get, with hindsight, the γ that is best for each row. "eills, chosen" gets in each run the γ
+    with the lowest worst risk in a training environment left out, as a user could choose it.
     """
     grid = {"noise": ("normal", "student", "lognormal"), "environments": (3, 8)}
     runs = replicate(_sem_trial, grid, runs=40, random_state=SEED, n_jobs=-1)
-    medians = runs.groupby(["method", "gamma", "environments", "noise"])["risk"].median()
-    return medians.groupby(["method", "environments", "noise"]).min().unstack("method")
+    return _sem_table(runs)
+
+
+def _sem_table(runs: pd.DataFrame) -> pd.DataFrame:
+    """A run's risk is either near 1 or many times that, so a median jumps. The share near 1 is steadier."""
+    groups = runs.assign(near=runs["risk"] < 1.2).groupby(["method", "gamma", "environments", "noise"])
+    best = {
+        "median": groups["risk"].median().groupby(["method", "environments", "noise"]).min(),
+        "share under 1.2": groups["near"].mean().groupby(["method", "environments", "noise"]).max(),
+    }
+    return pd.concat(best).unstack("method")
 
 
 def _sem_trial(generator: np.random.Generator, noise: str, environments: int) -> Records:
@@ -54,7 +64,10 @@ def _sem_trial(generator: np.random.Generator, noise: str, environments: int) ->
         records += [
             {"method": peer.__name__, "gamma": g, "risk": r} for g, r in zip(GAMMAS, risks, strict=True)
         ]
-    return records
+    return [
+        *records,
+        {"method": "eills, chosen", "gamma": 0, "risk": new.values(chosen_eills(seen, GAMMAS)).max()},
+    ]
 
 
 def _real_problems() -> list[tuple[pd.DataFrame, str, str]]:
