@@ -25,8 +25,8 @@ GAMMAS = (1.0, 2.0, 5.0, 10.0, 30.0, 100.0, 1000.0)
 def sems() -> pd.DataFrame:
     """Random SEMs of 10 predictors, 40 runs: the median worst unseen risk, over the true causal predictor's.
 
-    EILLS and DRIG get, with hindsight, the γ that is best for each row. "eills, chosen" gets in each run the γ
-    with the lowest worst risk in a training environment left out, as a user could choose it.
+    EILLS and DRIG get, with hindsight, the γ that is best for each row. "eills, chosen" gets in each run
+    the γ with the lowest worst risk in a training environment left out, as a user could choose it.
     """
     grid = {"noise": ("normal", "student", "lognormal"), "environments": (3, 8)}
     runs = replicate(_sem_trial, grid, runs=40, random_state=SEED, n_jobs=-1)

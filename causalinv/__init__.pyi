@@ -9,7 +9,6 @@ from .icp.active import suggest_intervention as suggest_intervention
 from .icp.discovery import invariance_pvalue as invariance_pvalue
 from .icp.estimator import ICP as ICP
 from .icp.minimal_sets import minimal_invariant_sets as minimal_invariant_sets
-from .icp.stabilised import StabilisedRegression as StabilisedRegression
 from .learners.compare.held_out import coefficient_path as coefficient_path
 from .learners.compare.held_out import compare as compare
 from .learners.compare.held_out import compare_on_model as compare_on_model

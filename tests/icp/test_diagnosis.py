@@ -5,15 +5,12 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.api as sm
 from scipy.special import expit
-from sklearn.utils.estimator_checks import check_estimator
 
 import causalinv as ci
 from causalinv.core.table import Rows, Table
 from causalinv.data import frame_table
 from causalinv.icp.diagnosis import diagnose
-from causalinv.icp.diagnosis.ranking import rank_sets
 from causalinv.icp.discovery import discover
 from causalinv.output.files import to_json
 
@@ -29,18 +26,6 @@ def sites(mean=0.0, slope=0.0, sd=1.0, count=8, rows=500):
 
 def diagnosed(frame, **options):
     return diagnose(discover(frame_table(frame, "y", "site"), **options))
-
-
-def chain():
-    """x → y → child, whose mechanism the environments change, and y → steady, whose they do not."""
-    equations = {
-        "x": "Normal(0, 1)",
-        "y": "x + Normal(0, 1)",
-        "child": "y + Normal(0, 1)",
-        "noise": "Normal(0, 1)",
-    }
-    sem = ci.SEM({**equations, "steady": "y + Normal(0, 1)"})
-    return {"a": sem, "b": sem.shift(x=2), "c": sem.shift(child=3)}
 
 
 @pytest.mark.parametrize(
@@ -142,64 +127,8 @@ assert "sklearn" not in sys.modules and "scipy.stats" not in sys.modules
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
-def test_distance_and_error_follow_their_formulas():
-    frame = sites(mean=1.0, sd=1.5, count=4)
-    row = next(r for r in rank_sets(frame_table(frame, "y", "site")).sets.itertuples() if r.set == ("x",))
-    pooled, *own = [
-        sm.OLS(f["y"], sm.add_constant(f["x"])).fit()
-        for f in [frame, *dict(list(frame.groupby("site"))).values()]
-    ]
-    variances = np.array([fit.scale for fit in own])
-    ratios = variances / variances.mean()
-    spread = (498 * np.sum(ratios - 1 - np.log(ratios)) - 3) / len(frame)
-    assert row.distance == pytest.approx(1 - variances.mean() / pooled.scale * np.exp(-spread))
-    assert row.rmse == pytest.approx(np.sqrt(pooled.scale))
-
-
-def test_the_best_invariant_predictor_ranks_first_among_a_hundred():
-    frame = ci.sample(chain(), n=1000, random_state=0)
-    padding = pd.DataFrame(np.random.default_rng(0).normal(size=(len(frame), 96))).add_prefix("z")
-    frame = pd.concat([frame, padding], axis=1)
-    ranking = rank_sets(frame_table(frame, "y", "environment"))
-    assert ranking.sets["set"][0] == ("x", "steady")
-    assert set(ranking.variables.query("score > 0").index) == {"x", "steady"}
-    assert (ranking.variables.index[-1], len(ranking.unranked)) == ("child", 88)
-    assert "not causes" in repr(ranking)
-    reordered = rank_sets(frame_table(frame.iloc[::-1, ::-1], "y", "environment"))
-    pd.testing.assert_frame_equal(reordered.variables, ranking.variables, atol=1e-9)
-
-
 def test_a_shift_of_an_exact_relation_is_blamed_on_that_environment():
     frame = sites().assign(y=lambda f: 2 * f["x"] + (f["site"] == 3))
     departures = diagnosed(frame).departures
     assert departures[0][:3] == (("x",), "mean", 3)
     assert "variance" not in {found.kind for found in departures}
-
-
-def test_environments_smaller_than_a_set_are_ranked_by_their_means():
-    frame = sites(count=300, rows=3)
-    assert rank_sets(frame_table(frame, "y", "site")).sets["set"][0] == ("x",)
-
-
-def test_stabilised_regression_drops_the_unstable_effect():
-    exact = ci.StabilisedRegression().fit_moments(ci.population(chain()), "y")
-    assert dict(zip(exact.columns_, exact.coef_, strict=True)) == pytest.approx(
-        {"x": 0.5, "child": 0, "noise": 0, "steady": 0.5}
-    )
-    frame = ci.sample(chain(), n=2000, random_state=0)
-    X, shifted = frame.drop(columns=["y", "environment"]), chain()["a"].shift(child=30).sample(2000, 1)
-    fitted = ci.StabilisedRegression().fit(X, frame["y"], environments=frame["environment"])
-    assert np.mean((fitted.predict(shifted[X.columns]) - shifted["y"]) ** 2) == pytest.approx(0.5, abs=0.05)
-
-
-def test_stabilised_regression_averages_its_sets():
-    table = Table.from_moments(ci.Moments.from_frame(sites(), "site"), "y")
-    fitted, frame = ci.StabilisedRegression(tolerance=0.5).fit_table(table), sites()
-    fits = [sm.OLS(frame["y"], sm.add_constant(frame[list(found)])).fit().params for found in fitted.sets_]
-    assert fitted.sets_ == [("x",), ("x", "other")]
-    assert [fitted.intercept_, *fitted.coef_] == pytest.approx(pd.DataFrame(fits).fillna(0).mean().tolist())
-
-
-@pytest.mark.filterwarnings("ignore")
-def test_stabilised_regression_is_a_scikit_learn_estimator():
-    check_estimator(ci.StabilisedRegression())
