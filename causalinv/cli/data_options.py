@@ -89,6 +89,7 @@ class VariableOptions(_FileOptions):
     """Where the data are and how to read them, for a command that singles out no target."""
 
     target: Annotated[None, Parameter(parse=False)] = field(default=None, kw_only=True)
+    order: Annotated[None, Parameter(parse=False)] = field(default=None, kw_only=True)
 
 
 _Unused = Annotated[Any, Parameter(parse=False)]
@@ -111,6 +112,7 @@ class NewRowsOptions(_FileOptions):
     predictors: _Unused = None
     ignore: _Unused = ()
     categorical: _Unused = ()
+    order: _Unused = None
     bins: _Unused = None
     keep_environments: _Unused = None
     drop_missing: _Unused = False

@@ -17,7 +17,7 @@ def discover(
     *,
     alpha: float = 0.05,
     test: Literal["robust", "classic", "mean", "ks"] = "robust",
-    family: Literal["auto", "continuous", "binary", "multiclass", "count"] = "auto",
+    family: Literal["auto", "continuous", "binary", "multiclass", "count", "ordinal", "survival"] = "auto",
     search: Literal["auto", "exhaustive", "pruned"] = "auto",
     budget: int | None = None,
     max_size: int | None = None,
@@ -48,7 +48,7 @@ def discover(
         robust compares intercepts, slopes and variances, and allows for heavy tails. mean lets the
         environments change the target's noise. classic and ks reproduce the R package.
     family
-        The kind of target. auto tells from its values.
+        The kind of target. auto tells from its values, and from --order and --event.
     search
         exhaustive tests every set. pruned finds the same causes by branch and bound. auto is exhaustive
         while that takes seconds.

@@ -47,6 +47,7 @@ def fit(
     export
         Also write the summary to this .csv, .md or .tex file.
     """
+    from causalinv.data.screening.survival_pairs import check_survival_pair
     from causalinv.learners.compare.held_out import compare_table
     from causalinv.output.files import to_json
 
@@ -56,6 +57,7 @@ def fit(
     if anchors and data.predictors is not None:
         data = replace(data, predictors=list(dict.fromkeys([*data.predictors, *anchors])))
     table = data.read(needs_environments=not anchors)
+    check_survival_pair(table)
     comparison = compare_table(table, method, loss=loss, anchors=anchors or ())
     if save is not None:
         name = _method_to_save(comparison)

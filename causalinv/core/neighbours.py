@@ -55,8 +55,10 @@ def reach_in_time(rows: Rows) -> int:
 
 
 def _reach_in_file(rows: Rows, has_target: bool) -> int:
+    rows = rows.take(slice(min(_MOST_ROWS, max(_MOST_CELLS // rows.values.shape[1], 500))))
+    if "event" in rows.side:  # a file may list its censored rows last
+        rows = rows.with_values(np.column_stack([rows.side["event"], rows.values]))
     width = rows.values.shape[1]
-    rows = rows.take(slice(min(_MOST_ROWS, max(_MOST_CELLS // width, 500))))
     if len(rows.codes) < _FEWEST_ROWS:
         return 0
     is_mixed = np.count_nonzero(np.diff(rows.codes)) > len(rows.codes) / 4

@@ -35,6 +35,8 @@ class Table:
         The target's sorted distinct values, or None if there are many or they are not known.
     target_is_label
         Whether the target was text or booleans. Its column then holds positions in `target_levels`.
+    target_order
+        The `target_levels` from the lowest to the highest, if the target is ordinal.
     notes
         What the reader left out or changed, for the user to see.
     has_target
@@ -58,6 +60,7 @@ class Table:
     variables: dict[str, tuple[int, ...]]
     target_levels: tuple[Hashable, ...] | None = None
     target_is_label: bool = False
+    target_order: tuple[Hashable, ...] | None = None
     notes: tuple[str, ...] = ()
     has_target: bool = True
     is_named: bool = True
@@ -168,6 +171,7 @@ class Table:
             return self
         names, moments = (*self.variables, self.target), self.moments
         roles: dict[str, Any] = {"has_target": False, "target_levels": None, "target_is_label": False}
+        roles["target_order"] = None
         if not self.target_is_label or self.target_levels is None:
             return replace(self, variables=Encoding(names, self.levels).variables, **roles)
         encoding = Encoding(names, {**self.levels, self.target: self.target_levels})

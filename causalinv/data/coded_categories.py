@@ -7,6 +7,7 @@ import numpy as np
 from causalinv._support.arrays import Floats, Ints
 from causalinv._support.errors import option, quote
 from causalinv.core.encoding import Encoding
+from causalinv.core.ranks.target import rank_family, with_normal_scores
 from causalinv.core.table import Rows, Table
 
 # Codes are whole numbers from 0 to this.
@@ -25,7 +26,8 @@ def with_codes_as_categories(table: Table, *, target_too: bool) -> Table:
     """
     if not table.has_rows:
         return table
-    levels = {name: own for name, own in _nonlinear_codes(table).items() if name not in table.vouched}
+    codes, target_too = _nonlinear_codes(with_normal_scores(table)), target_too and not rank_family(table)
+    levels = {name: own for name, own in codes.items() if name not in table.vouched}
     notes = [
         f"Column {quote(name)} has only the values {', '.join(map(str, own))}, and the target is not "
         "linear in them, so it is taken as a category."
@@ -38,7 +40,8 @@ def with_codes_as_categories(table: Table, *, target_too: bool) -> Table:
     if is_coded:
         notes.append(
             f"The target has only the values {', '.join(map(str, classes))}, and these are taken as classes. "
-            f"For a line through them, use {option('family', 'continuous')}."
+            f"If they are grades, use {option('family', 'ordinal')}, and for a line through them "
+            f"{option('family', 'continuous')}."
         )
     if not notes:
         return table

@@ -29,7 +29,8 @@ class ReadOptions:
     exposure
         For a target of counts, the column that says over how much time or how many people each was counted.
     event
-        For a target that is a survival time, the column that says if the event was seen or the row censored.
+        For a target that is a survival time, the column that is 1 where the event was seen and 0 where the
+        row was censored. For another coding, name the event's value too: status=dead.
     independent
         Take the rows as independent, even if neighbours look alike.
     predictors
@@ -40,6 +41,9 @@ class ReadOptions:
         New columns, each as "NAME = EQUATION", such as "lgdp = log(gdp)". Any other option may name them.
     categorical
         Columns whose values are labels, exactly as written, even if they look like numbers.
+    order
+        The target's values from the lowest to the highest, such as mild moderate severe. The search for
+        causes then takes it as ordinal.
     missing
         Values that stand for a missing one: 999 in any variable, or age=999 in that column.
     real
@@ -76,6 +80,7 @@ class ReadOptions:
     ignore: Sequence[str] = ()
     define: Sequence[str] = ()
     categorical: Sequence[str] = ()
+    order: Sequence[str] | None = None
     missing: Sequence[str] = ()
     real: Sequence[str] = ()
     bins: int | None = None

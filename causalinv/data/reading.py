@@ -18,6 +18,7 @@ from causalinv.data.files.saved_moments import saved_table
 from causalinv.data.options import ReadOptions
 from causalinv.data.screening.identifiers import with_ids_as_clusters
 from causalinv.data.stream import BlockStream
+from causalinv.data.target_order import with_target_order
 
 _LIST_OPTIONS = [each.name for each in fields(ReadOptions) if "Sequence" in str(each.type)]
 
@@ -67,7 +68,7 @@ def read_files(
     """
     paths, check_unchanged = checked_files(paths)
     if any(path.suffix.lower() == ".json" for path in paths):
-        return saved_table(paths, options)
+        return with_target_order(saved_table(paths, options), options.order)
 
     def read(options: ReadOptions) -> Table:
         sheets, notes = open_sheets(paths, options)
@@ -79,6 +80,7 @@ def read_files(
             )
         table = stream_table(BlockStream(sheets, options, after_pass=check_unchanged), is_reread=is_reread)
         check_target_copies(table)
+        table = with_target_order(table, options.order, sheets[0].target_order())
         return with_weights(replace(table, notes=(*notes, *table.notes)), options.weight_kind)
 
     return with_ids_as_clusters(read, options)

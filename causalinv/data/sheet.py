@@ -1,6 +1,6 @@
 """What every reader gives: a sheet, which is one table with its header found, and its rows in pieces."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -66,6 +66,10 @@ class Sheet:
     is_typed: ClassVar[bool] = True
     # Whether the rows are in memory anyway, so that nothing is gained by streaming them.
     is_held: ClassVar[bool] = False
+
+    def target_order(self) -> Sequence[Hashable]:
+        """The target's labels in their order, if its type is an ordered category."""
+        return ()
 
     def pieces(self) -> Iterator[Piece]:
         """Read the rows below the header, from the start."""

@@ -9,6 +9,8 @@ from scipy.special import expit
 from causalinv._support.arrays import Floats
 from causalinv.core.glm import regress
 from causalinv.core.labels import positions_of
+from causalinv.core.least_squares import least_squares
+from causalinv.core.ranks.target import rank_model
 from causalinv.core.table import Rows, Table
 from causalinv.graph import mechanism as row
 from causalinv.graph.variables import Variables
@@ -27,7 +29,7 @@ def rows_for_fits(table: Table, data: Variables) -> Rows | None:
     if (
         not table.has_rows
         or not (data.links.any() or table.has_design)
-        or moments.counts.sum() * len(moments.columns) > _MOST_CELLS
+        or (moments.counts.sum() * len(moments.columns) > _MOST_CELLS and "rank" not in table.side)
     ):
         return None
     rows = table.rows()
@@ -37,7 +39,7 @@ def rows_for_fits(table: Table, data: Variables) -> Rows | None:
 
 @dataclass(frozen=True, eq=False)
 class WorkingMoments:
-    """A binary or count variable's regressions, each restated as the weighted least squares that it solves.
+    """A binary, count or ranked variable's regressions, each as the weighted least squares that it solves.
 
     That is the last step of iteratively reweighted least squares. Its *working response* is linear in the
     parents, with the regression's own slopes, so environments can be compared as for any other variable.
@@ -77,17 +79,29 @@ class WorkingMoments:
         # A rate over a longer exposure is as much surer as the mean of more rows.
         given = np.ones(len(codes)) * rows.side.get("weight", 1) * rows.side.get("exposure", 1)
         given *= (is_in.sum(axis=0) / (given @ is_in))[codes]
-        scores = design @ regress(design, target[:, None], data.links[output], given, ridge=RIDGE).coef[:, 0]
-        fitted = np.exp(scores) if data.links[output] == row.LOG else expit(scores)
-        weights = np.maximum(fitted if data.links[output] == row.LOG else fitted * (1 - fitted), 1e-12)
-        values = np.column_stack([rows.values[:, inputs], scores + (target - fitted) / weights])
-        misfits, weights = given * np.square(target - fitted) / weights, given * weights
+        if (link := data.links[output]) == row.RANKED:
+            design = design[:, :-1]  # the baseline is the last environment's intercept
+            fit = rank_model(rows, 0 * codes).fit(design.T)
+            scores = design @ fit.parameters[: design.shape[1]]
+            residuals, weights = fit.residuals, fit.curvatures
+        else:
+            scores = design @ regress(design, target[:, None], link, given, ridge=RIDGE).coef[:, 0]
+            fitted = np.exp(scores) if link == row.LOG else expit(scores)
+            residuals, weights = target - fitted, fitted if link == row.LOG else fitted * (1 - fitted)
+        weights = np.maximum(weights, 1e-12)
+        values = np.column_stack([rows.values[:, inputs], scores + residuals / weights])
+        misfits, weights = given * residuals**2 / weights, given * weights
         shares = is_in.T * weights / (weights @ is_in)[:, None]
         means, counts = shares @ values, is_in.sum(axis=0).astype(float)
         centred = values - means[codes]
         covariances = np.stack([(centred.T * own) @ centred for own in shares], axis=-1)
         # A borrowed row, as in `Variables`, and noise that is no less than the model says.
         covariances += np.average(covariances, axis=-1, weights=counts)[..., None] / counts
+        if link == row.RANKED:
+            # One early event can have a huge working response, so the noise is just what the model says.
+            crosses = covariances[-1, :-1].T
+            explained = np.vecdot(crosses, least_squares(covariances[:-1, :-1].T, crosses)) if inputs else 0
+            covariances[-1, -1], misfits = explained, 0 * misfits
         covariances[-1, -1] += np.maximum(counts - misfits @ is_in, 0) / (weights @ is_in)
         covariances[np.diag_indices(len(covariances))] += 1e-11
         return covariances, np.ascontiguousarray(means.T), counts

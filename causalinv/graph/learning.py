@@ -11,6 +11,7 @@ from causalinv.core.neighbours import with_neighbours
 from causalinv.core.table import Table
 from causalinv.core.units import DESIGN
 from causalinv.data.candidates import causal_candidates
+from causalinv.data.screening.survival_pairs import survival_notes
 from causalinv.graph.candidates import forward_selection
 from causalinv.graph.confounding import without_confounded
 from causalinv.graph.glm import WorkingMoments
@@ -40,7 +41,7 @@ def learn_graph(table: Table, knowledge: Knowledge | None = None, n_jobs: int | 
     knowledge.check(list(table.variables), table.moments.environments)
     table.allow_side("A graph with no target", *DESIGN)
     screened = causal_candidates(table := with_neighbours(table))
-    table, data = replace(table, notes=screened.notes), prepare(screened)
+    table, data = replace(table, notes=(*screened.notes, *survival_notes(screened))), prepare(screened)
     data.left_out.update({name: SCREENED for name in table.variables if name not in screened.variables})
     knowledge.check_left_out(data.left_out)
     if len(data.names) < 2:
@@ -61,7 +62,7 @@ def learn_around(
 
     `is_count` gives the target a log-linear mean.
     """
-    table.allow_side("The graph", *DESIGN, *["exposure"] * is_count)
+    table.allow_side("The graph", "rank", *DESIGN, *["exposure"] * is_count)
     table = as_rate(with_neighbours(table))
     target, table, knowledge = table.target, table.without_target(), knowledge or Knowledge()
     knowledge.check(list(table.variables), table.moments.environments)

@@ -15,8 +15,10 @@ import numpy as np
 
 from causalinv._support.arrays import Bools, Floats, Ints
 from causalinv._support.compiling import hot, step
-from causalinv.core.glm import LINEAR, LOG, LOGISTIC  # noqa: F401  The graph takes all links from here.
+from causalinv.core.glm import LINEAR, LOG, LOGISTIC
 
+# The normal scores of a censored time or a grade: linear in the parents, with no noise that can change.
+RANKED = -1
 # A categorical child is scored in two steps: its columns' own regressions, and its contrasts' changes.
 OWN_FITS_ONLY, CHANGES_ONLY = 3, 4
 # Only the changes count, and the column is on its link's scale already.
@@ -95,7 +97,7 @@ def fit_mechanism(
     score = _fit_each_alone(scratch, count, sizes, fits)
     if link == OWN_FITS_ONLY:
         return score
-    if link != LINEAR and link != WORKING:
+    if link in (LOGISTIC, LOG):
         _move_to_link_scale(moments, count, sizes, link, fits)
     _share_slopes(moments, count, sizes, is_known, solved, fits)
     _share_level_and_noise(moments, scratch, count, sizes, link, is_known, solved, fits)

@@ -4,9 +4,10 @@ from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 
+from causalinv._support.errors import InputError, quote
 from causalinv.core.labels import in_order, level_columns
 from causalinv.core.moments import Moments
-from causalinv.graph.mechanism import LINEAR
+from causalinv.graph.mechanism import LINEAR, RANKED
 from causalinv.graph.regressions import Equation
 from causalinv.graph.variables import Variables
 from causalinv.sem import SEM, Model
@@ -57,6 +58,10 @@ def _expression(
     def rounded(value: float, negligible: float = 0.0) -> float:
         return float(f"{value:.{digits}g}") if abs(value) > negligible else 0.0
 
+    if data.links[columns[0]] == RANKED:
+        raise InputError(
+            f"A model file has no equation for {quote(name)}, a survival time or ordinal target."
+        )
     if data.links[columns[0]] == LINEAR and len(columns) == 1:
         level, sd = rounded(levels[0], spread), rounded(equation.sds[e], spread)
         noise = Noise(Normal(), (Constant(level), Constant(sd)), 0) if sd else Constant(level)

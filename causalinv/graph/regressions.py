@@ -8,6 +8,7 @@ import numpy as np
 from causalinv._support.arrays import Bools, Floats
 from causalinv.core.glm import coefficients
 from causalinv.core.least_squares import least_squares
+from causalinv.core.ranks.target import rank_model
 from causalinv.core.table import Rows
 from causalinv.core.units import Units
 from causalinv.graph import mechanism as row
@@ -131,6 +132,14 @@ def _from_rows(
     features, targets, count = rows.values[:, inputs], rows.values[:, outputs], len(inputs)
     groups = np.cumsum(own.level) * own.level
     is_sharing = ~own.slopes[rows.codes]
+    if link == row.RANKED:  # it has no equation to simulate from, so the usual slopes are all that is needed
+        model = rank_model(rows, groups[rows.codes], is_sharing)
+        fit = model.fit(features.T)
+        usual, errors = (
+            fit.parameters[:count, None],
+            model.errors(features.T, fit, units, is_sharing)[:, None],
+        )
+        return usual, errors, np.tile(usual, (len(groups), 1, 1)), np.zeros((len(groups), 1))
     design = np.hstack([features, groups[rows.codes, None] == np.arange(groups.max() + 1)])
     if link == row.LOG:  # the graph holds a count as a rate
         targets = targets * rows.side.get("exposure", np.ones(len(targets)))[:, None]

@@ -10,11 +10,14 @@ import pandas as pd
 
 from causalinv.core.neighbours import with_neighbours
 from causalinv.core.precision import sample_sizes
+from causalinv.core.ranks.target import rank_family, with_normal_scores
 from causalinv.core.table import Table
 from causalinv.data import as_table
 from causalinv.data.candidates import causal_candidates
 from causalinv.data.coded_categories import with_codes_as_categories
+from causalinv.data.screening.survival_pairs import check_survival_pair
 from causalinv.graph.learning import learn_around
+from causalinv.graph.rank_effects import RankRegression
 from causalinv.graph.result import LearnedGraph
 from causalinv.graph.roles import KnownRoles, with_own_intercepts, with_sites_as_clusters
 from causalinv.graph.site_effects import SiteRegression
@@ -25,6 +28,8 @@ _ESTIMATED = 0.05
 _MOST_DECLARED = 60
 # The usual rule for a regression's size. Of a binary target, the rows of its rarer class count.
 _ROWS_PER_SLOPE = 10
+
+_Regression = SiteRegression | RankRegression
 
 
 def probable_causes(
@@ -45,6 +50,7 @@ def probable_causes(
     """
     table = as_table(X, y, environments, **side)
     table = with_neighbours(with_sites_as_clusters(table) if own_intercepts is True else table)
+    check_survival_pair(table)
     is_count = "exposure" in table.side
     table = with_codes_as_categories(table, target_too=not is_count)
     known = KnownRoles.of(table.variables, before, after, adjust)
@@ -83,7 +89,7 @@ class ProbableCauses:
     def graph(self) -> LearnedGraph:
         """Over the target's neighbourhood, which on a narrow table is all of it."""
         knowledge = self.known.knowledge(self.table)
-        return learn_around(self.table, is_count=self.is_count, knowledge=knowledge, n_jobs=self.n_jobs)
+        return learn_around(self._scored, is_count=self.is_count, knowledge=knowledge, n_jobs=self.n_jobs)
 
     @cached_property
     def probabilities(self) -> dict[str, float]:
@@ -214,19 +220,27 @@ class ProbableCauses:
         ]
 
     @cached_property
-    def _within(self) -> dict[str, tuple[SiteRegression, int]]:
+    def _within(self) -> dict[str, tuple[_Regression, int]]:
         """By column: its regression within environments, beside the likeliest parents, and its place."""
-        found: dict[str, tuple[SiteRegression, int]] = {}
-        table, fitted = self.table, dict[tuple[int, ...], SiteRegression | None]()
+        found: dict[str, tuple[_Regression, int]] = {}
+        table, fitted = self.table, dict[tuple[int, ...], _Regression | None]()
         sets = [own for own, _ in self.graph.parent_sets(self.target)]
         for name in self._estimated:
             parents = {name, *self._baseline, *next((own for own in sets if name in own), sets[0])}
             columns = tuple(sorted(column for parent in parents for column in table.variables[parent]))
             if columns not in fitted:
-                fitted[columns] = SiteRegression.of(table, columns, self._family)
+                fitted[columns] = (
+                    RankRegression(self._scored, columns)
+                    if rank_family(table)
+                    else SiteRegression.of(table, columns, self._family)
+                )
             if fit := fitted[columns]:
                 found |= {table.moments.columns[c]: (fit, columns.index(c)) for c in table.variables[name]}
         return found
+
+    @cached_property
+    def _scored(self) -> Table:
+        return with_normal_scores(self.table)
 
     @property
     def _family(self) -> str:
@@ -237,4 +251,4 @@ class ProbableCauses:
     def __getstate__(self) -> dict[str, Any]:
         """Fit all that needs the rows, and then leave them behind."""
         fitted = {name: getattr(self, name) for name in ("effects", "heterogeneity", "by_environment")}
-        return {**fitted, **vars(self), "table": self.table.without_rows(), "_within": {}}
+        return {**fitted, **vars(self), "table": self.table.without_rows(), "_within": {}, "_scored": None}

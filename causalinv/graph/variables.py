@@ -11,7 +11,7 @@ from causalinv._support.arrays import Bools, Floats, Ints
 from causalinv._support.errors import InputError, quote, quote_all
 from causalinv.core.precision import RANK_TOLERANCE, pooled_scales, sample_sizes
 from causalinv.core.table import Table
-from causalinv.graph.mechanism import LINEAR, LOG, LOGISTIC, SMALL_ENVIRONMENT
+from causalinv.graph.mechanism import LINEAR, LOG, LOGISTIC, RANKED, SMALL_ENVIRONMENT
 
 _ROWS_TO_BE_HELD = 10
 _RIDGE = 1e-11
@@ -114,7 +114,9 @@ def prepare(table: Table, counts: Iterable[str] = (), keep: str | None = None) -
     columns = [moments.columns[column] for column in kept]
     is_steady, links = np.diag(within) <= RANK_TOLERANCE, np.full(len(kept), LINEAR)
     for column, name in enumerate(columns):
-        if name in ranges and (not is_steady[column] or name not in groups):
+        if name == table.side.get("rank"):
+            links[column] = RANKED
+        elif name in ranges and (not is_steady[column] or name not in groups):
             # A link function needs the column from 0 to 1, or in counts, and a mean that is off the edge.
             (low, high), links[column] = ranges[name], LOGISTIC if name in moments.binary else LOG
             factor = scales[column] / (high - low)

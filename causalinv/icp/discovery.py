@@ -11,10 +11,13 @@ import numpy as np
 from causalinv._support.errors import InputError, check_choice, option, quote, quote_all
 from causalinv._support.parameters import check_jobs, check_whole
 from causalinv.core.neighbours import with_neighbours
+from causalinv.core.ranks.target import with_normal_scores
 from causalinv.core.table import Table
 from causalinv.data import as_table
 from causalinv.data.candidates import causal_candidates
 from causalinv.data.coded_categories import with_codes_as_categories
+from causalinv.data.screening.survival_pairs import check_survival_pair
+from causalinv.data.target_order import ordered_for
 from causalinv.graph.roles import KnownRoles, with_own_intercepts, with_sites_as_clusters
 from causalinv.graph.target import ProbableCauses
 from causalinv.icp.environments import comparable
@@ -61,7 +64,8 @@ def discover(
     if not table.variables:
         raise InputError("There is no predictor to search among.")
 
-    table = comparable(table)
+    check_survival_pair(table)
+    table = comparable(_ordered(table, test, family, model))
     whole = _with_dependence(with_sites_as_clusters(table) if own_intercepts is True else table, test)
     if test in ("robust", "mean") and model is None:  # the others take the columns as they are given
         whole = with_codes_as_categories(whole, target_too=family == "auto" and "exposure" not in whole.side)
@@ -73,7 +77,7 @@ def discover(
         raise InputError(" ".join(["No predictor is left to search among.", *table.notes]))
     restrictions = []
     if preselect is not None and preselect < len(table.variables):
-        kept = {*most_predictive(table, preselect), *known.adjust}
+        kept = {*most_predictive(with_normal_scores(table), preselect), *known.adjust}
         table = table.derive(predictors=[name for name in table.variables if name in kept])
         restrictions.append(f"the predictors that forward selection chose ({quote_all(table.variables)})")
     if not all(table.variables.values()):  # in saved Moments, a category of one level has no columns
@@ -141,6 +145,12 @@ def _with_dependence(table: Table, test: str | Callable[..., float]) -> Table:
     return with_neighbours(table) if test in ("robust", "mean") else replace(table, reach=0)
 
 
+def _ordered(table: Table, test: object, family: str, model: Any) -> Table:
+    """Only the default test uses the order of a target's labels. Unasked, the others take them as classes."""
+    is_default = test in ("robust", "mean") and model is None
+    return ordered_for(table, family if is_default or family != "auto" else "multiclass")
+
+
 def _guided(plan: Search, probable: ProbableCauses, names: list[str], confirms: bool) -> Search:
     """Start branch and bound from the graph's likeliest sets, and spare it the proofs that would be moot."""
     place = {name: position for position, name in enumerate(names)}
@@ -165,7 +175,7 @@ def invariance_pvalue(
 
     X may have no columns. The options are those of `causalinv.ICP`, and `side` has those of its `fit`.
     """
-    table = _with_dependence(comparable(as_table(X, y, environments, **side)), test)
-    table = with_own_intercepts(table, own_intercepts)
+    table = _ordered(as_table(X, y, environments, **side), test, family, model)
+    table = with_own_intercepts(_with_dependence(comparable(table), test), own_intercepts)
     chosen, columns = choose_test(table, test, family, model), range(len(table.moments.columns) - 1)
     return max(each(columns).pvalue for each in (chosen, chosen.alternative) if each is not None)

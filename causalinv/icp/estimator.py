@@ -34,8 +34,9 @@ class ICP(EnvironmentEstimator):
         environments change the target's noise. "classic" and "ks" reproduce the R package. Or a function
         of (X, y, environments) that returns a p-value.
     family
-        The kind of target: "continuous", "binary", "multiclass" or "count". "auto" tells from its values,
-        and lets a count be log-linear or linear in its causes.
+        The kind of target: "continuous", "binary", "multiclass", "count", "ordinal" or "survival". "auto"
+        tells from its values and type, and from the `events` of `fit`. It lets a count be log-linear or
+        linear in its causes.
     model
         A scikit-learn regressor or classifier to use in place of the linear model.
     search

@@ -22,7 +22,10 @@ from causalinv.output.summary import (
 _SHOWN_SETS = 8
 # Every variable is listed up to the first number. Beyond, only those of note, up to the second.
 _ALL_LISTED, _MOST_LISTED = 12, 40
-_SCALES = {"count": "the log of the mean of {}"}
+_SCALES = {
+    "survival": "the log hazard (a log hazard ratio: above 0, the event comes sooner)",
+    "count": "the log of the mean of {}",
+}
 
 
 def summarise(found: Verdicts) -> Summary:
@@ -100,6 +103,10 @@ def effect_scale(found: Verdicts) -> str:
     target, levels = found.table.target, found.table.target_levels or ()
     if found.test.family == "binary":
         return f"the log odds that {target} is {format_cell(levels[-1])}"
+    if found.test.family == "ordinal":
+        order = [format_cell(level) for level in found.table.target_order or ()]
+        shown = " < ".join(order if len(order) <= _SHOWN_SETS else [*order[:2], "…", order[-1]])
+        return f"the cumulative log odds of a higher {target} ({shown})"
     return _SCALES.get(found.test.family, "{}").format(target)
 
 

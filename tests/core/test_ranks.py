@@ -3,6 +3,9 @@
 import numpy as np
 import pytest
 from statsmodels.duration.hazard_regression import PHReg
+from statsmodels.genmod.families import Binomial
+from statsmodels.genmod.families.links import CLogLog
+from statsmodels.genmod.generalized_linear_model import GLM
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 from causalinv.core.ranks.cox import Cox
@@ -22,10 +25,10 @@ def errors(fit):
 
 
 @pytest.mark.parametrize("strata", [1, 3])
-@pytest.mark.parametrize("digits", [0, 9])
+@pytest.mark.parametrize("digits", [2, 9])
 def test_cox_matches_phreg_with_and_without_ties(strata, digits):
     rng, X, codes, linear = draw(strata)
-    times, events = np.round(5 * rng.exponential(np.exp(-linear)), digits), rng.random(ROWS) < 0.7
+    times, events = np.round(8 * rng.exponential(np.exp(-linear)), digits), rng.random(ROWS) < 0.7
     model = Cox(times, events, codes, np.ones(ROWS))
     fit, theirs = model.fit(X.T), PHReg(times, X, events, strata=codes, ties="efron").fit()
     assert fit.parameters == pytest.approx(theirs.params, abs=1e-5)
@@ -34,6 +37,25 @@ def test_cox_matches_phreg_with_and_without_ties(strata, digits):
     parts = model.information_by_stratum(X.T, fit, np.searchsorted(codes, np.arange(strata + 1)))
     first = PHReg(times[codes == 0], X[codes == 0], events[codes == 0], ties="efron")
     assert parts[0] == pytest.approx(-first.hessian(fit.parameters))
+
+
+def test_many_ties_get_the_exact_likelihood_of_grouped_times():
+    rng, X, codes, linear = draw(1)
+    times = np.minimum(np.ceil(3 * rng.exponential(np.exp(-linear))), 4)
+    events = (rng.random(ROWS) < 0.7) | (times == 4)
+    fit = Cox(times, events, codes, np.ones(ROWS)).fit(X.T)
+    # One binary outcome for each row and period. The last period, which nobody outlives, says nothing.
+    rows, periods = np.nonzero(times[:, None] > np.arange(3))
+    outcomes, design = events[rows] & (times[rows] == periods + 1), np.c_[X[rows], np.eye(3)[periods]]
+    theirs = GLM(outcomes, design, family=Binomial(CLogLog())).fit(method="newton")
+    assert fit.parameters == pytest.approx(theirs.params[:3], abs=1e-5)
+    assert errors(fit) == pytest.approx(theirs.bse[:3], rel=1e-4)
+
+
+def test_no_events_leave_the_slopes_undetermined():
+    _, X, codes, _ = draw(1)
+    model = Cox(X[:, 0], codes > 0, codes, np.ones(ROWS))
+    assert model.errors(X.T, model.fit(X.T)).min() > 100
 
 
 @pytest.mark.parametrize("strata", [1, 3])

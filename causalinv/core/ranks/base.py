@@ -10,11 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from causalinv._support.arrays import Floats
+from causalinv._support.arrays import Bools, Floats
 from causalinv.core.newton import newton
+from causalinv.core.units import Units
 
 # On standardised slopes. It keeps them finite where a column alone puts the rows in order.
 _RIDGE = 1e-5
+# A standardised slope with a larger standard error is undetermined, or on its way to infinity.
+UNDETERMINED = 30.0
 
 
 class RankFit(NamedTuple):
@@ -49,7 +52,7 @@ class RankModel(ABC):
 
     def fit(self, design: Floats) -> RankFit:
         """Maximise the likelihood."""
-        evaluate, slopes = self._likelihood(design), len(design)
+        evaluate, slopes = self.likelihood(design), len(design)
         start = np.append(np.zeros(slopes), self._first_baseline)
         ridge, latest = _RIDGE * (np.arange(len(start)) < slopes), [evaluate(start)]
 
@@ -66,10 +69,21 @@ class RankModel(ABC):
         with np.errstate(all="ignore"):  # a trial step may overflow, and is then shortened
             return at(newton(objective, lambda point: at(point).hessian + np.diag(ridge), start)[0])
 
+    def errors(
+        self, design: Floats, fit: RankFit, units: Units | None = None, used: Bools | bool = True
+    ) -> Floats:
+        """The slopes' standard errors, as any `units` show them. That of an undetermined one is huge."""
+        inverse = np.linalg.inv(fit.information(len(design)) + _RIDGE * np.eye(len(design)))
+        variances = np.diag(inverse)
+        if units is not None:
+            shown = np.diag(units.covariance((inverse @ self.row_scores(design, fit) * used).T))
+            variances = np.where(variances < UNDETERMINED**2, shown, variances)
+        return np.sqrt(variances)
+
     @abstractmethod
     def row_scores(self, design: Floats, fit: RankFit) -> Floats:
         """Each row's unweighted share of the slopes' scores, net of its pull on the baseline. As `design`."""
 
     @abstractmethod
-    def _likelihood(self, design: Floats) -> Callable[[Floats], RankFit]:
+    def likelihood(self, design: Floats) -> Callable[[Floats], RankFit]:
         """The model on this design, as a function of its parameters."""

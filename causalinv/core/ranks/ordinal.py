@@ -1,6 +1,7 @@
 """Proportional odds for ordered classes."""
 
 from collections.abc import Callable
+from math import prod
 
 import numpy as np
 from scipy.special import expit, logit
@@ -41,11 +42,13 @@ class ProportionalOdds(RankModel):
         # How far the baseline follows each slope, spread over the cells.
         follows = np.linalg.solve(fit.hessian[count:, count:], fit.hessian[count:, :count]).T
         moves = np.pad(follows[:, None, :cuts], [(0, 0), (0, 0), (1, 1)])
-        moves = (moves + np.pad(follows[:, cuts:, None], [(0, 0), (1, 0), (0, 0)])).reshape(count, -1)
+        moves = (moves + np.pad(follows[:, cuts:, None], [(0, 0), (1, 0), (0, 0)])).reshape(
+            count, prod(self._shape)
+        )
         lower, upper = moves[:, self._cells[0]], moves[:, self._cells[1]]
         return design * fit.residuals + lower * (below[0] + of_gap) - upper * (1 - below[1] + of_gap)
 
-    def _likelihood(self, design: Floats) -> Callable[[Floats], RankFit]:
+    def likelihood(self, design: Floats) -> Callable[[Floats], RankFit]:
         count, cuts, weights, sizes = len(design), self._shape[1] - 2, self._weights, self._sizes[1:-1]
         differences = np.diff(np.eye(cuts), axis=0)
         own, shifts = slice(count, count + cuts), slice(count + cuts, None)
@@ -80,7 +83,7 @@ class ProportionalOdds(RankModel):
         return expit(cells[self._cells] - point[:count] @ design), np.diff(cuts)
 
     def _by_cell(self, values: Floats) -> Floats:
-        size = self._shape[0] * self._shape[1]
+        size = prod(self._shape)
         return np.bincount(self._cells.ravel(), values.ravel(), size).reshape(self._shape).astype(float)
 
     def _totals(self, values: Floats) -> Floats:

@@ -29,6 +29,13 @@ def from_arrow(array: Any, *, as_labels: bool = False, is_declared: bool | None 
     return from_arrow(array.dictionary_encode(), is_declared=bool(is_declared))
 
 
+def ordered_labels(array: Any) -> list[Any]:
+    """The labels of an ordered dictionary, and none for any other array."""
+    if not (pa.types.is_dictionary(array.type) and array.type.ordered):
+        return []
+    return (array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array).dictionary.to_pylist()
+
+
 def from_cells(cells: Any) -> Labels:
     """Labels from one Python value a row."""
     code_of = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}

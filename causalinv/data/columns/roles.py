@@ -69,7 +69,10 @@ class Roles:
         if target is not None and target == environment:
             raise InputError(f"The target and the environment are the same column, {quote(options.target)}.")
         ignored = {p for name in options.ignore for p in _matches(name, names) or [find(name)]}
-        side = {role: find(name) for role, name in options.side.items()}
+        named = options.side
+        if "event" in named and not _matches(named["event"], names):  # as in status=dead
+            named["event"] = named["event"].rpartition("=")[0] or named["event"]
+        side = {role: find(name) for role, name in named.items()}
         for role in (role for role, position in side.items() if position == target):
             raise InputError(f"The target and the {role} are the same column, {quote(options.target)}.")
         taken = {target, environment, *side.values(), *ignored}

@@ -1,16 +1,25 @@
 """Side columns, such as clusters and weights, as one number per row."""
 
+import re
 from hashlib import blake2b
 from typing import Any
 
 import numpy as np
 
 from causalinv._support.arrays import Floats
-from causalinv._support.errors import InputError, quote
-from causalinv.data.columns.cells import as_text
+from causalinv._support.errors import InputError, option, quote
+from causalinv.data.columns.cells import MISSING_NUMBER, as_number, as_text, fold
 from causalinv.data.columns.column_types import ColumnTypes
 from causalinv.data.columns.faults import Fault
 from causalinv.data.columns.labels import Labels, Place
+from causalinv.data.options import ReadOptions
+
+_MARKS: dict[str | None, bool] = {
+    **dict.fromkeys(["1", "true", "yes", "dead", "died", "death", "deceased", "event"], True),
+    **dict.fromkeys(["0", "false", "no", "alive", "living", "censored", "censor"], False),
+}
+_UNKNOWN = MISSING_NUMBER - {"none"}
+_MAY_BE_REVERSED = re.compile("cens|cnsr|alive|survived", re.IGNORECASE)
 
 
 def side_numbers(role: str, name: str, column: Any, types: ColumnTypes, place: Place) -> Floats:
@@ -18,6 +27,8 @@ def side_numbers(role: str, name: str, column: Any, types: ColumnTypes, place: P
     if role == "cluster":
         labels = types.labels(column)
         return np.array([*map(_number_for, labels.levels), np.nan])[labels.codes]
+    if role == "event":
+        return _events(name, column, types.options, place)
     if role == "time":
         numbers = types.ordered(column, name, place, needs="The time column needs")
         if numbers.dtype.kind == "M":
@@ -40,6 +51,33 @@ def side_numbers(role: str, name: str, column: Any, types: ColumnTypes, place: P
             f"The {role} column {quote(name)} must be {wanted}, and has {numbers[row]:g} in {place(row)}."
         )
     return numbers
+
+
+def _events(name: str, column: Any, options: ReadOptions, place: Place) -> Floats:
+    """1 where the event was seen, and 0 where the row was censored."""
+    if not isinstance(column, Labels):
+        values, codes = np.unique(column, return_inverse=True)
+        column = Labels(codes, values.tolist())
+
+    def word(cell: Any) -> str:
+        number = as_number(as_text(cell).replace(",", "."), ".")
+        return fold(as_text(cell if number is None else number))
+
+    named = option("events", f"{name}=VALUE", flag="--event")
+    advice = f"Name the value that marks the event, as in {named}. All others then count as censored."
+    words = [word(cell) if fold(as_text(cell)) not in _UNKNOWN else None for cell in column.levels]
+    if fold(given := str(options.event)) != fold(name):
+        marks = {own: own == word(given.rpartition("=")[2]) for own in words}
+    elif _MAY_BE_REVERSED.search(name) and not options.is_picked:
+        raise InputError(f"A column named {quote(name)} may mark the censored rows. {advice}")
+    else:
+        marks = _MARKS
+    for row in np.flatnonzero(column.where([own is not None and own not in marks for own in words]))[:1]:
+        cell = as_text(column.levels[column.codes[row]])
+        raise InputError(
+            f"The event column {quote(name)} is not 0 or 1: it has {quote(cell)} in {place(row)}. " + advice
+        )
+    return np.array([*(np.nan if own is None else marks[own] for own in words), np.nan])[column.codes]
 
 
 def _number_for(label: Any) -> int:

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from causalinv._support.errors import InputError, quote
-from causalinv.data.columns.arrow import from_arrow
+from causalinv.data.columns.arrow import from_arrow, ordered_labels
 from causalinv.data.columns.cells import as_label
 from causalinv.data.columns.faults import Fault, refuse
 from causalinv.data.columns.roles import Roles
@@ -35,6 +35,7 @@ class ArrowSheet(Sheet):
     categories: set[str]
     # An environment column of text, which is quickest to read in the codes that Parquet stores it in.
     stored_as_codes: list[str]
+    ordered: set[str]
 
     @classmethod
     def open(cls, path: Path, label: str, options: ReadOptions) -> "ArrowSheet":
@@ -60,8 +61,25 @@ class ArrowSheet(Sheet):
         refuse(nested, options)
         described = (schema.pandas_metadata or {}).get("columns", ())
         categories = {column["name"] for column in described if column["pandas_type"] == "categorical"}
+        ordered = {field.name for field in schema if getattr(field.type, "ordered", False)}
         texts = [own.name for p, own in enumerate(schema) if p == roles.environment and own.type in _TEXTS]
-        return cls(name, as_label(label), roles, path=path, categories=categories, stored_as_codes=texts)
+        return cls(
+            name,
+            as_label(label),
+            roles,
+            path=path,
+            categories=categories,
+            stored_as_codes=texts,
+            ordered=ordered,
+        )
+
+    def target_order(self) -> list[Any]:
+        if self.roles.target is None or (name := self.roles.names[self.roles.target]) not in self.ordered:
+            return []
+        from pyarrow import dataset
+
+        source = dataset.dataset(self.path, format=_format(self.path).lower())
+        return ordered_labels(source.head(1, columns=[name])[name])
 
     def pieces(self) -> Iterator[Piece]:
         names = {position: self.roles.names[position] for position in self.roles.used}

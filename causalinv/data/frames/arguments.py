@@ -14,6 +14,7 @@ from causalinv.data.frames.containers import column_name, data_sets, is_dask
 from causalinv.data.frames.frame_sheet import DataSet, is_name
 from causalinv.data.options import FitOptions, ReadOptions
 from causalinv.data.stream import BlockStream
+from causalinv.data.target_order import with_target_order
 
 
 def as_table(X: Any, y: Any, environments: Any = None, *, has_classes: bool = False, **options: Any) -> Table:
@@ -84,6 +85,7 @@ def read_frames(
     else:
         sheets, named = zip(*(part.sheet(options) for part in parts), strict=True)
         table = stream_table(BlockStream(sheets, named[0]))
+        table = with_target_order(table, options.order, sheets[0].target_order())
         if sheets[0].given.is_numbered:
             return with_weights(replace(table, is_named=False), options.weight_kind)
     # A fit of y = 2x is a fair first try of a learner. The search for causes refuses that too.

@@ -18,6 +18,7 @@ from causalinv.data.frames.frame_sheet import DataSet, is_name
 from causalinv.data.options import ReadOptions
 from causalinv.data.sheet import Sheet
 from causalinv.data.stream import BlockStream
+from causalinv.data.target_order import with_target_order
 
 # How many partial totals one task adds up.
 _BRANCHES = 8
@@ -65,7 +66,7 @@ def dask_table(data_sets: Sequence[DataSet], options: ReadOptions) -> Table:
         digest = chunks.total(lambda block: Digest.take([block], options))
         return (digest or Digest.take([], options)).table(chunks)
 
-    return build(read)
+    return with_target_order(build(read), options.order, template.target_order())
 
 
 def _partitions(data_set: DataSet) -> list[tuple[Any, ...]]:

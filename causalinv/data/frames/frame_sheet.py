@@ -11,6 +11,7 @@ import pandas as pd
 from causalinv._support.errors import InputError, quote
 from causalinv.core.encoding import check_distinct, check_names
 from causalinv.core.rows import SIDE_KEYWORDS
+from causalinv.data.columns.arrow import ordered_labels
 from causalinv.data.columns.cells import as_number
 from causalinv.data.columns.labels import Labels
 from causalinv.data.columns.roles import Roles
@@ -41,9 +42,20 @@ class FrameSheet(Sheet):
         positions = roles.used if matrix is None else set(roles.used) - set(predictors)
         yield Piece({p: self._column(p) for p in positions}, self.given.place.rows, predictors=matrix)
 
-    def _column(self, position: int) -> Any:
+    def target_order(self) -> list[Any]:
+        if self.roles.target is None:
+            return []
+        vector = self._vector(self.roles.target)
+        if isinstance(vector.dtype, pd.ArrowDtype):
+            return ordered_labels(getattr(vector, "array", vector).__arrow_array__())
+        return vector.dtype.categories.tolist() if getattr(vector.dtype, "ordered", False) else []
+
+    def _vector(self, position: int) -> Any:
         beyond = position - len(self.given.names)
-        vector = self.vectors[beyond] if beyond >= 0 else self.given[position]
+        return self.vectors[beyond] if beyond >= 0 else self.given[position]
+
+    def _column(self, position: int) -> Any:
+        vector = self._vector(position)
         role = f"column {quote(self.roles.names[position])}"
         column = as_column(vector, role, as_labels=position in self.roles.labelled)
         # A classifier must predict the very labels that it was given, even if they spell numbers.

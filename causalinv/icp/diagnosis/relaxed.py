@@ -70,10 +70,17 @@ class Relaxed(NamedTuple):
 
 
 def has_linear_predictor(test: InvarianceTest) -> bool:
-    """Whether the test is one of ours on a linear model or a GLM, which `choose_test` can make again."""
-    from causalinv.icp.invariance import dependent, glm, ks, linear, mean
+    """Whether the test is one of ours on a model with slopes, which `choose_test` can make again."""
+    from causalinv.icp.invariance import dependent, glm, ks, linear, mean, ranks
 
-    return type(test) in (linear.LinearTest, mean.MeanTest, ks.KsTest, glm.GlmTest, dependent.DependentTest)
+    return type(test) in (
+        linear.LinearTest,
+        mean.MeanTest,
+        ks.KsTest,
+        glm.GlmTest,
+        dependent.DependentTest,
+        ranks.RankTest,
+    )
 
 
 def relax(found: Discovery, suspect: tuple[str, ...], differs: str) -> Relaxed | None:

@@ -14,6 +14,9 @@ from causalinv.core.units import Units
 from causalinv.icp.invariance.base import InvarianceTest
 from causalinv.icp.invariance.linear import LinearTest
 
+# The residuals of these families are not in the target's units.
+_RANK_OUTCOMES = {"survival": "events per row", "ordinal": "rank, from −1 to 1"}
+
 
 @dataclass(frozen=True, eq=False)
 class Residuals:
@@ -49,6 +52,7 @@ def fit_residuals(table: Table, test: InvarianceTest, variables: tuple[str, ...]
     names = [*(table.moments.columns[column] for column in columns), table.target]
     if test.has_residuals:
         found = _from_rows(table, variables, names, test.residuals(columns))
+        found = replace(found, outcome=_RANK_OUTCOMES.get(test.family, found.outcome))
         return (
             replace(found, coef=test(columns).coef)
             if test.family == "continuous" and table.has_design

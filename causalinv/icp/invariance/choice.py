@@ -5,16 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from causalinv._support.errors import InputError, check_choice, quote
+from causalinv._support.errors import InputError, check_choice, option, quote
 from causalinv.core.least_squares import least_squares
 from causalinv.core.own_intercepts import centred
 from causalinv.core.precision import RANK_TOLERANCE, pooled_scales
+from causalinv.core.ranks.target import rank_family
 from causalinv.core.table import Table
 from causalinv.core.units import DESIGN, Units
+from causalinv.data.target_order import ordered_for
 from causalinv.icp.invariance.base import InvarianceTest
 
 TESTS = ("robust", "classic", "mean", "ks")
-FAMILIES = ("auto", "continuous", "binary", "multiclass", "count")
+FAMILIES = ("auto", "continuous", "binary", "multiclass", "count", "ordinal", "survival")
 
 # Whole numbers are counts if they start at zero, are small on average and have a long upper tail.
 _LARGEST_MEAN_COUNT = 20
@@ -25,9 +27,17 @@ def choose_test(
     table: Table, test: str | Callable[..., float] = "robust", family: str = "auto", model: Any = None
 ) -> InvarianceTest:
     """Bind a test to `table`. Only the chosen test's module is imported."""
+    table = ordered_for(table, family)
     if not callable(test):
         check_choice("test", test, TESTS)
     is_guessed, family = family == "auto", recognise_family(table, family)
+    if family in ("ordinal", "survival"):
+        if test not in ("robust", "mean") or model is not None:
+            raise InputError(f"The {family} family takes only the robust test, and no model of your own.")
+        table.allow_side(f"The {family} family", "event", *DESIGN)
+        from causalinv.icp.invariance.ranks import RankTest
+
+        return RankTest(table, str(test), family)
     if not (table.side or table.reach):
         return _for_plain_rows(table, test, family, model, is_guessed)
     from causalinv.icp.invariance.dependent import DependentTest, WidenedTest
@@ -89,14 +99,17 @@ def _for_plain_rows(
 def recognise_family(table: Table, family: str = "auto") -> str:
     """Name the kind of target, or check the kind that the user named.
 
-    Two distinct values are binary, and more labels are multiclass. Whole numbers are counts if the least
+    A target with events is a survival time, and one whose levels have an order is ordinal. Otherwise two
+    distinct values are binary, and more labels are multiclass. Whole numbers are counts if the least
     is 0, the mean is at most 20 and the largest is at least 2.5 means, unless their variance is clearly
     below their mean or they are an exact linear function of the predictors. All else is continuous.
     """
     check_choice("family", family, FAMILIES)
     levels = table.target_levels or ()
     if family == "auto":
-        if "exposure" in table.side and not table.target_is_label:
+        if ranked := rank_family(table):
+            family = ranked
+        elif "exposure" in table.side and not table.target_is_label:
             family = "count"
         elif len(levels) == 2:
             family = "binary"
@@ -126,11 +139,23 @@ def _looks_like_counts(table: Table) -> bool:
 
 def _check_family(table: Table, family: str) -> None:
     target, levels = quote(table.target), table.target_levels
+    if (family == "survival") != ("event" in table.side):
+        events = option("events", flag="--event")
+        raise InputError(
+            f"A survival time needs {events}, to say which rows are censored."
+            if family == "survival"
+            else f"With {events}, the target {target} is a survival time, so its family is not {family}."
+        )
+    if family == "survival":
+        return
     if family in ("continuous", "count"):
         if table.target_is_label and (levels is None or len(levels) > 2):
             raise InputError(f"The target {target} holds labels, so its family is multiclass, not {family}.")
         return
-    table.require_rows(f"A {family} target", "the file of rows, or the graph, which takes Moments")
+    table.require_rows(
+        f"A{'n' * (family == 'ordinal')} {family} target",
+        "the file of rows, or the graph, which takes Moments",
+    )
     if levels is None:
         raise InputError(f"The target {target} has too many distinct values to be {family}.")
     if len(levels) < 2:

@@ -76,7 +76,7 @@ class DependentTest(InvarianceTest):
             return SetFit(pvalue, risk)
         inverse, own = pseudo_inverse(fit.information), slice(len(fit.coef) - len(columns), None)
         errors = np.sqrt(np.diag(self._units.covariance(design * residuals @ inverse[:, own], len(inverse))))
-        errors *= stdtrit(self._units.freedom, _INTERVAL_TAIL) / ndtri(_INTERVAL_TAIL)
+        errors *= for_few(self._units)
         errors[np.vecdot(inverse, fit.information)[own] < 1 - 1e-6] = np.inf
         units = self._scales[-1] / self._scales[chosen[1:] - 1]
         return SetFit(pvalue, risk, fit.coef[own, 0] * units, errors * units)
@@ -100,7 +100,7 @@ class DependentTest(InvarianceTest):
             lever = np.tile(np.eye(len(weights)), (len(slopes), 1, 1))
             lever[:, 1:, 0] = -slopes[:, 1:, 0] / np.maximum(slopes[:, :1, 0], 1e-100)
             slopes, spreads = lever @ slopes @ lever.mT, lever @ spreads @ lever.mT
-        widening = max(map(_widening, self._parts(chosen, fit)), default=1.0)
+        widening = max(map(widening_for, self._parts(chosen, fit)), default=1.0)
         return Scores(weights * unit, totals * unit, slopes, spreads * widening * unit**2, "two statistics")
 
     def _fit(self, chosen: Ints) -> tuple[Floats, Regression]:
@@ -184,7 +184,12 @@ def allowing(table: Table) -> str:
     return f" (allowing for {' and '.join(found)})"
 
 
-def _widening(part: Comparison) -> float:
+def for_few(units: Units) -> float:
+    """What a standard error must be multiplied by for a normal interval to be Student's."""
+    return float(stdtrit(units.freedom, _INTERVAL_TAIL) / ndtri(_INTERVAL_TAIL))
+
+
+def widening_for(part: Comparison) -> float:
     """What the statistic must be divided by for χ² to reject where the test does."""
     critical = part.rank * fdtri(part.numerator, part.denominator, 1 - _USUAL_TAIL)
     return float(part.effect * critical / chdtri(part.rank, _USUAL_TAIL))
