@@ -56,6 +56,8 @@ def headline(found: Verdicts) -> str:
         sentences.append(f"{subject} {'too' if found.causes else f'of {target}'}, with no guarantee.")
     if not sentences:
         sentences.append(f"No direct cause of {target} is identified, and none is probable.")
+    if uneven := _uneven(found, [*found.causes, *others]):
+        sentences.append(f"The effect of {some_of(uneven)} differs between environments.")
     if related := _related(found):
         sentences.append(
             f"{_are(related, 'related', 'related')} to {target}, with an interval that excludes 0. For a "
@@ -70,6 +72,14 @@ def headline(found: Verdicts) -> str:
     if not found.causes and not probable.causes and {*linked, *effects} - {*probable.known.after}:
         sentences.append(f"If you know that a variable cannot be an effect, name it in {option('before')}.")
     return " ".join(sentences)
+
+
+def _uneven(found: Verdicts, names: list[str]) -> list[str]:
+    """Those whose effect fails the test of heterogeneity, with Bonferroni's allowance for their number."""
+    table, pvalues = found.probable.table, found.probable.heterogeneity
+    owners = {table.moments.columns[c]: name for name in names for c in table.variables[name]}
+    failing = (name for column, name in owners.items() if pvalues.get(column, 1) * len(owners) <= found.alpha)
+    return list(dict.fromkeys(failing))
 
 
 def _related(found: Verdicts) -> list[str]:

@@ -125,6 +125,7 @@ def test_effects_by_environment_are_those_of_the_interaction_model(family):
     np.testing.assert_allclose(ours["effect"], fit.params.filter(like=":X"), atol=1e-5)
     np.testing.assert_allclose(ours["high"] - ours["effect"], 1.96 * fit.bse.filter(like=":X"), rtol=0.03)
     assert ours["pvalue"].max() < 1e-6
+    assert "The effect of X differs between environments" in " ".join(str(icp.summary()).split())
     if family != "continuous":
         slope = next(found for found in icp.diagnose().departures if found.kind == "slope")
         pooled = smf.glm("Y ~ X + N0", frame, family=model).fit().params["X"]

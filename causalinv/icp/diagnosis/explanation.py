@@ -184,8 +184,9 @@ class Diagnosis(Summarised):
             subject = f"Given {set_name(fit.variables)}{self._pvalue(fit.variables)}"
             has_slopes = any(found.column and not math.isnan(found.pooled) for found in self.departures)
             scale = _SLOPE_SCALES.get(self.discovery.test.family, "") * has_slopes
+            unit = "the probability" if self.discovery.test.family in ("binary", "multiclass") else "units"
             if rows:
-                blocks += [f"{subject}, in units of {fit.outcome}{scale}:", Grid(header, rows)]
+                blocks += [f"{subject}, in {unit} of {fit.outcome}{scale}:", Grid(header, rows)]
             else:
                 blocks.append(f"{subject}, no single environment stands out in mean, slope or variance.")
         blocks.append(
