@@ -13,7 +13,7 @@ from scipy.special import expit
 from causalinv.data import as_table
 from causalinv.icp.discovery import discover, invariance_pvalue
 
-_SEED = 20_000
+_SEED = 31_000
 
 
 def clusters(rng, sizes, share):

@@ -38,7 +38,17 @@ class EnvironmentEstimator(BaseEstimator):
     # What a fit without environments amounts to, for the warning. None if it needs none.
     _without_environments: ClassVar[str | None] = "it cannot test invariance"
 
-    def fit(self, X: Any, y: Any, *, environments: Any = None, **side: Any) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        environments: Any = None,
+        clusters: Any = None,
+        time: Any = None,
+        sample_weight: Any = None,
+        exposure: Any = None,
+    ) -> Self:
         """Fit to rows.
 
         Parameters
@@ -51,9 +61,14 @@ class EnvironmentEstimator(BaseEstimator):
         environments
             Each row's site, batch or experiment, or the name of their column in X. Without it, all rows are
             one environment.
-        **side
-            Any of `clusters`, `time`, `sample_weight`, `exposure` and `events`, given like `environments`.
+        clusters, time
+            Given like `environments`: each row's subject, or its time, if rows depend on each other.
+        sample_weight
+            Likewise: frequencies if they are whole numbers that start at 0 or 1, and else survey weights.
+        exposure
+            Likewise: for a count, over how much time or how many people it was counted.
         """
+        side = {"clusters": clusters, "time": time, "sample_weight": sample_weight, "exposure": exposure}
         table = self._as_table(X, y, environments, **side)
         self._warn_of_one_environment(table)
         self._fit(table)

@@ -156,6 +156,16 @@ def test_a_panel_sorted_by_person_is_noticed_across_its_years():
     assert (unsaid.high - unsaid.low).item() == pytest.approx((declared.high - declared.low).item(), rel=0.3)
 
 
+def test_a_daily_cycle_does_not_hide_differences_between_days():
+    rng, (days, hours) = np.random.default_rng(0), np.divmod(np.arange(40 * 24), 24)
+    y = 4 * np.cos(hours * np.pi / 12) + rng.normal(size=len(days))
+    alike, unlike = (
+        ci.invariance_pvalue(np.empty((len(y), 0)), y + shift * rng.normal(size=40)[days], days)
+        for shift in (0, 1.5)
+    )
+    assert unlike < 1e-3 < 0.05 < alike
+
+
 def test_a_declared_time_puts_shuffled_rows_in_order():
     X, y, sites, side = drawn("AR 0.8")
     order = np.random.default_rng(0).permutation(len(y))

@@ -18,7 +18,7 @@ def fit(
     data: DataOptions,
     *,
     method: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
-    loss: Literal["auto", "squared", "cross-entropy"] = "auto",
+    loss: Literal["auto", "squared", "cross-entropy", "poisson"] = "auto",
     anchors: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
     save: Path | None = None,
     json: bool = False,
@@ -34,7 +34,8 @@ def fit(
         wasserstein, kl, marginal, conditional and within-id; or all. Settings follow a colon, as in
         anchor:gamma=20.
     loss
-        By default, cross-entropy if the target holds labels or just two whole numbers, and otherwise squared.
+        By default, cross-entropy if the target holds labels or just two whole numbers, poisson for
+        counts if all the methods can fit them, and otherwise squared.
     anchors
         Columns that anchor regression takes as anchors beside the environments. No method predicts from them.
     save

@@ -19,7 +19,7 @@ _WINDOWS = (1, 4, 16)
 # Independent rows pass this many standard errors in well under 1% of tables.
 _EVIDENCE = 3.1
 # Dependence that adds less than this share to a mean's variance is harmless.
-_HARMLESS = 0.15
+_HARMLESS = 0.2
 _MOST_REACH = 400
 
 

@@ -32,6 +32,8 @@ DESIGN = ("cluster", "time", "weight")
 _FEWEST_UNITS, _FEWEST_SPARE = 5, 4
 # A wave must be long beside the reach of the dependence, or it shows too little variance.
 _WAVES_PER_REACH, _MOST_WAVES = 0.4, 30
+# Among so many environments that follow each other, the same wave in each may be a recurring cycle.
+_ENVIRONMENTS_FOR_A_CYCLE = 10
 # A test with more cells than this pools the units at random into so many, which are independent as well.
 _MOST_CELLS, _POOLS = 300_000, 400
 
@@ -68,9 +70,10 @@ class Units:
         self._members = _adder(codes, everyone, self.weights, len(codes))
         self._masses = np.maximum(np.bincount(codes, self.weights), 1e-300)
         self._is_series = "cluster" not in rows.side and reach > 0
+        self._cycles: Ints | None = None
         # Row `_rows[i]` counts `_loads[i]` times in unit `_units[i]`.
         if self._is_series:
-            self._units, self._rows, self._loads = _waves(codes, rows.side["time"], reach)
+            self._units, self._rows, self._loads, self._cycles = _waves(codes, rows.side["time"], reach)
         else:
             self._units = np.unique(rows.side.get("cluster", everyone), return_inverse=True)[1]
             self._rows, self._loads = everyone, np.ones(len(codes))
@@ -151,6 +154,11 @@ class Units:
     def _cells(self, scores: Floats) -> Floats:
         """By unit and environment, the weighted sum of scores, less its share of the environment's sum."""
         adder, shares, stretch, _ = self._layout
+        if self._cycles is not None:
+            # A cycle that every environment goes through, such as a day's, makes no difference between them.
+            cycles = _adder(self._cycles, self._rows, self._loads, len(scores))
+            waves = (cycles @ scores) / cycles.power(2).sum(axis=1)[:, None]
+            scores = (scores - cycles.T @ waves) / np.sqrt(1 - 1 / len(self._masses))
         sums = (adder @ scores).reshape(*shares.shape, -1) - shares[..., None] * (self._members @ scores)
         return np.asarray(sums * stretch[..., None])
 
@@ -203,8 +211,8 @@ def _adder(groups: Ints, rows: Ints, loads: Floats, width: int, height: int | No
     return csr_array((loads, (groups, rows)), shape=(height or groups.max(initial=0) + 1, width))
 
 
-def _waves(codes: Ints, times: Floats, reach: int) -> tuple[Ints, Ints, Floats]:
-    """Each environment's slowest cosines, as entries: their unit, their row and their load.
+def _waves(codes: Ints, times: Floats, reach: int) -> tuple[Ints, Ints, Floats, Ints | None]:
+    """Each environment's slowest cosines, as entries: their unit, their row, their load, and any cycle.
 
     A series' sum has about the variance of its sums against these, and they are nearly independent.
     """
@@ -222,7 +230,9 @@ def _waves(codes: Ints, times: Floats, reach: int) -> tuple[Ints, Ints, Floats]:
     units, rows, loads, numbers = map(np.concatenate, zip(*parts, strict=True))
     # Environments that are watched over the same times may share their shocks, and so share their units.
     is_parallel = any(later[0] < earlier[1] for earlier, later in pairwise(sorted(spans)))
-    return numbers if is_parallel else units, rows, loads
+    if is_parallel:
+        return numbers, rows, loads, None
+    return units, rows, loads, numbers if len(spans) >= _ENVIRONMENTS_FOR_A_CYCLE else None
 
 
 def _basis(vectors: Floats, scale: float | None = None) -> tuple[Floats, int]:

@@ -121,9 +121,25 @@ class ICP(EnvironmentEstimator):
         self.confirm = confirm
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, *, environments: Any = None, **side: Any) -> Self:
-        """Search the columns of X for the causes of y. `environments` gives each row's label."""
-        table = self._as_table(X, y, environments, **side)
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        environments: Any = None,
+        clusters: Any = None,
+        time: Any = None,
+        sample_weight: Any = None,
+        exposure: Any = None,
+        events: Any = None,
+    ) -> Self:
+        """Search the columns of X for the causes of y. `environments` gives each row's label.
+
+        The rest describe the study, each as one value per row or the name of a column of X: see
+        docs/designs.md.
+        """
+        side = {"clusters": clusters, "time": time, "sample_weight": sample_weight, "exposure": exposure}
+        table = self._as_table(X, y, environments, events=events, **side)
         if environments is not None or len(table.moments.environments) > 1:
             return self.fit_table(table)
         self._warn_of_one_environment(table)

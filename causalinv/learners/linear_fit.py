@@ -36,6 +36,8 @@ class LinearFit(LinearPredictor):
     @property
     def loss(self) -> str:
         """The name of the loss."""
+        if self.is_count:
+            return "Poisson deviance"
         return "mean squared error" if self.classes is None else "cross-entropy"
 
     @property

@@ -8,17 +8,18 @@ from typing import Any, Literal, NamedTuple
 
 from causalinv._support.errors import InputError, check_choice, quote, quote_all
 from causalinv.core.table import Table
+from causalinv.learners.count_risks import CountRisks
 from causalinv.learners.linear_fit import LinearFit
-from causalinv.learners.table_risks import CrossEntropyRisks, SquaredRisks, are_whole
+from causalinv.learners.table_risks import CrossEntropyRisks, SquaredRisks, TableRisks, are_whole
 
-Loss = Literal["auto", "squared", "cross-entropy"]
+Loss = Literal["auto", "squared", "cross-entropy", "poisson"]
 
 
 class Solver(NamedTuple):
     """A method with its settings. Several can share one set of `risks`, which is costly on a wide table."""
 
     solve: Callable[..., LinearFit]
-    risks: type[SquaredRisks | CrossEntropyRisks]
+    risks: type[TableRisks]
 
     def __call__(self, table: Table) -> LinearFit:
         return self.solve(self.risks(table))
@@ -51,6 +52,7 @@ METHODS = {
     "conditional": _Method("adaptation", "solve_conditional", True),
     "within-id": _Method("within_id", "solve_within_id", False),
 }
+_FIT_COUNTS = ("erm", "causal", "stable", "robust", "vrex")
 _DEFAULTS = ("erm", "causal", "stable", "irm", "irmv1", "robust", "vrex", "anchor", "dantzig")
 # Past this many columns, the default keeps to the methods that need no search over all of them.
 _WIDE, _WIDE_DEFAULTS = 300, ("erm", "causal", "stable", "anchor")
@@ -64,12 +66,43 @@ def left_out_of_default(table: Table) -> list[str]:
 
 def choose_solvers(methods: Any, table: Table, loss: Loss = "auto") -> dict[str, Solver]:
     """Label and load `methods`: None, "all", or names and estimators in a list or in a mapping by label."""
-    check_choice("loss", loss, ("auto", "squared", "cross-entropy"))
+    check_choice("loss", loss, ("auto", "squared", "cross-entropy", "poisson"))
+    if loss == "poisson" or (loss == "auto" and _has_counts(table)):
+        labelled = _labelled(list(_FIT_COUNTS) if methods in (None, "all", ["all"]) else methods, False, [])
+        others = [label for label, method in labelled.items() if not _fits_counts(method)]
+        if not others:
+            return {
+                label: _solver(method, False)._replace(risks=CountRisks) for label, method in labelled.items()
+            }
+        if loss == "poisson" or "exposure" in table.side:
+            raise InputError(
+                f"{quote_all(others)} cannot fit a model of counts. {quote_all(_FIT_COUNTS)} can."
+            )
     classify = _has_classes(table) if loss == "auto" else loss == "cross-entropy"
     return {
-        label: _named_solver(method, classify) if isinstance(method, str) else _estimator_solver(method)
+        label: _solver(method, classify)
         for label, method in _labelled(methods, classify, left_out_of_default(table)).items()
     }
+
+
+def _solver(method: Any, classify: bool) -> Solver:
+    return _named_solver(method, classify) if isinstance(method, str) else _estimator_solver(method)
+
+
+def _has_counts(table: Table) -> bool:
+    """Whether ICP would take the target for counts."""
+    if "exposure" in table.side:
+        return True
+    if not table.has_rows or len(table.target_levels or ()) < 3 or table.target_is_label:
+        return False
+    from causalinv.icp.invariance.choice import recognise_family
+
+    return recognise_family(table) == "count"
+
+
+def _fits_counts(method: Any) -> bool:
+    # An estimator keeps to its own loss.
+    return isinstance(method, str) and method.partition(":")[0].strip().lower() in _FIT_COUNTS
 
 
 def _has_classes(table: Table) -> bool:

@@ -44,6 +44,8 @@ def write_predictions(
 
 def _predictions(predictor: LinearPredictor, rows: Floats, alpha: float) -> dict[str, list[Any]]:
     scores = predictor.scores(rows)
+    if predictor.is_count:
+        return {"prediction": scores.tolist()}
     if predictor.error is not None:
         ends = scores + predictor.error.reach(alpha) * np.array([[0], [-1], [1]])
         return dict(zip(("prediction", "prediction_low", "prediction_high"), ends.tolist(), strict=True))

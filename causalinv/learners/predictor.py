@@ -38,6 +38,8 @@ class LinearPredictor(Summarised):
         A classifier's classes, or None.
     error
         For a regression, the variances behind `predict_interval`.
+    is_count
+        Whether `coef` and `intercept` give the logarithm of a count's mean, per unit of any exposure.
     """
 
     method: str
@@ -47,6 +49,7 @@ class LinearPredictor(Summarised):
     intercept: Floats
     classes: tuple[Hashable, ...] | None = None
     error: NewSiteError | None = None
+    is_count: bool = False
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -57,7 +60,7 @@ class LinearPredictor(Summarised):
     def outputs(self) -> list[str]:
         """A name for each row of `terms`."""
         if self.classes is None:
-            return ["coefficient"]
+            return ["log rate" if self.is_count else "coefficient"]
         kind = "log-odds" if len(self.classes) == 2 else "logit"
         return [f"{kind} of {name}" for name in self.classes[-len(self.coef) :]]
 
@@ -71,7 +74,7 @@ class LinearPredictor(Summarised):
         scores = predictors @ self.coef.T + self.intercept
         if self.classes is not None and len(self.classes) == 2:
             return np.column_stack([np.zeros(len(scores)), scores])
-        return scores
+        return np.exp(np.clip(scores, -300, 300)) if self.is_count else scores
 
     def predict(self, X: Any) -> np.ndarray:
         """The predicted target, or the likeliest class, for each row of X."""
@@ -86,6 +89,8 @@ class LinearPredictor(Summarised):
 
     def predict_interval(self, X: Any, alpha: float = 0.05) -> Floats:
         """Low and high ends, shape (n, 2), that miss the target in a new environment with chance `alpha`."""
+        if self.is_count:
+            raise InputError("A model of counts predicts their mean, and has no intervals.")
         if self.error is None:
             raise InputError("A classifier has no intervals. Use predict_proba.")
         return self._scores_of(X)[:, None] + self.error.reach(alpha) * np.array([-1, 1])
@@ -101,6 +106,7 @@ class LinearPredictor(Summarised):
             "method": self.method,
             "target": self.target,
             "classes": self.classes,
+            "is_count": self.is_count,
             "is_named": encoding.is_named,
             "intercept": np.atleast_1d(self.intercept).tolist(),
             "variables": [
@@ -144,9 +150,9 @@ def _parse(content: dict[str, Any]) -> LinearPredictor:
     if intercept.shape != (outputs,) or [block.shape for block in blocks] != expected:
         raise ValueError("its coefficients do not fit its variables")
     coef = np.hstack([np.empty((outputs, 0)), *blocks])
-    error = (
-        None if classes else NewSiteError(*(float(content["error"][name]) for name in NewSiteError._fields))
-    )
+    is_count, error = content.get("is_count") is True and not classes, None
+    if not (classes or is_count):
+        error = NewSiteError(*(float(content["error"][name]) for name in NewSiteError._fields))
     if not np.isfinite([*coef.flat, *intercept, *(error or ())]).all():
         raise ValueError("a number is missing or infinite")
     if error and (min(error) < 0 or min(error.noise_freedom, error.baseline_freedom) < 1):
@@ -159,4 +165,5 @@ def _parse(content: dict[str, Any]) -> LinearPredictor:
         intercept=intercept if classes else intercept[0],
         classes=classes,
         error=error,
+        is_count=is_count,
     )

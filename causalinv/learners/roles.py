@@ -33,7 +33,7 @@ class Roles:
         Which columns were kept out of the graph as copies of others, and the like.
     """
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, *, is_count: bool = False) -> None:
         from causalinv.data.candidates import causal_candidates
         from causalinv.graph.learning import learn_around
 
@@ -42,7 +42,11 @@ class Roles:
             raise InputError("There is only 1 sample, and causes cannot be told from it.")
         # That screening advises by name, which an array lacks. The graph itself drops exact copies.
         candidates = causal_candidates(table) if table.is_named else table
-        self._graph, self.notes = learn_around(candidates), candidates.notes[len(table.notes) :]
+        self._graph, self.notes = (
+            learn_around(candidates, is_count=is_count),
+            candidates.notes[len(table.notes) :],
+        )
+        self._design_effect = self._graph.posterior.scorer.variables.design_effects.max()
         self.names = list(self._graph.probabilities.columns)
         self._edges, self._at = self._graph.probabilities.to_numpy(), self.names.index(self.target)
 
@@ -88,7 +92,7 @@ class Roles:
 
     def _completed(self, is_chosen: Bools, is_usable: Bools) -> Bools:
         """Add, by Schwarz's criterion, the variables that help though the graph gives them no edge."""
-        rows = sample_sizes(self._graph.table.moments).sum()
+        rows = max(sample_sizes(self._graph.table.moments).sum() / self._design_effect, 2)
 
         def criterion(marks: Bools) -> float:
             left, rank = self._regress(self._at, marks, self._scatters[0])
@@ -131,7 +135,7 @@ class Roles:
         gained, spare = fitted - ranks[0] - 1, sample_sizes(self._graph.table.moments).sum() - fitted
         if min(gained, spare) < 1:
             return False
-        ratio = max(left[0] / left[1:].sum() - 1, 0) * spare / gained
+        ratio = max(left[0] / left[1:].sum() - 1, 0) * spare / gained / self._design_effect
         return bool(fdtrc(gained * width, spare * width, ratio) < _LEVEL)
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,10 +10,13 @@ import numpy as np
 
 from causalinv._support.arrays import Floats, Ints
 from causalinv._support.errors import InputError, quote, quote_all
+from causalinv.core.glm import row_scores
 from causalinv.core.least_squares import least_squares
-from causalinv.core.logistic import ClassRows, SoftmaxRisks
+from causalinv.core.logistic import ClassRows, SoftmaxRisks, softmax
+from causalinv.core.neighbours import with_neighbours
 from causalinv.core.risks import QuadraticRisks, Risks
 from causalinv.core.table import Rows, Table
+from causalinv.core.units import DESIGN, Units
 from causalinv.core.whitening import Whitening, whitening_basis
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.new_site import NewSiteError
@@ -30,6 +34,8 @@ class TableRisks(Risks):
 
     Attributes
     ----------
+    counts
+        Each environment's rows, or the sum of their survey weights. `table` has the same.
     shares
         Each environment's share of the rows, shape (K,).
     unit
@@ -43,10 +49,15 @@ class TableRisks(Risks):
     counts: Floats
     resolution = 1e-13
     unit = 1.0
-    is_brief = False
+    is_brief = is_count = False
 
     def __init__(self, table: Table) -> None:
-        table.allow_side("This learner")
+        table.allow_side("This learner", *DESIGN, *["exposure"] * self.is_count)
+        self._study = table
+        if "weight" in table.side:
+            size = len(table.moments.counts)
+            masses = table.sum_over_rows(lambda rows: np.bincount(rows.codes, rows.side["weight"], size))
+            table = replace(table, moments=table.moments.recounted(masses))
         self.table = table
         self.whitening = Whitening.of(table.moments)
         self.counts = table.moments.counts
@@ -68,16 +79,51 @@ class TableRisks(Risks):
     def predictor(self, weights: Floats) -> dict[str, Any]:
         """The fields of a LinearFit that say what it predicts."""
 
+    @abstractmethod
+    def loss_slopes(self, weights: Floats, design: Floats, rows: Rows) -> Floats:
+        """The derivatives of each row's loss in its outputs, shape (rows, outputs)."""
+
+    def dispersion(self) -> float:
+        """How many times more the target varies than the loss takes it to."""
+        return 1.0
+
+    @cached_property
+    def units(self) -> Units | None:
+        """The study's independent units, or None if those are the rows."""
+        self._study = with_neighbours(self._study)
+        return Units.of(self._study) if self._study.has_rows else None
+
+    @cached_property
+    def design_effect(self) -> float:
+        """How many of `counts` are worth one independent row, in the direction where that is most."""
+        if self.units is None:
+            return self.dispersion()
+        best = self.minimise()
+        constant = np.where(np.arange(self.dimension) < self.outputs, best, 0)
+        effect = max(self.units.effects(self.row_gradients(v), pooled=True).max() for v in (best, constant))
+        return float(effect * np.max(self.counts / self._study.moments.counts) * self.dispersion())
+
+    @property
+    def sizes(self) -> Floats:
+        """The independent rows that each environment is worth, for tests and intervals."""
+        return self.counts / self.design_effect
+
+    def row_gradients(self, weights: Floats) -> Floats:
+        """The gradient of each row's loss, shape (rows, dimension)."""
+        rows = self.table.rows()
+        design = self.whitening.design(rows.values[:, :-1])
+        return row_scores(design, self.loss_slopes(weights, design, rows))
+
     @cached_property
     def roles(self) -> Roles:
         """What the graph says of the predictors. Several methods share it."""
         # A regression's held-out fits read no rows, which may lie in a large file.
-        is_quick = self.is_brief and isinstance(self, QuadraticRisks)
-        return Roles(self.table.without_rows() if is_quick else self.table)
+        is_quick = self.is_brief and isinstance(self, QuadraticRisks) and self.units is None
+        return Roles(self._study.without_rows() if is_quick else self._study, is_count=self.is_count)
 
     def on(self, variables: Iterable[str]) -> Self:
         """The same loss on fewer variables."""
-        narrow = type(self)(self.table.derive(predictors=list(variables)))
+        narrow = type(self)(self._study.derive(predictors=list(variables)))
         narrow.is_brief = self.is_brief
         return narrow
 
@@ -125,7 +171,7 @@ class TableRisks(Risks):
             environments=moments.environments,
             risks=risks * self.unit,
             details=details or {},
-            notes=(*notes, *self._caveats(risks)),
+            notes=(*notes, *self._study.notes[len(self.table.notes) :], *self._caveats(risks)),
             sections=sections,
             error=None if self.is_brief else self._new_site_error(predictor),
             **predictor,
@@ -145,7 +191,7 @@ class TableRisks(Risks):
         )
 
     def _new_site_error(self, predictor: dict[str, Any]) -> NewSiteError | None:
-        if "classes" in predictor:
+        if "classes" in predictor or self.is_count:
             return None
         moments, whitening, used = self.table.moments, self.whitening, np.flatnonzero(predictor["coef"])
         is_full = len(used) == len(whitening.mean)
@@ -187,7 +233,7 @@ class SquaredRisks(TableRisks, QuadraticRisks):
                 "needs numbers. Use a classifier, such as ERMClassifier or IRMClassifier."
             )
         super().__init__(table)
-        moments, pooled = table.moments, table.moments.pooled
+        moments, pooled = self.table.moments, self.table.moments.pooled
         self.target_mean = pooled.means[0, -1]
         self.target_sd = float(np.sqrt(pooled.covariances[0, -1, -1])) or 1.0
         self.unit = self.target_sd**2
@@ -222,6 +268,9 @@ class SquaredRisks(TableRisks, QuadraticRisks):
         coef, intercept = self.whitening.unwhiten(weights * self.target_sd)
         return {"coef": coef, "intercept": intercept + self.target_mean}
 
+    def loss_slopes(self, weights: Floats, design: Floats, rows: Rows) -> Floats:
+        return 2 * (design @ weights - (rows.values[:, -1] - self.target_mean) / self.target_sd)[:, None]
+
     def score_scatters(self, weights: Floats, target_weight: float = 1.0) -> Floats:
         """Each environment's Σ r²·(1, z)(1, z)', for r = target_weight·y − (1, z)·weights, from the rows."""
         whitening, mean, scale = self.whitening, self.target_mean, target_weight / self.target_sd
@@ -229,9 +278,10 @@ class SquaredRisks(TableRisks, QuadraticRisks):
 
         def summarise(rows: Rows) -> Floats:
             totals = np.zeros(shape)
-            for total, values in zip(totals, by_environment(rows, shape[0]), strict=True):
-                design = whitening.design(values[:, :-1])
-                design *= ((values[:, -1] - mean) * scale - design @ weights)[:, None]
+            for total, own in zip(totals, by_environment(rows, shape[0]), strict=True):
+                design = whitening.design(own.values[:, :-1])
+                residuals = (own.values[:, -1] - mean) * scale - design @ weights
+                design *= (residuals * np.sqrt(own.side.get("weight", 1.0)))[:, None]
                 total += design.T @ design
             return totals
 
@@ -247,7 +297,7 @@ class CrossEntropyRisks(TableRisks, SoftmaxRisks):
         table.require_rows("A classifier", instead="fit on the rows, or a regression")
         super().__init__(table)
         self.classes = classes_of(table)
-        parts = [self._part(values) for values in by_environment(table.rows(), len(self.counts))]
+        parts = [self._part(own) for own in by_environment(table.rows(), len(self.counts))]
         SoftmaxRisks.__init__(self, parts, RIDGE)
 
     def minimise(self, mixture: Floats | None = None) -> Floats:
@@ -261,11 +311,17 @@ class CrossEntropyRisks(TableRisks, SoftmaxRisks):
         fits = [_logistic_regression([part], np.ones(1)) for part in self.parts]
         return np.hstack([SoftmaxRisks([p], RIDGE).values(v) for p, v in zip(self.parts, fits, strict=True)])
 
-    def _part(self, values: Floats) -> ClassRows:
+    def loss_slopes(self, weights: Floats, design: Floats, rows: Rows) -> Floats:
+        chances = softmax((design @ weights.reshape(self.shape) @ self.contrasts).T)[0]
+        return np.asarray((chances - self._part(rows).indicators).T @ self.contrasts.T)
+
+    def _part(self, rows: Rows) -> ClassRows:
+        values, masses = rows.values, rows.side.get("weight", np.ones(len(rows.codes)))
         positions = class_positions(values[:, -1], self.classes, self.table.target_is_label)
         indicators = positions == np.arange(len(self.classes))[:, None]
-        masses = np.full(len(values), 1 / len(values))
-        return ClassRows(self.whitening.design(values[:, :-1]), indicators.astype(float), masses)
+        return ClassRows(
+            self.whitening.design(values[:, :-1]), indicators.astype(float), masses / masses.sum()
+        )
 
     def _caveats(self, risks: Floats) -> list[str]:
         # One misclassified row would cost log 2.
@@ -320,8 +376,8 @@ def class_positions(target: Floats, classes: Sequence[Hashable], is_label: bool)
     return target.astype(np.int64) if is_label else np.searchsorted(np.array(classes), target)
 
 
-def by_environment(rows: Rows, count: int) -> Iterator[Floats]:
-    """The values of each of `count` environments in turn."""
+def by_environment(rows: Rows, count: int) -> Iterator[Rows]:
+    """The rows of each of `count` environments in turn."""
     order = np.argsort(rows.codes.astype(np.min_scalar_type(count)), kind="stable")
     for members in np.split(order, np.cumsum(np.bincount(rows.codes, minlength=count))[:-1]):
-        yield rows.values[members]
+        yield rows.take(members)

@@ -63,9 +63,9 @@ def test_a_gap_in_a_side_column_is_a_missing_value(visits):
         ({"exposure": np.zeros(240)}, "must be above 0"),
         ({"time": ["soon"] * 240}, "time column needs numbers"),
         ({"clusters": [1, 2]}, "clusters has 2"),
-        ({"events": np.ones(240)}, "cannot allow for events"),
+        ({"exposure": np.ones(240)}, "cannot allow for exposure"),
     ],
 )
 def test_refusals(visits, side, message):
     with pytest.raises(ci.InputError, match=message):
-        ci.ERM().fit(visits[["x"]], visits.Y, **side)
+        ci.AnchorRegression().fit(visits[["x"]], visits.Y, **side)

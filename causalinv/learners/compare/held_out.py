@@ -8,6 +8,7 @@ import numpy as np
 from causalinv._support.errors import InputError, option, quote, quote_all, unknown
 from causalinv.core.least_squares import mean_squared_errors
 from causalinv.core.moments import Moments
+from causalinv.core.neighbours import with_neighbours
 from causalinv.core.table import Table
 from causalinv.learners.compare.result import Comparison
 from causalinv.learners.compare.scoring import score_folds
@@ -30,6 +31,7 @@ def compare(
     *,
     loss: Loss = "auto",
     anchors: Sequence[str] = (),
+    **side: Any,
 ) -> Comparison:
     """Fit several methods, and find the risk of each in every environment when that one is left out.
 
@@ -43,17 +45,21 @@ def compare(
         marginal and conditional. For classes, these lists hold only the methods that classify.
     loss
         The loss of the methods given by name. "auto" is "cross-entropy" for rows whose target holds labels
-        or just two whole numbers, and otherwise "squared".
+        or just two whole numbers, "poisson" for counts if all the methods can fit them, and otherwise
+        "squared".
     anchors
         The names of columns of X that are further anchors for anchor regression, and no method's predictors.
+    **side
+        Any of `clusters`, `time`, `sample_weight` and `exposure`, as for `fit`.
     """
-    return compare_table(_as_table(X, y, environments), methods, loss=loss, anchors=anchors)
+    return compare_table(_as_table(X, y, environments, **side), methods, loss=loss, anchors=anchors)
 
 
 def compare_table(
     table: Table, methods: Any = None, *, loss: Loss = "auto", anchors: Sequence[str] = ()
 ) -> Comparison:
     """Do what `compare` does, on a Table."""
+    table = with_neighbours(table)
     solvers, labels = choose_solvers(methods, table, loss), table.moments.environments
     notes = list(table.notes)
     if methods is None and (slow := left_out_of_default(table)):
@@ -147,7 +153,13 @@ def compare_on_model(
 
 
 def coefficient_path(
-    estimator: Any, parameter: str, values: Iterable[Any], X: Any, y: Any, environments: Any = None
+    estimator: Any,
+    parameter: str,
+    values: Iterable[Any],
+    X: Any,
+    y: Any,
+    environments: Any = None,
+    **side: Any,
 ) -> "pd.DataFrame":
     """Fit a learner at each value of one parameter, reading the data only once.
 
@@ -157,7 +169,7 @@ def coefficient_path(
         Any linear learner. It is left as it is.
     parameter, values
         The parameter's name, and its values.
-    X, y, environments
+    X, y, environments, **side
         As for `compare`.
 
     Returns
@@ -171,7 +183,7 @@ def coefficient_path(
 
     if parameter not in estimator.get_params():
         raise unknown("parameter", parameter, estimator.get_params())
-    table, values = _as_table(X, y, environments), list(values)
+    table, values = _as_table(X, y, environments, **side), list(values)
     if not values:
         raise InputError(f"Give at least one value of {quote(parameter)}.")
     fits = [clone(estimator).set_params(**{parameter: value}).solve(table) for value in values]
@@ -179,16 +191,18 @@ def coefficient_path(
         [fit.coef.ravel() for fit in fits], pd.Index(values, name=parameter), fits[0].coef_names
     )
     *sds, target_sd = np.sqrt(table.moments.pooled.covariances[0].diagonal())
-    units = np.resize(sds, path.shape[1]) / (1 if fits[0].classes else target_sd or 1)
+    units = np.resize(sds, path.shape[1]) / (1 if fits[0].classes or fits[0].is_count else target_sd or 1)
     path.attrs["standard_units"] = dict(zip(path.columns, units.tolist(), strict=True))
     return path
 
 
-def _as_table(X: Any, y: Any, environments: Any) -> Table:
+def _as_table(X: Any, y: Any, environments: Any, **side: Any) -> Table:
     from causalinv.data import as_table
 
     if not isinstance(X, Moments):
-        return as_table(X, y, environments)
+        return as_table(X, y, environments, **side)
+    if side:
+        raise InputError(f"Moments hold no rows, so leave out {quote_all(side)}.")
     if environments is not None:
         raise InputError("Moments hold their environments, so leave out environments.")
     return Table.from_moments(X, y)

@@ -10,8 +10,10 @@ from causalinv.core.least_squares import mean_squared_errors
 from causalinv.core.logistic import softmax
 from causalinv.core.moments import Moments
 from causalinv.core.table import Rows, Table
+from causalinv.core.units import Units
+from causalinv.learners.count_risks import poisson_deviances
 from causalinv.learners.linear_fit import LinearFit
-from causalinv.learners.table_risks import by_environment, class_positions
+from causalinv.learners.table_risks import class_positions
 
 Folds = Sequence[Sequence[LinearFit | None]]
 
@@ -24,36 +26,46 @@ def score_folds(table: Table, folds: Folds) -> Floats:
     counts = table.moments.counts[:, None]
     if table.has_rows:
         totals = table.sum_over_rows(partial(_sum_losses, folds, table.target_is_label, len(counts)))
-        risks, squares, error_rates = totals / counts
+        risks, squares, error_rates = totals[1:] / totals[0]
         variances = np.maximum(squares - risks**2, 0) * counts / np.maximum(counts - 1, 1)
         # One row shows no spread, so it gets that of a Gaussian's square.
         variances = np.where(counts > 1, variances, 2 * squares)
+        if (units := Units.of(table)) is not None:
+            variances *= units.effects(
+                np.nan_to_num(_losses(folds, table.target_is_label, table.rows())[0].T)
+            )
     else:
         risks, variances, error_rates = _from_moments(table.moments, folds)
     return np.array([risks, np.sqrt(variances / counts), error_rates])
 
 
 def _sum_losses(folds: Folds, is_label: bool, count: int, rows: Rows) -> Floats:
-    """Σ loss, Σ loss² and the number of wrong classes."""
-    totals = np.zeros((3, count, len(folds[0])))
-    coded = Rows(np.column_stack([rows.values, rows.codes]), rows.codes % len(folds))
-    for fold, values in enumerate(by_environment(coded, len(folds))):
-        target, codes = values[:, -2], values[:, -1].astype(np.int64)
-        for method, fit in enumerate(folds[fold]):
+    """The weighted sums of 1, of the loss, of its square and of the wrong classes."""
+    (losses, is_wrong), weights = _losses(folds, is_label, rows), rows.side.get("weight", 1.0)
+    parts = np.ones_like(losses), losses, losses**2, is_wrong
+    return np.array([[np.bincount(rows.codes, own * weights, count) for own in part] for part in parts]).mT
+
+
+def _losses(folds: Folds, is_label: bool, rows: Rows) -> Floats:
+    """By method and row, the loss and whether the class is wrong."""
+    found, fold_of = np.zeros((2, len(folds[0]), len(rows.codes))), rows.codes % len(folds)
+    for fold, fits in enumerate(folds):
+        held = rows.take(members := np.flatnonzero(fold_of == fold))
+        target = held.values[:, -1]
+        for (losses, is_wrong), fit in zip(found.swapaxes(0, 1), fits, strict=True):
             if fit is None:
-                totals[:, fold :: len(folds), method] = np.nan
+                losses[members] = is_wrong[members] = np.nan
                 continue
-            scores = fit.scores(values[:, :-2]).T
-            if fit.classes is None:
-                losses, is_wrong = (scores - target) ** 2, np.zeros(len(target))
+            scores = fit.scores(held.values[:, :-1]).T
+            if fit.is_count:
+                losses[members] = poisson_deviances(target, scores * held.side.get("exposure", 1.0))
+            elif fit.classes is None:
+                losses[members] = (scores - target) ** 2
             else:
                 truth = class_positions(target, fit.classes, is_label)
-                losses = softmax(scores)[1] - scores[truth, np.arange(len(truth))]
-                is_wrong = scores.argmax(axis=0) != truth
-            totals[:, :, method] += [
-                np.bincount(codes, each, count) for each in (losses, losses**2, is_wrong)
-            ]
-    return totals
+                losses[members] = softmax(scores)[1] - scores[truth, np.arange(len(truth))]
+                is_wrong[members] = scores.argmax(axis=0) != truth
+    return found
 
 
 def _from_moments(moments: Moments, folds: Folds) -> Floats:

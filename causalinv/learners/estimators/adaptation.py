@@ -22,7 +22,7 @@ class _Adaptation(LinearLearner):
 
         Parameters
         ----------
-        X, y, environments
+        X, y, environments, **side
             As for every learner.
         unlabelled
             Predictors from one more environment, whose target is unknown. For marginal adaptation only.

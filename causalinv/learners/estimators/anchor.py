@@ -7,7 +7,7 @@ import numpy as np
 
 from causalinv.core.encoding import Encoding
 from causalinv.core.moments import Moments
-from causalinv.core.table import MemoryTable, Rows, Table
+from causalinv.core.table import MemoryTable, Table
 from causalinv.learners.estimators.base import LinearRegressor
 from causalinv.learners.estimators.side_data import anchor_columns
 from causalinv.learners.linear_fit import LinearFit
@@ -49,7 +49,7 @@ class AnchorRegression(LinearRegressor):
 
         Parameters
         ----------
-        X, y, environments
+        X, y, environments, **side
             As for every learner.
         anchors
             Further anchors, as a column or a table with one row per row of X. Predicting does not need them.
@@ -58,13 +58,13 @@ class AnchorRegression(LinearRegressor):
         if anchors is None:
             self._warn_of_one_environment(table)
             return self._fit_anchored(table, None)
-        values, codes = table.rows()
-        joint = np.column_stack([anchor_columns(anchors, X, table), values])
+        rows = table.rows()
+        joint = np.column_stack([anchor_columns(anchors, X, table), rows.values])
         names = tuple(map(str, range(joint.shape[1])))
         return self._fit_anchored(
             table,
             MemoryTable.from_rows(
-                Rows(joint, codes),
+                rows.with_values(joint),
                 names,
                 table.moments.environments,
                 variables=Encoding(names[:-1], {}).variables,

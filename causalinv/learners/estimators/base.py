@@ -12,6 +12,7 @@ from causalinv._support.arrays import Floats
 from causalinv.core.logistic import softmax
 from causalinv.core.table import Table
 from causalinv.estimator import EnvironmentEstimator
+from causalinv.learners.count_risks import CountRisks
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.table_risks import CrossEntropyRisks, SquaredRisks
 from causalinv.output.summary import Summary
@@ -32,10 +33,13 @@ class LinearLearner(EnvironmentEstimator):
 
     _without_environments: ClassVar[str | None] = "it is the same as ERM"
     _risks: ClassVar[type[SquaredRisks | CrossEntropyRisks]]
+    # Whether, given an exposure, the regression is a log-linear one of counts.
+    _fits_counts: ClassVar[bool] = False
 
     def solve(self, table: Table) -> LinearFit:
         """Run the method on a Table, leaving this estimator as it is."""
-        return self._solve(self._risks(table))
+        is_count = "exposure" in table.side and self._fits_counts and self._risks is SquaredRisks
+        return self._solve((CountRisks if is_count else self._risks)(table))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the predictor as a versioned JSON file, for `load_predictor` and ``causalinv predict``."""
@@ -75,7 +79,7 @@ class LinearRegressor(RegressorMixin, LinearLearner):
     _risks = SquaredRisks
 
     def predict(self, X: Any) -> Floats:
-        """Predict the target for each row of X."""
+        """Predict the target for each row of X: after a fit with an exposure, per unit of that."""
         return self._scores(X)
 
     def predict_interval(self, X: Any, alpha: float = 0.05) -> Floats:

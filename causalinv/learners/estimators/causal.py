@@ -14,6 +14,7 @@ from causalinv.learners.table_risks import TableRisks
 
 
 class _Causal(LinearLearner):
+    _fits_counts = True
     _without_environments = "only the columns' dependence can tell causes from effects"
 
     def __init__(self, model: Any = None, use: str = "parents", alpha: float = 0.05) -> None:

@@ -12,7 +12,7 @@ class ERM(LinearRegressor):
     Environments serve only to report `risks_`. A population's environments weigh the same.
     """
 
-    _without_environments = None
+    _without_environments, _fits_counts = None, True
 
     def _solve(self, risks: SquaredRisks) -> LinearFit:
         return solve_erm(risks)

@@ -26,6 +26,7 @@ class ModelAverage(Summarised):
     def __init__(self, model: Any, risks: TableRisks, use: str) -> None:
         table = risks.table
         table.require_rows("A scikit-learn model", instead="model=None")
+        table.allow_side("A scikit-learn model", "cluster", "time")
         self.classes = risks.classes if isinstance(risks, CrossEntropyRisks) else None
         is_estimator = hasattr(model, "__sklearn_tags__") and not isinstance(model, type)
         if not (

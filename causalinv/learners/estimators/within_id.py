@@ -32,7 +32,7 @@ class WithinIDRegression(LinearRegressor):
 
         Parameters
         ----------
-        X, y, environments
+        X, y, environments, **side
             As for every learner.
         ids
             Each row's ID, which may be missing. Otherwise, and from Moments, the environments are the IDs.

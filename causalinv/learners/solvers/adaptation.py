@@ -101,6 +101,7 @@ def _solve(method: str, risks: TableRisks, mismatch: _Mismatch, penalty: float) 
 
 
 def _given_class(risks: CrossEntropyRisks) -> _Mismatch:
+    risks.table.allow_side("Conditional adaptation of a classifier", "cluster", "time")
     groups = [
         (*_describe(part.design[members > 0]), position)
         for part in risks.parts

@@ -1,6 +1,7 @@
 """Anchor regression, in closed form for every γ from 0 to ∞, and its standard errors."""
 
 import math
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -53,6 +54,7 @@ def solve_anchor(
     bread = along_axes(1 / np.where(is_flat, np.inf, curvatures), 1 / (inside or np.inf))
     is_open = risks.whitening.depends_on(along_axes(is_flat.astype(float), float(not inside)))
     variances = split.variances(risks.target_sd * risks.whitening.basis @ bread, slopes, inside, outside)
+    variances *= risks.design_effect
     return fit.with_intervals(np.where(is_open, np.inf, np.sqrt(np.maximum(variances, 0))), alpha)
 
 
@@ -66,6 +68,8 @@ class _Split:
     def __init__(self, risks: SquaredRisks, joint: Table) -> None:
         if joint.moments.environments != risks.table.moments.environments:
             joint = joint.derive(environments=risks.table.moments.environments)
+        if "weight" in joint.side:
+            joint = replace(joint, moments=joint.moments.recounted(risks.counts))
         self.risks, self.joint = risks, joint
         count = len(joint.moments.columns) - len(risks.transform)
         within = joint.moments.scatters[:, :count].sum(axis=0) / risks.counts.sum()
@@ -94,13 +98,13 @@ class _Split:
 
         def sum_powers(rows: Rows) -> Floats:
             sums = np.zeros((2, count, len(centres[0])))
-            for e, values in enumerate(by_environment(rows, count)):
-                u = values - means[e]
+            for e, own in enumerate(by_environment(rows, count)):
+                u, weights = own.values - means[e], own.side.get("weight", np.ones(len(own.codes)))
                 first, second = ((u @ factor + levels[e])[:, None] for factor in factors)
                 psi = (centres[e] + u @ maps[0] if maps[0].any() else centres[e]) * first + u @ maps[
                     1
                 ] * second
-                sums[:, e] = psi.sum(axis=0), np.sum(psi**2, axis=0)
+                sums[:, e] = weights @ psi, weights @ psi**2
             return sums
 
         if self.joint.has_rows:

@@ -131,7 +131,7 @@ def _is_futile(stable: TableRisks, whole: TableRisks, usual: Floats) -> bool:
     excess = (
         np.log(np.maximum(shared / own[0], 1)) if isinstance(stable, SquaredRisks) else 2 * (shared - own[0])
     )
-    statistic = sample_sizes(stable.table.moments) @ (excess * (usual > 0))
+    statistic = sample_sizes(stable.table.moments) @ (excess * (usual > 0)) / stable.design_effect
     is_rejected = statistic > chdtri(np.count_nonzero(usual) * stable.dimension, _LEVEL)
     return bool(
         expected[1] < expected[0]
@@ -172,11 +172,14 @@ def _average(method: str, risks: TableRisks, choice: Choice, alpha: float) -> Li
 
 def _covariance(risks: TableRisks, weights: Floats, basis: Floats, mixture: Floats) -> Floats:
     """Of the weights that minimise the mixture's risk within `basis`. Each environment has its own noise."""
-    precisions = mixture**2 / sample_sizes(risks.table.moments)
+    bread = basis @ pseudo_inverse(basis.T @ risks.hessian(weights, mixture) @ basis) @ basis.T
+    if risks.units is not None:
+        shares = (mixture / risks.counts)[risks.table.rows().codes, None]
+        return risks.units.covariance(risks.row_gradients(weights) * shares @ bread, basis.shape[1])
+    precisions = risks.dispersion() * mixture**2 / sample_sizes(risks.table.moments)
     if isinstance(risks, SquaredRisks):
         rows = sample_sizes(risks.table.moments) @ (mixture > 0)
         precisions *= 2 * risks.values(weights) * rows / max(rows - basis.shape[1], 1)
-    bread = basis @ pseudo_inverse(basis.T @ risks.hessian(weights, mixture) @ basis) @ basis.T
     return bread @ risks.hessian(weights, precisions) @ bread
 
 

@@ -37,7 +37,7 @@ def solve_dantzig(risks: SquaredRisks, alpha: float = 0.05) -> LinearFit:
 
     to_coef = risks.whitening.basis * risks.target_sd
     influences = to_coef @ bread[1:] @ conditions.instruments
-    variances = 1 / risks.counts @ np.vecdot(influences @ noise, influences)
+    variances = 1 / risks.sizes @ np.vecdot(influences @ noise, influences)
     stderr = np.where(risks.whitening.depends_on(unmoved[1:]), np.inf, np.sqrt(np.maximum(variances, 0)))
     # The test asks whether any coefficients fit, so it moves along weakly identified directions too.
     closest = conditions.solve(RANK_TOLERANCE)[0] if unmoved.size else weights
@@ -91,7 +91,7 @@ class _Conditions:
         # Noise is measured about the conditions' own value, which keeps small environments from rejecting.
         misses = self.gaps @ residual
         spreads = noise + misses[:, :, None] * misses[:, None, :] + 1e-12 * np.eye(risks.dimension)
-        spreads /= risks.counts[:, None, None]
+        spreads /= risks.sizes[:, None, None]
         confounding = np.broadcast_to(np.eye(risks.dimension)[:, 1:], (*misses.shape, risks.dimension - 1))
         statistic = hansen_j(misses, np.concatenate([risks.second_moments, confounding], axis=2), spreads)
         freedom = self.freedom + 1 - risks.dimension
@@ -105,7 +105,7 @@ class _Conditions:
             return RANK_TOLERANCE
         # Of each environment's conditions, one is a variance, which is twice as noisy as a covariance.
         inflation = 1 + 1 / self.risks.dimension
-        floor = chdtri(self.freedom, _VERDICT_LEVEL) / self.risks.counts.sum()
+        floor = chdtri(self.freedom, _VERDICT_LEVEL) / self.risks.sizes.sum()
         strengths, axes = np.linalg.eigh(self.form[:-1, :-1])
         if self.risks.table.has_rows and strengths[0] < _CLEARLY_STRONG * floor:
             # Heavy tails are noisier still.

@@ -32,12 +32,12 @@ def changing_directions(risks: CrossEntropyRisks) -> ChangingDirections:
     """Compare the discriminants of the environments that have every class."""
     width, outputs = risks.shape[0] - 1, risks.shape[1]
     slopes, spreads, precisions = [], [], []
-    for design, indicators, _ in risks.parts:
+    for design, indicators, masses in risks.parts:
         sizes = indicators.sum(axis=1, keepdims=True)
         if sizes.min() and len(design) > width + len(sizes) + 3:
-            means = indicators @ design[:, 1:] / sizes
+            means = indicators * masses @ design[:, 1:] / (indicators @ masses)[:, None]
             within = design[:, 1:] - indicators.T @ means
-            spreads.append(within.T @ within / len(design) + _RIDGE * np.eye(width))
+            spreads.append(within.T * masses @ within + _RIDGE * np.eye(width))
             gaps = (risks.contrasts @ means).T / np.linalg.norm(risks.contrasts[0])
             slopes.append(np.linalg.solve(spreads[-1], gaps))
             # The variance of a slope on a column with unit variance within the classes.

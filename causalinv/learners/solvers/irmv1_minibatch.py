@@ -7,6 +7,7 @@ import numpy as np
 from causalinv._support.arrays import Floats
 from causalinv._support.parameters import check_seed, check_whole
 from causalinv.core.logistic import softmax
+from causalinv.core.rows import Rows
 from causalinv.learners.table_risks import CrossEntropyRisks, SquaredRisks, TableRisks, by_environment
 
 _STEPS = 3000
@@ -20,6 +21,7 @@ class Minibatches:
         check_whole("batch_size", batch_size, least=1)
         risks.table.require_rows("Fitting on minibatches", instead="batch_size=None")
         self.risks, self.random = risks, np.random.default_rng(check_seed(random_state))
+        risks.table.allow_side("IRMv1 on minibatches", "cluster", "time")
         self.counts = risks.counts.astype(np.int64)[:, None]
         self.firsts = np.cumsum(self.counts)[:, None] - self.counts
         self.shape = (2, len(self.counts), min(batch_size, self.counts.max()))
@@ -28,7 +30,7 @@ class Minibatches:
             self.targets = np.vstack([part.indicators.T for part in risks.parts])
         else:
             assert isinstance(risks, SquaredRisks)
-            values = np.vstack(list(by_environment(risks.table.rows(), len(self.counts))))
+            values = Rows.joined(list(by_environment(risks.table.rows(), len(self.counts)))).values
             self.design = risks.whitening.design(values[:, :-1])
             self.targets = (values[:, -1:] - risks.target_mean) / risks.target_sd
 

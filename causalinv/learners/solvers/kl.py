@@ -28,7 +28,8 @@ class _Rows:
     """The residuals of the rows themselves."""
 
     def __init__(self, risks: SquaredRisks) -> None:
-        values = risks.table.rows().values
+        rows = risks.table.rows()
+        values, self.masses = rows.values, rows.side.get("weight", 1.0) / risks.counts.sum()
         self.design = risks.whitening.design(values[:, :-1])
         self.target = (values[:, -1] - risks.target_mean) / risks.target_sd
 
@@ -40,10 +41,10 @@ class _Rows:
 
     def tilt(self, t: float) -> _Tilt:
         largest = self.losses.max()
-        shares = np.exp(t * (self.losses - largest))
+        shares = self.masses * np.exp(t * (self.losses - largest))
         total = shares.sum()
         shares /= total
-        return _Tilt(shares, shares @ self.losses, t * largest + np.log(total / len(shares)))
+        return _Tilt(shares, shares @ self.losses, t * largest + np.log(total))
 
     def gradient(self, t: float, tilt: _Tilt) -> Floats:
         return -2 * (tilt.shares * self.residuals) @ self.design

@@ -13,7 +13,8 @@ def solve_wasserstein(risks: SquaredRisks, radius: float = 0.1) -> LinearFit:
     radius = check_number("radius", radius)
     _, lengths, axes = np.linalg.svd(_standardised_basis(risks), full_matrices=False)
     pooled = risks.minimise()
-    slopes, floor = axes @ pooled[1:], max(risks.shares @ risks.values(pooled), 0)
+    slopes, floor = axes @ pooled[1:], risks.shares @ risks.values(pooled)
+    floor *= floor > risks.resolution  # The root of round-off is large enough to move an exact fit.
 
     def shrink(ridge: float) -> tuple[Floats, float, float]:
         """A ridge fit's slopes, its root mean squared error, and its length."""

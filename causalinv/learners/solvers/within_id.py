@@ -38,6 +38,7 @@ def _within_environments(risks: SquaredRisks) -> Floats:
 
 def _within_ids(risks: SquaredRisks, ids: Ints) -> Floats:
     sizes = np.bincount(ids)
+    risks.table.allow_side("A penalty within IDs", "cluster", "time")
     design = risks.whitening.design(risks.table.rows().values[:, :-1])[:, 1:]
     for column in design.T:
         column -= (np.bincount(ids, column) / sizes)[ids]

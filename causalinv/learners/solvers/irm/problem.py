@@ -68,7 +68,7 @@ def pose_brier(risks: CrossEntropyRisks, groups: Ints, alpha: float) -> Search |
 
 def _mix(risks: TableRisks, groups: Ints) -> tuple[Floats, Floats]:
     """Each group's rows, and each environment's share of each group."""
-    rows = (groups == np.arange(groups.max() + 1)[:, None]) * risks.counts
+    rows = (groups == np.arange(groups.max() + 1)[:, None]) * risks.sizes
     counts = rows.sum(axis=1)
     return counts / (EXACT_TOLERANCE if risks.table.moments.is_population else 1), rows / counts[:, None]
 
@@ -76,7 +76,7 @@ def _mix(risks: TableRisks, groups: Ints) -> tuple[Floats, Floats]:
 def _robust_statistic(risks: SquaredRisks, loss: Loss, point: Points) -> float:
     """Hansen's J on this Φ, which weighs each environment's gradient by its observed covariance."""
     features, members = complement(point.kernels[0]), loss.mixtures > 0
-    spreads = np.tensordot(members, risks.score_scatters(point.predictors[0]), 1)
-    slopes = np.tensordot(members * risks.counts, risks.second_moments, 1)
+    spreads = np.tensordot(members, risks.score_scatters(point.predictors[0]), 1) / risks.design_effect
+    slopes = np.tensordot(members * risks.sizes, risks.second_moments, 1)
     scores = point.slopes[0] @ features * loss.counts[:, None]
     return hansen_j(scores, features.T @ slopes @ features, features.T @ spreads @ features)
