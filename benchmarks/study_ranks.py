@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit, ndtr
 
 from causalinv.data import as_table
 from causalinv.icp.discovery import discover, invariance_pvalue
@@ -16,8 +17,8 @@ DESIGNS = [(2, 30), (3, 200), (3, 2000), (30, 30)]
 def _survival(follow_up=lambda rng, linear, e: 3.0, step=0.0):
     """Weibull times with proportional hazards, censored at random, and rounded up to a `step`."""
 
-    def draw(rng, linear, e):
-        times = (rng.exponential(size=len(e)) / np.exp(linear)) ** (1 / 1.5)
+    def draw(rng, linear, e, noise):
+        times = (-np.log(noise) / np.exp(linear)) ** (1 / 1.5)
         limits = follow_up(rng, linear, e) * rng.random(len(e))
         if step:
             times, limits = np.ceil(times / step), np.ceil(limits / step)
@@ -27,10 +28,10 @@ def _survival(follow_up=lambda rng, linear, e: 3.0, step=0.0):
 
 
 def _ordinal(*cuts):
-    return lambda rng, linear, e: (np.digitize(linear + rng.logistic(size=len(e)), cuts), None)
+    return lambda rng, linear, e, noise: (np.digitize(linear + logit(noise), cuts), None)
 
 
-# Each draws a target and its events from the linear predictor and the environment.
+# Each draws a target and its events from the linear predictor, the environment and uniform noise.
 TARGETS = {
     "Survival, a third censored": _survival(),
     "Survival, 90% censored": _survival(lambda rng, linear, e: 0.25),
@@ -44,16 +45,23 @@ TARGETS = {
 CHANGES = {"Level + 0.5": (0.5, 0.0), "Slope − 0.5": (0.0, -0.5)}
 
 
-def pvalue(rng, target, environments, rows, change=(0.0, 0.0), own_intercepts=False):
+def pvalue(rng, target, environments, rows, change=(0.0, 0.0), own_intercepts=False, design=None):
     """Of both parents, whose means and scales differ. Odd environments `change` the level and a slope."""
     codes = np.repeat(np.arange(environments), rows)
     shifts, scales = rng.normal(0, 0.7, (environments, 2)), rng.uniform(0.5, 1.5, (environments, 2))
     X = shifts[codes] + scales[codes] * rng.normal(size=(len(codes), 2))
-    y, events = TARGETS[target](rng, X @ [1.0, -0.7] + codes % 2 * (change[0] + change[1] * X[:, 0]), codes)
+    noise, side = rng.normal(size=len(codes)), {}
+    if design == "clusters of 5":
+        side["clusters"] = np.arange(len(codes)) // 5
+        noise = (noise + rng.normal(size=len(codes))[side["clusters"]]) / np.sqrt(2)
+    elif design == "survey weights":
+        side["sample_weight"] = rng.lognormal(0, 0.7, len(codes))
+    linear = X @ [1.0, -0.7] + codes % 2 * (change[0] + change[1] * X[:, 0])
+    y, events = TARGETS[target](rng, linear, codes, ndtr(noise))
     if np.ptp(y) == 0 or (events is not None and not events.any()):
-        return pvalue(rng, target, environments, rows, change, own_intercepts)
+        return pvalue(rng, target, environments, rows, change, own_intercepts, design)
     family = "ordinal" if events is None else "survival"
-    return invariance_pvalue(X, y, codes, family=family, events=events, own_intercepts=own_intercepts)
+    return invariance_pvalue(X, y, codes, family=family, events=events, own_intercepts=own_intercepts, **side)
 
 
 def rejection_rate(target, design, runs, *options, seed=0):
@@ -65,7 +73,7 @@ def study(rng, target, rows):
     """Two causes, a proxy of one, an effect of the target and noise. Each of three sites moves one."""
     codes = np.repeat(np.arange(4), rows)
     a, b, proxy, effect, noise = rng.normal(size=(5, len(codes))) + (codes == np.c_[[1, 2, -1, 3, -1]])
-    y, events = TARGETS[target](rng, 0.7 * a - 0.5 * b, codes)
+    y, events = TARGETS[target](rng, 0.7 * a - 0.5 * b, codes, rng.random(len(codes)))
     later = np.log(y) if events is not None else y
     frame = pd.DataFrame({"a": a, "b": b, "proxy": a + proxy, "effect": later / later.std() + effect})
     table = as_table(frame.assign(noise=noise), y, codes, events=events)
@@ -91,9 +99,13 @@ def main(runs=1000, seed=1):
     def row(target, runs, *options):
         return [rejection_rate(target, design, runs, *options, seed=seed) for design in DESIGNS]
 
-    print(f"Rejections of the true parents at α = {ALPHA}, {runs} runs, by environments × rows")
+    print(
+        f"Rejections of the true parents at α = {ALPHA}, {runs} runs (half with a design), by environments × rows"
+    )
     rows = [[name, *row(name, runs)] for name in TARGETS]
     rows += [[f"{name}, own intercepts", *row(name, runs, CHANGES["Level + 0.5"], True)] for name in usual]
+    for design in ("clusters of 5", "survey weights"):
+        rows += [[f"{name}, {design}", *row(name, runs // 2, (0.0, 0.0), False, design)] for name in usual]
     print(Grid(["target", *sizes], rows).text(), flush=True)
     print(f"\nRejections when every second environment changes the mechanism, {runs // 4} runs")
     rows = [[name, kind, *row(name, runs // 4, CHANGES[kind])] for name in usual for kind in CHANGES]

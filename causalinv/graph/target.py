@@ -26,7 +26,8 @@ from causalinv.graph.site_effects import SiteRegression
 _ESTIMATED = 0.05
 # So are the effects of the first so many that the user adjusts for, or declares to come before the target.
 _MOST_DECLARED = 60
-# The usual rule for a regression's size. Of a binary target, the rows of its rarer class count.
+# The usual rule for a regression's size. Of a binary target, the rows of its rarer class count,
+# and of a survival time, the events.
 _ROWS_PER_SLOPE = 10
 
 _Regression = SiteRegression | RankRegression
@@ -208,6 +209,8 @@ class ProbableCauses:
         if (values := table.moments.binary.get(self.target)) and self._family == "binary":
             share = (table.moments.pooled.means[0, -1] - values[0]) / (values[1] - values[0])
             rows *= min(share, 1 - share)
+        elif "event" in table.side:
+            rows = table.sum_over_rows(lambda own: own.side["event"].sum())
         return names if sum(len(table.variables[name]) for name in names) * _ROWS_PER_SLOPE <= rows else []
 
     @cached_property
