@@ -56,13 +56,17 @@ def reach_in_time(rows: Rows) -> int:
 
 def _reach_in_file(rows: Rows, has_target: bool) -> int:
     rows = rows.take(slice(min(_MOST_ROWS, max(_MOST_CELLS // rows.values.shape[1], 500))))
-    if "event" in rows.side:  # a file may list its censored rows last
-        rows = rows.with_values(np.column_stack([rows.side["event"], rows.values]))
     width = rows.values.shape[1]
     if len(rows.codes) < _FEWEST_ROWS:
         return 0
     is_mixed = np.count_nonzero(np.diff(rows.codes)) > len(rows.codes) / 4
     rows = rows.take(order := np.argsort(rows.codes, kind="stable"))
+    if has_target and "event" in rows.side:
+        times, events = rows.values[:, -1], rows.side["event"]
+        if _sort_keys(rows.with_values(np.column_stack([times, events]))).any():
+            return 0
+        # Those who join a study late are all censored early, which makes their times alike and nothing else.
+        rows = rows.with_values(np.column_stack([rows.values[:, :-1], _excess_events(times, events)]))
     centred, sizes = _centred(rows.values, rows.codes)
     is_key = _sort_keys(rows)
     watched = [j for j in ([width - 1] if has_target else range(width)) if not is_key[j]]
@@ -75,6 +79,12 @@ def _reach_in_file(rows: Rows, has_target: bool) -> int:
         # In a panel by year, a person's rows are neighbours in the file and in no environment.
         reach = _seen(series[np.argsort(order)], 0, len(series), bar, is_sorted)
     return reach
+
+
+def _excess_events(times: Floats, events: Floats) -> Floats:
+    """Each row's events, less those expected in its time at risk (by Nelson and Aalen's estimate)."""
+    _, places, counts = np.unique(times, return_inverse=True, return_counts=True)
+    return events - np.cumsum(np.bincount(places, events) / np.cumsum(counts[::-1])[::-1])[places]
 
 
 def _seen(series: Floats, firsts: Ints | int, sizes: Ints | int, bar: float, is_sorted: Any) -> int:

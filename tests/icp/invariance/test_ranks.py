@@ -154,6 +154,14 @@ def test_a_file_sorted_by_its_outcome_is_no_time_series():
         assert not survival(trial(150).sort_values(keys), max_size=0).discovery_.table.reach
 
 
+def test_staggered_entry_is_no_time_series_but_shared_frailty_is_noticed():
+    rng, limits, site = np.random.default_rng(0), np.linspace(2, 0.1, 600), np.arange(600) // 300
+    for frailty, is_dependent in ((1, False), (np.repeat(rng.lognormal(size=60), 10), True)):
+        times = rng.exponential(size=600) * frailty
+        table = as_table(rng.normal(size=(600, 1)), np.minimum(times, limits), site, events=times < limits)
+        assert bool(discover(table).table.reach) == is_dependent
+
+
 def test_only_the_order_of_the_target_matters():
     frame = trial(100)
     frame["time"] = frame["time"].round(1)
