@@ -95,17 +95,6 @@ class Block:
             raise InputError(f"Column {name} has an infinite value ({value}) in {self.place(row)}.")
         return np.isnan(self.values)
 
-    def encoded(self, encoding: Encoding) -> Floats:
-        """New rows as the columns of a fit. They must be complete."""
-        for name, fault in self.faults.items():
-            raise InputError(f"Column {quote(name)} {fault.problem}.")
-        gaps = self.gaps()
-        for row, column in () if gaps is None else np.argwhere(gaps)[:1]:
-            raise InputError(
-                f"Column {quote(self.names[column])} has a missing value (NaN) in {self.place(row)}."
-            )
-        return encoding.expand(self.positions_in(encoding.levels))
-
     def positions_in(self, levels: Mapping[str, Sequence[Hashable]]) -> Floats:
         """The values, with each categorical column as positions in these other `levels`."""
         values = self.values.copy() if levels else self.values
@@ -119,3 +108,13 @@ class Block:
                 )
             values[:, self.names.index(name)] = positions
         return values
+
+
+def encoded(columns: Sequence[Any], encoding: Encoding, place: Place) -> Floats:
+    """The typed columns of new rows, which must be complete, as the columns of a fit."""
+    block = Block.from_columns(encoding.names, columns, Labels.constant(0, len(place.rows)), place)
+    for name, fault in block.faults.items():
+        raise InputError(f"Column {quote(name)} {fault.problem}.")
+    for row, column in () if (gaps := block.gaps()) is None else np.argwhere(gaps)[:1]:
+        raise InputError(f"Column {quote(block.names[column])} has a missing value (NaN) in {place(row)}.")
+    return encoding.expand(block.positions_in(encoding.levels))

@@ -5,9 +5,8 @@ from typing import Any
 from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError, quote, quote_all
 from causalinv.core.encoding import Encoding, check_distinct
-from causalinv.data.block import Block
+from causalinv.data.block import encoded
 from causalinv.data.columns.column_types import ColumnTypes
-from causalinv.data.columns.labels import Labels
 from causalinv.data.frames.containers import Columns, as_column, is_dask
 
 
@@ -15,15 +14,14 @@ def encode(X: Any, encoding: Encoding) -> Floats:
     """Check new predictors and return them as the fitted columns: a frame by name, an array by position."""
     given = Columns(X.compute() if is_dask(X) else X)
     positions = _match(given, encoding)
-    columns = [None if encoding.levels else given.matrix(positions)]
-    if columns[0] is None:
-        cells = {
-            name: as_column(given[position], f"column {quote(name)}", as_labels=name in encoding.levels)
-            for name, position in zip(encoding.names, positions, strict=True)
-        }
-        columns = ColumnTypes(numeric=encoding.names).as_fitted(cells, encoding, given.place)
-    block = Block.from_columns(encoding.names, columns, Labels.constant(0, len(given)), given.place)
-    return block.encoded(encoding)
+    if not encoding.levels and (matrix := given.matrix(positions)) is not None:
+        return encoded([matrix], encoding, given.place)
+    cells = {
+        name: as_column(given[position], f"column {quote(name)}", as_labels=name in encoding.levels)
+        for name, position in zip(encoding.names, positions, strict=True)
+    }
+    columns = ColumnTypes(numeric=encoding.names).as_fitted(cells, encoding, given.place)
+    return encoded(columns, encoding, given.place)
 
 
 def _match(given: Columns, encoding: Encoding) -> list[int]:

@@ -7,9 +7,9 @@ from typing import Any
 
 from causalinv._support.arrays import Floats
 from causalinv.core.encoding import Encoding, check_distinct
-from causalinv.data.block import Block
+from causalinv.data.block import encoded
 from causalinv.data.columns.column_types import ColumnTypes
-from causalinv.data.columns.labels import Labels, Place
+from causalinv.data.columns.labels import Place
 from causalinv.data.files.opening import checked_files, open_sheets
 from causalinv.data.options import ReadOptions
 from causalinv.data.stream import data_pieces
@@ -27,10 +27,6 @@ def new_rows(
         sheet.roles = replace(sheet.roles, variables=named, labelled=frozenset(named.values()))
         types = ColumnTypes(options, sheet.is_typed, sheet.delimiter, encoding.names)
         for piece in data_pieces(sheet, options):
-            place, given = (
-                Place(piece.rows, sheet.name),
-                {name: piece.columns[p] for name, p in fitted.items()},
-            )
-            columns = types.as_fitted(given, encoding, place)
-            block = Block.from_columns(encoding.names, columns, Labels.constant(0, len(piece.rows)), place)
-            yield {name: piece.columns[p].cells() for name, p in named.items()}, block.encoded(encoding)
+            place, given = Place(piece.rows, sheet.name), {n: piece.columns[p] for n, p in fitted.items()}
+            rows = encoded(types.as_fitted(given, encoding, place), encoding, place)
+            yield {name: piece.columns[p].cells() for name, p in named.items()}, rows

@@ -24,7 +24,7 @@ _MOST_CODES = 20
 FEW_LEVELS = 12
 _QUANTITY = re.compile(r"\W{0,3}\d[\d., ]*([^\d]{0,12}|[^\d]{0,12}m[23])")
 # Text that starts with a number, and is no date, may be a measurement such as 120/80.
-_MEASUREMENT = re.compile(r"(?!\d+[-/.]\d+[-/.]\d|\d{4}-\d\d)\W{0,3}\d")
+_MEASUREMENT = re.compile(r"(?!\d+[-/. ]\w+[-/. ]\d|\d{4}-\d\d)\W{0,3}\d")
 _RANGE = re.compile(r"[<>≤≥]=? ?\d+|\d+ ?\+|\d+ ?[-–] ?\d+")
 _BOOLEANS = {"true": True, "false": False}
 
