@@ -21,7 +21,7 @@ from causalinv.data.options import ReadOptions
 from causalinv.data.sheet import Piece, Sheet
 
 # Characters read at a time: enough for many rows, and few enough to stay in cache.
-PIECE = 1 << 21
+PIECE = 1 << 22
 
 _DELIMITERS = ",;\t|"
 # How many lines a quoted cell may span at the end of a piece.
@@ -106,7 +106,7 @@ class DelimitedSheet(Sheet):
         """The text below the header, cut between rows, and whether it is the first or last such piece."""
         lines = _lines(stream, self.name)
         deque(islice(_split(lines, self.delimiter), self.header_number), maxlen=0)
-        size, is_first = PIECE * min(1 + len(self.roles.names) // 200, 10), True
+        size, is_first = PIECE * min(1 + len(self.roles.names) // 400, 5), True
         while text := stream.read(size):
             is_last = len(text) < size
             text += "" if text.endswith("\n") else next(lines, "")

@@ -96,7 +96,7 @@ def read_frames(
 def _split(options: dict[str, Any]) -> tuple[FitOptions, dict[str, Any]]:
     """The options, with the side columns that were named, and those that were given as values."""
     given = {role: options.pop(keyword, options.get(role)) for role, keyword in SIDE_KEYWORDS.items()}
-    named = {role: column_name(column) for role, column in given.items() if is_name(column)}
+    named: dict[str, Any] = {role: column_name(own) for role, own in given.items() if is_name(own)}
     values = {role: column for role, column in given.items() if column is not None and role not in named}
     return FitOptions(**options | named), values
 
