@@ -150,7 +150,11 @@ SETTLED = {
         "units",
         {"ignore": "cost"},
     ),
-    "subject IDs": (lambda s: text(s.assign(patientID=s.index // 2)), "an ID", {"ignore": "patientid"}),
+    "two subject IDs": (
+        lambda s: text(s.assign(patientID=s.index // 2, doctorID=s.index // 4)),
+        "an ID",
+        {"ignore": ["patientid", "doctorid"]},
+    ),
     "families": (
         lambda s: text(s.assign(family=[f"F{i // 2}" for i in s.index])),
         'cluster="family"',
@@ -202,6 +206,13 @@ def test_a_column_that_can_tell_nothing_is_left_out_unless_it_was_chosen(
     if name in ("memo", "day"):
         with pytest.raises(InputError, match=f"Column '{name}'"):
             read(frame, predictors=["dose", name])
+
+
+def test_one_id_that_repeats_gives_the_clusters(study, read, assert_same, mode):
+    table = read(study.assign(patientID=study.index // 2))
+    assert_same(table, frame_table(study, "Y", "site"))
+    assert table.side == {"cluster": "patientID"}
+    assert "taken as a cluster" in table.notes[0]
 
 
 REFUSED = {
