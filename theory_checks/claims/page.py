@@ -6,19 +6,20 @@ from collections.abc import Sequence
 
 from causalinv.output.summary import Grid, Section, Summarised, Summary
 from theory_checks.claims.claim import ClaimResult
+from theory_checks.claims.evidence import Evidence
 
 _INTRODUCTION = """\
 # The claims of the thesis, checked
 
-This page is the output of `causalinv verify --markdown`, and a test keeps it so. It covers Martin Arjovsky's
-*Out of Distribution Generalization in Machine Learning* (PhD thesis, New York University, 2019) and one
-proposition from Geelon So's slides on IRM (2019). Each claim is given in our words.
+This page is the output of `causalinv verify --markdown`. It covers Martin Arjovsky's *Out of Distribution
+Generalization in Machine Learning* (PhD thesis, New York University, 2019) and one proposition from Geelon
+So's slides on IRM (2019). Each claim is given in our words. For the evidence in full, and for what
+lies outside a claim's hypotheses, run `causalinv verify CLAIM` or add `--details`.
 
 One standard applies to all. A claim is refuted only by a case that meets every hypothesis printed with it,
 under the thesis's own definitions. What a check adds, or how it reads what the text leaves open, is stated as
-"Our reading", whether the claim then holds or not. "Limits" lie outside the claim, and count for nothing
-against it. Each counterexample is graded, and a claim's verdict is the gravest of its grades. The grades are
-this project's judgement. Where a claim is refuted, what holds instead is checked too.
+"Our reading". Each counterexample is graded, by this project's judgement, and the gravest grade is the
+verdict. Where a claim is refuted, what holds instead is checked too.
 
 | Verdict | Meaning |
 |---|---|
@@ -65,18 +66,31 @@ def catalogue_summary(results: Sequence[ClaimResult], *, has_details: bool) -> S
     return Summary([table, *details] if len(results) > 1 or not details else details)
 
 
-def markdown_page(results: Sequence[ClaimResult]) -> str:
-    """The results with a table of contents. The text is the same on every machine."""
+def markdown_page(results: Sequence[ClaimResult], *, has_details: bool = False) -> str:
+    """The verdicts and findings, with all the evidence if asked. The text is the same on every machine."""
     lines = [_INTRODUCTION, f"| {' | '.join(_HEADER)} |", "|---|---|---|---|"]
     for result in results:
         link = f"[{result.claim.id}](#{result.claim.id.replace('.', '')})"
         lines.append(f"| {link} | {' | '.join(map(_escape, _row(result)[1:]))} |")
     for result in results:
-        lines += ["", f"## {result.claim.id}", "", f"{result.claim.source}: **{result.verdict}**."]
-        for label, text, evidence in result.parts():
+        lines += ["", f"## {result.claim.id}"]
+        for label, text, evidence in result.parts() if has_details else _findings(result):
             lines += ["", _wrap(f"**{label}.** {_escape(text)}"), *[""] * bool(evidence)]
             lines += [_wrap(f"- {_escape(item.sentence(is_reproducible=True))}", "  ") for item in evidence]
     return "\n".join(lines)
+
+
+def _findings(result: ClaimResult) -> list[tuple[str, str, Sequence[Evidence]]]:
+    """Those of `ClaimResult.parts` that say what was claimed, what refutes it and what holds instead."""
+    if not result.is_as_documented:
+        return result.parts()
+    claim = result.claim
+    text = f"{claim.statement} Hypotheses: {claim.hypotheses}"
+    text += f" Our reading: {claim.reading}" if claim.reading else ""
+    if claim.correction:
+        return [("Claim", text, result.findings.counterexamples), ("What holds", claim.correction, ())]
+    kinds = ", ".join(dict.fromkeys(evidence.kind for evidence in result.findings.support))
+    return [(result.verdict.capitalize(), f"{text} [{kinds}]", ())]
 
 
 def _row(result: ClaimResult) -> list[str]:

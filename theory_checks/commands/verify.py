@@ -60,7 +60,7 @@ def verify(
         return 0
     results = verify_claims([claim.casefold() for claim in claims] or CLAIM_IDS)
     if markdown:
-        print(markdown_page(results))
+        print(markdown_page(results, has_details=details or bool(claims)))
     elif json:
         print(to_json([result.to_dict() for result in results]))
     else:

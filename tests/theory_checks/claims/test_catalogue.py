@@ -145,6 +145,12 @@ def test_the_docs_page_is_the_output():
     )
 
 
+def test_the_page_gives_all_the_evidence_on_request():
+    results = [result_of("minibatch-penalty")]
+    brief, full = markdown_page(results), markdown_page(results, has_details=True)
+    assert "200/9" in brief and "**Limits.**" not in brief and "**Limits.**" in full
+
+
 def test_the_verdicts_come_first_and_the_evidence_on_request(cli):
     results = Catalogue(map(result_of, CLAIM_IDS))
     assert "The sum lacks a factor 1/b" in repr(results)
