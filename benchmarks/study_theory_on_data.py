@@ -5,7 +5,7 @@ import numpy as np
 import causalinv as ci
 from causalinv.data import as_table
 from theory_checks import QuadraticRisks, check_predictor, search_predictors
-from theory_checks.problems.of_data import table_problem
+from theory_checks.problems.of_data import SeparationError, table_problem
 
 _SEED = 40_000
 _RUNS = 1000
@@ -36,7 +36,10 @@ def main() -> None:
             outcomes, covered = [], []
             for run in range(_RUNS if rows < 100_000 else _RUNS // 4):
                 table = as_table(model.sample(rows, _SEED + run), "Y", "environment")
-                problem = table_problem(table, loss)
+                try:
+                    problem = table_problem(table, loss)
+                except SeparationError:  # A small sample may separate the classes, and is then refused.
+                    continue
                 bare = QuadraticRisks.from_moments(table.moments, "Y") if loss == "squared" else problem.risks
                 checks = (problem.risks, truth), (bare, truth), (problem.risks, problem.pooled)
                 outcomes.append([not check_predictor(*check) for check in checks])
@@ -46,7 +49,8 @@ def main() -> None:
                     )
             level, bare_level, power = np.mean(outcomes, axis=0)
             coverage = f"{np.mean(covered):.0%}" if covered else "-"
-            print(f"{name}, {rows:,}: {level:.1%}; {bare_level:.1%}, {power:.1%}, {coverage}", flush=True)
+            figures = f"{level:.1%}; {bare_level:.1%}, {power:.1%}, {coverage}"
+            print(f"{name}, {rows:,} ({len(outcomes):,} samples): {figures}", flush=True)
 
 
 if __name__ == "__main__":

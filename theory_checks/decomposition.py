@@ -198,6 +198,12 @@ def check_representation(
     return RepresentationCheck(not flaw, v, w, len(basis), reason, pvalue)
 
 
+def without_round_off(risks: Risks, v: Floats, share: float = 1e-9) -> Floats:
+    """`v` with 0 for each weight whose term is under a `share` of the largest term."""
+    sizes = np.abs(v) * predictor_units(risks)
+    return np.where(sizes < share * sizes.max(initial=0), 0.0, v)
+
+
 def predictor_units(risks: Risks) -> Floats:
     """Each predictor's scale, as the risks' curvature at 0 measures it."""
     curvatures = np.diagonal(risks.hessians(np.zeros(risks.dimension)).mean(axis=0))

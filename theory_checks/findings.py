@@ -90,6 +90,11 @@ def show_vector(values: Sequence[Any]) -> str:
     return f"({', '.join(map(str if all(map(_is_short, values)) else format_cell, values))})"
 
 
+def show_start(values: Sequence[Any], most: int = 4) -> str:
+    """`show_vector`, cut short if it has more than `most` entries."""
+    return show_vector(values) if len(values) <= most else f"{show_vector(values[: most - 1])[:-1]}, …)"
+
+
 def show_set(names: Iterable[Any]) -> str:
     items = [str(name) for name in names]
     return "{" + ", ".join(items if len(items) <= 12 else [*items[:10], f"… {len(items) - 10:,} more"]) + "}"

@@ -54,7 +54,7 @@ def plan_for_icp(experiments: Experiments, deadline: Deadline) -> Plan:
         return Plan(
             "impossible",
             f"The environments {show_set(invalid)} change the target's own equation, so its parents are not "
-            "invariant, and no further environment can undo that. Leave these out.",
+            "invariant, and no further environment can undo that. Delete them from the model.",
         )
     graph = graph_with_environment(model, deadline)
     changed = [name for name in graph[ENVIRONMENT] if name != target]

@@ -13,7 +13,7 @@ from causalinv.core.table import Table
 from causalinv.sem import Model, population
 from causalinv.sem.equations.expressions import Name
 from theory_checks.algebra.deadline import Deadline
-from theory_checks.decomposition import check_predictor, predictor_units
+from theory_checks.decomposition import check_predictor, without_round_off
 from theory_checks.design.for_icp import icp_test, observed_parents
 from theory_checks.findings import show_vector
 from theory_checks.problems.exact_inputs import predictors_of, target_of
@@ -145,8 +145,7 @@ def _hardest_rival(problem: Problem, rng: np.random.Generator, deadline: Deadlin
     ]
     ends = [y for y in (*ends, starts[0]) if gain["fun"](y) > -1e-3]  # type: ignore[operator]
     rival = pooled + basis @ min(ends, key=lambda y: distance(y)[0])
-    sizes = np.abs(rival) * predictor_units(risks)
-    return np.where(sizes > 1e-9 * sizes.max(), rival, 0)
+    return without_round_off(risks, rival)
 
 
 def _rows_needed(

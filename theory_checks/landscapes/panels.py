@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import NullLocator, SymmetricalLogLocator
 from matplotlib.transforms import Bbox
 
-from causalinv._support.arrays import Floats
+from causalinv._support.arrays import Bools, Floats
 from causalinv.output.plots import COLOURS, label, new_figure
 from theory_checks.landscapes.view import Mark, View
 
@@ -89,11 +89,14 @@ def _spots(axes: Any, view: View, name: str, points: Floats) -> Floats:
     """Where points go in a panel: on the curve of a line, but never above its top."""
     if len(view.axes) == 2 or not len(points):
         return points.reshape(-1, 2)
+
+    def is_at(others: Floats) -> Bools:
+        return np.abs(points - others.T).min(axis=1, initial=np.inf) < 1e-5 * np.ptp(view.axes[0])
+
     heights = view.at(points)[name]
     if name == "d_dist" and not view.ridge:
         # A zero's coordinate has round-off, which the pole beside it would magnify.
-        gaps = np.abs(points - view.invariant_representations.T).min(axis=1, initial=np.inf)
-        heights = np.where(gaps < 1e-5 * np.ptp(view.axes[0]), 0, heights)
+        heights = np.where(is_at(view.invariant_representations) & is_at(view.poles), 0, heights)
     return np.column_stack([points[:, 0], np.minimum(heights, axes.get_ylim()[1])])
 
 
@@ -121,7 +124,9 @@ def _draw_line(axes: Any, view: View, name: str) -> None:
     # Logarithmic but for the smallest values, so that a zero can be shown.
     width = 10 ** np.floor(np.log10(max(np.quantile(values, 0.1), 1e-9 * top)))
     axes.set_yscale("asinh", linear_width=width / 2)
-    axes.yaxis.set_major_locator(SymmetricalLogLocator(linthresh=width, base=10))
+    # A tick below `width` would be printed over the 0.
+    ticks = SymmetricalLogLocator(linthresh=width, base=10).tick_values(0, top)
+    axes.set_yticks([0, *(tick for tick in ticks if tick > width / 2)])
     axes.yaxis.set_minor_locator(NullLocator())
     axes.set(ylim=(0, top), xlim=(s[0], s[-1]))
     axes.locator_params(axis="x", nbins=5)

@@ -11,7 +11,7 @@ from causalinv.output.summary import Grid, Section
 from causalinv.sem import Model, joint_distribution
 from causalinv.sem.equations.functions import as_rational
 from theory_checks.algebra.deadline import Deadline
-from theory_checks.findings import BUDGET, Finding, hypotheses_grid, show_vector, within_budget
+from theory_checks.findings import BUDGET, Finding, hypotheses_grid, show_start, within_budget
 from theory_checks.model_checks.binned_laws import binned_laws
 from theory_checks.model_checks.laws import Laws, checked_laws, conditionals, mean_of, merged
 from theory_checks.problems.exact_inputs import feature_values, parse_features, target_of
@@ -66,7 +66,7 @@ class ErrorBound(Finding):
 
     def section(self) -> Section:
         return Section(
-            self.heading + f" for Φ = {show_vector(self.features)}" * bool(self.features), self.blocks()
+            self.heading + f" for Φ = {show_start(self.features)}" * bool(self.features), self.blocks()
         )
 
     def blocks(self) -> list[str | Grid]:
@@ -160,6 +160,7 @@ def model_error_bound(
     """`error_bound` on a model's environments, for the Φ whose equations are `features`.
 
     A model that is not discrete is sampled, and its prediction from Φ is cut into ten cells.
+    `budget` is in seconds of processor time.
     """
     target, deadline = target_of(model), Deadline(budget)
     texts = (features,) if isinstance(features, str) else tuple(features)

@@ -14,7 +14,7 @@ from causalinv.data import as_table
 from causalinv.output.summary import Grid, Section, Summarised, Summary
 from theory_checks.algebra.deadline import Deadline
 from theory_checks.decomposition import check_predictor
-from theory_checks.findings import first_rows, plain
+from theory_checks.findings import plain
 from theory_checks.model_checks.optimum import LinearPredictors, solve_problem
 from theory_checks.position.result import environments_needed
 from theory_checks.problems.of_data import SeparationError, table_losses, table_problem
@@ -75,6 +75,8 @@ class DataReport(Summarised):
             f"Each test is of v'∇R(v) = 0 everywhere, at level {self.alpha:g}, for independent rows.",
             Grid(["Predictor", "Loss", "p-value", "Invariance", "Highest rank"], rows),
         ]
+        if self.tests[0].is_invariant:
+            tests.append("The pooled fit is accepted, so these data give IRM no reason to depart from it.")
         return Summary(
             [
                 Section("The data", [scope, *self.notes]),
@@ -90,20 +92,16 @@ class DataReport(Summarised):
 
     def _ranks(self, found: LinearPredictors) -> Section:
         dimension, rows = len(found.names), []
-        for rank in range(dimension, 0, -1):
+        highest = max((p.highest_rank for p in found.predictors if any(p.v)), default=0)
+        for rank in range(1, dimension + 1):
             needed = environments_needed(dimension, rank)
-            accepted = [
-                f"v{n}" for n, p in enumerate(found.predictors, 1) if any(p.v) and p.highest_rank >= rank
-            ]
-            rows.append([rank, needed, needed <= len(self.rows), ", ".join(accepted) or "none"])
+            rows.append([rank, needed, needed <= len(self.rows), rank <= highest])
         lead = (
             "Theorem 3.8 needs general position, which is a count of environments and a rank condition. "
             "Every sample meets the rank condition, so data can decide only the count."
         )
-        header = ["Rank of Φ", "Environments needed", "Enough", "Accepted predictors"]
-        return Section(
-            "Generalisation by rank (Assumption 3.7, Theorem 3.8)", [lead, *first_rows(header, rows)]
-        )
+        header = ["Rank of Φ", "Environments needed", "Enough", "A predictor other than 0 is accepted"]
+        return Section("Generalisation by rank (Assumption 3.7, Theorem 3.8)", [lead, Grid(header, rows)])
 
 
 def check_data(

@@ -14,7 +14,7 @@ from theory_checks.findings import (
     Finding,
     hypotheses_grid,
     show_number,
-    show_vector,
+    show_start,
     within_budget,
 )
 from theory_checks.model_checks.probes import choose_probes
@@ -55,7 +55,7 @@ class CausalityConditions(Finding):
     hypotheses: dict[str, bool]
 
     def section(self) -> Section:
-        return Section(f"{self.heading} for Φ = {show_vector(self.features)}", self.blocks())
+        return Section(f"{self.heading} for Φ = {show_start(self.features)}", self.blocks())
 
     def blocks(self) -> list[str | Grid]:
         verdict = (
@@ -71,6 +71,8 @@ class CausalityConditions(Finding):
         if self.worst_risk is not None and self.best_worst_risk is not None:
             worst, best = map(show_number, (self.worst_risk, self.best_worst_risk))
             verdict += f" The worst risk of w∘Φ is {worst}, and the lowest possible is {best}."
+            if not self.minimax and self.worst_risk == self.best_worst_risk:
+                verdict += " Yet C also asks that w be best under every intervention, and it is not."
             verdict += " An intervention may give a predictor any real value." * (self.worst_risk == math.inf)
         broken = [] if all(self.hypotheses.values()) else [hypotheses_grid(self.hypotheses)]
         return [verdict, Grid(["Condition", "Holds"], rows), *broken]

@@ -102,6 +102,7 @@ def icp_limit(model: Model, *, budget: float = BUDGET) -> IcpLimit:
 
     The graph serves any model. Moments serve polynomial and discrete ones, and also show the invariances
     that come from cancellation or from exact relations, which the graph cannot.
+    `budget` is in seconds of processor time.
     """
     target, deadline, gaps = target_of(model), Deadline(budget), {}
     predictors = predictors_of(model.sem, target)

@@ -50,7 +50,10 @@ class EnvironmentValidity(Finding):
 
 @within_budget
 def check_environments(model: Model, *, budget: float = BUDGET) -> EnvironmentValidity:
-    """Check each of a model's environments against Definition 3.6, for its target."""
+    """Check each of a model's environments against Definition 3.6, for its target.
+
+    `budget` is in seconds of processor time.
+    """
     target, base, deadline = target_of(model), model.sem, Deadline(budget)
     validity, intervened = {}, {}
     for label, sem in model.environments.items():

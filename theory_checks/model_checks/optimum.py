@@ -14,7 +14,7 @@ from causalinv.output.summary import Grid, Section
 from causalinv.sem import Model
 from theory_checks.algebra.deadline import Deadline, OutOfTime
 from theory_checks.algebra.rational import Rationals, fractions, least_squares, rank
-from theory_checks.decomposition import check_predictor, predictor_units
+from theory_checks.decomposition import check_predictor, predictor_units, without_round_off
 from theory_checks.findings import BUDGET, Finding, first_rows, show_vector, within_budget
 from theory_checks.problems.of_model import model_problem
 from theory_checks.problems.problem import CAUSAL, REFERENCE, LinearProblem, Problem, best_on
@@ -22,6 +22,7 @@ from theory_checks.sampling_error import gradient_covariances
 from theory_checks.solutions.descent import search_basis
 from theory_checks.solutions.enumeration import LARGEST_DIMENSION, invariant_predictors
 from theory_checks.solutions.reduction import feasible_span
+from theory_checks.solutions.regions import predicts_something
 from theory_checks.solutions.result import Region, Solutions, show_range
 from theory_checks.solutions.search import search_predictors
 
@@ -169,6 +170,7 @@ def linear_predictors(model: Model, *, budget: float = BUDGET) -> LinearPredicto
 
     IRM minimises Σ R_e(v) over these. The loss and the predictor to compare with are the model's `loss`
     and `reference`: by default the squared loss and the causal predictor.
+    `budget` is in seconds of processor time.
     """
     deadline = Deadline(budget)
     return solve_problem(model_problem(model, budget=budget), deadline)
@@ -229,8 +231,7 @@ def as_invariant(problem: Problem, v: Rationals | Floats) -> InvariantPredictor 
         is_causal = not (gradients + problem.noise_moments).any()
         risks = (gradients - problem.cross_moments) @ v + problem.target_moments
         return InvariantPredictor(tuple(v), tuple(risks), len(v) - rank(gradients), is_causal)
-    v, units = v.astype(float), predictor_units(problem.risks)
-    v[np.abs(v * units) < 1e-12 * np.abs(v * units).max()] = 0
+    v = without_round_off(problem.risks, v.astype(float), 1e-12)
     if not (check := check_predictor(problem.risks, v, tolerance=_TOLERANCE, alpha=problem.alpha)):
         return None
     is_causal = False
@@ -256,7 +257,7 @@ def _solve_population(
         np.argsort(problem.risks.values(solutions.samples).sum(axis=1))[:_KEPT_OF_CONTINUUM]
     ]
     starts = [best.astype(float), *samples]
-    further = _descend(problem.risks, starts, deadline) if solutions.is_continuum else ()
+    further = _distinct_minima(problem, starts, deadline) if solutions.is_continuum else []
     found = distinct_solutions(problem, [*known_candidates(problem), best, *listed, *further, *samples])
     # Every solution lies in the span, so its best predictor settles the matter if that is invariant.
     if solutions.is_complete or as_invariant(problem, best):
@@ -327,8 +328,12 @@ def _solve_sample(
         if predictor := as_invariant(problem, v):
             holds_reference = reference is not None and region is not None and region.holds(causal)
             found.append(replace(predictor, region=region, is_causal=holds_reference))
+    # Descent ends on the sample's own solutions, and so passes by a pooled fit that the test accepts too.
+    is_missed = not any(region.holds(problem.pooled) for region in solutions.regions)
+    is_useful = predicts_something(risks, problem.pooled, problem.alpha)
+    pooled = [*filter(None, [as_invariant(problem, problem.pooled)])] if is_missed and is_useful else []
     if reference is None:
-        return found, solutions, "undecided" if causal is None else "not causal"
+        return found + pooled, solutions, "undecided" if causal is None else "not causal"
     found += [reference] * (not any(predictor.is_causal for predictor in found))
     signs = set()
     for rival in (predictor for predictor in found if not predictor.is_causal):
@@ -338,10 +343,23 @@ def _solve_sample(
         low, high = rival.region.summed_risk if rival.region else (sum(rival.risks),) * 2
         margin, level = ndtri(1 - problem.alpha / 2) * error, sum(reference.risks)
         signs.add(-1 if high < level - margin else 1 if low > level + margin else 0)
+    # The pooled fit beats every predictor on the rows that it was fitted to, so its lead shows nothing.
+    found += pooled
     if -1 in signs:
         return found, solutions, "not causal"
-    is_clear = 0 not in signs and not solutions.is_continuum and deadline.remaining
+    is_clear = 0 not in signs and not pooled and not solutions.is_continuum and deadline.remaining
     return found, solutions, "causal numerically" if is_clear else "undecided"
+
+
+def _distinct_minima(problem: Problem, starts: list[Floats], deadline: Deadline) -> list[Floats]:
+    """Descents to one minimum agree in their predictions, but less closely in correlated weights."""
+    risks, origin, kept = problem.risks, 0 * starts[0], list[Floats]()
+    curvature, floor = risks.hessians(origin).sum(axis=0), 1e-11 * risks.values(origin).sum()
+    for v in _descend(risks, starts, deadline):
+        is_new = np.isfinite(v).all() and all((v - u) @ curvature @ (v - u) > floor for u in kept)
+        if is_new and as_invariant(problem, v):
+            kept.append(v)
+    return kept
 
 
 def _descend(risks: Risks, starts: list[Floats], deadline: Deadline) -> Iterator[Floats]:

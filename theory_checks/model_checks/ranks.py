@@ -8,7 +8,7 @@ from causalinv.output.summary import Grid
 from causalinv.sem import Model
 from theory_checks.algebra.deadline import Deadline
 from theory_checks.algebra.rational import fractions
-from theory_checks.findings import BUDGET, Finding, hypotheses_grid, show_vector, within_budget
+from theory_checks.findings import BUDGET, Finding, hypotheses_grid, show_start, within_budget
 from theory_checks.model_checks.optimum import (
     LinearPredictors,
     as_invariant,
@@ -56,7 +56,7 @@ class RankVerdict:
     def row(self) -> list[Any]:
         if self.general_position == "fails":
             position = (
-                "too few environments" if self.witness is None else f"fails at x = {_shown(self.witness)}"
+                "too few environments" if self.witness is None else f"fails at x = {show_start(self.witness)}"
             )
         else:
             position = self.general_position
@@ -68,7 +68,7 @@ class RankVerdict:
             self.environments_needed,
             position,
             self.causal_solution,
-            others or _shown(self.counterexample or ()),
+            others or show_start(self.counterexample or ()),
         ]
 
 
@@ -139,7 +139,7 @@ def rank_theorem(model: Model, *, budget: float = BUDGET) -> RankTheorem:
 
     The conclusion is taken in its corrected form: (3.7) holds in the training environments only if
     Φ'w = v*. It is decided from the list of all solutions where that is known, and else from general
-    position.
+    position. `budget` is in seconds of processor time.
     """
     deadline, problem = Deadline(budget), model_problem(model, "squared", budget=budget)
     return judge_ranks(problem, solve_problem(problem, deadline.share(0.5)), deadline)
@@ -174,10 +174,6 @@ def judge_ranks(problem: Problem, solved: LinearPredictors | None, deadline: Dea
 
     ranks = [judge(degree) for degree in sorted(spans)]
     return RankTheorem(problem.predictors, count, problem.hypotheses, all(problem.hypotheses.values()), ranks)
-
-
-def _shown(vector: tuple[Any, ...]) -> str:
-    return show_vector(vector) if len(vector) <= 4 else f"{show_vector(vector[:3])[:-1]}, …)"
 
 
 class _RankCondition(NamedTuple):

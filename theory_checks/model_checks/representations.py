@@ -173,6 +173,7 @@ def model_representations(model: Model, *, budget: float = BUDGET) -> InvariantR
     """`invariant_representations` of a model's predictors. The cause H is the target's parents.
 
     A model that is not discrete breaks the theorem's hypotheses. Its graph may still refute the conclusion.
+    `budget` is in seconds of processor time.
     """
     target, deadline = target_of(model), Deadline(budget)
     predictors, parents = predictors_of(model.sem, target), model.sem.parents(target)

@@ -64,7 +64,10 @@ def model_losses(model: Model) -> tuple[str, ...]:
 
 @within_budget
 def model_problem(model: Model, loss: str | None = None, *, budget: float = BUDGET) -> Problem:
-    """Any model's risks under `loss`, by default the model's own or else the squared loss."""
+    """Any model's risks under `loss`, by default the model's own or else the squared loss.
+
+    `budget` is in seconds of processor time.
+    """
     loss, deadline = loss or model.loss or "squared", Deadline(budget)
     if loss == "logistic":
         return _mixture_problem(model, deadline) or _sampled_problem(model, loss, deadline)
@@ -79,6 +82,7 @@ def linear_problem(model: Model, *, budget: float = BUDGET) -> LinearProblem:
     """Find the exact moments of a linear, polynomial or discrete model, and its causal predictor.
 
     Any scrambling is undone. The model's `reference` takes the causal predictor's place if it has one.
+    `budget` is in seconds of processor time.
     """
     target, deadline = target_of(model), Deadline(budget)
     predictors, terms = predictors_of(model.sem, target), mean_terms(model.sem, target)

@@ -15,6 +15,7 @@ from causalinv.output.summary import Section, Summarised, Summary
 from causalinv.sem.equations.functions import as_rational
 from causalinv.sem.equations.mechanism import as_number
 from theory_checks.algebra.rational import Rationals
+from theory_checks.decomposition import without_round_off
 from theory_checks.findings import hypotheses_grid, show_set, show_vector
 from theory_checks.position.decision import general_position
 from theory_checks.position.result import GeneralPosition
@@ -72,7 +73,8 @@ class Problem(Summarised):
     @cached_property
     def pooled(self) -> Floats:
         """The predictor with the lowest summed risk."""
-        return best_on(self.risks, np.eye(len(self.predictors)))
+        # D_dist divides by each weight, so round-off in place of a 0 would swamp it.
+        return without_round_off(self.risks, best_on(self.risks, np.eye(len(self.predictors))))
 
     def summary(self) -> Summary:
         """The loss, the reference and the hypotheses."""
@@ -113,7 +115,10 @@ class LinearProblem(Problem):
         return self.second_moments @ v - self.cross_moments
 
     def position(self, degree: int, budget: float) -> GeneralPosition:
-        """`general_position` of these environments. Once decided, it is not worked out again."""
+        """`general_position` of these environments. Once decided, it is not worked out again.
+
+        `budget` is in seconds of processor time.
+        """
         if degree not in self._positions or self._positions[degree].rank_condition == "undecided":
             moments = self.second_moments, self.noise_moments
             self._positions[degree] = general_position(*moments, degree, budget=budget)

@@ -49,3 +49,12 @@ def test_no_design_writes_no_file(cli, tmp_path):
 def test_options_that_do_not_go_together(cli, arguments, message):
     run = cli(*arguments)
     assert run.status == 2 and message in run.err
+
+
+def test_a_pooled_fit_that_is_accepted_heads_the_list(cli, tmp_path):
+    sem = ci.SEM({**dict.fromkeys("ABC", "Normal(0, 1)"), "Y": "A + B + C + Normal(0, 1)"})
+    ci.sample([sem, sem], 100, 0).to_csv(path := tmp_path / "alike.csv", index=False)
+    report = json.loads(cli("verify", "--data", path, *COLUMNS, "--json").out)
+    [pooled] = report["tests"]
+    assert pooled["is_invariant"]
+    assert report["solutions"]["squared"]["predictors"][0]["v"] == pytest.approx(pooled["v"])

@@ -109,3 +109,17 @@ def test_no_label_leaves_the_picture(view):
 def test_bad_options_are_named(options, message):
     with pytest.raises(ci.InputError, match=message):
         line_landscape("example-2.1", **options)
+
+
+def test_an_unrelated_predictor_adds_nothing_to_d_dist():
+    equations = {
+        "X": "Normal(42.6, 24.9)",
+        "Y": "138.2 * X + Normal(-2270, 1091)",
+        "Z": "0.17 * Y + Normal(3, 251)",
+    }
+    curves = []
+    for unrelated in ({}, {"U": "Normal(84.7, 49.3)"}):
+        sem = ci.SEM(equations | unrelated)
+        model = Model(sem, [sem, sem.shift(X=80).scale(Z=2)], "Y")
+        curves.append(line_landscape(model, span=(0.1, 0.4), points=7).values["d_dist"])
+    assert curves[1] == pytest.approx(curves[0], rel=1e-4)
