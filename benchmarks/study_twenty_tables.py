@@ -6,6 +6,7 @@ statsmodels' and its interval is from 3/4 to 4/3 as wide. Name some tables to se
 
 import io
 import json
+import re
 import shlex
 import sys
 import tempfile
@@ -55,10 +56,10 @@ def poisson(formula, exposure=None, cluster=None):
 
 
 def cox(rows):
-    rows = rows.query("etype == 2")
-    return smf.phreg(
-        "time ~ C(rx, Treatment('Lev')) + node4 + extent", rows, status=rows.status, strata=rows.sex
-    ).fit()
+    model = smf.phreg(
+        "time ~ rx + age + node4 + extent", rows, status=rows.status, strata=rows.etype, ties="efron"
+    )
+    return model.fit(groups=rows.id.to_numpy())
 
 
 def proportional_odds(rows):
@@ -267,7 +268,11 @@ def interval(numbers):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    print("| Table | Kind | Effect | Verdict | Ours | statsmodels | Agree |\n" + "|---" * 7 + "|")
+    print(
+        "| Table | Kind | Effect | Verdict | Ours | statsmodels | Agree | Without `before` |\n"
+        + "|---" * 8
+        + "|"
+    )
     for source, kind, options, column, fit, name in STUDIES:
         if sys.argv[1:] and source.split("/")[1] not in sys.argv[1:]:
             continue
@@ -275,6 +280,7 @@ if __name__ == "__main__":
             rows, path = data(*source.split("/")), Path(folder) / "rows.csv"
             rows.to_csv(path, index=False)
             status, text = run(str(path), *shlex.split(options), "--json")
+            unaided = run(str(path), *shlex.split(re.sub(r"--before( [^-]\S*)+", "", options)), "--json")[1]
             summary = run(str(path), *shlex.split(options))[1] if sys.argv[1:] else None
         usual, found = usual_effect(fit, rows, name), {} if status else json.loads(text)
         verdict = text if status else found["verdicts"][column.split("=")[0]]
@@ -293,5 +299,6 @@ if __name__ == "__main__":
             interval(ours),
             interval(usual),
             "yes" if agrees else "no",
+            "" if status else json.loads(unaided)["verdicts"][column.split("=")[0]],
         )
         print(f"| {' | '.join(cells)} |", *[summary] * bool(summary), sep="\n", flush=True)
