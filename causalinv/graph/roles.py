@@ -8,6 +8,7 @@ import numpy as np
 
 from causalinv._support.errors import InputError, check_choice, option, quote, quote_all
 from causalinv.core.precision import RANK_TOLERANCE, pooled_scales
+from causalinv.core.ranks.target import rank_family
 from causalinv.core.rows import Rows
 from causalinv.core.table import Table
 from causalinv.graph.knowledge import Knowledge
@@ -54,7 +55,7 @@ def with_sites_as_clusters(table: Table) -> Table:
     That is the usual model of a panel. No test of invariance could tell such a cluster from its environment.
     """
     count = len(table.moments.environments)
-    if "cluster" not in table.side or count < _FEWEST_SITES:
+    if "cluster" not in table.side or count < _FEWEST_SITES or rank_family(table):
         return table
     rows = table.rows()
     clusters = np.unique(rows.side["cluster"], return_inverse=True)[1]
