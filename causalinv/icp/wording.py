@@ -69,8 +69,10 @@ def headline(found: Verdicts) -> str:
     if effects := [name for name in probable.consequences if name not in found.causes]:
         subject = _are(effects, "probably an effect", "probably effects")
         sentences.append(f"{subject} of {target}.")
-    if not found.causes and not probable.causes and {*linked, *effects} - {*probable.known.after}:
-        sentences.append(f"If you know that a variable cannot be an effect, name it in {option('before')}.")
+    if not found.causes and not probable.known.before and {*linked, *effects} - {*probable.known.after}:
+        sentences.append(
+            f"Data often mislead about directions, so name what cannot be an effect in {option('before')}."
+        )
     return " ".join(sentences)
 
 
