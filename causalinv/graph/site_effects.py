@@ -144,7 +144,7 @@ class SiteRegression:
             if not table.side.keys() & DESIGN:
                 sandwich.variances[_is_shuffled(levers, independent)] = np.nan
         if table.environments_are_clusters:
-            between = shown_by(Units(replace(rows, side={**rows.side, "cluster": rows.codes * 1.0})))
+            between = shown_by(Units(replace(rows, side={**rows.side, "cluster": rows.codes.astype(float)})))
         # An environment's own slope is no surer for its rows' weighing more than those of the others.
         glm = glm._replace(weights=glm.weights * np.repeat(sizes / np.bincount(rows.codes, weights), sizes))
         return cls(
