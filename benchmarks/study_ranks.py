@@ -99,9 +99,7 @@ def main(runs=1000, seed=1):
     def row(target, runs, *options):
         return [rejection_rate(target, design, runs, *options, seed=seed) for design in DESIGNS]
 
-    print(
-        f"Rejections of the true parents at α = {ALPHA}, {runs} runs (half with a design), by environments × rows"
-    )
+    print(f"Rejections of the true parents at α = {ALPHA}, {runs} runs (half with clusters or weights)")
     rows = [[name, *row(name, runs)] for name in TARGETS]
     rows += [[f"{name}, own intercepts", *row(name, runs, CHANGES["Level + 0.5"], True)] for name in usual]
     for design in ("clusters of 5", "survey weights"):

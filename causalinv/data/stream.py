@@ -119,9 +119,9 @@ class BlockStream:
             names = [int(n) if isinstance(n, float) and n.is_integer() else n for n in labels.levels]
             environments = self._merged(None, labels._replace(levels=names))
         check_labelled_totals(piece, sheet, environments, self.options)
-        names = [*roles.names, *(definition.name for definition in roles.defined.values())]
+        headers = [*roles.names, *(definition.name for definition in roles.defined.values())]
         side = {
-            role: side_numbers(role, names[p], piece.columns[p], types, place)
+            role: side_numbers(role, headers[p], piece.columns[p], types, place)
             for role, p in roles.side.items()
         }
         block = Block.from_columns(list(roles.variables), columns, environments, place)

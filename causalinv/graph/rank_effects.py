@@ -48,7 +48,9 @@ class RankRegression:
         fit = self._model.likelihood(design)(np.append(np.full(self._count, common[j]), np.delete(common, j)))
         information, scores = fit.information(len(design)), fit.gradient[: len(design)]
         before = self._fit.information(len(self._design))
-        ranks = [np.sum(np.linalg.eigvalsh(each) > UNDETERMINED**-2) for each in (information, before)]
+        ranks = [
+            np.count_nonzero(np.linalg.eigvalsh(each) > UNDETERMINED**-2) for each in (information, before)
+        ]
         statistic = scores @ pseudo_inverse(information) @ scores / self._widening[j] ** 2
         added = ranks[0] - ranks[1]
         return float(fdtrc(added, self._freedom, statistic / added)) if added > 0 else np.nan

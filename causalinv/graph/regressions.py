@@ -133,7 +133,7 @@ def _from_rows(
     groups = np.cumsum(own.level) * own.level
     is_sharing = ~own.slopes[rows.codes]
     if link == row.RANKED:  # it has no equation to simulate from, so the usual slopes are all that is needed
-        model = rank_model(rows, groups[rows.codes], is_sharing)
+        model = rank_model(rows, groups[rows.codes].astype(np.int64), is_sharing)
         fit = model.fit(features.T)
         usual, errors = (
             fit.parameters[:count, None],

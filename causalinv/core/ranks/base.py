@@ -64,7 +64,7 @@ class RankModel(ABC):
         def objective(point: Floats) -> tuple[float, Floats]:
             fit = at(point)
             loss = fit.loss + ridge @ point**2 / 2 if np.isfinite(fit.hessian).all() else np.inf
-            return loss, fit.gradient + ridge * point
+            return float(loss), fit.gradient + ridge * point
 
         with np.errstate(all="ignore"):  # a trial step may overflow, and is then shortened
             return at(newton(objective, lambda point: at(point).hessian + np.diag(ridge), start)[0])

@@ -26,14 +26,13 @@ class ProportionalOdds(RankModel):
 
     def __init__(self, grades: Floats, strata: Ints, weights: Floats) -> None:
         classes = np.unique(grades[weights > 0])
-        grades = np.minimum(np.searchsorted(classes, grades), len(classes) - 1)
-        self._weights, self._sizes = weights, np.bincount(grades, weights)
+        self._grades = np.minimum(np.searchsorted(classes, grades), len(classes) - 1)
+        self._weights, self._sizes = weights, np.bincount(self._grades, weights)
         # A cell is a stratum's cut, counting one at either infinity. A row lies between two cells.
         self._shape = int(strata.max()) + 1, len(classes) + 1
-        self._cells = strata * self._shape[1] + grades + np.arange(2)[:, None]
+        self._cells = strata * self._shape[1] + self._grades + np.arange(2)[:, None]
         cuts = logit(np.cumsum(self._sizes)[:-1] / weights.sum())
         self._first_baseline = np.append(cuts, np.zeros(self._shape[0] - 1))
-        self._grades = grades
 
     def row_scores(self, design: Floats, fit: RankFit) -> Floats:
         count, cuts = len(design), self._shape[1] - 2
