@@ -13,6 +13,7 @@ from causalinv.graph.scores import Drift, Scorer
 FIRST_GUESS = Drift(1 / 300, 1 / 100, 1 / 100)
 # More than this is change, not drift.
 _MOST = 1 / 20
+_FEW_COLUMNS = 4
 
 
 def estimate_drift(scorer: Scorer, parents: Mapping[int, list[int]]) -> Drift:
@@ -57,4 +58,8 @@ def _excess(losses: Floats, weights: Floats, parameters: np.ndarray, rows: Float
     ratios = statistics / (freedom * (1 - 2 / (9 * freedom)) ** 3)  # Wilson and Hilferty's median of χ²
     # Two standard errors of the median are allowed for, so that chance alone seldom passes for drift.
     margin = 2.5 * np.sqrt(2 / freedom.sum())
-    return min(max(float(np.median((ratios - 1 - margin) * freedom / reach)), 0.0), _MOST)
+    estimates = (ratios - 1 - margin) * freedom / reach
+    # Among a few columns, one or two real changes would move the median, so all must show the drift.
+    return float(
+        np.clip(np.median(estimates) if len(estimates) > _FEW_COLUMNS else estimates.min(), 0, _MOST)
+    )

@@ -171,7 +171,7 @@ class ProbableCauses:
         target. Invariant causal prediction assumes that none does, and so settles that.
         """
         doubted = [name for name in self.variables if 0.2 < self.probabilities[name] <= 0.5]
-        if len(doubted) != 1 or self.graph.probabilities.loc[self.target, doubted[0]] < 0.4:
+        if len(doubted) != 1 or doubted[0] not in self.unoriented:
             return self.causes
         is_changed = self.graph.changes[[doubted[0], self.target]].sum(axis=1).max() > 0.8
         has_rival = any(0.2 < self.probabilities[name] < 0.8 for name in self.causes)
