@@ -97,7 +97,7 @@ def fit_mechanism(
     score = _fit_each_alone(scratch, count, sizes, fits)
     if link == OWN_FITS_ONLY:
         return score
-    if link in (LOGISTIC, LOG):
+    if link in (LOGISTIC, LOG, CHANGES_ONLY):
         _move_to_link_scale(moments, count, sizes, link, fits)
     _share_slopes(moments, count, sizes, is_known, solved, fits)
     _share_level_and_noise(moments, scratch, count, sizes, link, is_known, solved, fits)
