@@ -19,9 +19,9 @@ def new_rows(
     paths: Sequence[Path], options: ReadOptions, encoding: Encoding
 ) -> Iterator[tuple[dict[str, list[Any]], Floats]]:
     """Yield each piece's named columns, as they were read, and its rows as the fitted columns."""
-    options = replace(options, target=None, environment=None, predictors=encoding.names, ignore=())
+    options = replace(options, target=None, environment=None, predictors=encoding.names or None, ignore=())
     for sheet in open_sheets(checked_files(paths)[0], options)[0]:
-        fitted = sheet.roles.variables
+        fitted = sheet.roles.variables if encoding.names else {}  # A constant predictor reads no column.
         check_distinct([name for name in sheet.roles.names if name])
         named = {name: position for position, name in enumerate(sheet.roles.names) if name}
         sheet.roles = replace(sheet.roles, variables=named, labelled=frozenset(named.values()))

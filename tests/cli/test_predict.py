@@ -62,3 +62,12 @@ def test_bad_rows_get_a_message_and_no_file(predict, frame, tmp_path, spoil, cau
 
 def test_the_data_are_never_overwritten(predict, frame, tmp_path):
     assert "overwrite the data" in predict(frame, frame, "-o", tmp_path / "new.csv").err
+
+
+def test_a_predictor_without_causes_predicts_its_constant(cli, frame, tmp_path):
+    sem = ci.SEM({"y": "Normal(3, 1)", "x": "y + Normal(0, 1)"})
+    exact = ci.population([sem, sem.shift(x=2), sem.scale(x=3)])
+    ci.CausalRegression().fit_moments(exact, "y").save(tmp_path / "m.json")
+    frame[["kind"]].to_csv(tmp_path / "new.csv", index=False)
+    written = pd.read_csv(io.StringIO(cli("predict", tmp_path / "m.json", tmp_path / "new.csv").out))
+    assert written["prediction"].tolist() == pytest.approx([3] * len(frame))

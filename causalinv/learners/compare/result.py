@@ -184,7 +184,9 @@ class Comparison(Summarised):
         if len(self.fits) < 2 or not (best := self.contenders):
             return []
         lowest, error = (each[np.nanargmin(self._worst[0])] for each in self._worst)
-        shown = f"{format_cell(lowest)} ± {error:.2g}" if error else format_cell(lowest)
+        shown = (
+            f"{format_cell(lowest)} ± {format_cell(float(f'{error:.2g}'))}" if error else format_cell(lowest)
+        )
         if len(best) == 1:
             return [f"The lowest worst-case risk is {shown}, from {best[0]}."]
         return [

@@ -103,8 +103,8 @@ class ModelAverage(Summarised):
 
     def _outputs(self, model: Any, x: Floats) -> Floats:
         if self.classes is None:
-            return np.ravel(model.predict(x))
+            return np.ravel(model.predict(x)) if len(x) else np.zeros(0)
         # A sample of the rows may lack a class.
         probabilities = np.zeros((len(x), len(self.classes)))
-        probabilities[:, model.classes_] = model.predict_proba(x)
+        probabilities[:, model.classes_] = model.predict_proba(x) if len(x) else 0
         return probabilities

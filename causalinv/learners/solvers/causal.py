@@ -58,6 +58,11 @@ def choose_sets(risks: TableRisks, use: str, may_leave_out: bool = True) -> Choi
         chosen = [(*_stable_set(risks, own, usual), p) for own, p in roles.parent_sets]
         sets, mixture = merged([(own, p) for own, _, p in chosen]), risks.shares
         notes += chosen[0][1]
+        elsewhere = {name for own, _ in sets for name in own} - set(chosen[0][0])
+        if kept := [name for name in roles.disturbed(roles.parent_sets[0][0]) if name in elsewhere]:
+            notes.append(
+                f"The graph is not sure of that for {quote_all(kept)}, which the average may still use."
+            )
     if changed:
         left_out = "" if mixture is risks.shares else ", which the fit leaves out"
         notes.append(

@@ -1,7 +1,8 @@
 """The directions in which the classes differ by environment, as a start for the classifiers' searches.
 
 Fisher's discriminant estimates a logistic fit's slopes in closed form, and stays precise where the classes
-are far apart. It is exact only for Gaussian classes, so it guides a search and decides nothing.
+are far apart. It is exact only for Gaussian classes, so it guides a search or raises a doubt, and
+chooses no predictor.
 """
 
 from typing import NamedTuple
@@ -15,6 +16,10 @@ from causalinv.learners.table_risks import CrossEntropyRisks
 _RIDGE = 1e-6
 # Slopes that differ by less than this share of their size may do so for want of Gaussian classes.
 _SLIGHT = 0.05
+_LEVEL = 0.001
+# A class with fewer rows in an environment gives no reliable standard error.
+_FEWEST_ROWS = 20
+_MOST_SKEW = 0.15
 
 
 class ChangingDirections(NamedTuple):
@@ -53,3 +58,31 @@ def changing_directions(risks: CrossEntropyRisks) -> ChangingDirections:
     by_chance = (np.sqrt(width) + np.sqrt((len(slopes) - 1) * outputs) + 2) ** 2
     count = np.sum(-strengths > max(by_chance, _SLIGHT**2 * weights.sum() * np.vdot(typical, typical)))
     return ChangingDirections(np.vstack([np.zeros(width), np.linalg.qr(root @ axes)[0]]), int(count))
+
+
+def hidden_change(risks: CrossEntropyRisks, weights: Floats, seen_from: float) -> float:
+    """The range of the two classes' discriminant slope on this logit, if it changes unseen; otherwise 0.
+
+    An invariant logit has slope 1 in every environment. Only rows near the boundary inform a logistic fit, so
+    it can miss a change that the discriminant shows clearly. It would see one whose χ² reached `seen_from`.
+    """
+    from scipy.special import chdtri, expit
+
+    rows, skews = [], []
+    for design, indicators, _ in risks.parts if risks.outputs == 1 else ():
+        logits, sizes = design @ weights, indicators.sum(axis=1)
+        if sizes.min() >= _FEWEST_ROWS:
+            means = indicators @ logits / sizes
+            within = logits - means @ indicators
+            spread = np.mean(within**2) + _RIDGE
+            slope, masses = (means[1] - means[0]) / spread, expit(logits) * expit(-logits) + 1e-300
+            variance = (np.sum(1 / sizes) + slope**2 * np.var(within**2) / spread / len(logits)) / spread
+            rows.append((slope, 1 / variance, masses @ (logits - np.average(logits, weights=masses)) ** 2))
+            skews.append(indicators @ within**3 / sizes / spread**1.5)
+    # Strong causes cut the logit's law in two at the boundary, and such classes mislead the discriminant.
+    if len(rows) < 2 or np.abs(np.mean(skews, axis=0)).max() > _MOST_SKEW:
+        return 0.0
+    slopes, *precisions = np.transpose(rows)
+    clear, faint = (own @ (slopes - own @ slopes / (own.sum() + 1e-300)) ** 2 for own in precisions)
+    is_hidden = clear > chdtri(len(rows) - 1, _LEVEL) and faint < seen_from and slopes.std() > _SLIGHT
+    return float(np.ptp(slopes)) * is_hidden

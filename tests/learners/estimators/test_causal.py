@@ -79,6 +79,7 @@ def test_a_linear_model_gives_the_default_fit_and_no_file(frame, tmp_path):
     assert with_model.predict(frame) == pytest.approx(
         fit(ci.CausalRegression(use="stable"), frame).predict(frame), abs=0.05
     )
+    assert with_model.predict(frame[:0]).shape == (0,)
     assert "LinearRegression on the stable set" in str(with_model.summary())
     with pytest.raises(ci.InputError, match="Pickle"):
         with_model.save(tmp_path / "model.json")

@@ -7,11 +7,12 @@ import numpy as np
 
 from causalinv._support.arrays import Floats
 from causalinv.learners.linear_fit import LinearFit
+from causalinv.learners.solvers.discriminants import hidden_change
 from causalinv.learners.solvers.irm.descent import complement
 from causalinv.learners.solvers.irm.problem import EXACT_TOLERANCE
 from causalinv.learners.solvers.irm.ranks import Outcome, Search
 from causalinv.learners.solvers.irm.uncertainty import weight_errors
-from causalinv.learners.table_risks import TableRisks
+from causalinv.learners.table_risks import CrossEntropyRisks, TableRisks
 from causalinv.output.summary import Grid, Section
 
 # A p-value below this lets a solution through the lenient default test, and is still evidence against it.
@@ -22,7 +23,7 @@ _VAGUE = 0.25
 _VERDICTS = {
     "invariant": (
         "At rank {rank} of {columns}, the test does not reject that one predictor suits every environment"
-        "{pvalue}. That is no proof that one does. Its training risk is {cost:.3g} times ERM's."
+        "{pvalue}. That is no proof that one does. Its training risk is {cost:.2f} times ERM's."
     ),
     "constant": "No invariant predictor beats a constant, so the fit is the constant.",
     "rejected": (
@@ -67,6 +68,13 @@ def report(risks: TableRisks, solution: Solution, search: Search | None) -> Line
         stderr, slopes = risks.standard_errors(covariance, solution.used), slice(search.loss.outputs, None)
         if covariance.diagonal()[slopes].sum() > _VAGUE**2 * np.sum(solution.weights[slopes] ** 2):
             doubts.append("very different predictors would pass the test too")
+        if isinstance(risks, CrossEntropyRisks) and (
+            change := hidden_change(risks, solution.weights, outcome.reference.threshold)
+        ):
+            doubts.append(
+                f"by Fisher's discriminant its slope differs by {change:.0%} between environments, and the "
+                "test is too weak to see that"
+            )
     rank = columns - solution.kernel.shape[1]
     details = {
         "verdict": verdict,
