@@ -61,7 +61,7 @@ def changing_directions(risks: CrossEntropyRisks) -> ChangingDirections:
 
 
 def hidden_change(risks: CrossEntropyRisks, weights: Floats, seen_from: float) -> float:
-    """The range of the two classes' discriminant slope on this logit, if it changes unseen; otherwise 0.
+    """The relative range of two classes' discriminant slope on this logit, if it changes unseen; else 0.
 
     An invariant logit has slope 1 in every environment. Only rows near the boundary inform a logistic fit, so
     it can miss a change that the discriminant shows clearly. It would see one whose χ² reached `seen_from`.
@@ -84,5 +84,6 @@ def hidden_change(risks: CrossEntropyRisks, weights: Floats, seen_from: float) -
         return 0.0
     slopes, *precisions = np.transpose(rows)
     clear, faint = (own @ (slopes - own @ slopes / (own.sum() + 1e-300)) ** 2 for own in precisions)
-    is_hidden = clear > chdtri(len(rows) - 1, _LEVEL) and faint < seen_from and slopes.std() > _SLIGHT
-    return float(np.ptp(slopes)) * is_hidden
+    is_clear = clear / risks.design_effect > chdtri(len(rows) - 1, _LEVEL) and slopes.std() > _SLIGHT
+    is_hidden = is_clear and faint / risks.design_effect < seen_from
+    return float(np.ptp(slopes) / np.abs(slopes).mean()) if is_hidden else 0.0
