@@ -90,7 +90,7 @@ def outcomes(target, rows, runs, seed=0):
     return np.mean(found, axis=0)
 
 
-def main(runs=1000, seed=1):
+def main(runs=600, seed=1):
     sizes, usual = (
         [f"{count} × {rows}" for count, rows in DESIGNS],
         ["Survival, a third censored", "Five grades"],
