@@ -13,7 +13,6 @@ inference: recommendations for practice.
 
 from dataclasses import replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -32,7 +31,7 @@ DESIGN = ("cluster", "time", "weight")
 _FEWEST_UNITS, _FEWEST_SPARE = 5, 4
 # A wave must be long beside the reach of the dependence, or it shows too little variance.
 _WAVES_PER_REACH, _MOST_WAVES = 0.4, 30
-# Among so many environments that follow each other, the same wave in each may be a recurring cycle.
+# Among so many environments, the same wave in each may be a recurring cycle.
 _ENVIRONMENTS_FOR_A_CYCLE = 10
 # A test with more cells than this pools the units at random into so many, which are independent as well.
 _MOST_CELLS, _POOLS = 300_000, 400
@@ -73,11 +72,14 @@ class Units:
         self._cycles: Ints | None = None
         # Row `_rows[i]` counts `_loads[i]` times in unit `_units[i]`.
         if self._is_series:
-            self._units, self._rows, self._loads, self._cycles = _waves(codes, rows.side["time"], reach)
+            self._units, self._rows, self._loads, numbers = _waves(codes, rows.side["time"], reach)
+            self._cycles = numbers if len(self._masses) >= _ENVIRONMENTS_FOR_A_CYCLE else None
+            # Shocks that environments share cancel in a comparison, and add up in an estimate.
+            shared = numbers if _are_parallel(codes, rows.side["time"]) else self._units
         else:
-            self._units = np.unique(rows.side.get("cluster", everyone), return_inverse=True)[1]
+            self._units = shared = np.unique(rows.side.get("cluster", everyone), return_inverse=True)[1]
             self._rows, self._loads = everyone, np.ones(len(codes))
-        self._sums = _adder(self._units, self._rows, self._loads * self.weights[self._rows], len(codes))
+        self._sums = _adder(shared, self._rows, self._loads * self.weights[self._rows], len(codes))
         self.freedom = max(self._sums.shape[0] - (not self._is_series), 1)
 
     @classmethod
@@ -105,13 +107,16 @@ class Units:
         sizes = np.bincount(self._codes) / self._masses
         centred = scores - (self._members @ scores / self._masses[:, None])[self._codes]
         plain = (self.weights * sizes[self._codes]) @ np.square(centred)
-        cells = self._cells(scores) * sizes[:, None]
-        found = np.square(cells.sum(axis=1, keepdims=True) if pooled else cells).sum(axis=(0, 1))
+        if pooled and self._is_series:
+            found = np.square(self._sums @ (centred * sizes[self._codes, None])).sum(axis=0)
+        else:
+            cells = self._cells(scores) * sizes[:, None]
+            found = np.square(cells.sum(axis=1, keepdims=True) if pooled else cells).sum(axis=(0, 1))
         return np.maximum(found / np.maximum(plain, 1e-300), 1.0)
 
     def leverages(self, columns: Floats) -> Floats:
         """For each column, the share of the units' variance that fitting its slope would use up."""
-        effects, count = self.effects(columns, pooled=True), self._layout[1].shape[0]
+        effects, count = self.effects(columns, pooled=not self._is_series), self._layout[1].shape[0]
         return np.minimum(effects / len(columns), 1 / count)
 
     @property
@@ -177,13 +182,8 @@ class Units:
         # A unit's variance, if half of each row's were shared, and so its say in a design effect.
         variances = squares + masses**2
         says = variances / np.maximum(variances.sum(axis=0), 1e-300)
-        others = 1.001 - self._masses / self._masses.sum()
-        says, filled = says * others, np.count_nonzero(squares)
-        if self._is_series:
-            # Comparing environments uses up one sum of each wave that they share.
-            says, spare = says.ravel(), 1 - count / filled if count < filled else 1.0
-        else:
-            says, spare = says.sum(axis=1), 1 - environments / filled
+        says = says @ (1.001 - self._masses / self._masses.sum())
+        spare = 1.0 if self._is_series else 1 - environments / np.count_nonzero(squares)
         freedom = max(says.sum() ** 2 / (says @ says) * spare, 1.0)
         adder = _adder(cells, self._rows, loads, len(self._codes), count * environments)
         return adder, shares, 1 / np.sqrt(1 - np.maximum(shares, 0)), freedom
@@ -211,12 +211,12 @@ def _adder(groups: Ints, rows: Ints, loads: Floats, width: int, height: int | No
     return csr_array((loads, (groups, rows)), shape=(height or groups.max(initial=0) + 1, width))
 
 
-def _waves(codes: Ints, times: Floats, reach: int) -> tuple[Ints, Ints, Floats, Ints | None]:
-    """Each environment's slowest cosines, as entries: their unit, their row, their load, and any cycle.
+def _waves(codes: Ints, times: Floats, reach: int) -> tuple[Ints, Ints, Floats, Ints]:
+    """Each environment's slowest cosines, as entries: their unit, their row, their load and their number.
 
     A series' sum has about the variance of its sums against these, and they are nearly independent.
     """
-    parts, count, spans = [], 0, []
+    parts, count = [], 0
     for rows in np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1]):
         moments, steps = np.unique(times[rows], return_inverse=True)
         waves = int(np.clip(_WAVES_PER_REACH * len(rows) / reach, 2, _MOST_WAVES))
@@ -226,13 +226,16 @@ def _waves(codes: Ints, times: Floats, reach: int) -> tuple[Ints, Ints, Floats, 
         own = np.repeat(numbers, len(rows))
         parts.append((count + own, np.tile(rows, len(numbers)), loads.ravel(), own))
         count += len(numbers)
-        spans.append((moments[0], moments[-1]))
     units, rows, loads, numbers = map(np.concatenate, zip(*parts, strict=True))
-    # Environments that are watched over the same times may share their shocks, and so share their units.
-    is_parallel = any(later[0] < earlier[1] for earlier, later in pairwise(sorted(spans)))
-    if is_parallel:
-        return numbers, rows, loads, None
-    return units, rows, loads, numbers if len(spans) >= _ENVIRONMENTS_FOR_A_CYCLE else None
+    return units, rows, loads, numbers
+
+
+def _are_parallel(codes: Ints, times: Floats) -> bool:
+    """Whether some environment begins before another has ended."""
+    firsts, lasts = np.full(codes.max() + 1, np.inf), np.full(codes.max() + 1, -np.inf)
+    np.minimum.at(firsts, codes, times)
+    np.maximum.at(lasts, codes, times)
+    return bool((np.sort(firsts)[1:] < np.sort(lasts)[:-1]).any())
 
 
 def _basis(vectors: Floats, scale: float | None = None) -> tuple[Floats, int]:
