@@ -200,6 +200,15 @@ def test_frequencies_are_repeated_rows_and_the_scale_of_survey_weights_is_nothin
     assert small == pytest.approx(large)
 
 
+def test_a_category_stays_one_under_survey_weights():
+    X, y, sites, _ = drawn("independent")
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"X": X[:, 0], "group": np.array(list("abc"))[np.digitize(y, [-1, 1])]})
+    graph = ci.CausalGraph().fit(frame, environments=sites, sample_weight=rng.uniform(1, 3, len(y)))
+    assert graph.result_.table.moments.binary == {"group=b": (0, 1), "group=c": (0, 1)}
+    assert "Categorical" in repr(graph.to_model())
+
+
 def test_a_saved_result_holds_no_side_column():
     X, y, sites, side = drawn("unequal clusters")
     icp = ci.ICP().fit(X, y, environments=sites, **side)

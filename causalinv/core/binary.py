@@ -24,7 +24,7 @@ def two_values(counts: Floats, means: Floats, variances: Floats) -> dict[int, tu
         misfits = np.maximum(
             np.abs(variances / gaps**2 - shares * (1 - shares)),
             # Under survey weights no count is whole, so values that are 1 apart are let off.
-            np.abs(shares - np.rint(shares * counts) / counts) * (gaps != 1),
+            np.abs(shares - np.rint(shares * counts) / counts) * (np.abs(gaps - 1) > 1e-12),
         )
         at_high = (shares * counts).sum(axis=1)
     fits = (misfits.max(axis=1) < 1e-11) & (at_high > 0.5) & (at_high < counts.sum(axis=0) - 0.5)

@@ -55,7 +55,7 @@ def regress(
     def objective(point: Floats) -> tuple[float, Floats]:
         loss, means = fitted(point)
         gradient = design.T @ ((means - targets) * weights[:, None])
-        return loss + ridge * point @ point / 2, gradient.ravel() + ridge * point
+        return float(loss + ridge * point @ point / 2), gradient.ravel() + ridge * point
 
     def hessian(point: Floats) -> Floats:
         return information(design, fitted(point)[1], link, weights) + ridge * np.eye(len(point))

@@ -140,7 +140,7 @@ def _noises(centred: Floats, is_key: Bools, watched: list[int]) -> Floats:
     given_all = np.linalg.solve(gram + 1e-9 * np.eye(len(gram)), alone)
     given_all /= np.sum(given_all * alone, axis=0)
     if is_key.any():
-        alone[is_key] -= least_squares(gram[np.ix_(is_key, is_key)], gram[np.ix_(watched, is_key)]).T
+        alone[is_key] -= least_squares(gram[np.ix_(is_key, is_key)], gram[watched][:, is_key]).T
     series = _standardised(centred @ np.hstack([alone, given_all]), 1e-6)
     # One outlier must not hide the rest.
     return np.clip(series, -4, 4)

@@ -196,7 +196,9 @@ class Table:
             counts = self.sum_over_rows(
                 lambda rows: np.bincount(convert(rows).codes, minlength=len(environments))
             )
-            moments = moments.recounted(counts[positions_of(moments.environments, environments)[:-1]])
+            moments = moments.recounted(
+                counts[positions_of(moments.environments, environments)[:-1]].astype(float)
+            )
         return self.converted(
             convert, moments=replace(moments, levels=encoding.levels), variables=encoding.variables
         )

@@ -216,10 +216,10 @@ def _waves(codes: Ints, times: Floats, reach: int) -> tuple[Ints, Ints, Floats, 
 
     A series' sum has about the variance of its sums against these, and they are nearly independent.
     """
-    parts, count = [], 0
+    parts, count, fewest = [], 0, max(2, 6 // (int(codes.max()) + 1))
     for rows in np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1]):
         moments, steps = np.unique(times[rows], return_inverse=True)
-        waves = int(np.clip(_WAVES_PER_REACH * len(rows) / reach, 2, _MOST_WAVES))
+        waves = int(np.clip(_WAVES_PER_REACH * len(rows) / reach, fewest, _MOST_WAVES))
         numbers = np.arange(min(waves, len(moments) - 1))
         loads = np.cos(np.pi * (numbers[:, None] + 1) * (steps + 0.5) / len(moments))
         loads /= np.sqrt(np.square(loads).sum(axis=1, keepdims=True) * len(numbers) / len(rows))

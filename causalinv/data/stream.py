@@ -121,7 +121,7 @@ class BlockStream:
         check_labelled_totals(piece, sheet, environments, self.options)
         headers = [*roles.names, *(definition.name for definition in roles.defined.values())]
         side = {
-            role: side_numbers(role, headers[p], piece.columns[p], types, place)
+            role: side_numbers(role, str(headers[p]), piece.columns[p], types, place)
             for role, p in roles.side.items()
         }
         block = Block.from_columns(list(roles.variables), columns, environments, place)

@@ -57,7 +57,7 @@ class TableRisks(Risks):
         if "weight" in table.side:
             size = len(table.moments.counts)
             masses = table.sum_over_rows(lambda rows: np.bincount(rows.codes, rows.side["weight"], size))
-            table = replace(table, moments=table.moments.recounted(masses))
+            table = replace(table, moments=table.moments.recounted(masses.astype(float)))
         self.table = table
         self.whitening = Whitening.of(table.moments)
         self.counts = table.moments.counts

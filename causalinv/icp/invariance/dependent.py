@@ -117,7 +117,9 @@ class DependentTest(InvarianceTest):
         if self.compares_variances:
             squares = residuals**2 / max(np.average(residuals[:, 0] ** 2, weights=units.weights), 1e-300)
             squares = np.minimum(squares, _LARGEST_SQUARE)
-            masses, spreads = (np.bincount(self._codes, units.weights**p)[:, None, None] for p in (1, 2))
+            masses, spreads = (
+                np.bincount(self._codes, units.weights**p).astype(float)[:, None, None] for p in (1, 2)
+            )
             spreads *= max(squares.var(), 0.5)
             parts.append(units.compare(squares - squares.mean(), masses, spreads, 1, leverage)[0])
         return [part for part in parts if part.rank > 0]
