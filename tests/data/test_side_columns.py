@@ -68,4 +68,4 @@ def test_a_gap_in_a_side_column_is_a_missing_value(visits):
 )
 def test_refusals(visits, side, message):
     with pytest.raises(ci.InputError, match=message):
-        ci.AnchorRegression().fit(visits[["x"]], visits.Y, **side)
+        ci.AnchorRegression().fit(visits[["x"]], visits.Y, environments=visits.site, **side)
