@@ -50,7 +50,10 @@ def gradient_covariances(risks: Risks, v: Floats) -> Floats:
     supposed = dispersions(risks, risks.values(v))[:, None, None] * risks.hessians(v)
     if isinstance(risks, LogisticRisks):
         scores = (x * (expit(x @ v) - classes[1])[:, None] for x, classes, _ in risks.parts)
-        return np.array([part.T @ part for part in scores]) / counts**2
+        shown = np.array([part.T @ part for part in scores]) / counts
+        # A good classifier's variance comes from rare mistakes, and a small sample may have none of them.
+        is_short = shown @ v @ v < supposed @ v @ v
+        return np.where(is_short[:, None, None], supposed, shown) / counts
     if not isinstance(risks, CentredRisks) or not risks.table.has_rows:
         return supposed / counts
     centre, count = risks.centre, len(counts)

@@ -20,6 +20,8 @@ from theory_checks.position.result import environments_needed
 from theory_checks.problems.of_data import SeparationError, table_losses, table_problem
 from theory_checks.problems.problem import Problem
 
+_REFERENCE = "The reference"
+
 
 @dataclass(frozen=True)
 class PredictorTest:
@@ -75,7 +77,7 @@ class DataReport(Summarised):
             f"Each test is of v'∇R(v) = 0 everywhere, at level {self.alpha:g}, for independent rows.",
             Grid(["Predictor", "Loss", "p-value", "Invariance", "Highest rank"], rows),
         ]
-        if self.tests[0].is_invariant:
+        if all(test.is_invariant for test in self.tests if test.name != _REFERENCE):
             tests.append("The pooled fit is accepted, so these data give IRM no reason to depart from it.")
         return Summary(
             [
@@ -100,7 +102,7 @@ class DataReport(Summarised):
             "Theorem 3.8 needs general position, which is a count of environments and a rank condition. "
             "Every sample meets the rank condition, so data can decide only the count."
         )
-        header = ["Rank of Φ", "Environments needed", "Enough", "A predictor other than 0 is accepted"]
+        header = ["Rank of Φ", "Environments needed", "Enough", "An accepted predictor beats 0"]
         return Section("Generalisation by rank (Assumption 3.7, Theorem 3.8)", [lead, Grid(header, rows)])
 
 
@@ -161,7 +163,7 @@ def check_data(
 
 def _tests(problem: Problem) -> list[PredictorTest]:
     named = {"Pooled least squares" if problem.loss == "squared" else "The pooled fit": problem.pooled}
-    named |= {} if problem.causal is None else {"The reference": problem.causal}
+    named |= {} if problem.causal is None else {_REFERENCE: problem.causal}
     checks = {
         name: (np.asarray(v), check_predictor(problem.risks, v, alpha=problem.alpha))
         for name, v in named.items()

@@ -124,7 +124,7 @@ class LinearPredictors(Finding):
             return (
                 f"The invariant predictor with the lowest summed risk found is {show_vector(best)}."
                 if best
-                else "No invariant predictor but 0 was found."
+                else "No invariant predictor was found that clearly beats 0."
             )
         noun = CAUSAL if self.reference == CAUSAL else REFERENCE
         is_invariant = any(found.is_causal for found in self.predictors)

@@ -67,6 +67,15 @@ def test_a_sample_under_logistic_loss():
     assert check_predictor(risks, [2, 0, 0]) and not check_predictor(risks, [2, 0.5, 0])
 
 
+def test_logistic_loss_keeps_the_level_when_mistakes_are_rare():
+    def is_rejected(rng):
+        parts = [sem.sample_array(100, rng) for sem in ci.example("rosenfeld").environments.values()]
+        risks = LogisticRisks([part[:, 1:] for part in parts], [part[:, 0] > 0 for part in parts])
+        return not check_predictor(risks, [2, 0, 0])
+
+    assert np.mean([*map(is_rejected, np.random.default_rng(0).spawn(400))]) < 0.07
+
+
 def test_a_bad_level_is_refused():
     with pytest.raises(ci.InputError, match="alpha"):
         check_predictor(from_moments(20, 0), [1, 0], alpha=5)
