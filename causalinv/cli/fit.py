@@ -13,13 +13,17 @@ from causalinv.cli.data_options import DataOptions
 if TYPE_CHECKING:
     from causalinv.learners.compare.result import Comparison
 
+_Names = Annotated[list[str] | None, Parameter(consume_multiple=True)]
+
 
 def fit(
     data: DataOptions,
     *,
-    method: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
+    method: _Names = None,
     loss: Literal["auto", "squared", "cross-entropy", "poisson"] = "auto",
-    anchors: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
+    anchors: _Names = None,
+    before: _Names = None,
+    after: _Names = None,
     save: Path | None = None,
     json: bool = False,
     report: Path | None = None,
@@ -38,6 +42,11 @@ def fit(
         counts if all the methods can fit them, and otherwise squared.
     anchors
         Columns that anchor regression takes as anchors beside the environments. No method predicts from them.
+    before
+        Predictors that cannot be effects of the target, such as a randomised treatment. It helps causal and
+        stable, which give a cause in doubt only part of its weight.
+    after
+        Predictors that cannot be causes of the target.
     save
         Write the predictor to this JSON file, for causalinv predict. Of several methods, it is the one with
         the lowest worst-case risk; where there is no clear winner, causal, stable or else the first.
@@ -59,7 +68,7 @@ def fit(
         data = replace(data, predictors=list(dict.fromkeys([*data.predictors, *anchors])))
     table = data.read(needs_environments=not anchors)
     check_survival_pair(table)
-    comparison = compare_table(table, method, loss=loss, anchors=anchors or ())
+    comparison = compare_table(table, method, loss=loss, anchors=anchors or (), before=before, after=after)
     if save is not None:
         name = _method_to_save(comparison)
         comparison.fits[name].save(save)

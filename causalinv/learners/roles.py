@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from functools import cached_property
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -33,19 +34,21 @@ class Roles:
         Which columns were kept out of the graph as copies of others, and the like.
     """
 
-    def __init__(self, table: Table, *, is_count: bool = False) -> None:
+    def __init__(
+        self, table: Table, before: Any = None, after: Any = None, *, is_count: bool = False
+    ) -> None:
         from causalinv.data.candidates import causal_candidates
         from causalinv.graph.learning import learn_around
+        from causalinv.graph.roles import KnownRoles
 
         self.target, self._order = table.target, list(table.variables)
         if table.moments.counts.sum() == 1 and not table.moments.is_population:
             raise InputError("There is only 1 sample, and causes cannot be told from it.")
         # That screening advises by name, which an array lacks. The graph itself drops exact copies.
         candidates = causal_candidates(table) if table.is_named else table
-        self._graph, self.notes = (
-            learn_around(candidates, is_count=is_count),
-            candidates.notes[len(table.notes) :],
-        )
+        self._known = KnownRoles.of(table.variables, before, after, None)
+        self._graph = learn_around(candidates, is_count=is_count, knowledge=self._known.knowledge(candidates))
+        self.notes = candidates.notes[len(table.notes) :]
         self._design_effect = self._graph.posterior.scorer.variables.design_effects.max()
         self.names = list(self._graph.probabilities.columns)
         self._edges, self._at = self._graph.probabilities.to_numpy(), self.names.index(self.target)
@@ -65,7 +68,8 @@ class Roles:
     @cached_property
     def steady_roots(self) -> tuple[str, ...]:
         """The predictors that probably have no cause among the columns, and that no environment changes."""
-        return self._named((self._edges.max(axis=0) <= 0.5) & ~self._is_changed)
+        is_root = (self._edges.max(axis=0) <= 0.5) & ~np.isin(self.names, self._known.after)
+        return self._named(is_root & ~self._is_changed)
 
     @cached_property
     def _is_changed(self) -> Bools:

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
@@ -50,6 +51,7 @@ class TableRisks(Risks):
     resolution = 1e-13
     unit = 1.0
     is_brief = is_count = False
+    _before_and_after: tuple[Any, Any] = (None, None)
 
     def __init__(self, table: Table) -> None:
         table.allow_side("This learner", *DESIGN, *["exposure"] * self.is_count)
@@ -119,7 +121,17 @@ class TableRisks(Risks):
         """What the graph says of the predictors. Several methods share it."""
         # A regression's held-out fits read no rows, which may lie in a large file.
         is_quick = self.is_brief and isinstance(self, QuadraticRisks) and self.units is None
-        return Roles(self._study.without_rows() if is_quick else self._study, is_count=self.is_count)
+        table = self._study.without_rows() if is_quick else self._study
+        return Roles(table, *self._before_and_after, is_count=self.is_count)
+
+    def knowing(self, before: Any, after: Any) -> Self:
+        """These risks, with `roles` in which `before` holds no effect of the target, and `after` no cause."""
+        if before is None and after is None:
+            return self
+        informed = copy(self)
+        informed._before_and_after = before, after
+        vars(informed).pop("roles", None)
+        return informed
 
     def on(self, variables: Iterable[str]) -> Self:
         """The same loss on fewer variables."""

@@ -31,6 +31,8 @@ def compare(
     *,
     loss: Loss = "auto",
     anchors: Sequence[str] = (),
+    before: Iterable[str] | None = None,
+    after: Iterable[str] | None = None,
     **side: Any,
 ) -> Comparison:
     """Fit several methods, and find the risk of each in every environment when that one is left out.
@@ -49,14 +51,23 @@ def compare(
         "squared".
     anchors
         The names of columns of X that are further anchors for anchor regression, and no method's predictors.
+    before, after
+        As for `CausalRegression`, for every method that consults the graph.
     **side
         Any of `clusters`, `time`, `sample_weight` and `exposure`, as for `fit`.
     """
-    return compare_table(_as_table(X, y, environments, **side), methods, loss=loss, anchors=anchors)
+    table = _as_table(X, y, environments, **side)
+    return compare_table(table, methods, loss=loss, anchors=anchors, before=before, after=after)
 
 
 def compare_table(
-    table: Table, methods: Any = None, *, loss: Loss = "auto", anchors: Sequence[str] = ()
+    table: Table,
+    methods: Any = None,
+    *,
+    loss: Loss = "auto",
+    anchors: Sequence[str] = (),
+    before: Iterable[str] | None = None,
+    after: Iterable[str] | None = None,
 ) -> Comparison:
     """Do what `compare` does, on a Table."""
     table = with_neighbours(table)
@@ -70,6 +81,12 @@ def compare_table(
         table, solvers = _set_anchors_aside(
             table, solvers, [anchors] if isinstance(anchors, str) else anchors
         )
+    if before is not None or after is not None:
+        from causalinv.graph.roles import KnownRoles
+
+        # Checked here, since the default comparison carries on past a method that fails.
+        known = KnownRoles.of(table.variables, before, after, None)
+        solvers = {name: solver.knowing(known.before, known.after) for name, solver in solvers.items()}
     count = min(len(labels), MAX_FOLDS) if len(labels) > 1 else 0
     with progress("Fitting", (count + 1) * len(solvers)) as advance:
         fits, failures = _fit_all(solvers, table, methods is None, advance)

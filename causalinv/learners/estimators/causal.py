@@ -1,5 +1,6 @@
 """Prediction from the target's causes."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -17,10 +18,20 @@ class _Causal(LinearLearner):
     _fits_counts = True
     _without_environments = "only the columns' dependence can tell causes from effects"
 
-    def __init__(self, model: Any = None, use: str = "parents", alpha: float = 0.05) -> None:
+    def __init__(
+        self,
+        model: Any = None,
+        use: str = "parents",
+        alpha: float = 0.05,
+        *,
+        before: Iterable[str] | None = None,
+        after: Iterable[str] | None = None,
+    ) -> None:
         self.model = model
         self.use = use
         self.alpha = alpha
+        self.before = before
+        self.after = after
 
     def _linear(self) -> LinearFit:
         if isinstance(super()._linear(), ModelAverage):
@@ -31,14 +42,16 @@ class _Causal(LinearLearner):
         check_choice("use", self.use, USES)
         if self.model is not None:
             raise InputError("Only linear fits are compared. Use scikit-learn's cross_validate with a model.")
-        return (solve_causal if self.use == "parents" else solve_stable)(risks, self.alpha)
+        solve = solve_causal if self.use == "parents" else solve_stable
+        return solve(risks.knowing(self.before, self.after), self.alpha)
 
     def _fit(self, table: Table) -> None:
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
         if self.model is None:
             return super()._fit(table)
-        self.result_: Any = ModelAverage(self.model, self._risks(table), self.use)
+        risks = self._risks(table).knowing(self.before, self.after)
+        self.result_: Any = ModelAverage(self.model, risks, self.use)
         self.sets_, self.probabilities_ = self.result_.sets, self.result_.probabilities
         self.models_ = self.result_.models
         if self.result_.classes is not None:
@@ -64,6 +77,9 @@ class CausalRegression(_Causal, LinearRegressor):
         Aebersold and Bühlmann, 2021).
     alpha
         Each interval misses its coefficient with about this probability.
+    before, after
+        The predictors that cannot be effects of the target, such as a randomised treatment, and those that
+        cannot be its causes. The data often cannot tell, and a cause in doubt gets only part of its weight.
 
     Attributes
     ----------
@@ -85,6 +101,6 @@ class CausalClassifier(_Causal, LinearClassifier):
     ----------
     model
         Any scikit-learn classifier with ``predict_proba``. By default, logistic regression.
-    use, alpha
+    use, alpha, before, after
         As for `CausalRegression`.
     """

@@ -60,6 +60,19 @@ def test_a_direction_that_the_data_cannot_tell_gets_part_of_the_weight():
     assert unsure.conf_int_.loc["x"].tolist() == pytest.approx([0, 2], abs=0.07)
 
 
+@pytest.mark.parametrize(("known", "slope"), [({"before": "x"}, 2), ({"after": ["x"]}, 0)])
+def test_what_is_known_settles_the_direction(known, slope):
+    pair = ci.sample([ci.SEM({"x": "Normal(0, 1)", "y": "2 * x + Normal(0, 1)"})] * 3, 1000, 0)
+    assert fit(ci.CausalRegression(**known), pair).coef_[0] == pytest.approx(slope, abs=0.07)
+    assert bool(fit(ci.CausalRegression(LinearRegression(), **known), pair).probabilities_["x"]) == bool(
+        slope
+    )
+    compared = ci.compare(pair, "y", "environment", ["causal"], **known)
+    assert compared.risks["causal"].mean() == pytest.approx(1 + (2 - slope) ** 2, rel=0.1)
+    with pytest.raises(ci.InputError, match="'z'"):
+        ci.compare(pair, "y", "environment", **dict.fromkeys(known, "z"))
+
+
 def test_an_environment_that_acts_on_the_target_is_left_out():
     causal = fit(ci.CausalRegression(), ci.sample(ENVIRONMENTS | {"e": SEM.shift(cause=2, y=4)}, 1000, 0))
     assert (causal.coef_[0], causal.intercept_) == pytest.approx((2, 1), abs=0.07)
