@@ -65,6 +65,11 @@ class Roles:
         changes = self._graph.changes[self.target]
         return changes.index[changes > 0.5].tolist()
 
+    @property
+    def earlier(self) -> tuple[str, ...]:
+        """The graph's variables that the user knows to come before the target."""
+        return self._named(np.isin(self.names, self._known.before))
+
     @cached_property
     def steady_roots(self) -> tuple[str, ...]:
         """The predictors that probably have no cause among the columns, and that no environment changes."""

@@ -1,8 +1,8 @@
 """A fit on the target's probable parents, or on its stable blanket, averaged over the graph's doubts."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +24,8 @@ NEGLIGIBLE = 0.01
 _LEVEL = 0.001
 # A fit is by far the steadier if it loses this many times less to the environments' own fits.
 _STEADIER = 30.0
+
+_Risk = Callable[[tuple[str, ...]], float]
 
 
 class Choice(NamedTuple):
@@ -53,7 +55,9 @@ def choose_sets(risks: TableRisks, use: str, may_leave_out: bool = True) -> Choi
     usual = usual / usual.sum() if changed and usual.sum() > 0.5 else risks.shares
     mixture = usual if may_leave_out else risks.shares
     if use == "parents":
-        sets = merged([(_without_proxies(risks, own, mixture), p) for own, p in roles.parent_sets])
+        risk = cache(partial(_lowest_risk, risks, mixture))
+        sets = [(_without_proxies(risks, own, risk), p) for own, p in roles.parent_sets]
+        sets = merged([(_with_earlier(risks, own, risk), p) for own, p in sets])
     else:
         chosen = [(*_stable_set(risks, own, usual), p) for own, p in roles.parent_sets]
         sets, mixture = merged([(own, p) for own, _, p in chosen]), risks.shares
@@ -85,18 +89,30 @@ def sets_section(sets: Sets) -> Section:
     return Section("Sets that were averaged", [Grid(["variables", "weight"], rows)])
 
 
-def _without_proxies(risks: TableRisks, parents: tuple[str, ...], mixture: Floats) -> tuple[str, ...]:
+def _lowest_risk(risks: TableRisks, mixture: Floats, names: tuple[str, ...]) -> float:
+    narrow = risks.on(names)
+    return float(mixture @ narrow.values(narrow.minimise(mixture)))
+
+
+def _with_earlier(risks: TableRisks, parents: tuple[str, ...], risk: _Risk) -> tuple[str, ...]:
+    """Add, by Schwarz's criterion, what the user knows to be no effect: it needs no edge to be safe."""
+    for name in (name for name in risks.roles.earlier if name not in parents):
+        more = tuple(other for other in risks.table.variables if other in (*parents, name))
+        old, new = (max(risk(names), risks.resolution) for names in (parents, more))
+        gain = np.log(old / new) if isinstance(risks, SquaredRisks) else 2 * (old - new)
+        rows = sample_sizes(risks.table.moments).sum() / risks.design_effect
+        parents = (
+            more if rows * gain > len(risks.table.variables[name]) * risks.outputs * np.log(rows) else parents
+        )
+    return parents
+
+
+def _without_proxies(risks: TableRisks, parents: tuple[str, ...], risk: _Risk) -> tuple[str, ...]:
     """Drop each parent that adds almost nothing, if it is doubtful or an effect of the others.
 
     A second reading of the same causes looks like a weak parent as soon as the model is slightly wrong, and
     it ruins the predictions if a new environment recalibrates it.
     """
-
-    @cache
-    def risk(names: tuple[str, ...]) -> float:
-        narrow = risks.on(names)
-        return float(mixture @ narrow.values(narrow.minimise(mixture)))
-
     likeliest = risks.roles.parent_sets[0][0]
     for name in dict.fromkeys([*risks.roles.siblings(parents), *(p for p in parents if p not in likeliest)]):
         fewer = tuple(other for other in parents if other != name)

@@ -73,6 +73,14 @@ def test_what_is_known_settles_the_direction(known, slope):
         ci.compare(pair, "y", "environment", **dict.fromkeys(known, "z"))
 
 
+def test_earlier_columns_are_used_if_they_predict_and_only_then():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"x": rng.normal(size=3000), "idle": rng.normal(size=3000)})
+    rows = rows.assign(y=0.08 * rows["x"] + rng.normal(size=3000), environment=np.arange(3000) % 3)
+    causal = fit(ci.CausalRegression(before=["x", "idle"]), rows)
+    assert causal.probabilities_["x"] == pytest.approx(1) and causal.probabilities_["idle"] == 0
+
+
 def test_an_environment_that_acts_on_the_target_is_left_out():
     causal = fit(ci.CausalRegression(), ci.sample(ENVIRONMENTS | {"e": SEM.shift(cause=2, y=4)}, 1000, 0))
     assert (causal.coef_[0], causal.intercept_) == pytest.approx((2, 1), abs=0.07)
