@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from causalinv.graph.scores import Drift, Scorer
 FIRST_GUESS = Drift(1 / 300, 1 / 100, 1 / 100)
 # More than this is change, not drift.
 _MOST = 1 / 20
-_FEW_COLUMNS = 4
 
 
 def estimate_drift(scorer: Scorer, parents: Mapping[int, list[int]]) -> Drift:
@@ -26,13 +26,15 @@ def estimate_drift(scorer: Scorer, parents: Mapping[int, list[int]]) -> Drift:
         mechanisms = [fit for child, own in parents.items() for fit in scorer.fit(child, own)]
         fits = np.stack([mechanism.fits for mechanism in mechanisms], axis=1)
         slopes = np.array([len(mechanism.slopes) for mechanism in mechanisms])
+        # Half the columns may have real changes of level or noise, so of two middle ones the lower counts.
         parts = [
-            (fits[row.SLOPE_LOSS], fits[row.WEIGHT], slopes),
-            (fits[row.LEVEL_LOSS], fits[row.LEVEL_WEIGHT], np.ones_like(slopes)),
+            (fits[row.SLOPE_LOSS], fits[row.WEIGHT], slopes, "midpoint"),
+            (fits[row.LEVEL_LOSS], fits[row.LEVEL_WEIGHT], np.ones_like(slopes), "lower"),
             (
                 fits[row.NOISE_LOSS],
                 fits[row.NOISE_WEIGHT],
                 data.links[data.columns_of(parents)] == row.LINEAR,
+                "lower",
             ),
         ]
         drifts = (
@@ -45,7 +47,9 @@ def estimate_drift(scorer: Scorer, parents: Mapping[int, list[int]]) -> Drift:
     return scorer.drift
 
 
-def _excess(losses: Floats, weights: Floats, parameters: np.ndarray, rows: Floats, drift: float) -> float:
+def _excess(
+    losses: Floats, weights: Floats, parameters: np.ndarray, median: Any, rows: Floats, drift: float
+) -> float:
     """Twice a loss, counting all n rows, is about (1 + n·drift) times a χ² variable. Solve that for drift."""
     is_usual = weights > 0
     shares = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
@@ -58,8 +62,4 @@ def _excess(losses: Floats, weights: Floats, parameters: np.ndarray, rows: Float
     ratios = statistics / (freedom * (1 - 2 / (9 * freedom)) ** 3)  # Wilson and Hilferty's median of χ²
     # Two standard errors of the median are allowed for, so that chance alone seldom passes for drift.
     margin = 2.5 * np.sqrt(2 / freedom.sum())
-    estimates = (ratios - 1 - margin) * freedom / reach
-    # Among a few columns, one or two real changes would move the median, so all must show the drift.
-    return float(
-        np.clip(np.median(estimates) if len(estimates) > _FEW_COLUMNS else estimates.min(), 0, _MOST)
-    )
+    return float(np.clip(np.quantile((ratios - 1 - margin) * freedom / reach, 0.5, method=median), 0, _MOST))
