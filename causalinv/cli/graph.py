@@ -55,8 +55,8 @@ def graph(
     """
     from causalinv._support.errors import check_choice
     from causalinv.graph.formats import SUFFIXES, check_format, save_graph
-    from causalinv.graph.knowledge import Knowledge
     from causalinv.graph.learning import learn_graph
+    from causalinv.graph.search.knowledge import Knowledge
     from causalinv.output.files import to_json
 
     data.check_output(report)

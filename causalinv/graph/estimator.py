@@ -13,9 +13,9 @@ from causalinv.core.moments import Moments
 from causalinv.core.table import Table
 from causalinv.data import variables_table
 from causalinv.graph.formats import save_graph
-from causalinv.graph.knowledge import Knowledge
 from causalinv.graph.learning import learn_graph
 from causalinv.graph.result import LearnedGraph
+from causalinv.graph.search.knowledge import Knowledge
 from causalinv.output.summary import Summary
 
 if TYPE_CHECKING:

@@ -12,14 +12,14 @@ from causalinv.core.table import Table
 from causalinv.core.units import DESIGN
 from causalinv.data.candidates import causal_candidates
 from causalinv.data.screening.survival_pairs import survival_notes
-from causalinv.graph.candidates import forward_selection
-from causalinv.graph.confounding import without_confounded
-from causalinv.graph.glm import WorkingMoments
-from causalinv.graph.knowledge import Knowledge
-from causalinv.graph.posterior import infer
 from causalinv.graph.result import LearnedGraph
-from causalinv.graph.study_design import as_rate, design_effects
-from causalinv.graph.variables import SCREENED, Variables, prepare
+from causalinv.graph.score.glm import WorkingMoments
+from causalinv.graph.score.study_design import as_rate, design_effects
+from causalinv.graph.score.variables import SCREENED, Variables, prepare
+from causalinv.graph.search.candidates import forward_selection
+from causalinv.graph.search.confounding import without_confounded
+from causalinv.graph.search.knowledge import Knowledge
+from causalinv.graph.search.posterior import infer
 
 MAX_VARIABLES = 1000
 MAX_COLUMNS = 2000

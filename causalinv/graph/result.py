@@ -13,12 +13,12 @@ from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError, check_choice, quote
 from causalinv.core.table import Rows, Table
 from causalinv.core.units import Units
-from causalinv.graph.directions import untold_edges
-from causalinv.graph.glm import rows_for_fits
-from causalinv.graph.mechanism import CHANGED
-from causalinv.graph.posterior import Posterior
-from causalinv.graph.regressions import Equation, fit_equation
-from causalinv.graph.variables import Variables, left_out_notes
+from causalinv.graph.effects.regressions import Equation, fit_equation
+from causalinv.graph.score.glm import rows_for_fits
+from causalinv.graph.score.mechanism import CHANGED
+from causalinv.graph.score.variables import Variables, left_out_notes
+from causalinv.graph.search.directions import untold_edges
+from causalinv.graph.search.posterior import Posterior
 from causalinv.graph.wording import summarise
 from causalinv.output.summary import Summarised, Summary
 
@@ -160,7 +160,7 @@ class LearnedGraph(Summarised):
 
     def to_model(self, target: str | None = None) -> "Model":
         """The likeliest graph with its fitted equations, and each environment with those that it changes."""
-        from causalinv.graph.model import fitted_model
+        from causalinv.graph.effects.model import fitted_model
 
         names = self._data.names
         if target is not None:

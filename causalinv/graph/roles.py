@@ -11,7 +11,7 @@ from causalinv.core.precision import RANK_TOLERANCE, pooled_scales
 from causalinv.core.ranks.target import rank_family
 from causalinv.core.rows import Rows
 from causalinv.core.table import Table
-from causalinv.graph.knowledge import Knowledge
+from causalinv.graph.search.knowledge import Knowledge
 
 _FEWEST_SITES = 5
 

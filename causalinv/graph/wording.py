@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from causalinv.graph.mechanism import LOGISTIC
-from causalinv.graph.posterior import Posterior
+from causalinv.graph.score.mechanism import LOGISTIC
+from causalinv.graph.search.posterior import Posterior
 from causalinv.output.summary import Grid, Probability, Section, Summary, counted, some_of
 
 _MOST_ROWS = 60

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Protocol
 
 from causalinv._support.errors import InputError
-from causalinv.graph.site_effects import SiteRegression
+from causalinv.graph.effects.site_effects import SiteRegression
 from causalinv.icp.diagnosis.departures import Departure, find_departures
 from causalinv.icp.diagnosis.relaxed import Relaxed, has_linear_predictor, relax
 from causalinv.icp.diagnosis.residuals import Residuals, columns_of, fit_residuals, kurtoses

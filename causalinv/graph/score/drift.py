@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from causalinv._support.arrays import Floats
-from causalinv.graph import mechanism as row
-from causalinv.graph.scores import Drift, Scorer
+from causalinv.graph.score import mechanism as row
+from causalinv.graph.score.scores import Drift, Scorer
 
 # The first guess is generous, so that only plain changes are taken for changes.
 FIRST_GUESS = Drift(1 / 300, 1 / 100, 1 / 100)

@@ -6,8 +6,8 @@ import statsmodels.api as sm
 import causalinv as ci
 from benchmarks.graph_problems import problem
 from causalinv.data import variables_table
-from causalinv.graph.scores import Drift, Scorer
-from causalinv.graph.variables import prepare
+from causalinv.graph.score.scores import Drift, Scorer
+from causalinv.graph.score.variables import prepare
 
 
 def scorer_of(frame, environments=None):

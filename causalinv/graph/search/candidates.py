@@ -3,7 +3,7 @@
 import numpy as np
 
 from causalinv._support.arrays import Bools, Floats, Ints
-from causalinv.graph.variables import Variables
+from causalinv.graph.score.variables import Variables
 
 # A column is relevant if it lowers −2·log-likelihood by this much, which is well short of an edge's price.
 _RELEVANT = 5.0

@@ -3,7 +3,7 @@
 import numpy as np
 
 from causalinv._support.arrays import Bools
-from causalinv.graph.posterior import Posterior
+from causalinv.graph.search.posterior import Posterior
 
 # Two directions whose probabilities are this close are tied.
 _TIE = 0.1

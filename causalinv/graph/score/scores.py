@@ -9,9 +9,9 @@ import numpy as np
 
 from causalinv._support.arrays import Bools, Floats, Ints
 from causalinv._support.compiling import hot, step
-from causalinv.graph.contrasts import contrasts
-from causalinv.graph.glm import WorkingMoments
-from causalinv.graph.mechanism import (
+from causalinv.graph.score.contrasts import contrasts
+from causalinv.graph.score.glm import WorkingMoments
+from causalinv.graph.score.mechanism import (
     CHANGES_ONLY,
     FOR_SLOPES,
     OWN_FITS_ONLY,
@@ -21,7 +21,7 @@ from causalinv.graph.mechanism import (
     fit_mechanism,
     workspace,
 )
-from causalinv.graph.variables import Variables
+from causalinv.graph.score.variables import Variables
 
 _MOST_REFITS = 40
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from causalinv.graph.all_orders import sum_over_orders
-from causalinv.graph.sampled_orders import sample_orders
-from causalinv.graph.tables import join_tables, member_probabilities, with_totals
+from causalinv.graph.search.all_orders import sum_over_orders
+from causalinv.graph.search.sampled_orders import sample_orders
+from causalinv.graph.search.tables import join_tables, member_probabilities, with_totals
 
 SIZE = 5
 

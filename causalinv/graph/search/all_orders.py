@@ -6,8 +6,8 @@ import numpy as np
 
 from causalinv._support.arrays import Bools, Floats, Ints
 from causalinv._support.compiling import hot
-from causalinv.graph.scores import log_add
-from causalinv.graph.tables import ParentTables, bit_values, members
+from causalinv.graph.score.scores import log_add
+from causalinv.graph.search.tables import ParentTables, bit_values, members
 
 
 def sum_over_orders(tables: ParentTables, precedes: Bools) -> Floats:

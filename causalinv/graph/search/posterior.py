@@ -8,16 +8,16 @@ import numpy as np
 
 from causalinv._support.arrays import Bools, Floats, Ints
 from causalinv._support.threads import Mapper, threads
-from causalinv.graph.all_orders import sum_over_orders
-from causalinv.graph.candidates import merits
-from causalinv.graph.drift import FIRST_GUESS, estimate_drift
-from causalinv.graph.glm import WorkingMoments
-from causalinv.graph.knowledge import Constraints
-from causalinv.graph.mechanism import CHANGED, FOR_SLOPES
-from causalinv.graph.sampled_orders import sample_orders
-from causalinv.graph.scores import Mechanism, Scorer
-from causalinv.graph.tables import join_tables, member_probabilities, members, with_totals
-from causalinv.graph.variables import Variables
+from causalinv.graph.score.drift import FIRST_GUESS, estimate_drift
+from causalinv.graph.score.glm import WorkingMoments
+from causalinv.graph.score.mechanism import CHANGED, FOR_SLOPES
+from causalinv.graph.score.scores import Mechanism, Scorer
+from causalinv.graph.score.variables import Variables
+from causalinv.graph.search.all_orders import sum_over_orders
+from causalinv.graph.search.candidates import merits
+from causalinv.graph.search.knowledge import Constraints
+from causalinv.graph.search.sampled_orders import sample_orders
+from causalinv.graph.search.tables import join_tables, member_probabilities, members, with_totals
 from causalinv.output.progress import progress
 
 MOST_EXACT_VARIABLES = 20

@@ -11,7 +11,7 @@ from causalinv.core.least_squares import pseudo_inverse
 from causalinv.core.rows import Rows
 from causalinv.core.table import Table
 from causalinv.core.units import Units
-from causalinv.graph.variables import Variables
+from causalinv.graph.score.variables import Variables
 
 # Products of columns are looked at among so many of the most dependent.
 _PAIRED = 6

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from causalinv._support.arrays import Floats, Ints
-from causalinv.graph.scores import sum_over_subsets
+from causalinv.graph.score.scores import sum_over_subsets
 
 
 class ParentTables(NamedTuple):

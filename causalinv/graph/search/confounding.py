@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from causalinv._support.arrays import Floats
-from causalinv.graph import mechanism as row
-from causalinv.graph.posterior import Posterior
-from causalinv.graph.scores import Mechanism, Scorer
-from causalinv.graph.tables import bit_values, member_probabilities, members
+from causalinv.graph.score import mechanism as row
+from causalinv.graph.score.scores import Mechanism, Scorer
+from causalinv.graph.search.posterior import Posterior
+from causalinv.graph.search.tables import bit_values, member_probabilities, members
 
 # The prior odds of an edge against a hidden common cause.
 _PRICE = math.log(100)

@@ -11,7 +11,7 @@ from causalinv._support.arrays import Bools, Floats, Ints
 from causalinv._support.errors import InputError, quote, quote_all
 from causalinv.core.precision import RANK_TOLERANCE, pooled_scales, sample_sizes
 from causalinv.core.table import Table
-from causalinv.graph.mechanism import LINEAR, LOG, LOGISTIC, RANKED, SMALL_ENVIRONMENT
+from causalinv.graph.score.mechanism import LINEAR, LOG, LOGISTIC, RANKED, SMALL_ENVIRONMENT
 
 _ROWS_TO_BE_HELD = 10
 _RIDGE = 1e-11

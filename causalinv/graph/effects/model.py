@@ -7,9 +7,9 @@ import numpy as np
 from causalinv._support.errors import InputError, quote
 from causalinv.core.labels import in_order, level_columns
 from causalinv.core.moments import Moments
-from causalinv.graph.mechanism import LINEAR, RANKED
-from causalinv.graph.regressions import Equation
-from causalinv.graph.variables import Variables
+from causalinv.graph.effects.regressions import Equation
+from causalinv.graph.score.mechanism import LINEAR, RANKED
+from causalinv.graph.score.variables import Variables
 from causalinv.sem import SEM, Model
 from causalinv.sem.equations.expressions import Call, Constant, Expression, Name, Noise, Sum
 from causalinv.sem.equations.noise import Bernoulli, Categorical, Normal

@@ -14,7 +14,7 @@ import numpy as np
 from causalinv._support.arrays import Bools, Floats, Ints
 from causalinv._support.compiling import hot
 from causalinv._support.threads import Mapper
-from causalinv.graph.tables import ParentTables, bit_values
+from causalinv.graph.search.tables import ParentTables, bit_values
 from causalinv.output.progress import progress
 
 # A chain starts at this power of the posterior, which is flat enough to leave a wrong order.

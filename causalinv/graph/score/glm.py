@@ -12,8 +12,8 @@ from causalinv.core.labels import positions_of
 from causalinv.core.least_squares import least_squares
 from causalinv.core.ranks.target import rank_model
 from causalinv.core.table import Rows, Table
-from causalinv.graph import mechanism as row
-from causalinv.graph.variables import Variables
+from causalinv.graph.score import mechanism as row
+from causalinv.graph.score.variables import Variables
 
 # Past so many cells, the Moments have to do.
 _MOST_CELLS = 20_000_000

@@ -11,11 +11,11 @@ from causalinv.core.least_squares import least_squares
 from causalinv.core.ranks.target import rank_model
 from causalinv.core.table import Rows
 from causalinv.core.units import Units
-from causalinv.graph import mechanism as row
-from causalinv.graph.contrasts import commonest
-from causalinv.graph.glm import RIDGE
-from causalinv.graph.scores import Mechanism
-from causalinv.graph.variables import Variables
+from causalinv.graph.score import mechanism as row
+from causalinv.graph.score.contrasts import commonest
+from causalinv.graph.score.glm import RIDGE
+from causalinv.graph.score.scores import Mechanism
+from causalinv.graph.score.variables import Variables
 
 
 class Equation(NamedTuple):

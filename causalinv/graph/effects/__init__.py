@@ -1,0 +1,1 @@
+"""The equations of a learned graph, in the data's own units."""

@@ -1,0 +1,1 @@
+"""From the scores of parent sets to the probabilities of edges."""
