@@ -16,9 +16,9 @@ from causalinv.data import as_table
 from causalinv.data.candidates import causal_candidates
 from causalinv.data.coded_categories import with_codes_as_categories
 from causalinv.data.screening.survival_pairs import check_survival_pair
+from causalinv.graph.effects.rank_effects import RankRegression
 from causalinv.graph.effects.site_effects import SiteRegression
 from causalinv.graph.learning import learn_around
-from causalinv.graph.rank_effects import RankRegression
 from causalinv.graph.result import LearnedGraph
 from causalinv.graph.roles import KnownRoles, with_own_intercepts, with_sites_as_clusters
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from causalinv._support.arrays import Floats
+from causalinv._support.arrays import Floats, Ints
 from causalinv.graph.score import mechanism as row
 from causalinv.graph.score.scores import Drift, Scorer
 
@@ -17,28 +16,24 @@ _MOST = 1 / 20
 
 
 def estimate_drift(scorer: Scorer, parents: Mapping[int, list[int]]) -> Drift:
-    """The drift at which the median column's losses, given these parents, are what chance would make them."""
+    """The drift at which the median variable's losses, given these parents, are what chance gives."""
     data = scorer.variables
     if len(data.rows) == 1:
         return Drift(0.0, 0.0, 0.0)
+    is_linear = data.links[data.columns_of(parents)] == row.LINEAR
+    starts = np.cumsum([0, *data.widths[list(parents)]])[:-1]
     # Less drift turns some differences into changes, which leaves less drift again.
     for _ in range(2):
         mechanisms = [fit for child, own in parents.items() for fit in scorer.fit(child, own)]
         fits = np.stack([mechanism.fits for mechanism in mechanisms], axis=1)
         slopes = np.array([len(mechanism.slopes) for mechanism in mechanisms])
-        # Half the columns may have real changes of level or noise, so of two middle ones the lower counts.
         parts = [
-            (fits[row.SLOPE_LOSS], fits[row.WEIGHT], slopes, "midpoint"),
-            (fits[row.LEVEL_LOSS], fits[row.LEVEL_WEIGHT], np.ones_like(slopes), "lower"),
-            (
-                fits[row.NOISE_LOSS],
-                fits[row.NOISE_WEIGHT],
-                data.links[data.columns_of(parents)] == row.LINEAR,
-                "lower",
-            ),
+            (fits[row.SLOPE_LOSS], fits[row.WEIGHT], slopes),
+            (fits[row.LEVEL_LOSS], fits[row.LEVEL_WEIGHT], np.ones_like(slopes)),
+            (fits[row.NOISE_LOSS], fits[row.NOISE_WEIGHT], is_linear),
         ]
         drifts = (
-            _excess(*part, data.rows / effect, drift)
+            _excess(*part, starts, data.rows / effect, drift)
             for part, effect, drift in zip(parts, data.design_effects, scorer.drift, strict=True)
         )
         scorer = replace(scorer, drift=Drift(*drifts))
@@ -48,18 +43,19 @@ def estimate_drift(scorer: Scorer, parents: Mapping[int, list[int]]) -> Drift:
 
 
 def _excess(
-    losses: Floats, weights: Floats, parameters: np.ndarray, median: Any, rows: Floats, drift: float
+    losses: Floats, weights: Floats, parameters: np.ndarray, starts: Ints, rows: Floats, drift: float
 ) -> float:
     """Twice a loss, counting all n rows, is about (1 + n·drift) times a χ² variable. Solve that for drift."""
     is_usual = weights > 0
     shares = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
     freedoms = is_usual * (1 - shares) * parameters[:, None]
-    is_informative = freedoms.sum(axis=1) > 0.5
-    if not is_informative.any():
+    # A category counts once, however many columns it has.
+    by_column = np.array([2 * losses * is_usual @ (1 + rows * drift), freedoms.sum(axis=1), freedoms @ rows])
+    by_variable = np.add.reduceat(by_column, starts, axis=1)
+    statistics, freedom, reach = by_variable[:, by_variable[1] > 0.5]
+    if not len(freedom):
         return 0.0
-    statistics = (2 * losses * is_usual @ (1 + rows * drift))[is_informative]
-    freedom, reach = freedoms[is_informative].sum(axis=1), freedoms[is_informative] @ rows
     ratios = statistics / (freedom * (1 - 2 / (9 * freedom)) ** 3)  # Wilson and Hilferty's median of χ²
     # Two standard errors of the median are allowed for, so that chance alone seldom passes for drift.
     margin = 2.5 * np.sqrt(2 / freedom.sum())
-    return float(np.clip(np.quantile((ratios - 1 - margin) * freedom / reach, 0.5, method=median), 0, _MOST))
+    return float(np.clip(np.median((ratios - 1 - margin) * freedom / reach), 0, _MOST))

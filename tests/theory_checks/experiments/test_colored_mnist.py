@@ -75,12 +75,11 @@ def test_an_interrupted_command_resumes(train, folder, monkeypatch):
     def interrupted_once(experiment, method, seed):
         seeds.append(seed)
         if len(seeds) == 2:
-            raise InterruptedError
+            raise KeyboardInterrupt
         return really_train(experiment, method, seed)
 
     monkeypatch.setattr(Experiment, "train", interrupted_once)
-    with pytest.raises(InterruptedError):
-        train(*options)
+    assert train(*options).status == 130
     assert train(*options).status == 0
     assert seeds == [0, 1, 1]
 
