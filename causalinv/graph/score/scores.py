@@ -24,6 +24,8 @@ from causalinv.graph.score.mechanism import (
 from causalinv.graph.score.variables import Variables
 
 _MOST_REFITS = 40
+# A loss of log score that leaves a set in the running, and a squared correlation that links two variables.
+_NEARLY_BEST, _CORRELATED = 3.0, 0.4
 
 
 class Drift(NamedTuple):
@@ -94,15 +96,18 @@ class Scorer:
         """The table of rows and prices that `fit_mechanism` takes."""
         return self._sizes(self.variables.rows)
 
-    def score_subsets(self, child: int, fixed: Ints, candidates: Ints) -> Floats:
-        """Entry s is the log score of the `fixed` parents with those candidates whose bits are set in s."""
+    def score_subsets(self, child: int, fixed: Ints, candidates: Ints, limit: int = 64) -> Floats:
+        """Entry s is the log score of the `fixed` parents with those candidates whose bits are set in s.
+
+        Sets of more than `limit` candidates are skipped.
+        """
         widths, variables = self.variables.widths, np.concatenate([fixed, candidates, [child]])
         prices = (
             self.edge_price + widths[candidates] * widths[child] * math.log(self.sizes[FOR_SLOPES].sum()) / 2
         )
         most, scores = widths[variables].sum(), np.empty((3, 1 << len(candidates)))
         scratch = np.zeros(most, dtype=np.int64), *workspace(most, len(self.variables.rows))
-        _score_subsets(*self._views(variables), self.is_known[child], prices, *scratch, scores)
+        _score_subsets(*self._views(variables), self.is_known[child], prices, limit, *scratch, scores)
         if self.working is not None and self.working.child == child:
             return scores[0] + self._corrections(child, fixed, candidates, scores[0] >= scores[1])
         return scores[0].copy()
@@ -202,32 +207,37 @@ def _score_subsets(
     places: Ints,
     is_known: Bools,
     prices: Floats,
+    limit: int,
     columns: Ints,
     local: Floats,
     solved: Floats,
     fits: Floats,
     tables: Floats,
 ) -> None:
-    """Fill ``tables[0]``, skipping the sets in which three or more members add nothing.
+    """Fill ``tables[0]``, skipping most sets in which two or more members add nothing.
 
-    Any order that allows such a set also allows it without them, and that weighs far more.
+    Any order that allows such a set also allows it without them, and that weighs far more. But two correlated
+    variables can be useless apart and useful together, so a set with one of them is tried with the other.
     """
-    scores, best_within, is_worth_extending = tables[0], tables[1], tables[2]
+    # `extensions` has a bit for each candidate that is worth adding to the set.
+    scores, best_within, extensions = tables[0], tables[1], tables[2]
     slack, fixed, width = 0.0, len(places) - len(prices) - 1, starts[places[-1] + 1] - starts[places[-1]]
     rows = 0.0
-    for size in sizes[0, ROWS]:
-        rows += size
+    for own in sizes[0, ROWS]:
+        rows += own
     freedom = rows - sizes.shape[2]
     for price in prices:
         slack = max(slack, price + 1)
     for subset in range(len(scores)):
-        best, is_wanted, count, score = -math.inf, subset == 0, 0, 0.0
+        best, spare, is_wanted, size, count, score = -math.inf, 0, subset == 0, 0, 0, 0.0
         for bit in range(len(prices)):
             if subset >> bit & 1:
-                best = max(best, best_within[subset ^ 1 << bit])
-                is_wanted |= is_worth_extending[subset ^ 1 << bit] > 0
+                if best_within[subset ^ 1 << bit] > best:
+                    best, spare = best_within[subset ^ 1 << bit], bit
+                is_wanted |= int(extensions[subset ^ 1 << bit]) >> bit & 1 > 0
                 score -= prices[bit]
-        if is_wanted:
+                size += 1
+        if is_wanted and size <= limit:
             # The fixed parents, the chosen candidates and the child.
             for k in range(len(places)):
                 if k < fixed or (subset | len(scores)) >> k - fixed & 1:
@@ -255,7 +265,14 @@ def _score_subsets(
         else:
             score = -math.inf
         scores[subset], best_within[subset] = score, max(best, score)
-        is_worth_extending[subset] = score > best - slack
+        extensions[subset] = len(scores) - 1 if score > best - _NEARLY_BEST else 0
+        if best - slack < score <= best - _NEARLY_BEST:
+            i, spreads = starts[places[fixed + spare]], covariances[0, :, :, 0]
+            for bit in range(len(prices)):
+                j = starts[places[fixed + bit]]
+                extensions[subset] += (
+                    spreads[i, j] ** 2 > _CORRELATED * spreads[i, i] * spreads[j, j]
+                ) << bit
 
 
 @step

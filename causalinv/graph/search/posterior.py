@@ -142,7 +142,10 @@ def infer(
     found = None
     with threads(n_jobs, when=size >= _THREADED_VARIABLES) as each:
         for _ in range(_MOST_ROUNDS):
-            before, found = found, _round(scorer, constraints, found, rough, each)
+            before, found = (
+                found,
+                _round(scorer, constraints, found, rough, each if size > rough.exact_variables else map),
+            )
             scorer = replace(scorer, drift=estimate_drift(scorer, {j: found.best_parents[j] for j in judged}))
             if size <= final.candidates + 1 and not final.is_selective:
                 break
@@ -151,7 +154,17 @@ def infer(
                 break
             if before is not None and np.sum(before.best_graph != found.best_graph) <= size // 25:
                 break
-        return _round(scorer, constraints, found, final, each)
+        # A variable's sets may exceed its neighbours so far by two. If those prove likely, all are scored.
+        limits = 2 + np.sum(found.probabilities + found.probabilities.T > 0.1, axis=0)
+        limited = _round(scorer, constraints, found, final, each, limits)
+        return _round(scorer, constraints, found, final, each) if _is_cramped(limited, limits) else limited
+
+
+def _is_cramped(found: Posterior, limits: Ints) -> bool:
+    return any(
+        limit < len(own) and chances[np.bitwise_count(np.arange(len(chances))) == limit].sum() > 0.02
+        for own, chances, limit in zip(found.candidates, found.set_probabilities, limits, strict=True)
+    )
 
 
 def _efforts(data: Variables, is_quick: bool) -> tuple[Effort, Effort]:
@@ -168,14 +181,19 @@ def _efforts(data: Variables, is_quick: bool) -> tuple[Effort, Effort]:
 
 
 def _round(
-    scorer: Scorer, constraints: Constraints, before: Posterior | None, effort: Effort, each: Mapper
+    scorer: Scorer,
+    constraints: Constraints,
+    before: Posterior | None,
+    effort: Effort,
+    each: Mapper,
+    limits: Ints | None = None,
 ) -> Posterior:
     fixed, candidates = _choose_parents(scorer, constraints, before, effort)
     size, precedes, probabilities = len(fixed), constraints.precedes.copy(), np.zeros((len(fixed),) * 2)
-    scored = []
+    scored, most = [], [size] * size if limits is None else limits.tolist()
     with progress("Scoring parents", size) as advance:
         for table in each(
-            lambda j: with_totals(scorer.score_subsets(j, fixed[j], candidates[j])), range(size)
+            lambda j: with_totals(scorer.score_subsets(j, fixed[j], candidates[j], most[j])), range(size)
         ):
             scored.append(table)
             advance(1)
