@@ -14,7 +14,8 @@ from causalinv.core.table import Table
 from causalinv.graph.score.mechanism import LINEAR, LOG, LOGISTIC, RANKED, SMALL_ENVIRONMENT
 
 _ROWS_TO_BE_HELD = 10
-_RIDGE = 1e-11
+# Added to each variance, outright and as a share of it, so that round-off cannot choose among exact fits.
+_RIDGE, _BLUR = 1e-11, 1e-7
 # The reason for a column that the table's own notes account for.
 SCREENED = "left out"
 
@@ -108,7 +109,7 @@ def prepare(table: Table, counts: Iterable[str] = (), keep: str | None = None) -
     )
     covariances = covariances * rows / np.outer(scales, scales)[..., None] + within[..., None] * lent
     covariances /= rows - 1 + lent
-    covariances[np.diag_indices(len(kept))] += _RIDGE
+    covariances[np.diag_indices(len(kept))] += _RIDGE + _BLUR * np.diag(within)[:, None]
     means = (moments.means[np.ix_(order, kept)] - centres).T / scales[:, None]
 
     columns = [moments.columns[column] for column in kept]
