@@ -11,9 +11,9 @@ demo: .venv/installed
 	$(BIN)/causalinv discover out/example.csv --target Y --environment environment --report out/report.html
 	$(BIN)/causalinv graph out/example.csv --environment environment --target Y -o out/graph.svg
 	$(BIN)/causalinv verify
-	$(BIN)/causalinv figures -o out/figures
+	$(BIN)/causalinv figures 3.1 3.2 landscape-plane -o out/figures
 
-# Redraws the pictures that are committed.
+# Redraws the pictures that are committed, which takes several minutes.
 figures: .venv/installed
 	$(BIN)/causalinv figures -o figures
 
