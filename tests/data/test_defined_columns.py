@@ -7,6 +7,7 @@ import pytest
 
 import causalinv as ci
 from causalinv._support.errors import InputError
+from causalinv.data import as_table
 
 DEFINE = ["lx = log(x)", "both = `body mass` * `arm=T`", "square = lx ** 2"]
 
@@ -39,6 +40,22 @@ def _write(frame, kind, path):
     else:
         frame.to_csv(path, index=False, **({"sep": ";", "decimal": ","} if kind == "commas" else {}))
     return path
+
+
+@pytest.mark.parametrize("event", ["died", "status=2"])
+def test_a_survival_time_is_not_explained_by_its_event_in_another_coding(frame, event):
+    frame["status"] = np.arange(90) % 3
+    table = ci.read_table(frame, target="y", environment="site", define=["died = status == 2"], event=event)
+    assert list(table.variables) == ["x", "body mass", "arm"]
+
+
+def test_events_that_recode_a_predictor_are_refused(frame):
+    frame["status"] = np.arange(90) % 3
+    with pytest.raises(InputError, match="'status' cannot also be a predictor"):
+        ci.ICP().fit(frame, "y", environments="site", events=frame["status"] == 2)
+    # These events merely inherit a predictor's name.
+    table = as_table(frame, "y", "site", events=frame["x"] > 1)
+    assert "x" in table.variables
 
 
 def test_a_defined_target_is_not_explained_by_its_own_source(frame, tmp_path):

@@ -77,7 +77,8 @@ class Roles:
             raise InputError(f"The target and the {role} are the same column, {quote(options.target)}.")
         taken = {target, environment, *side.values(), *ignored}
         if target is not None:  # what is tied to the target by a formula would explain it all too well
-            tied = {target, *ancestors(target, defined)}
+            outcome = [target, side.get("event", target)]
+            tied = {p for own in outcome for p in (own, *ancestors(own, defined))}
             taken |= tied | {p for p in defined if tied & ancestors(p, defined)}
         others = [p for p in range(len(names)) if p not in taken]
         unnamed = []

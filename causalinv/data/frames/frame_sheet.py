@@ -19,6 +19,9 @@ from causalinv.data.frames.containers import Columns, as_column, as_vector, colu
 from causalinv.data.options import ReadOptions
 from causalinv.data.sheet import Piece, Sheet
 
+# A status column may tell several causes of death apart.
+_MOST_CODES = 10
+
 
 @dataclass(kw_only=True)
 class FrameSheet(Sheet):
@@ -111,7 +114,8 @@ class DataSet(NamedTuple):
             keyword = SIDE_KEYWORDS[role]
             vector = vectors[keyword] = as_vector(values, keyword)
             name = _own_name(values)
-            if role != "time" and name in given.names and _repeats(vector, name, given):
+            is_same = _recodes if role == "event" else _repeats
+            if role != "time" and name in given.names and is_same(vector, name, given):
                 raise InputError(f"The {role} {quote(name)} cannot also be a predictor. Leave it out of X.")
             names.append(next(own for own in (name, keyword, f"the {keyword}") if own and own not in names))
             options = replace(options, **{role: names[-1]})  # type: ignore[arg-type]
@@ -136,6 +140,14 @@ def _repeats(values: Any, name: str, given: Columns) -> bool:
     """Whether X's column of this name holds these very values."""
     ours, theirs = (pd.Series(np.asarray(column)) for column in (values, given[given.names.index(name)]))
     return len(ours) > 0 and ours.equals(theirs)
+
+
+def _recodes(values: Any, name: str, given: Columns) -> bool:
+    """Whether the values follow from a few codes in X's column of this name, as ``status == 2`` does."""
+    ours, theirs = (pd.Series(np.asarray(column)) for column in (values, given[given.names.index(name)]))
+    if len(ours) != len(theirs) or not 1 < theirs.nunique() <= _MOST_CODES:
+        return False
+    return bool(ours.groupby(theirs, sort=False).nunique().max() == 1)
 
 
 def _check_aligned(given: Columns, vectors: Mapping[str, Any]) -> None:
