@@ -15,6 +15,7 @@ from causalinv.core.table import Table
 from causalinv.data import as_table
 from causalinv.data.candidates import causal_candidates
 from causalinv.data.coded_categories import with_codes_as_categories
+from causalinv.data.counts import looks_like_counts
 from causalinv.data.screening.survival_pairs import check_survival_pair
 from causalinv.graph.effects.rank_effects import RankRegression
 from causalinv.graph.effects.site_effects import SiteRegression
@@ -47,13 +48,15 @@ def probable_causes(
     """By predictor, its probability of being a direct cause of y, and its effect with a 95% interval.
 
     This is the ``probable_causes_`` of `causalinv.ICP` without the search, so it is quick on wide tables and
-    takes a single environment too. The options are those of `causalinv.ICP` and of its `fit`.
+    takes a single environment too. The options are those of `causalinv.ICP` and of its `fit`. Counts
+    always get a log-linear model, since only the search could show that a linear one suits them better.
     """
     table = as_table(X, y, environments, **side)
     table = with_neighbours(with_sites_as_clusters(table) if own_intercepts is True else table)
     check_survival_pair(table)
     is_count = "exposure" in table.side
     table = with_codes_as_categories(table, target_too=not is_count)
+    is_count = is_count or (not (table.target_is_label or rank_family(table)) and looks_like_counts(table))
     known = KnownRoles.of(table.variables, before, after, adjust)
     screened = with_own_intercepts(causal_candidates(table), own_intercepts)
     return ProbableCauses(screened, list(table.variables), is_count, known=known).frame

@@ -61,3 +61,11 @@ def test_a_table_too_wide_to_search_still_gets_probable_causes():
 def test_the_light_tunnels_sensor(shared, cli):
     run = cli("discover", shared / "data/chamber_lt.csv", "--target", "ir_1", "--environment", "experiment")
     assert "red, green and blue are probably direct causes of ir_1" in run.out
+
+
+def test_counts_get_the_same_model_with_and_without_the_search():
+    rng, site = np.random.default_rng(0), np.arange(900) % 3
+    x = rng.normal(size=900) + site / 2
+    found = ci.probable_causes({"x": x}, rng.poisson(np.exp(x / 2)), site).loc["x"]
+    assert found["probability"] > 0.9
+    assert found["low"] < 0.5 < found["high"]

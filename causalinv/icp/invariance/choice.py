@@ -3,24 +3,17 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from causalinv._support.errors import InputError, check_choice, option, quote
-from causalinv.core.least_squares import least_squares
 from causalinv.core.own_intercepts import centred
-from causalinv.core.precision import RANK_TOLERANCE, pooled_scales
 from causalinv.core.ranks.target import rank_family
 from causalinv.core.table import Table
 from causalinv.core.units import DESIGN, Units
+from causalinv.data.counts import looks_like_counts
 from causalinv.data.target_order import ordered_for
 from causalinv.icp.invariance.base import InvarianceTest
 
 TESTS = ("robust", "classic", "mean", "ks")
 FAMILIES = ("auto", "continuous", "binary", "multiclass", "count", "ordinal", "survival")
-
-# Whole numbers are counts if they start at zero, are small on average and have a long upper tail.
-_LARGEST_MEAN_COUNT = 20
-_TAIL_OVER_MEAN = 2.5
 
 
 def choose_test(
@@ -116,25 +109,9 @@ def recognise_family(table: Table, family: str = "auto") -> str:
         elif table.target_is_label:
             family = "multiclass"
         else:
-            family = "count" if _looks_like_counts(table) else "continuous"
+            family = "count" if looks_like_counts(table) else "continuous"
     _check_family(table, family)
     return family
-
-
-def _looks_like_counts(table: Table) -> bool:
-    levels = np.array(table.target_levels or (), dtype=float)
-    if len(levels) < 3 or levels[0] != 0 or np.any(levels % 1):
-        return False
-    pooled, scales = table.moments.pooled, pooled_scales(table.moments)
-    mean, covariance = pooled.means[0, -1], pooled.covariances[0]
-    # Counts vary at least as much as a Poisson variable. A sum of a few yes-or-no answers varies less.
-    is_dispersed = covariance[-1, -1] >= mean * (1 - 3 * np.sqrt(2 / pooled.counts[0]))
-    if not (is_dispersed and mean <= _LARGEST_MEAN_COUNT and levels[-1] >= _TAIL_OVER_MEAN * mean):
-        return False
-    # An exact linear function of the predictors is no log-linear one.
-    correlation = covariance / np.outer(scales, scales)
-    explained = correlation[-1, :-1] @ least_squares(correlation[:-1, :-1], correlation[:-1, -1])
-    return bool(explained < 1 - RANK_TOLERANCE)
 
 
 def _check_family(table: Table, family: str) -> None:
