@@ -64,7 +64,7 @@ class EnvironmentEstimator(BaseEstimator):
         clusters, time
             Given like `environments`: each row's subject, or its time, if rows depend on each other.
         sample_weight
-            Likewise: frequencies if they are whole numbers that start at 0 or 1, and else survey weights.
+            Likewise: frequencies if they are whole numbers and a tenth are 0 or 1, else survey weights.
         exposure
             Likewise: for a count, over how much time or how many people it was counted.
         """

@@ -18,7 +18,7 @@ _MOST_REPEATED_CELLS = 50_000_000
 def with_weights(table: Table, kind: str | None = None) -> Table:
     """Repeat each row by its frequency, or scale survey weights to a mean of 1. Rows of weight 0 go.
 
-    Unless `kind` says which, whole numbers are frequencies if they start at 0 or 1 or their name says so.
+    Unless `kind` says which, whole numbers are frequencies if a tenth are 0 or 1, or their name says so.
     Survey weights are the cautious reading of all others, since their size adds nothing to the evidence.
     """
     if "weight" not in table.side:
@@ -30,7 +30,12 @@ def with_weights(table: Table, kind: str | None = None) -> Table:
         raise InputError(f"The weights {name} are all zero. At least one must be a non-zero number.")
     if kind == "frequency" and fractions.any():
         raise InputError(f"Frequencies are whole numbers, and {name} has others.")
-    is_counted = small.any() or table.side["weight"].casefold() in ("freq", "frequency", "count", "n")
+    is_counted = 10 * small.sum() >= counts.sum() or table.side["weight"].casefold() in (
+        "freq",
+        "frequency",
+        "count",
+        "n",
+    )
     is_frequency = kind == "frequency" or (kind is None and not fractions.any() and is_counted)
     other = for_caller(python='read_table(weight_kind="{}")', command="--weight-kind {}")
     if is_frequency:

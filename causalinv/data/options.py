@@ -25,7 +25,7 @@ class ReadOptions:
     weight
         The column of weights: how often each row occurred, or how many it stands for in a survey.
     weight_kind
-        Which of the two. By default, whole numbers that start at 0 or 1, or are named Freq, are frequencies.
+        Which of the two. By default, whole numbers are frequencies if a tenth are 0 or 1, or if named Freq.
     exposure
         For a target of counts, the column that says over how much time or how many people each was counted.
     event

@@ -61,7 +61,10 @@ def with_sites_as_clusters(table: Table) -> Table:
     clusters = np.unique(rows.side["cluster"], return_inverse=True)[1]
     if not clusters.max() + 1 == count == len(np.unique(clusters * count + rows.codes)):
         return table
-    note = "The clusters are the environments, so an effect's interval allows for its differing among them."
+    note = (
+        "The clusters are the environments, so an effect's interval allows for its differing among them. The "
+        f"search cannot use such clusters: if rows in one depend on each other, give {option('time')} too."
+    )
     return table.converted(
         _without_clusters,
         side={role: name for role, name in table.side.items() if role != "cluster"},

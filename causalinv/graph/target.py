@@ -1,7 +1,7 @@
 """What a graph says of one target."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -49,17 +49,21 @@ def probable_causes(
 
     This is the ``probable_causes_`` of `causalinv.ICP` without the search, so it is quick on wide tables and
     takes a single environment too. The options are those of `causalinv.ICP` and of its `fit`. Counts
-    always get a log-linear model, since only the search could show that a linear one suits them better.
+    get a log-linear model, or a linear one if the environments then change them less.
     """
     table = as_table(X, y, environments, **side)
     table = with_neighbours(with_sites_as_clusters(table) if own_intercepts is True else table)
     check_survival_pair(table)
     is_count = "exposure" in table.side
     table = with_codes_as_categories(table, target_too=not is_count)
-    is_count = is_count or (not (table.target_is_label or rank_family(table)) and looks_like_counts(table))
+    may_be_count = not (is_count or table.target_is_label or rank_family(table)) and looks_like_counts(table)
     known = KnownRoles.of(table.variables, before, after, adjust)
     screened = with_own_intercepts(causal_candidates(table), own_intercepts)
-    return ProbableCauses(screened, list(table.variables), is_count, known=known).frame
+    found = ProbableCauses(screened, list(table.variables), is_count, known=known)
+    if may_be_count:
+        both = replace(found, is_count=True), found
+        found = min(both, key=lambda one: round(one.graph.changes[one.target].sum()))
+    return found.frame
 
 
 @dataclass(frozen=True, eq=False)

@@ -69,3 +69,18 @@ def test_counts_get_the_same_model_with_and_without_the_search():
     found = ci.probable_causes({"x": x}, rng.poisson(np.exp(x / 2)), site).loc["x"]
     assert found["probability"] > 0.9
     assert found["low"] < 0.5 < found["high"]
+
+
+def test_a_count_that_is_linear_in_its_cause_keeps_it(shared):
+    found = ci.probable_causes(pd.read_csv(shared / "cases/tables/linear_count.csv"), "Y", "site")
+    assert found.loc["X", ["probability", "effect"]].tolist() == pytest.approx([1, 1], abs=0.1)
+
+
+def test_one_small_weight_does_not_make_survey_weights_frequencies():
+    rng = np.random.default_rng(0)
+    x, weights = rng.normal(size=1500) + SITES, rng.integers(50, 300, 1500)
+    y, with_zero = x + rng.normal(size=1500), np.append(0, weights[1:])
+    lows = [
+        ci.probable_causes(x[:, None], y, SITES, sample_weight=w)["low"].iloc[0] for w in (weights, with_zero)
+    ]
+    assert lows[0] == pytest.approx(lows[1], abs=0.005)
