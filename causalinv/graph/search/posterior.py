@@ -154,6 +154,7 @@ def infer(
                 break
             if before is not None and np.sum(before.best_graph != found.best_graph) <= size // 25:
                 break
+        assert found is not None
         # A variable's sets may exceed its neighbours so far by two. If those prove likely, all are scored.
         limits = 2 + np.sum(found.probabilities + found.probabilities.T > 0.1, axis=0)
         limited = _round(scorer, constraints, found, final, each, limits)
