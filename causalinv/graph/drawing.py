@@ -82,7 +82,7 @@ def graph_figure(graph: LearnedGraph, target: str | None = None) -> Figure:
     keys = _legend({edge.verdict for edge in edges}, bool(is_changed[names].any()))
     axes.legend(
         handles=keys, loc="upper center", bbox_to_anchor=(width / 2, -8), bbox_transform=axes.transData,
-        ncols=5 if len(keys) < 5 else 3, frameon=False, fontsize=8, columnspacing=1.2, handlelength=1.6,
+        ncols=5 if width > 560 else 3, frameon=False, fontsize=8, columnspacing=1.2, handlelength=1.6,
     )  # fmt: skip
     return figure
 

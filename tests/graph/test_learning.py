@@ -253,3 +253,14 @@ def test_a_model_of_discrete_variables_draws_them_as_they_were(has_rows):
     np.testing.assert_allclose(shares, pd.crosstab(site, frame["kind"], normalize="index"), atol=0.03)
     means = drawn.groupby("environment")[["ill", "w"]].mean()
     np.testing.assert_allclose(means, frame.groupby(site)[["ill", "w"]].mean(), atol=0.06)
+
+
+def test_the_legend_of_a_narrow_drawing_is_not_clipped():
+    causes = dict.fromkeys("hpqu", "Normal(0, 1)")
+    effects = {"a": "p + h + Normal(0, 1)", "b": "q + h + Normal(0, 1)", "v": "u + Normal(0, 1)"}
+    sem = ci.SEM(causes | effects, hidden=["h"])
+    figure = learned([sem, sem.shift(p=2, a=2), sem.shift(q=2), sem.shift(b=-2)], n=1000).plot()
+    figure.draw_without_rendering()
+    legend = figure.axes[0].get_legend()
+    assert len(legend.get_texts()) >= 4
+    assert all(figure.bbox.contains(*corner) for corner in legend.get_window_extent().corners())
