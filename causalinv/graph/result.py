@@ -134,11 +134,11 @@ class LearnedGraph(Summarised):
         equation = self._equation(child, parents)
         freedom = self._units.freedom if self._units else data.rows.sum() - len(inputs) - len(data.rows)
         reach = stdtrit(max(freedom, 1), 1 - alpha / 2)
-        found = dict(
-            zip(inputs, zip(equation.usual[:, 0], reach * equation.errors[:, 0], strict=True), strict=True)
-        )
+        slopes, margins = equation.usual[:, 0], reach * equation.errors[:, 0]
         return {
-            data.columns[c]: (found[c][0], found[c][0] - found[c][1], found[c][0] + found[c][1]) for c in own
+            data.columns[column]: (slope, slope - margin, slope + margin)
+            for column, slope, margin in zip(inputs, slopes, margins, strict=True)
+            if column in own
         }
 
     def to_networkx(self) -> "nx.DiGraph":

@@ -6,7 +6,7 @@ import pandas as pd
 
 from causalinv.graph.score.mechanism import LOGISTIC
 from causalinv.graph.search.posterior import Posterior
-from causalinv.output.summary import Grid, Probability, Section, Summary, counted, some_of
+from causalinv.output.summary import Grid, Probability, Section, Summary, counted, sample_size, some_of
 
 _MOST_ROWS = 60
 # A pair that is less probably adjacent than this is left to the full table of edges.
@@ -30,11 +30,11 @@ def summarise(
         verdict += f", and {unknown:,} whose direction the data do not tell"
     verdict += ". The probabilities carry no guarantee: "
     verdict += "they assume that no unmeasured variable drives two columns."
-    rows = "the exact moments of" if is_population else f"{data.rows.sum():,.0f} rows in"
+    size = sample_size(data.rows.sum(), len(data.rows), is_population=is_population)
     orders = "summed over all" if posterior.is_exact else "from a sample of"
     method = (
         f"Method: a posterior over graphs with linear mechanisms, {orders} orders of the variables, on "
-        f"{rows} {counted(len(data.rows), 'environment')}."
+        f"{size}."
     )
     sections = [Section("Causal graph", [verdict, method, *drift_notes(posterior), *notes])]
     if len(shown := edges[edges["probability"] + edges["reverse"] > SHOWN]):

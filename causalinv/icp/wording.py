@@ -16,6 +16,7 @@ from causalinv.output.summary import (
     Summary,
     counted,
     format_cell,
+    sample_size,
     some_of,
 )
 
@@ -258,7 +259,7 @@ def _causes(found: Verdicts) -> list[str | Grid]:
 
 def _method(found: Verdicts) -> str:
     moments, predictors = found.table.moments, len(found.table.variables)
-    rows = "the exact moments of" if moments.is_population else f"{moments.counts.sum():,.0f} rows in"
+    size = sample_size(moments.counts.sum(), len(moments.environments), is_population=moments.is_population)
     own = " with an intercept for each environment" * found.table.own_intercepts
     search = f" The 2^{predictors - found.record.forced.sum()} sets were searched by branch and bound." * (
         not found.is_too_wide
@@ -266,8 +267,8 @@ def _method(found: Verdicts) -> str:
     if found.is_exhaustive:
         search = f" Sets tested: {found.n_sets:,}; accepted: {found.n_accepted:,}."
     return (
-        f"Method: {found.test.description}{own}, at α = {found.alpha:g}, on {rows} "
-        f"{len(moments.environments):,} environments. Predictors: {predictors:,}.{search}"
+        f"Method: {found.test.description}{own}, at α = {found.alpha:g}, on {size}. "
+        f"Predictors: {predictors:,}.{search}"
     )
 
 

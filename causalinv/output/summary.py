@@ -194,6 +194,12 @@ def counted(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
 
+def sample_size(rows: float, environments: int, *, is_population: bool) -> str:
+    """Such as "900 rows in 3 environments"."""
+    size = "the exact moments of" if is_population else f"{rows:,.0f} rows in"
+    return f"{size} {counted(environments, 'environment')}"
+
+
 def some_of(names: Iterable[object], most: int = 12) -> str:
     """Such as "a, b and c", or "a, b and 7 more"."""
     *first, last = map(str, names)
