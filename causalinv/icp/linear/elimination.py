@@ -112,8 +112,11 @@ def load(space: Workspace, layers: Floats, means: Floats, columns: Ints, width: 
         for i in range(len(vector)):
             for lane in range(lanes):
                 vector[i, lane] = (i == a) if i < first_mean else means[columns[lane, a], i - first_mean]
-    space.variances[width] = 0
-    space.ranks[width] = 0
+    for lane in range(lanes):
+        for column in range(first_mean):
+            space.variances[width, column, lane] = 0
+        for layer in range(layers.shape[2]):
+            space.ranks[width, layer, lane] = 0
 
 
 @step

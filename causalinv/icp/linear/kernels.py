@@ -125,23 +125,15 @@ def fit_sets(
     """Fit each row of `members`, whose column j is column j + 1 of `layers`. `columns` is scratch space."""
     lanes = len(space.included)
     for first in range(0, len(members), lanes):
-        rows, width = min(lanes, len(members) - first), 1
-        columns[:] = 0
-        for lane in range(rows):
-            size = 1
-            for column in range(members.shape[1]):
-                if members[first + lane, column]:
-                    columns[lane, size] = column + 1
-                    size += 1
-            width = max(width, size)
+        rows = min(lanes, len(members) - first)
+        width = _list_columns(members[first : first + rows], columns)
         load(space, layers, means, columns, width)
-        slot = width
         for x in range(width - 1, 0, -1):
             for lane in range(lanes):
                 space.included[lane] = columns[lane, x] > 0
-            add_column(space, slot, x)
-            slot = x
+            add_column(space, x + 1, x)
 
+        slot = 1  # where the target alone is left
         for lane in range(rows):
             row, residual = first + lane, space.forms[space.form_start[slot], :, lane]
             fill_subtests(space, slot, lane, subtests[row])
@@ -159,6 +151,22 @@ def pvalues(subtests: Floats, kurtosis: Floats, out: Floats) -> None:
     for row in range(len(subtests)):
         gamma = excess(kurtosis[row])
         out[row] = pvalue_range(subtests[row], gamma, gamma)[0]
+
+
+@step
+def _list_columns(members: Bools, columns: Ints) -> int:
+    """Give each lane the target, 0, and then its set's columns, padded with 0. Return the longest list."""
+    width = 1
+    for lane in range(len(columns)):
+        size = 1
+        for column in range(members.shape[1] if lane < len(members) else 0):
+            if members[lane, column]:
+                columns[lane, size] = column + 1
+                size += 1
+        width = max(width, size)
+        for place in range(size, columns.shape[1]):
+            columns[lane, place] = 0
+    return width
 
 
 @step

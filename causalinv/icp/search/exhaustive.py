@@ -22,6 +22,9 @@ _BLOCK_WORK = 1 << 22
 _BLOCKS_PER_WORKER = 2
 # A search of an eighth of a block or less runs without workers.
 _SERIAL_BITS = 3
+# Up to so many sets times environments, fitting every set costs no more than screening them first, and a
+# small table's first run need not wait for the screen to compile.
+_UNSCREENED_WORK = 1 << 12
 # Bounding γ, the correction for heavy tails, costs a pass over the rows. For so few sets it is quicker to
 # allow any γ, and then to test on the rows every set that this leaves in doubt.
 _FEW_SETS, _ANY_GAMMA = 256, 1e12
@@ -111,10 +114,11 @@ def bits_of(masks: Ints, bits: int) -> Bools:
 def search_all(sums: LinearSums, record: SearchRecord, n_jobs: int | None) -> None:
     """Add to `record` every set that holds its forced variables."""
     free = list(compress(record.groups, ~record.forced))
-    cube, total = (
-        SubsetCube.over(sums, free, np.flatnonzero(record.forced[record.owners]).tolist()),
-        1 << len(free),
-    )
+    total = 1 << len(free)
+    if total * len(sums.counts) <= _UNSCREENED_WORK:
+        _fit_exactly(sums, record, np.arange(total), np.zeros(total, dtype=bool))
+        return
+    cube = SubsetCube.over(sums, free, np.flatnonzero(record.forced[record.owners]).tolist())
     most_gamma = 0.0
     if sums.needs_rows and sums.fourth_powers.tabulate_for(total):
         cube = cube.with_kurtosis(sums)
@@ -169,9 +173,12 @@ def _settle(sums: LinearSums, record: SearchRecord, cube: SubsetCube, screenings
     matters = np.where(is_accepted, sizes <= listed_size, ceilings > record.alpha)
     for bit, best in enumerate(record.best[is_free]):
         matters |= (ceilings > best) & (masks & (1 << bit) == 0)
-    masks, is_accepted = masks[matters], is_accepted[matters]
+    _fit_exactly(sums, record, masks[matters], is_accepted[matters])
 
-    step = max(_EXACT_BATCH_CELLS // (len(record.owners) + cube.subtests.size), 1)
+
+def _fit_exactly(sums: LinearSums, record: SearchRecord, masks: Ints, is_accepted: Bools) -> None:
+    is_free = ~record.forced
+    step = max(_EXACT_BATCH_CELLS // (len(record.owners) + sums.new_subtests(1).size), 1)
     for start in range(0, len(masks), step):
         sets = np.tile(record.forced, (len(taken := masks[start : start + step]), 1))
         sets[:, is_free] = bits_of(taken, int(is_free.sum()))

@@ -15,6 +15,11 @@ from causalinv.icp.search import exhaustive
 from tests.icp.direct import all_subsets
 
 
+@pytest.fixture(autouse=True)
+def screen_even_small_tables(monkeypatch):
+    monkeypatch.setattr(exhaustive, "_UNSCREENED_WORK", 0)
+
+
 def assert_same(found, expected):
     assert (found.causes, found.n_accepted) == (expected.causes, expected.n_accepted)
     pd.testing.assert_series_equal(found.pvalues, expected.pvalues, rtol=1e-7, atol=0)
