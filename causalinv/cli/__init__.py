@@ -1,5 +1,7 @@
 """The ``causalinv`` command. Each subcommand is imported only when it runs."""
 
+import atexit
+import gc
 import io
 import os
 import shlex
@@ -32,7 +34,12 @@ _COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 2 for bad input, 130 after Ctrl-C, 143 after SIGTERM."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # The process is ours. Looking for garbage among the libraries' objects, as they load and at exit,
+        # would take a quarter of a short run.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     app = App(
         name="causalinv",
         help="Causal discovery by invariance.",
