@@ -5,8 +5,11 @@ from contextlib import suppress
 from typing import Any
 
 from numba import njit
+from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
+
+from causalinv._support.threads import being_compiled
 
 _ARITHMETIC = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
 
@@ -25,6 +28,17 @@ class _OptionalCache(FunctionCache):
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(Exception):
             super().save_overload(sig, data)
+
+
+class _CompileListener(event.Listener):
+    def on_start(self, started: event.Event) -> None:
+        being_compiled.append(started)
+
+    def on_end(self, ended: event.Event) -> None:
+        being_compiled.pop()
+
+
+event.register("numba:compile", _CompileListener())
 
 
 def compiled(function: Callable[..., Any], **options: Any) -> Any:

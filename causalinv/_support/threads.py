@@ -7,6 +7,9 @@ from typing import Any
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
+# One entry for each function that numba is compiling at this moment, so that a wait can be explained.
+being_compiled: list[object] = []
+
 # BLAS's limit belongs to the whole process, so the first thread to enter sets it and the last one lifts it.
 _lock, _limit, _holders = Lock(), ExitStack(), 0
 

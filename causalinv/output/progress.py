@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from threading import Event, Lock, Thread
 
+from causalinv._support.threads import being_compiled
 from causalinv.output.summary import printable
 
 _QUIET_SECONDS = 1.0
@@ -27,11 +28,15 @@ class _Work:
     def advance(self, amount: float) -> None:
         self.done += amount
 
+    @property
+    def label(self) -> str:
+        return "Compiling, which later runs skip" if being_compiled else printable(self.description)
+
     def line(self) -> str:
         """How far the work is, and how long the rest takes at the pace so far."""
         elapsed, share = time.monotonic() - self.started, min(self.done / (self.total or 1), 1)
         estimate = f"; about {_duration(elapsed * (1 / share - 1))} to go" if share else ""
-        return f"{printable(self.description)}: {share:.0%} after {_duration(elapsed)}{estimate}."
+        return f"{self.label}: {share:.0%} after {_duration(elapsed)}{estimate}."
 
 
 @contextmanager
@@ -67,9 +72,9 @@ def _watch(work: _Work) -> None:
     # rich would move what is printed meanwhile to the bar's stream, even out of a pipe or a file.
     shares_screen = sys.stdout is not None and sys.stdout.isatty()
     with Progress(console=console, transient=True, redirect_stdout=shares_screen) as bar:
-        task = bar.add_task(escape(work.description), total=work.total, completed=int(work.done))
+        task = bar.add_task(escape(work.label), total=work.total, completed=int(work.done))
         while not work.finished.wait(0.1):
-            bar.update(task, completed=work.done)
+            bar.update(task, completed=work.done, description=escape(work.label))
 
 
 def _duration(seconds: float) -> str:

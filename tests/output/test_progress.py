@@ -1,5 +1,8 @@
 import time
 
+import numba
+
+import causalinv._support.compiling  # noqa: F401
 from causalinv.output import progress
 
 
@@ -32,3 +35,12 @@ def test_a_log_gets_an_estimate_during_a_long_step_and_nothing_from_inner_work(m
         advance(1)
         out, err = wait_for("to go.", capsys)
     assert "Outer: 25% after" in err and "Inner" not in err and not out
+
+
+def test_a_wait_for_the_compiler_is_named_as_such(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress, "_LOG_SECONDS", 0.001)
+    with progress.progress("Adding", 1):
+        assert numba.njit(lambda x: x + 1)(1) == 2
+        assert "Compiling" in capsys.readouterr().err
+        wait_for("Adding", capsys)
