@@ -47,9 +47,9 @@ def reaches(model: ci.Model, goal: str) -> bool:
         named = ci.ICP(test="classic").fit_moments(model.population(), model.target).discovery_.causes
         return set(named) >= set(model.sem.parents(model.target))
     if goal == "irm":
-        return linear_predictors(model, budget=0.6).optimum.startswith("causal")
+        return linear_predictors(model, time_limit=0.6).optimum.startswith("causal")
     problem = linear_problem(model)
-    return general_position(problem.second_moments, problem.noise_moments, budget=1).verdict.startswith(
+    return general_position(problem.second_moments, problem.noise_moments, time_limit=1).verdict.startswith(
         "holds"
     )
 
@@ -114,7 +114,9 @@ def main(goals: list[str]) -> None:
         for seed in range(_SEED, _SEED + _MODELS):
             model, allowed, at_once = random_task(seed)
             power = 0.8 if goal == "icp" or seed % 10 == 0 else None
-            design = design_environments(model, allowed, goal=goal, at_once=at_once, power=power, budget=10)
+            design = design_environments(
+                model, allowed, goal=goal, at_once=at_once, power=power, time_limit=10
+            )
             outcomes = [design.status, *["beaten"] * is_beaten(design, model, allowed, at_once)]
             if design.status == "found" and not reaches(design.model, goal):
                 outcomes.append("not confirmed")

@@ -16,12 +16,12 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 # Seconds of processor time for one checker.
-BUDGET = 10.0
+TIME_LIMIT = 10.0
 MOST_ROWS = 16
 
 
 class UndecidedError(InputError):
-    """The budget ended before a checker had anything to say."""
+    """The time ran out before a checker had anything to say."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,16 +46,16 @@ class Finding(Summarised):
         return plain(self)
 
 
-def within_budget(checker: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Turn the end of a checker's budget into an `UndecidedError`."""
+def time_limited(checker: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Turn the end of a checker's time into an `UndecidedError`."""
 
     @wraps(checker)
     def run(*arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
         try:
-            with Deadline(named.get("budget", BUDGET)).enforced():  # type: ignore[arg-type]
+            with Deadline(named.get("time_limit", TIME_LIMIT)).enforced():  # type: ignore[arg-type]
                 return checker(*arguments, **named)
         except OutOfTime:
-            raise UndecidedError("Undecided: the exact computation did not fit in the budget.") from None
+            raise UndecidedError("Undecided: the exact computation did not fit in the time limit.") from None
 
     return run
 

@@ -1,4 +1,4 @@
-"""A budget of time, which long computations consult as they go."""
+"""A time limit, which long computations consult as they go."""
 
 import signal
 import threading
@@ -16,7 +16,7 @@ _GRACE = 2.0
 
 
 class OutOfTime(Exception):
-    """A computation has used up its budget."""
+    """A computation has used up its time."""
 
 
 class Deadline:
@@ -27,7 +27,7 @@ class Deadline:
 
     def __init__(self, seconds: float) -> None:
         if not isinstance(seconds, Real) or not 0 <= seconds < float("inf"):
-            raise InputError(f"The budget must be a number of seconds, at least 0, not {quote(seconds)}.")
+            raise InputError(f"The time limit must be a number of seconds, at least 0, not {quote(seconds)}.")
         self._end: float = time.thread_time() + seconds
 
     @property

@@ -37,7 +37,7 @@ def real_roots(
 ) -> list[Root] | None:
     """Every distinct real solution, or None if the complex solutions are infinitely many.
 
-    Raises `OutOfTime` when the budget ends, or when there are too many solutions to isolate in it.
+    Raises `OutOfTime` when the time runs out, or when there are too many solutions to isolate in it.
     """
     deadline.check()
     ring = sympy.ring(symbols, sympy.QQ, _WatchedOrder(deadline))[0]

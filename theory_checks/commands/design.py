@@ -24,7 +24,7 @@ def design(
     target: str | None = None,
     loss: Literal["squared", "logistic"] | None = None,
     reference: Names = None,
-    budget: float = 30.0,
+    time_limit: float = 30.0,
     seed: int = 0,
     output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
     json: bool = False,
@@ -53,7 +53,7 @@ def design(
         IRM's loss. By default the model's own, or else squared.
     reference
         The predictor that IRM should find, if not the causal one: its variables, or a weight per predictor.
-    budget
+    time_limit
         Seconds of processor time.
     seed
         Seeds the sizes and signs of the changes, and the simulation.
@@ -78,7 +78,7 @@ def design(
         rank=rank,
         power=power,
         alpha=alpha,
-        budget=budget,
+        time_limit=time_limit,
         random_state=check_whole("seed", seed, 0),
     )
     if is_written := output is not None and (found.status == "found" or bool(found.added)):

@@ -15,7 +15,7 @@ def verify(
     *claims: Annotated[str, Parameter(name="CLAIM")],
     source: Source = NO_SOURCE,
     alpha: float | None = None,
-    budget: float | None = None,
+    time_limit: float | None = None,
     details: bool = False,
     json: bool = False,
     markdown: bool = False,
@@ -32,7 +32,7 @@ def verify(
         The claims to check, such as theorem-3.3. By default all of them.
     alpha
         The level of the tests on data. By default 0.05.
-    budget
+    time_limit
         Seconds of processor time for those checks, after which one is "undecided". By default 20.
     details
         Print every claim's evidence under the table of verdicts. Claims that you name always get theirs.
@@ -51,10 +51,10 @@ def verify(
         if claims or details or markdown or show_list:
             raise InputError("--model and --data take no claims, --details, --markdown or --list.")
         return _verify_source(
-            source, 0.05 if alpha is None else alpha, 20 if budget is None else budget, json=json
+            source, 0.05 if alpha is None else alpha, 20 if time_limit is None else time_limit, json=json
         )
-    if budget is not None:
-        raise InputError("--budget needs --model or --data.")
+    if time_limit is not None:
+        raise InputError("--time-limit needs --model or --data.")
     if show_list:
         print(to_json(CLAIM_IDS) if json else "\n".join(CLAIM_IDS))
         return 0
@@ -68,15 +68,19 @@ def verify(
     return 0 if all(result.is_as_documented for result in results) else 1
 
 
-def _verify_source(source: Source, alpha: float, budget: float, *, json: bool) -> int:
+def _verify_source(source: Source, alpha: float, time_limit: float, *, json: bool) -> int:
     from theory_checks.model_checks import check_data, check_model
 
     report = (
         check_data(
-            source.read_data(), loss=source.loss, reference=source.reference, alpha=alpha, budget=budget
+            source.read_data(),
+            loss=source.loss,
+            reference=source.reference,
+            alpha=alpha,
+            time_limit=time_limit,
         )
         if source.data
-        else check_model(source.read_model(), budget=budget)
+        else check_model(source.read_model(), time_limit=time_limit)
     )
     print(to_json(report.to_dict()) if json else report.summary())
     return 0

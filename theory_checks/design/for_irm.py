@@ -27,7 +27,7 @@ _GROUNDS = {"causal": "", "causal numerically": ", as far as a numerical search 
 
 def plan_for_irm(experiments: Experiments, deadline: Deadline) -> Plan:
     model, target = experiments.model, target_of(experiments.model)
-    problem = model_problem(model, budget=deadline.remaining)
+    problem = model_problem(model, time_limit=deadline.remaining)
     if problem.causal is None:
         return Plan("impossible", "The target's parents are hidden, so name a reference predictor.")
     if as_invariant(problem, problem.causal) is None:
@@ -48,7 +48,7 @@ def plan_for_irm(experiments: Experiments, deadline: Deadline) -> Plan:
         with suppress(UndecidedError, OutOfTime):
             part = deadline.share(share)
             optimum = settled_optimum(
-                model_problem(experiments.extended(changes), budget=part.remaining), part
+                model_problem(experiments.extended(changes), time_limit=part.remaining), part
             )
             if optimum in _GROUNDS:
                 return Plan("found", f"IRM's only optimum is {problem.noun}{_GROUNDS[optimum]}.", changes)
@@ -96,10 +96,12 @@ def _lasting_rival(experiments: Experiments, changes: Sequence[Changes], deadlin
 
     extra = experiments.unrestricted(len(experiments.model.sem.observed) + 4)
     with suppress(UndecidedError, OutOfTime):
-        solved = solve_problem(model_problem(with_more(-3), budget=deadline.remaining), deadline.share(0.4))
+        solved = solve_problem(
+            model_problem(with_more(-3), time_limit=deadline.remaining), deadline.share(0.4)
+        )
         rivals = [found.v for found in solved.predictors if not found.is_causal]
         if solved.optimum in ("tied", "not causal") and 0 < len(rivals) < len(solved.predictors):
-            further = model_problem(with_more(len(extra)), budget=deadline.remaining)
+            further = model_problem(with_more(len(extra)), time_limit=deadline.remaining)
             if as_invariant(further, np.array(rivals[0])):
                 return f"The predictor {show_vector(rivals[0])} over {show_vector(solved.names)}"
     return ""

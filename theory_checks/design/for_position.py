@@ -18,7 +18,7 @@ _TRIES_PER_COUNT = 16
 
 def plan_for_position(experiments: Experiments, degree: int, deadline: Deadline) -> Plan:
     def problem_with(changes: Sequence[Changes]) -> LinearProblem:
-        return linear_problem(experiments.extended(changes), budget=deadline.remaining)
+        return linear_problem(experiments.extended(changes), time_limit=deadline.remaining)
 
     problem = problem_with(())
     dimension = len(problem.predictors)
@@ -33,7 +33,7 @@ def plan_for_position(experiments: Experiments, degree: int, deadline: Deadline)
             if attempt:  # the earlier designs failed, so this one is not to be trusted
                 break
             reason = "These environments meet the count, and no failure of the rank condition was found. "
-            return Plan("undecided", reason + "The budget ended before it was confirmed.", changes)
+            return Plan("undecided", reason + "The time ran out before it was confirmed.", changes)
         if position.verdict != "fails":
             reason = f"General position of degree {degree} {position.verdict}."
             return Plan("found", reason, changes, count <= max(least, 1))

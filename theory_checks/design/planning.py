@@ -104,7 +104,7 @@ def design_environments(
     rank: int = 1,
     power: float | None = 0.8,
     alpha: float = 0.05,
-    budget: float = 30.0,
+    time_limit: float = 30.0,
     random_state: int | None = 0,
 ) -> Design:
     """Find the fewest further environments that reach a goal, and the rows that each environment needs.
@@ -126,7 +126,7 @@ def design_environments(
         The probability of success that the rows should give. None skips that simulation.
     alpha
         The level of the study's tests.
-    budget
+    time_limit
         Seconds of processor time.
     random_state
         Seeds the sizes and signs of the changes, and the simulation.
@@ -137,7 +137,7 @@ def design_environments(
         raise InputError(
             f"power must be a number from 0.5 to {0.99 - alpha:g} at this level, not {quote(power)}."
         )
-    loaded, deadline, rng = as_model(model), Deadline(budget), np.random.default_rng(random_state)
+    loaded, deadline, rng = as_model(model), Deadline(time_limit), np.random.default_rng(random_state)
     check_limit("A design's model", len(loaded.sem.nodes), "variables", _MOST_VARIABLES)
     allowed = _allowed(loaded, allow)
     if goal != "icp":
@@ -148,7 +148,7 @@ def design_environments(
     plan = _plan(experiments, goal, check_whole("rank", rank, 1), deadline.share(1 if power is None else 0.7))
     extended, rows = experiments.extended(plan.changes), None
     if power is not None and plan.status == "found":
-        rows = RowsNeeded(None, None, None, "The budget ended before the study was simulated.")
+        rows = RowsNeeded(None, None, None, "The time ran out before the study was simulated.")
         with suppress(UndecidedError):
             rows = (rows_for_icp if goal == "icp" else rows_for_irm)(extended, power, alpha, rng, deadline)
     added = dict(zip(experiments.labels(len(plan.changes)), plan.changes, strict=True))
@@ -160,7 +160,7 @@ def _plan(experiments: Experiments, goal: str, rank: int, deadline: Deadline) ->
         if goal == "general-position":
             return plan_for_position(experiments, rank, deadline)
         return (plan_for_icp if goal == "icp" else plan_for_irm)(experiments, deadline)
-    return Plan("undecided", "The budget ended before a design was found or ruled out.")
+    return Plan("undecided", "The time ran out before a design was found or ruled out.")
 
 
 def _allowed(model: Model, allow: Sequence[str] | None) -> list[str]:

@@ -87,7 +87,7 @@ def rows_for_irm(
     model: Model, power: float, alpha: float, rng: np.random.Generator, deadline: Deadline
 ) -> RowsNeeded:
     """Success is that the test of invariance rejects the rival that is the hardest to reject."""
-    stated, sems = model_problem(model, budget=deadline.remaining), list(model.environments.values())
+    stated, sems = model_problem(model, time_limit=deadline.remaining), list(model.environments.values())
     if stated.causal is None:
         return RowsNeeded(None, None, None, "There is no reference predictor whose rivals could be tested.")
     if stated.loss == "squared" and all(sem.is_linear for sem in sems):
@@ -184,7 +184,7 @@ def _rows_needed(
         step = 3 * (power - outcomes[-1]) / (len(path) + 10) ** 0.67
         rows = min(max(rows * math.exp(step), fewest), most)
     if len(path) < _FEWEST_RUNS:
-        return RowsNeeded(None, None, None, "The budget ended before the study was simulated often enough.")
+        return RowsNeeded(None, None, None, "The time ran out before the study was simulated often enough.")
     # The mean of the later steps is the most precise estimate (Polyak and Juditsky, 1992).
     settled = len(path) // 8
     rows, seen = math.exp(np.mean(path[settled:])), float(np.mean(outcomes[settled:]))

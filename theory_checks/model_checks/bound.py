@@ -11,7 +11,7 @@ from causalinv.output.summary import Grid, Section
 from causalinv.sem import Model, joint_distribution
 from causalinv.sem.equations.functions import as_rational
 from theory_checks.algebra.deadline import Deadline
-from theory_checks.findings import BUDGET, Finding, hypotheses_grid, show_start, within_budget
+from theory_checks.findings import TIME_LIMIT, Finding, hypotheses_grid, show_start, time_limited
 from theory_checks.model_checks.binned_laws import binned_laws
 from theory_checks.model_checks.laws import Laws, checked_laws, conditionals, mean_of, merged
 from theory_checks.problems.exact_inputs import feature_values, parse_features, target_of
@@ -81,7 +81,7 @@ class ErrorBound(Finding):
         return [verdict, Grid(["δ_ERR", "C", "δ_INV", "δ_ERR + C·δ_INV", "Worst risk"], [terms]), *broken]
 
 
-@within_budget
+@time_limited
 def error_bound(
     laws: Laws,
     *,
@@ -89,7 +89,7 @@ def error_bound(
     classifier: Mapping[Any, Any] | None = None,
     loss: str | Loss = "zero-one",
     loss_bound: Any = None,
-    budget: float = BUDGET,
+    time_limit: float = TIME_LIMIT,
 ) -> ErrorBound:
     """Work out Theorem 3.2's bound and the true risks, exactly.
 
@@ -105,10 +105,10 @@ def error_bound(
         "zero-one", "squared", or a function of the prediction and y.
     loss_bound
         C. By default the largest loss that can occur.
-    budget
+    time_limit
         Seconds of processor time.
     """
-    laws, deadline = checked_laws(laws), Deadline(budget)
+    laws, deadline = checked_laws(laws), Deadline(time_limit)
     train = next(iter(laws)) if train is None else train
     if train not in laws:
         raise unknown("environment", train, laws)
@@ -153,16 +153,15 @@ def error_bound(
     )
 
 
-@within_budget
+@time_limited
 def model_error_bound(
-    model: Model, features: Sequence[str], *, budget: float = BUDGET, **options: Any
+    model: Model, features: Sequence[str], *, time_limit: float = TIME_LIMIT, **options: Any
 ) -> ErrorBound:
     """`error_bound` on a model's environments, for the Φ whose equations are `features`.
 
     A model that is not discrete is sampled, and its prediction from Φ is cut into ten cells.
-    `budget` is in seconds of processor time.
     """
-    target, deadline = target_of(model), Deadline(budget)
+    target, deadline = target_of(model), Deadline(time_limit)
     texts = (features,) if isinstance(features, str) else tuple(features)
     parsed = parse_features(model.sem, target, texts)
     inputs = list(dict.fromkeys(name for feature in parsed for name in feature.parents))
@@ -183,10 +182,10 @@ def model_error_bound(
         if train not in model.environments:
             raise unknown("environment", train, model.environments) from None
         binned = binned_laws(model, parsed, train)
-        found = error_bound(binned.laws, train=train, budget=deadline.remaining, **binned.options)
+        found = error_bound(binned.laws, train=train, time_limit=deadline.remaining, **binned.options)
         return replace(found, features=texts, grounds=binned.grounds)
     laws = {e: merged(((code(x), y), mass) for (*x, y), mass in joint.items()) for e, joint in joints.items()}
-    return replace(error_bound(laws, budget=deadline.remaining, **options), features=texts)
+    return replace(error_bound(laws, time_limit=deadline.remaining, **options), features=texts)
 
 
 def _largest_distance(given: list[dict[Any, dict[Any, Fraction]]], deadline: Deadline) -> Fraction:

@@ -114,7 +114,7 @@ def check_data(
     loss: str | None = None,
     reference: Sequence[Any] | None = None,
     alpha: float = 0.05,
-    budget: float = 20.0,
+    time_limit: float = 20.0,
 ) -> DataReport:
     """Test which linear predictors are invariant in a data set, and bound them by confidence regions.
 
@@ -129,7 +129,7 @@ def check_data(
         for each predictor column.
     alpha
         The level of the tests. Each confidence region covers with probability 1 − `alpha`.
-    budget
+    time_limit
         Seconds of processor time for the searches.
     """
     check_level(alpha)
@@ -140,7 +140,7 @@ def check_data(
         if isinstance(X, Moments)
         else as_table(X, y, environments)
     )
-    moments, deadline = table.moments, Deadline(budget)
+    moments, deadline = table.moments, Deadline(time_limit)
     if len(moments.environments) < 2:
         raise InputError(
             f"Invariance needs two environments, and all rows are in {quote(moments.environments[0])}."

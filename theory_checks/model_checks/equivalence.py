@@ -10,12 +10,12 @@ from causalinv.output.summary import Grid, Section
 from causalinv.sem import SEM
 from theory_checks.algebra.deadline import Deadline
 from theory_checks.findings import (
-    BUDGET,
+    TIME_LIMIT,
     Finding,
     hypotheses_grid,
     show_number,
     show_start,
-    within_budget,
+    time_limited,
 )
 from theory_checks.model_checks.probes import choose_probes
 from theory_checks.problems.exact_inputs import parse_features
@@ -78,14 +78,14 @@ class CausalityConditions(Finding):
         return [verdict, Grid(["Condition", "Holds"], rows), *broken]
 
 
-@within_budget
+@time_limited
 def causality_conditions(
     sem: SEM,
     target: str,
     features: Sequence[str] | None = None,
     *,
     predictor: str | None = None,
-    budget: float = BUDGET,
+    time_limit: float = TIME_LIMIT,
 ) -> CausalityConditions:
     """Check Theorem A.1's conditions as they are printed, in exact arithmetic.
 
@@ -100,7 +100,7 @@ def causality_conditions(
         The equations of Φ, on which w is trained. By default the target's parents.
     predictor
         Instead of `features`, one equation that is the whole predictor, so that w is the identity.
-    budget
+    time_limit
         Seconds of processor time.
     """
     if features is not None and predictor is not None:
@@ -112,7 +112,7 @@ def causality_conditions(
         )
     given = predictor if predictor is not None else sem.parents(target) if features is None else features
     texts = (given,) if isinstance(given, str) else tuple(given)
-    parsed, deadline = parse_features(sem, target, texts), Deadline(budget)
+    parsed, deadline = parse_features(sem, target, texts), Deadline(time_limit)
     probes = choose_probes(sem, target, parsed, deadline)
 
     w = probes.train() if predictor is None else probes.identity()

@@ -12,7 +12,7 @@ from causalinv._support.errors import InputError
 from causalinv.output.summary import Grid
 from causalinv.sem import Model
 from theory_checks.algebra.deadline import Deadline, OutOfTime
-from theory_checks.findings import BUDGET, Finding, show_set
+from theory_checks.findings import TIME_LIMIT, Finding, show_set
 from theory_checks.problems.exact_inputs import predictors_of, second_moments, target_of
 from theory_checks.problems.structure import ENVIRONMENT, graph_with_environment
 
@@ -97,14 +97,13 @@ class IcpLimit(Finding):
         ) + f"; not parents: {show_set(wrong)}" * bool(wrong)
 
 
-def icp_limit(model: Model, *, budget: float = BUDGET) -> IcpLimit:
+def icp_limit(model: Model, *, time_limit: float = TIME_LIMIT) -> IcpLimit:
     """Find the invariant sets of predictors and their intersection, from the graph and from exact moments.
 
     The graph serves any model. Moments serve polynomial and discrete ones, and also show the invariances
     that come from cancellation or from exact relations, which the graph cannot.
-    `budget` is in seconds of processor time.
     """
-    target, deadline, gaps = target_of(model), Deadline(budget), {}
+    target, deadline, gaps = target_of(model), Deadline(time_limit), {}
     predictors = predictors_of(model.sem, target)
 
     def attempt(
@@ -115,7 +114,7 @@ def icp_limit(model: Model, *, budget: float = BUDGET) -> IcpLimit:
         except InputError as error:
             gaps[route] = f"not covered. {error}"
         except OutOfTime:
-            gaps[route] = "undecided within the budget."
+            gaps[route] = "undecided within the time limit."
         return []
 
     [from_graph] = attempt("graph", _separating_sets, 0.5) or [None]

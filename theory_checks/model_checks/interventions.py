@@ -7,12 +7,12 @@ from causalinv.output.summary import Grid
 from causalinv.sem import Model, Validity
 from theory_checks.algebra.deadline import Deadline
 from theory_checks.findings import (
-    BUDGET,
     MOST_ROWS,
+    TIME_LIMIT,
     Finding,
     first_rows,
     show_set,
-    within_budget,
+    time_limited,
 )
 from theory_checks.problems.exact_inputs import target_of
 
@@ -48,13 +48,10 @@ class EnvironmentValidity(Finding):
         return [*verdict, *first_rows(["Environment", "Intervenes on", "Valid"], rows)]
 
 
-@within_budget
-def check_environments(model: Model, *, budget: float = BUDGET) -> EnvironmentValidity:
-    """Check each of a model's environments against Definition 3.6, for its target.
-
-    `budget` is in seconds of processor time.
-    """
-    target, base, deadline = target_of(model), model.sem, Deadline(budget)
+@time_limited
+def check_environments(model: Model, *, time_limit: float = TIME_LIMIT) -> EnvironmentValidity:
+    """Check each of a model's environments against Definition 3.6, for its target."""
+    target, base, deadline = target_of(model), model.sem, Deadline(time_limit)
     validity, intervened = {}, {}
     for label, sem in model.environments.items():
         deadline.check()

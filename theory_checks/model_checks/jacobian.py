@@ -18,7 +18,7 @@ from theory_checks.algebra.deadline import Deadline, OutOfTime
 from theory_checks.algebra.determinants import Polynomial, determinant, largest_minors, multiply
 from theory_checks.algebra.rational import as_fraction
 from theory_checks.algebra.real_roots import real_roots
-from theory_checks.findings import BUDGET, Finding, show_vector, within_budget
+from theory_checks.findings import TIME_LIMIT, Finding, show_vector, time_limited
 from theory_checks.problems.exact_inputs import (
     Moment,
     moments_of,
@@ -96,14 +96,14 @@ class JacobianCondition(Finding):
         return blocks
 
 
-@within_budget
+@time_limited
 def jacobian_condition(
     model: Model,
     features: Sequence[str],
     parameters: Sequence[str],
     w: Sequence[Any] | None = None,
     *,
-    budget: float = BUDGET,
+    time_limit: float = TIME_LIMIT,
 ) -> JacobianCondition:
     """Decide Assumption A.3 exactly, for features that are polynomials in the predictors and the parameters.
 
@@ -117,10 +117,10 @@ def jacobian_condition(
         The names in them that are free, such as ``["t"]``.
     w
         The fixed linear classifier. By default, all ones.
-    budget
+    time_limit
         Seconds of processor time. A question that does not fit is "undecided".
     """
-    target, deadline = target_of(model), Deadline(budget)
+    target, deadline = target_of(model), Deadline(time_limit)
     texts, free = (tuple([names] if isinstance(names, str) else names) for names in (features, parameters))
     with blaming("w"):
         weights = (1,) * len(texts) if w is None else tuple(map(as_number, w))

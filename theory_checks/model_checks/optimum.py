@@ -15,7 +15,7 @@ from causalinv.sem import Model
 from theory_checks.algebra.deadline import Deadline, OutOfTime
 from theory_checks.algebra.rational import Rationals, fractions, least_squares, rank
 from theory_checks.decomposition import check_predictor, predictor_units, without_round_off
-from theory_checks.findings import BUDGET, Finding, first_rows, show_vector, within_budget
+from theory_checks.findings import TIME_LIMIT, Finding, first_rows, show_vector, time_limited
 from theory_checks.problems.of_model import model_problem
 from theory_checks.problems.problem import CAUSAL, REFERENCE, LinearProblem, Problem, best_on
 from theory_checks.sampling_error import gradient_covariances
@@ -164,16 +164,15 @@ class LinearPredictors(Finding):
         return tables
 
 
-@within_budget
-def linear_predictors(model: Model, *, budget: float = BUDGET) -> LinearPredictors:
+@time_limited
+def linear_predictors(model: Model, *, time_limit: float = TIME_LIMIT) -> LinearPredictors:
     """List the v with v'∇R_e(v) = 0 in all of a model's environments, and find IRM's optimum.
 
     IRM minimises Σ R_e(v) over these. The loss and the predictor to compare with are the model's `loss`
     and `reference`: by default the squared loss and the causal predictor.
-    `budget` is in seconds of processor time.
     """
-    deadline = Deadline(budget)
-    return solve_problem(model_problem(model, budget=budget), deadline)
+    deadline = Deadline(time_limit)
+    return solve_problem(model_problem(model, time_limit=time_limit), deadline)
 
 
 def solve_problem(problem: Problem, deadline: Deadline) -> LinearPredictors:
@@ -292,13 +291,13 @@ def _best_in(problem: Problem, span: Rationals) -> Any:
 
 def _solutions(problem: Problem, span: Rationals, deadline: Deadline) -> Solutions:
     if problem.quadrics is None or span.shape[1] > LARGEST_DIMENSION:
-        return search_predictors(problem.risks, budget=deadline.remaining)
+        return search_predictors(problem.risks, time_limit=deadline.remaining)
     if not span.size:
         return Solutions(np.zeros((1, len(span))), (None,), np.zeros((0, len(span))), True, "")
     second, cross = problem.quadrics
     if span.shape[1] < len(span):
         second, cross = span.T @ second @ span, cross @ span
-    found, axes = invariant_predictors(second, cross, budget=deadline.remaining), span.T.astype(float)
+    found, axes = invariant_predictors(second, cross, time_limit=deadline.remaining), span.T.astype(float)
     exact = tuple(None if v is None else tuple(span @ np.array(v, dtype=object)) for v in found.exact)
     return replace(found, points=found.points @ axes, exact=exact, samples=found.samples @ axes)
 
@@ -320,7 +319,7 @@ def _solve_sample(
     problem: Problem, deadline: Deadline
 ) -> tuple[list[InvariantPredictor], Solutions, Optimum]:
     risks, causal = problem.risks, problem.causal
-    solutions = search_predictors(risks, alpha=problem.alpha, budget=deadline.remaining)
+    solutions = search_predictors(risks, alpha=problem.alpha, time_limit=deadline.remaining)
     reference = None if causal is None else as_invariant(problem, causal)
     found = []
     regions = [*solutions.regions, *[None] * len(solutions.samples)]

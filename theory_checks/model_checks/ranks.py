@@ -8,7 +8,7 @@ from causalinv.output.summary import Grid
 from causalinv.sem import Model
 from theory_checks.algebra.deadline import Deadline
 from theory_checks.algebra.rational import fractions
-from theory_checks.findings import BUDGET, Finding, hypotheses_grid, show_start, within_budget
+from theory_checks.findings import TIME_LIMIT, Finding, hypotheses_grid, show_start, time_limited
 from theory_checks.model_checks.optimum import (
     LinearPredictors,
     as_invariant,
@@ -133,15 +133,15 @@ class RankTheorem(Finding):
         return lead + f" Even so, at rank {unique} every solution is the causal one." * bool(unique)
 
 
-@within_budget
-def rank_theorem(model: Model, *, budget: float = BUDGET) -> RankTheorem:
+@time_limited
+def rank_theorem(model: Model, *, time_limit: float = TIME_LIMIT) -> RankTheorem:
     """Check Theorem 3.8's hypotheses and its conclusion on any model, for every rank of Φ.
 
     The conclusion is taken in its corrected form: (3.7) holds in the training environments only if
     Φ'w = v*. It is decided from the list of all solutions where that is known, and else from general
-    position. `budget` is in seconds of processor time.
+    position.
     """
-    deadline, problem = Deadline(budget), model_problem(model, "squared", budget=budget)
+    deadline, problem = Deadline(time_limit), model_problem(model, "squared", time_limit=time_limit)
     return judge_ranks(problem, solve_problem(problem, deadline.share(0.5)), deadline)
 
 
@@ -190,15 +190,15 @@ def _rank_conditions(
         reason = (
             "Every sample meets it, so a sample cannot decide it."
             if problem.is_sample
-            else "The budget ended."
+            else "The time ran out."
         )
         yield from ((degree, _RankCondition("undecided", None, reason)) for degree in degrees)
         return
     # Each of the lowest degrees is much harder than the one above, so they go from the top, with more time.
     is_lowest = degrees[-1] <= 3
     middle = len(degrees) - 1 if is_lowest else len(degrees) // 2
-    budget = deadline.remaining * (1 if len(degrees) == 1 else 0.9 if is_lowest else 0.4)
-    position = problem.position(degrees[middle], budget)
+    time_limit = deadline.remaining * (1 if len(degrees) == 1 else 0.9 if is_lowest else 0.4)
+    position = problem.position(degrees[middle], time_limit)
     witness = position.exact_witness or (
         None if position.witness is None else tuple(position.witness.tolist())
     )

@@ -10,7 +10,7 @@ from causalinv._support.errors import InputError
 from causalinv.output.summary import Section, Summarised, Summary
 from causalinv.sem import Model
 from theory_checks.algebra.deadline import Deadline
-from theory_checks.findings import Finding, UndecidedError, first_rows, within_budget
+from theory_checks.findings import Finding, UndecidedError, first_rows, time_limited
 from theory_checks.model_checks.bound import ErrorBound, model_error_bound
 from theory_checks.model_checks.equivalence import CausalityConditions, causality_conditions
 from theory_checks.model_checks.identification import IcpLimit, icp_limit
@@ -49,7 +49,7 @@ class ModelReport(Summarised):
         The results by check, such as "theorem-3.8". A check of a representation has one per Φ tried,
         and Theorem 3.3 one per loss.
     not_covered, undecided
-        For each check without a result, the missing hypothesis, or that the budget ended.
+        For each check without a result, the missing hypothesis, or that the time ran out.
     """
 
     model: Model
@@ -103,7 +103,7 @@ def check_model(
     target: str | None = None,
     loss: str | None = None,
     reference: Sequence[Any] | None = None,
-    budget: float = 20.0,
+    time_limit: float = 20.0,
 ) -> ModelReport:
     """Run every checker that covers a model, and say why the others do not.
 
@@ -113,17 +113,17 @@ def check_model(
         A `Model`, a model file, or an example's name.
     target, loss, reference
         In place of the model's own: see `causalinv.Model`.
-    budget
+    time_limit
         Seconds of processor time for all checks. One that does not fit is "undecided".
     """
     loaded = as_model(model, target=target, loss=loss, reference=reference)
-    report, deadline = ModelReport(loaded, {}, {}, {}), Deadline(budget)
+    report, deadline = ModelReport(loaded, {}, {}, {}), Deadline(time_limit)
     jobs = _jobs(loaded)
     for done, (check, job) in enumerate(jobs):
         # Most checks need a moment, so each may take a good part of what is left.
         share = max(1 / (len(jobs) - done), 0.3)
         try:
-            finding = job(budget=deadline.remaining * share)
+            finding = job(time_limit=deadline.remaining * share)
         except UndecidedError as error:
             report.undecided[check] = str(error)
         except InputError as error:
@@ -139,30 +139,30 @@ def _jobs(model: Model) -> list[tuple[str, Callable[..., Finding]]]:
     problems: dict[str, Problem] = {}
     solved: dict[str, LinearPredictors] = {}
 
-    def problem(loss: str, budget: float) -> Problem:
+    def problem(loss: str, time_limit: float) -> Problem:
         if loss not in problems:
-            problems[loss] = model_problem(model, loss, budget=budget)
+            problems[loss] = model_problem(model, loss, time_limit=time_limit)
         return problems[loss]
 
-    @within_budget
-    def predictors(loss: str, *, budget: float) -> LinearPredictors:
-        deadline = Deadline(budget)
-        solved[loss] = solve_problem(problem(loss, budget), deadline)
+    @time_limited
+    def predictors(loss: str, *, time_limit: float) -> LinearPredictors:
+        deadline = Deadline(time_limit)
+        solved[loss] = solve_problem(problem(loss, time_limit), deadline)
         return solved[loss]
 
-    @within_budget
-    def ranks(*, budget: float) -> RankTheorem:
-        deadline, squared = Deadline(budget), problem("squared", budget)
+    @time_limited
+    def ranks(*, time_limit: float) -> RankTheorem:
+        deadline, squared = Deadline(time_limit), problem("squared", time_limit)
         return judge_ranks(
             squared, solved.get("squared") or solve_problem(squared, deadline.share(0.3)), deadline
         )
 
-    def jacobian(*, budget: float) -> JacobianCondition:
+    def jacobian(*, time_limit: float) -> JacobianCondition:
         if model.featurizer is None or not model.featurizer.parameters:
             raise InputError("It needs a [featurizer] table with features and free parameters.")
         featurizer = model.featurizer
         return jacobian_condition(
-            model, featurizer.features, featurizer.parameters, featurizer.w, budget=budget
+            model, featurizer.features, featurizer.parameters, featurizer.w, time_limit=time_limit
         )
 
     return [
@@ -171,7 +171,7 @@ def _jobs(model: Model) -> list[tuple[str, Callable[..., Finding]]]:
         *(("theorem-3.2", partial(model_error_bound, model, phi)) for phi in representations),
         ("theorem-3.9", partial(model_representations, model)),
         ("assumption-a.3", jacobian),
-        # These can use up any budget, so they come last.
+        # These can use up any amount of time, so they come last.
         ("icp", partial(icp_limit, model)),
         *(("theorem-3.3", partial(predictors, loss)) for loss in losses),
         ("theorem-3.8", ranks),

@@ -13,13 +13,13 @@ from causalinv.sem import Model, joint_distribution
 from causalinv.sem.equations.expressions import Noise
 from theory_checks.algebra.deadline import Deadline, OutOfTime
 from theory_checks.findings import (
-    BUDGET,
+    TIME_LIMIT,
     Finding,
     first_rows,
     hypotheses_grid,
     show_set,
     show_vector,
-    within_budget,
+    time_limited,
 )
 from theory_checks.model_checks.laws import Law, Laws, checked_laws, conditionals, mean_of, merged
 from theory_checks.problems.exact_inputs import predictors_of, target_of
@@ -51,7 +51,7 @@ class Representation:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class InvariantRepresentations(Finding):
-    """Theorem 3.9's conclusions on one problem. Each is None if the budget ended before it was decided.
+    """Theorem 3.9's conclusions on one problem. Each is None if the time ran out before it was decided.
 
     Attributes
     ----------
@@ -120,7 +120,7 @@ class InvariantRepresentations(Finding):
 
 
 def invariant_representations(
-    laws: Laws, cause: Callable[[Any], Hashable], *, budget: float = BUDGET
+    laws: Laws, cause: Callable[[Any], Hashable], *, time_limit: float = TIME_LIMIT
 ) -> InvariantRepresentations:
     """Enumerate every Φ, up to relabelling, with the same E[Y | Φ] in all environments where it is defined.
 
@@ -130,10 +130,10 @@ def invariant_representations(
         For each environment, the probability of each pair (x, y). Up to 16 values of x are covered.
     cause
         Gives the cause H of an input x.
-    budget
+    time_limit
         Seconds of processor time.
     """
-    checked, deadline = list(checked_laws(laws).values()), Deadline(budget)
+    checked, deadline = list(checked_laws(laws).values()), Deadline(time_limit)
     inputs = list(dict.fromkeys(x for law in checked for x, _ in law))
     if len(inputs) > _MOST_INPUTS:
         raise InputError(
@@ -168,14 +168,13 @@ def invariant_representations(
     )
 
 
-@within_budget
-def model_representations(model: Model, *, budget: float = BUDGET) -> InvariantRepresentations:
+@time_limited
+def model_representations(model: Model, *, time_limit: float = TIME_LIMIT) -> InvariantRepresentations:
     """`invariant_representations` of a model's predictors. The cause H is the target's parents.
 
     A model that is not discrete breaks the theorem's hypotheses. Its graph may still refute the conclusion.
-    `budget` is in seconds of processor time.
     """
-    target, deadline = target_of(model), Deadline(budget)
+    target, deadline = target_of(model), Deadline(time_limit)
     predictors, parents = predictors_of(model.sem, target), model.sem.parents(target)
     if endless := [node for node in (*predictors, target) if _is_continuous(model, node)]:
         return _outside_the_theorem(model, endless, deadline)
@@ -189,7 +188,7 @@ def model_representations(model: Model, *, budget: float = BUDGET) -> InvariantR
             "Theorem 3.9 needs predictors that determine the target's parents, and these do not."
         )
     return replace(
-        invariant_representations(laws, cause_of.__getitem__, budget=deadline.remaining), names=predictors
+        invariant_representations(laws, cause_of.__getitem__, time_limit=deadline.remaining), names=predictors
     )
 
 

@@ -28,7 +28,7 @@ def general_position(
     noise_moments: Any,
     degree: int = 1,
     *,
-    budget: float = 9.0,
+    time_limit: float = 9.0,
     random_state: int | np.random.Generator | None = 0,
 ) -> GeneralPosition:
     """Decide whether m environments lie in linear general position of degree r (Assumption 3.7).
@@ -48,7 +48,7 @@ def general_position(
         b_e = E[Xε], shape (m, d), where ε is the target's noise.
     degree
         The rank r of the representation, from 1 to d.
-    budget
+    time_limit
         Seconds of processor time, after which the answer is "undecided".
     random_state
         Seeds the search for a witness.
@@ -59,7 +59,7 @@ def general_position(
         The ``verdict`` ("holds", "holds numerically", "fails" or "undecided"), with a ``witness``, a
         ``margin`` or the search's power.
     """
-    deadline = Deadline(budget)
+    deadline = Deadline(time_limit)
     maps = AffineMaps.read(second_moments, noise_moments, "noise_moments")
     if maps.dimension > LARGEST_DIMENSION:
         raise InputError(
@@ -135,4 +135,4 @@ def _decide(
             or by_minors()
             or by_measured_search()
         )
-    return Decision("undecided", f"The budget ended with no proof. {grounds()}")
+    return Decision("undecided", f"The time ran out with no proof. {grounds()}")

@@ -23,7 +23,7 @@ from causalinv.sem.streams import RandomState
 from causalinv.sem.validity import conditional_mean
 from theory_checks.algebra.deadline import Deadline
 from theory_checks.algebra.rational import Rationals, fractions, least_squares, nearest_fractions
-from theory_checks.findings import BUDGET, show_set, within_budget
+from theory_checks.findings import TIME_LIMIT, show_set, time_limited
 from theory_checks.problems.exact_inputs import NotExactError, predictors_of, second_moments, target_of
 from theory_checks.problems.mixtures import Mixture, MixtureRisks, as_mixture
 from theory_checks.problems.of_data import refuse_separation, table_losses, table_problem
@@ -62,29 +62,25 @@ def model_losses(model: Model) -> tuple[str, ...]:
     return LOSSES[:1]
 
 
-@within_budget
-def model_problem(model: Model, loss: str | None = None, *, budget: float = BUDGET) -> Problem:
-    """Any model's risks under `loss`, by default the model's own or else the squared loss.
-
-    `budget` is in seconds of processor time.
-    """
-    loss, deadline = loss or model.loss or "squared", Deadline(budget)
+@time_limited
+def model_problem(model: Model, loss: str | None = None, *, time_limit: float = TIME_LIMIT) -> Problem:
+    """Any model's risks under `loss`, by default the model's own or else the squared loss."""
+    loss, deadline = loss or model.loss or "squared", Deadline(time_limit)
     if loss == "logistic":
         return _mixture_problem(model, deadline) or _sampled_problem(model, loss, deadline)
     try:
-        return linear_problem(model, budget=budget)
+        return linear_problem(model, time_limit=time_limit)
     except NotExactError:
         return _sampled_problem(model, loss, deadline)
 
 
-@within_budget
-def linear_problem(model: Model, *, budget: float = BUDGET) -> LinearProblem:
+@time_limited
+def linear_problem(model: Model, *, time_limit: float = TIME_LIMIT) -> LinearProblem:
     """Find the exact moments of a linear, polynomial or discrete model, and its causal predictor.
 
     Any scrambling is undone. The model's `reference` takes the causal predictor's place if it has one.
-    `budget` is in seconds of processor time.
     """
-    target, deadline = target_of(model), Deadline(budget)
+    target, deadline = target_of(model), Deadline(time_limit)
     predictors, terms = predictors_of(model.sem, target), mean_terms(model.sem, target)
     reference = reference_of(model, deadline)
     # A term of E[Y | parents] that is no predictor gets a column too, to see if the predictors determine it.

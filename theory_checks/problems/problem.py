@@ -114,14 +114,11 @@ class LinearProblem(Problem):
         """Half of each environment's ∇R(v)."""
         return self.second_moments @ v - self.cross_moments
 
-    def position(self, degree: int, budget: float) -> GeneralPosition:
-        """`general_position` of these environments. Once decided, it is not worked out again.
-
-        `budget` is in seconds of processor time.
-        """
+    def position(self, degree: int, time_limit: float) -> GeneralPosition:
+        """`general_position` of these environments. Once decided, it is not worked out again."""
         if degree not in self._positions or self._positions[degree].rank_condition == "undecided":
             moments = self.second_moments, self.noise_moments
-            self._positions[degree] = general_position(*moments, degree, budget=budget)
+            self._positions[degree] = general_position(*moments, degree, time_limit=time_limit)
         return self._positions[degree]
 
 

@@ -24,7 +24,7 @@ _NEAR_MISS = 0.1
 
 
 def invariant_predictors(
-    second_moments: Any, cross_moments: Any = None, *, alpha: float = 0.05, budget: float = 30.0
+    second_moments: Any, cross_moments: Any = None, *, alpha: float = 0.05, time_limit: float = 30.0
 ) -> Solutions:
     """Find the real v with v'(Σ_e v − c_e) = 0 in every environment (Theorem 3.3, squared loss).
 
@@ -40,14 +40,14 @@ def invariant_predictors(
         c_e = E[XY], shape (m, d).
     alpha
         The level of the test, for a sample.
-    budget
+    time_limit
         Seconds of processor time, after which the result says that it may be incomplete.
     """
     if isinstance(risks := second_moments, QuadraticRisks) and cross_moments is None:
         if risks.counts is not None:
-            return search_predictors(risks, alpha=alpha, budget=budget)
+            return search_predictors(risks, alpha=alpha, time_limit=time_limit)
         second_moments, cross_moments = risks.second_moments, risks.cross_moments
-    deadline = Deadline(budget)
+    deadline = Deadline(time_limit)
     maps = AffineMaps.read(second_moments, cross_moments, "cross_moments")
     if maps.dimension > LARGEST_DIMENSION:
         raise InputError(f"Solutions are listed up to {LARGEST_DIMENSION} dimensions, not {maps.dimension}.")

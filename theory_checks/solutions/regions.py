@@ -100,7 +100,7 @@ def accepted_predictors(
                 regions.append(Region(pvalue, low[:-1], high[:-1], (low[-1], high[-1])))
     found, isolated = np.array(points), len(regions)
     method = f"They are the predictors that a test at level {alpha:g} accepts, found by descent."
-    method += " The budget ended first." * (not deadline.remaining)
+    method += " The time ran out first." * (not deadline.remaining)
     return Solutions(found[:isolated], (None,) * isolated, found[isolated:], False, method, tuple(regions))
 
 

@@ -12,16 +12,15 @@ from theory_checks.solutions.result import Solutions
 
 
 def search_predictors(
-    risks: Risks, *, random_state: int | None = 0, alpha: float = 0.05, budget: float = 30.0
+    risks: Risks, *, random_state: int | None = 0, alpha: float = 0.05, time_limit: float = 30.0
 ) -> Solutions:
     """Look for solutions of v'∇R_e(v) = 0 under any smooth loss, such as `LogisticRisks`.
 
     A search can miss some. For the squared loss, `invariant_predictors` finds them all. A sample meets the
     equations only nearly, so its solutions are the predictors that a test at level `alpha` accepts.
-    `budget` is in seconds of processor time.
     """
     check_level(alpha)
-    rng, deadline = np.random.default_rng(random_state), Deadline(budget)
+    rng, deadline = np.random.default_rng(random_state), Deadline(time_limit)
     if risks.counts is not None:
         return accepted_predictors(risks, alpha, rng, deadline)
     curvatures, basis = risks.hessians(np.zeros(risks.dimension)), search_basis(risks, square=True)
@@ -38,5 +37,5 @@ def search_predictors(
     flatness = np.trace(risks.hessians(found @ basis.T).sum(axis=1), axis1=1, axis2=2)
     isolated, samples = classify(system, found[flatness >= 1e-8 * np.trace(curvatures.sum(axis=0))], rng)
     method = f"They were found numerically, from {STARTS} starts."
-    method += " The budget ended first." * (not deadline.remaining)
+    method += " The time ran out first." * (not deadline.remaining)
     return Solutions(isolated @ basis.T, (None,) * len(isolated), samples @ basis.T, False, method)

@@ -81,7 +81,7 @@ def test_the_promised_rival_is_rejected_as_often():
     found = design("example-2.1", goal="irm", power=0.8)
     rows, _, _, _, rival = found.rows_needed
     frames = (found.model.sample(rows, seed) for seed in range(100))
-    reports = [check_data(frame, "Y", "environment", reference=rival, budget=0) for frame in frames]
+    reports = [check_data(frame, "Y", "environment", reference=rival, time_limit=0) for frame in frames]
     assert np.mean([not report.tests[1].is_invariant for report in reports]) == pytest.approx(0.8, abs=0.12)
 
 
@@ -100,5 +100,5 @@ def test_bad_options_are_named(options, message):
         design(FORK, **options)
 
 
-def test_an_empty_budget_is_admitted():
-    assert design(FORK, goal="irm", budget=0).status == "undecided"
+def test_an_empty_time_limit_is_admitted():
+    assert design(FORK, goal="irm", time_limit=0).status == "undecided"

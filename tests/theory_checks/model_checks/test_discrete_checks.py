@@ -100,8 +100,8 @@ def test_enumeration_equals_trying_every_partition(found):
     assert {r.blocks for r in invariant_representations(found, lambda x: x).representations} == expected
 
 
-def test_enumeration_ends_undecided_without_a_budget_and_refuses_many_inputs():
-    found = invariant_representations({"a": {(0, 0): 0.5, (1, 1): 0.5}}, str, budget=0)
+def test_enumeration_ends_undecided_without_time_and_refuses_many_inputs():
+    found = invariant_representations({"a": {(0, 0): 0.5, (1, 1): 0.5}}, str, time_limit=0)
     assert not found.is_complete and found.discards_effects is None and "Undecided" in str(found.summary())
     with pytest.raises(ci.InputError, match="limited to 16"):
         invariant_representations({"a": {(x, 0): Fraction(1, 17) for x in range(17)}}, str)

@@ -76,8 +76,8 @@ def test_a_large_model_is_checked_from_its_graph():
     assert "limited to 40 variables" in report.not_covered["theorem-3.3"]
 
 
-def test_an_empty_budget_ends_in_undecided():
-    report = check_model("example-2.4", budget=0)
+def test_an_empty_time_limit_ends_in_undecided():
+    report = check_model("example-2.4", time_limit=0)
     assert {"theorem-3.3", "theorem-3.8", "theorem-a.1", "assumption-a.3"} <= report.undecided.keys()
     assert "Undecided" in str(report.summary())
 

@@ -37,7 +37,7 @@ def test_the_reference_cases(shared):
         for given in (moments, floats):
             assert general_position(*given, degree=case["degree"]).verdict == case["verdict"], case["name"]
         # Irrational factors change no verdict but end exact arithmetic, so a proof may be out of reach.
-        inexact = general_position(np.pi * floats[0], np.e * floats[1], case["degree"], budget=2)
+        inexact = general_position(np.pi * floats[0], np.e * floats[1], case["degree"], time_limit=2)
         assert inexact.verdict.removesuffix(" numerically") in (case["verdict"], "undecided"), case["name"]
 
 
@@ -63,7 +63,7 @@ def test_exact_and_numerical_methods_never_contradict_each_other():
         factors = rng.integers(-1, 2, (count, dimension, dimension))
         moments = factors @ factors.mT + np.eye(dimension, dtype=int), rng.integers(-1, 2, (count, dimension))
         irrational = np.pi * moments[0], np.e * moments[1]
-        results = general_position(*moments, degree), general_position(*irrational, degree, budget=0.1)
+        results = general_position(*moments, degree), general_position(*irrational, degree, time_limit=0.1)
         by_minors = decide_by_minors(AffineMaps.read(*moments, "b"), degree, Deadline(10))
         verdicts = {result.rank_condition for result in results} | (
             {by_minors.verdict} if by_minors else set()
@@ -126,7 +126,7 @@ def test_no_point_falls_below_the_proved_margin(dimension, degree):
 
 def test_finding_no_witness_is_evidence_only_once_the_search_has_shown_its_power():
     moments = integer_moments(np.random.default_rng(0), 8, 24)
-    hurried, result = general_position(*moments, 4, budget=0.01), general_position(*moments, 4)
+    hurried, result = general_position(*moments, 4, time_limit=0.01), general_position(*moments, 4)
     assert (hurried.verdict, hurried.witness, hurried.margin) == ("undecided", None, None)
     assert (result.verdict, result.planted, result.planted_found) == ("holds numerically", 100, 100)
     assert result.margin is None
@@ -135,7 +135,7 @@ def test_finding_no_witness_is_evidence_only_once_the_search_has_shown_its_power
 
 
 def test_a_search_that_misses_planted_failures_leaves_it_undecided():
-    result = general_position(*generic(np.random.default_rng(0), 20, 40), budget=0.7)
+    result = general_position(*generic(np.random.default_rng(0), 20, 40), time_limit=0.7)
     assert result.verdict == "undecided"
     assert result.planted_found < 3
 
@@ -143,7 +143,7 @@ def test_a_search_that_misses_planted_failures_leaves_it_undecided():
 def test_an_instance_within_round_off_of_failing_does_not_hold_numerically():
     second_moments, noise_moments = planted(np.random.default_rng(0), 8, 24, 4)
     noise_moments[0] += 1e-8
-    result = general_position(second_moments, noise_moments, 4, budget=0.7)
+    result = general_position(second_moments, noise_moments, 4, time_limit=0.7)
     assert (result.verdict, result.planted) == ("undecided", 0)
     assert "close to losing rank" in result.method
 
@@ -174,7 +174,7 @@ def test_moments_that_are_all_zero_fail():
         ([np.eye(2)], [[0, sympy.Symbol("beta")]], {}, "'beta'"),
         ([np.eye(2)], [[0, "1/0"]], {}, "'1/0'"),
         ([np.eye(2)], [[0, 0]], {"degree": 3}, "from 1 to d = 2"),
-        ([np.eye(2)], [[0, 0]], {"budget": -1}, "budget"),
+        ([np.eye(2)], [[0, 0]], {"time_limit": -1}, "time limit"),
         (np.eye(65)[None], np.zeros((1, 65)), {}, "up to 64 dimensions"),
     ],
 )

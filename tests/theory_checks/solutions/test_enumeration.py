@@ -78,8 +78,8 @@ def test_two_spheres_that_touch_are_no_continuum():
     assert (solutions.points.tolist(), solutions.is_continuum) == ([[0, 0, 0]], False)
 
 
-def test_an_exhausted_budget_is_admitted():
-    assert not invariant_predictors(*example_2_1(10, 20), budget=0).is_complete
+def test_an_exhausted_time_limit_is_admitted():
+    assert not invariant_predictors(*example_2_1(10, 20), time_limit=0).is_complete
     with pytest.raises(InputError, match="up to 12 dimensions"):
         invariant_predictors(np.eye(13)[None], np.ones((1, 13)))
 
