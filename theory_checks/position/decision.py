@@ -111,7 +111,7 @@ def _decide(
             is_measured = is_clear_of_zero() and planted.all_found_within(starts // 2, deadline)
             if is_measured and starts >= 2 * planted.most_starts:
                 return Decision("holds numerically", f"This is no proof. {grounds()}")
-            starts *= 2
+            starts += starts // 4
         return decision
 
     def grounds() -> str:
@@ -131,7 +131,7 @@ def _decide(
             confirm(search.obvious())
             or keep_searching(4 ** min(maps.dimension - degree, 4))
             or prove_by_macaulay(maps, degree, deadline)
-            or keep_searching(64)
+            or keep_searching(_FEWEST_STARTS)
             or by_minors()
             or by_measured_search()
         )

@@ -11,10 +11,13 @@ import numpy as np
 from causalinv._support.arrays import Floats
 from theory_checks.algebra.levenberg_marquardt import minimise, normal_equations
 from theory_checks.moment_input import AffineMaps
+from theory_checks.position.rolling import rolled_starts
 
 # Beyond this factor from the problem's own scale, round-off can make an asymptote look like a zero.
 _WIDEST_SCALE = 1e3
-_WORK_PER_BATCH = 600_000
+_WORK_PER_BATCH = 2_000_000
+_FIRST_BATCH = 48
+_STARTS_PER_DESCENT = 16
 _PROMISING = 1e-7
 _CANDIDATES = 8
 
@@ -51,21 +54,15 @@ class WitnessSearch:
 
     def next_batch(self) -> list[Candidate]:
         """Descend from some more random starts."""
-        mixtures, width = self._balanced.mixtures, self._maps.dimension
-        count = int(np.clip(_WORK_PER_BATCH // (max(mixtures.size, 1) * self._degree), 1, 24 + self.starts))
-        starts = _normalise(self._rng.normal(size=(count, width + 1)))
-        # A witness draws in only the starts of about its own length, so lengths are spread widely.
-        starts[:, -1] = np.sign(starts[:, -1]) * 10 ** self._rng.uniform(-1, 1.3, size=count)
-        # Half the starts are instead the best point for a random kernel. The two kinds miss differently.
-        kernels = self._rng.normal(size=(count // 2, width))
-        # Descent turns the kernel away from directions in which the b_e are large, so some start there.
-        kernels[::2] = kernels[::2] @ mixtures[:, :, -1].T @ mixtures[:, :, -1]
-        slopes = np.tensordot(kernels, mixtures, (1, 1))
-        suited = np.linalg.eigh(slopes.mT @ slopes)[1][:, :, 0]
-        if len(mixtures) > width and mixtures[:, :, -1].any():
-            starts[1::2] = _normalise(suited + 1e-6 * starts[1::2])
+        mixtures = self._balanced.mixtures
+        count = int(np.clip(_WORK_PER_BATCH // max(mixtures.size, 1), 1, _FIRST_BATCH + self.starts))
+        # In few dimensions the second descent is cheap, so more starts get it.
+        kept = 2 + count // _STARTS_PER_DESCENT + 400 // self._maps.dimension**2
+        starts = rolled_starts(mixtures, self._degree, count, self._rng)[:kept]
+        # At a very short witness, U is all but orthogonal to the b_e. Any start with a large t shows that U.
+        starts[-1, -1] = 10 ** self._rng.uniform(1, 3)
         self.starts += count
-        points, residuals = minimise(self._linearise, starts, _move, 40, _has_natural_point)
+        points, residuals = minimise(self._linearise, _normalise(starts), _move, 40, _has_natural_point)
         best = np.argsort(residuals)[:_CANDIDATES]
         points, is_close = points[best], residuals[best] < 1e-5
         if is_close.any():
