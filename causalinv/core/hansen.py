@@ -24,3 +24,15 @@ def hansen_j(scores: Floats, slopes: Floats, spreads: Floats) -> float:
     both = np.concatenate([slopes, scores[..., None]], axis=2)
     form = np.tensordot(both, pseudo_inverse(spreads) @ both, ([0, 1], [0, 1]))
     return max(float(form[-1, -1] - np.sum((form[-1, :-1] @ whitening_basis(form[:-1, :-1])) ** 2)), 0.0)
+
+
+def growing_noise_law(freedom: float, slopes: int) -> tuple[float, float]:
+    """The degrees of freedom and the scale of J's χ² law, where no rows show how the noise's size varies.
+
+    Moments alone give the Ω_e only for noise of one size. Noise whose sd is proportional to a Gaussian
+    feature triples the variance of that feature's condition, and no variance that is quadratic in Gaussian
+    features inflates J more. So `slopes` of the `freedom` terms count threefold: one for each environment,
+    less one if the slope was fitted. The sum is matched by its mean and variance (Satterthwaite, 1946).
+    """
+    mean, half_variance = freedom + 2 * slopes, freedom + 8 * slopes
+    return mean**2 / half_variance, half_variance / mean

@@ -10,9 +10,9 @@ from causalinv._support.arrays import Floats
 from causalinv._support.parameters import check_level, check_number
 from causalinv.core.precision import RANK_TOLERANCE
 from causalinv.core.table import Rows, Table
-from causalinv.core.whitening import whitening_basis
+from causalinv.core.whitening import CACHED_ROWS, whitening_basis
 from causalinv.learners.linear_fit import LinearFit
-from causalinv.learners.table_risks import SquaredRisks, by_environment
+from causalinv.learners.table_risks import SquaredRisks
 
 
 def solve_anchor(
@@ -94,22 +94,29 @@ class _Split:
         maps = self.to_hat[:, :-1] @ to_coef.T, self.to_rest[:, :-1] @ to_coef.T
         factors = outside * (hat + rest), outside * hat + inside * rest
         centres, levels = risks.means[:, :-1] @ to_coef.T, outside * risks.means @ residual
-        means, count = moments.means, len(moments.environments)
 
-        def sum_powers(rows: Rows) -> Floats:
-            sums = np.zeros((2, count, len(centres[0])))
-            for e, own in enumerate(by_environment(rows, count)):
-                u, weights = own.values - means[e], own.side.get("weight", np.ones(len(own.codes)))
-                first, second = ((u @ factor + levels[e])[:, None] for factor in factors)
-                psi = (centres[e] + u @ maps[0] if maps[0].any() else centres[e]) * first + u @ maps[
-                    1
-                ] * second
-                sums[:, e] = weights @ psi, weights @ psi**2
-            return sums
+        def sum_squares(rows: Rows) -> Floats:
+            total = np.zeros(len(to_coef))
+            for start in range(0, len(rows.codes), CACHED_ROWS):
+                part = rows.take(slice(start, start + CACHED_ROWS))
+                u = part.values - moments.means.take(part.codes, axis=0)
+                z_hat, z_rest = centres.take(part.codes, axis=0), u @ maps[1]
+                if maps[0].any():
+                    z_hat += u @ maps[0]
+                z_hat *= (u @ factors[0] + levels[part.codes])[:, None]
+                z_rest *= (u @ factors[1] + levels[part.codes])[:, None]
+                psi = np.add(z_hat, z_rest, out=z_hat)
+                total += part.side.get("weight", np.ones(len(u))) @ np.square(psi, out=psi)
+            return total
 
         if self.joint.has_rows:
-            totals, squares = self.joint.sum_over_rows(sum_powers)
-            return np.sum(squares - totals**2 / risks.counts[:, None], axis=0) / risks.counts.sum() ** 2
+            # The environments' sizes are fixed, so ψ varies only about each one's own mean.
+            mean_psi = centres * levels[:, None]
+            for factor, to_z in zip(factors, maps, strict=True):
+                mean_psi += moments.scatters @ factor @ to_z / risks.counts[:, None]
+            return (
+                self.joint.sum_over_rows(sum_squares) - risks.counts @ mean_psi**2
+            ) / risks.counts.sum() ** 2
         # Without rows, each environment is taken to be Gaussian: ψ is linear plus quadratic in u.
         variances = np.zeros(len(to_coef))
         for share, spread, centre, level in zip(

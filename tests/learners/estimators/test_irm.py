@@ -302,3 +302,19 @@ def test_the_classifier_finds_two_spurious_directions_among_mixtures():
 def test_a_graph_of_mixed_columns_does_not_overrule_the_search():
     runs = weight_errors(["FES", "POS"], methods=["IRM"], runs=6, n_jobs=1)
     assert runs["causal"].max() < 0.03
+
+
+def test_the_graph_is_learnt_only_where_it_could_change_the_answer(monkeypatch):
+    from causalinv.learners import table_risks
+
+    graphs, roles = [], table_risks.Roles
+    monkeypatch.setattr(
+        table_risks, "Roles", lambda *given, **more: graphs.append(1) or roles(*given, **more)
+    )
+    weight_errors(["FEU", "FES", "POS"], methods=["IRM"], runs=1, n_jobs=1)
+    assert not graphs
+    # Both effects shift alike, so their difference is invariant here and would not be elsewhere.
+    effects = {"U": "Y + Normal(0, 1)", "V": "-Y + Normal(0, 1)"}
+    sem = ci.SEM({"X": "Normal(0, 1)", "Y": "2 * X + Normal(0, 1)", **effects})
+    rows = ci.sample([sem, sem.shift(U=2, V=2), sem.shift(X=1), sem.scale(X=2)], 1000, 0)
+    assert ci.IRM().fit(rows, "Y", environments="environment").coef_ == pytest.approx([2, 0, 0], abs=0.05)

@@ -13,16 +13,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from causalinv._support.arrays import Ints
+from causalinv._support.arrays import Floats, Ints
 from causalinv._support.errors import InputError, quote_all
+from causalinv.learners.solvers.irm.column_sets import plausible_sets
 from causalinv.learners.solvers.irm.descent import complement
 from causalinv.learners.solvers.irm.ranks import Outcome, Search
 from causalinv.learners.solvers.irm.report import MARGINAL, Solution
 from causalinv.learners.solvers.irm.rivals import FAR
-from causalinv.learners.table_risks import TableRisks
+from causalinv.learners.table_risks import SquaredRisks, TableRisks
 
 # Two predictors agree if their difference has less than this share of the larger one's variance.
 _AGREEING = 0.02
+# Past this share, a set of columns looks invariant only because it predicts next to nothing.
+_UNRELATED = 0.9
 
 
 class _Proposal(NamedTuple):
@@ -34,19 +37,20 @@ class _Proposal(NamedTuple):
 def weigh_evidence(risks: TableRisks, search: Search, found: Solution, may_replace: bool) -> Solution:
     """The search's solution, unless a proposal passes the test and differs from it."""
     assert found.outcome is not None
-    for outcome, used, evidence in _proposals(risks, search):
+    if not may_replace and (found.doubts or not len(found.outcome.accepted)):
+        return found
+    for outcome, used, evidence in _proposals(risks, search, _may_graph_differ(risks, search, found)):
         if not outcome.is_invariant or (outcome.rank and not len(outcome.accepted)):
             continue
         weights, kernel = outcome.point.predictors[0], outcome.point.kernels[0]
-        ours, theirs = (each[search.loss.outputs :] for each in (found.weights, weights))
-        gap = np.sum((ours - theirs) ** 2) / max(ours @ ours, theirs @ theirs, 1e-300)
+        gap = _gap(found.weights[risks.outputs :], weights[risks.outputs :])
         if gap <= _AGREEING:
             return found
         # The discriminants can be misled by classes that are not Gaussian, so theirs must also fit better.
         if outcome.pvalue < max(MARGINAL, found.outcome.pvalue if used is None else 0):
             continue
         if not len(found.outcome.accepted):
-            return Solution(weights, kernel, outcome, used=used) if may_replace else found
+            return Solution(weights, kernel, outcome, used=used)
         if not may_replace:
             return replace(found, doubts=[*found.doubts, f"it relies on what changes: {evidence}"])
         better = replace(found, weights=weights, kernel=kernel, outcome=outcome, used=used)
@@ -57,8 +61,26 @@ def weigh_evidence(risks: TableRisks, search: Search, found: Solution, may_repla
     return found
 
 
-def _proposals(risks: TableRisks, search: Search) -> Iterator[_Proposal]:
-    if disturbed := _changing_effects(risks):
+def _gap(ours: Floats, theirs: Floats) -> float:
+    """The variance of two predictors' difference, over the larger one's, from their whitened slopes."""
+    return float(np.sum((ours - theirs) ** 2) / max(ours @ ours, theirs @ theirs, 1e-300))
+
+
+def _may_graph_differ(risks: TableRisks, search: Search, found: Solution) -> bool:
+    """Whether the graph, which can cost far more than the search, might propose another predictor."""
+    assert found.outcome is not None
+    if not isinstance(risks, SquaredRisks):
+        # If squared loss chose Φ, the classes are separable, and the graph's model of them has no fit.
+        return found.outcome.objective.loss is search.loss
+    if len(found.outcome.accepted) and found.outcome.pvalue < MARGINAL:
+        return True
+    bases = map(risks.features_of, plausible_sets(risks, search.loss, found.weights))
+    gaps = (_gap(found.weights[1:], basis[1:] @ (risks.minimise() @ basis)) for basis in bases)
+    return any(_AGREEING < gap < (_UNRELATED if len(found.outcome.accepted) else np.inf) for gap in gaps)
+
+
+def _proposals(risks: TableRisks, search: Search, asks_graph: bool) -> Iterator[_Proposal]:
+    if asks_graph and (disturbed := _changing_effects(risks)):
         used = risks.columns_of(name for name in risks.table.variables if name not in disturbed)
         kernel = complement(risks.features_of(used)[:: risks.outputs, :: risks.outputs])
         kernel[0] = 0

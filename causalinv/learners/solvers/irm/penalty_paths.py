@@ -14,8 +14,8 @@ _MAX_STAGES = 40
 class Reference(NamedTuple):
     """The law of J where Φ is invariant, `scale`·χ²(`freedom`), and the level at which it is rejected."""
 
-    freedom: float
     alpha: float
+    freedom: float
     scale: float = 1.0
 
     @property

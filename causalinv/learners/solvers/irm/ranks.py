@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import chdtri, digamma
 
 from causalinv._support.arrays import Floats, Ints
+from causalinv.core.hansen import growing_noise_law
 from causalinv.learners.solvers.discriminants import ChangingDirections
 from causalinv.learners.solvers.irm.descent import Objective, Points
 from causalinv.learners.solvers.irm.expansion import Loss
@@ -100,24 +101,24 @@ class Search:
         """Search among the representations that keep the intercept and `rank` directions, or test one."""
         objective = Objective(self.loss, self._effective_counts(rank + 1))
         freedom = self._freedom(rank, is_searched=kernel is None)
-        outcome = self._run(objective, Reference(freedom, self.alpha), rank, kernel)
+        outcome = self._run(objective, Reference(self.alpha, freedom), rank, kernel)
         statistic, threshold = outcome.point.statistic[0], outcome.reference.threshold
         if not threshold < statistic < _LARGEST_INFLATION * threshold:
             return outcome
         if self.has_moments_only and rank:
-            widest = _for_growing_noise(outcome.reference, len(self.loss.counts))
+            widest = Reference(self.alpha, *growing_noise_law(freedom, len(self.loss.counts) - 1))
             return self._run(objective, widest, rank, kernel) if statistic < widest.threshold else outcome
         if self.robust_statistic and self.loss.counts.mean() >= _ROWS_PER_FEATURE * (rank + 1):
             robust = self.robust_statistic(outcome.point)
             if robust < min(threshold, statistic / 1.2):
-                return self._run(objective, Reference(freedom, self.alpha, statistic / robust), rank, kernel)
+                return self._run(objective, Reference(self.alpha, freedom, statistic / robust), rank, kernel)
         return outcome
 
     def near(self, kernel: Floats) -> Outcome:
         """The most nearly invariant representation close to this one, whatever it costs in risk."""
         rank = self.loss.columns - kernel.shape[1]
         objective = Objective(self.loss, self._effective_counts(rank + 1))
-        reference = Reference(self._freedom(rank, is_searched=True), self.alpha)
+        reference = Reference(self.alpha, self._freedom(rank, is_searched=True))
         return self._judge(
             objective, reference, follow(objective, np.array([kernel]), np.full(1, _STRICT), reference)
         )
@@ -175,13 +176,3 @@ class Search:
         small = np.minimum(counts, 1e6)
         exact = features / (digamma(small / 2) - digamma((small - features) / 2))
         return self.loss.outputs * (exact + counts - small)
-
-
-def _for_growing_noise(reference: Reference, environments: int) -> Reference:
-    """J's law if the noise's sd is proportional to a Gaussian feature, which triples that slope's variance.
-
-    No variance that is quadratic in Gaussian features inflates J more. The sum of χ²s is matched by its mean
-    and variance (Satterthwaite).
-    """
-    mean, half_variance = (reference.freedom + (factor - 1) * (environments - 1) for factor in (3, 9))
-    return Reference(mean**2 / half_variance, reference.alpha, half_variance / mean)

@@ -13,7 +13,7 @@ from causalinv.learners.solvers.irm.ranks import Outcome
 # Predictors that differ by more than this share of what the chosen one explains are never the same solution.
 FAR = 0.2
 # Exact moments count as this many rows here, since the solutions being compared are not exact.
-_MOST_ROWS = 1e6
+MOST_ROWS = 1e6
 
 
 def find_rivals(outcome: Outcome) -> Points:
@@ -44,9 +44,7 @@ def _leaves_representation(outcome: Outcome, other: Points) -> bool:
     predictor = other.predictors[0]
     grams = loss.around(chosen.predictors).grams[0]
     variances = times(grams, predictor) @ predictor * (chosen.risks[0] if loss.is_scale_free else 1)
-    scores = (
-        np.minimum(outcome.objective.counts, _MOST_ROWS) * (chosen.slopes[0] @ predictor) ** 2 / variances
-    )
+    scores = np.minimum(outcome.objective.counts, MOST_ROWS) * (chosen.slopes[0] @ predictor) ** 2 / variances
     return bool(scores.sum() > chdtri(len(scores), outcome.reference.alpha))
 
 
@@ -56,7 +54,7 @@ def _is_apart(outcome: Outcome, first: Points, second: Points) -> bool:
     gap = np.sum((first.predictors - second.predictors)[:, slopes] ** 2) / np.sum(
         first.predictors[:, slopes] ** 2
     )
-    if not 1 / _MOST_ROWS < gap < FAR:
+    if not 1 / MOST_ROWS < gap < FAR:
         return bool(gap >= FAR)
     both = np.hstack([first.kernels[0], second.kernels[0]])
     halfway = np.linalg.svd(both, full_matrices=False)[0][None, :, : first.kernels.shape[2]]
