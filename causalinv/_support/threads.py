@@ -1,5 +1,6 @@
 """How work is spread over cores: joblib's workers, and BLAS's threads kept out of their way."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from threading import Lock
@@ -53,6 +54,20 @@ def worker_pool(n_jobs: int | None, prefer: str | None = "threads", **options: A
     if getattr(get_active_backend()[0], "uses_threads", False):
         prefer = "threads"
     return Parallel(count_workers(n_jobs), prefer=prefer, **options)
+
+
+def run_ahead(jobs: Iterable[Callable[[], Any]], ahead: int) -> Iterator[Any]:
+    """Yield the results of jobs in order, while two threads work on the next. So many are held `ahead`."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    waiting: deque[Any] = deque()
+    with ThreadPoolExecutor(2) as pool:
+        for job in jobs:
+            waiting.append(pool.submit(job))
+            if len(waiting) > ahead:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
 
 
 @contextmanager

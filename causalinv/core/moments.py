@@ -301,18 +301,23 @@ def _pool(counts: Floats, means: Floats, within: Floats) -> tuple[Floats, Floats
     return means[0] + shift, within + (offsets.T * counts) @ offsets
 
 
+def _take(values: Floats, rows: Ints) -> Floats:
+    # take is faster than indexing, but would first copy an array that is not stored row by row.
+    if values.flags.c_contiguous:
+        return values.take(rows, axis=0)
+    return values.T.take(rows, axis=1).T if values.flags.f_contiguous else values[rows]
+
+
 def _summarise(values: Floats, rows: Ints, weights: Floats | None) -> tuple[Floats, Floats]:
     """The mean and scatter of some rows, taken about the first so that a large offset costs no digits."""
     width = values.shape[1]
     step = max(_BLOCK_CELLS // max(width, 1), 1024)
     origin = values[rows[0]]
-    # take is the faster, but would first copy an array that is not stored row by row.
-    is_by_row = values.flags.c_contiguous
     within = np.zeros((width, width))
     counts, means = [], []
     for start in range(0, len(rows), step):
         taken = rows[start : start + step]
-        block = values.take(taken, axis=0) if is_by_row else values[taken]
+        block = _take(values, taken)
         block -= origin
         own = np.ones(len(block)) if weights is None else weights[taken]
         counts.append(own.sum())

@@ -46,8 +46,14 @@ class Rows:
         if len(parts) == 1:
             return parts[0]
         side = {role: np.concatenate([part.side[role] for part in parts]) for role in parts[0].side}
-        values, codes = map(np.concatenate, zip(*parts, strict=True))
+        codes = np.concatenate([part.codes for part in parts])
+        values = np.empty((len(codes), parts[0].values.shape[1]))
+        np.concatenate([part.values for part in parts], out=values)
         return cls(values, codes, side)
+
+    def by_row(self) -> "Rows":
+        """The same, stored row by row as the kernels expect. A chunk may be stored by column."""
+        return self.with_values(np.ascontiguousarray(self.values))
 
     def with_values(self, values: Floats) -> "Rows":
         """The same rows with other columns."""

@@ -1,6 +1,6 @@
 """What every method fits: Moments over predictors and a target, and the rows behind them if there are any."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any, Protocol, TypeVar
@@ -219,6 +219,10 @@ class Table:
         """Add up `summarise` over all chunks of rows, wherever they are. This is one pass over the data."""
         return summarise(self.rows())
 
+    def sum_over_numbered_rows(self, summarise: Callable[[Rows, int], Total]) -> Total:
+        """The same, for a function that is also told how many rows come before a chunk."""
+        return summarise(self.rows(), 0)
+
     def over_first_rows(self, summarise: Callable[[Rows], Total]) -> Total | None:
         """`summarise` of the first chunk alone, or None if no row of it is left."""
         return summarise(self.sum_over_rows(lambda rows: [rows])[0])
@@ -255,8 +259,8 @@ class MemoryTable(Table):
 class Chunks(Protocol):
     """Data in pieces, which can be gone through again and again."""
 
-    def total(self, summarise: Callable[[Any], Any]) -> Any:
-        """Add up `summarise` over the pieces, in their order, passing over any None."""
+    def total(self, convert: Callable[[Any], Rows], summarise: Callable[..., Any], numbered: bool) -> Any:
+        """The `numbered_total` of the converted pieces. Unless `numbered`, the numbers may be wrong."""
 
     def first(self, summarise: Callable[[Any], Any]) -> Any:
         """`summarise` of the first piece."""
@@ -270,20 +274,16 @@ class ChunkedTable(Table):
     steps: tuple[Callable[[Any], Any], ...]
 
     def sum_over_rows(self, summarise: Callable[[Rows], Total]) -> Total:
-        return self.chunks.total(self._on_chunks(summarise))
+        return self.chunks.total(partial(_as_rows, self.steps), lambda rows, _: summarise(rows), False)
+
+    def sum_over_numbered_rows(self, summarise: Callable[[Rows, int], Total]) -> Total:
+        return self.chunks.total(partial(_as_rows, self.steps), summarise, True)
 
     def over_first_rows(self, summarise: Callable[[Rows], Total]) -> Total | None:
-        return self.chunks.first(self._on_chunks(summarise))
-
-    def _on_chunks(self, summarise: Callable[[Rows], Total]) -> Callable[[Any], Total | None]:
-        steps = self.steps
-
-        def summarise_chunk(chunk: Any) -> Total | None:
-            for step in steps:
-                chunk = step(chunk)
-            return summarise(chunk) if len(chunk.codes) else None
-
-        return summarise_chunk
+        convert = partial(_as_rows, self.steps)
+        return self.chunks.first(
+            lambda chunk: numbered_total([convert(chunk)], lambda rows, _: summarise(rows))
+        )
 
     def rows(self) -> Rows:
         count, width = int(self.moments.counts.sum()), len(self.moments.columns)
@@ -292,7 +292,7 @@ class ChunkedTable(Table):
                 f"This method needs all rows in memory, and {count:,} rows of {width:,} columns are past its "
                 f"limit of {MAX_LOADED_CELLS:,} cells. The linear methods and tests have no such limit."
             )
-        return Rows.joined(self.sum_over_rows(lambda rows: [rows]))
+        return Rows.joined(self.sum_over_rows(lambda rows: [rows])).by_row()
 
     def converted(self, convert: Callable[[Rows], Rows], **fields: Any) -> "Table":
         return replace(self, steps=(*self.steps, convert), **fields)
@@ -303,6 +303,21 @@ def add(left: Any, right: Any) -> Any:
     if left is None or right is None:
         return right if left is None else left
     return left + right
+
+
+def numbered_total(chunks: Iterable[Rows], summarise: Callable[[Rows, int], Any], first: int = 0) -> Any:
+    """Add up `summarise` of each chunk that has rows, and of the number of its `first` row."""
+    total = None
+    for rows in chunks:
+        if len(rows.codes):
+            total, first = add(total, summarise(rows, first)), first + len(rows.codes)
+    return total
+
+
+def _as_rows(steps: Sequence[Callable[[Any], Any]], chunk: Any) -> Rows:
+    for step in steps:
+        chunk = step(chunk)
+    return chunk
 
 
 def _selected(rows: Rows, predictors: list[int], target: list[int] | None, new_codes: Ints) -> Rows:

@@ -47,11 +47,19 @@ class Block:
 
     @classmethod
     def from_columns(
-        cls, names: Sequence[str], columns: Sequence[Any], environments: Labels, place: Place
+        cls,
+        names: Sequence[str],
+        columns: Sequence[Any],
+        environments: Labels,
+        place: Place,
+        by_column: bool = False,
     ) -> "Block":
-        """Join numeric arrays, Labels and Faults. A matrix stands for as many names as it has columns."""
+        """Join numeric arrays, Labels and Faults. A matrix stands for as many names as it has columns.
+
+        To store them `by_column` is quicker, for a block that will only be summed, or joined to others.
+        """
         parts, labels, faults, position = [], {}, {}, 0
-        values = np.empty((len(environments.codes), len(names)))
+        values = np.empty((len(environments.codes), len(names)), order="F" if by_column else "C")
         for column in columns:
             if isinstance(column, Labels):
                 labels[names[position]] = column

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from causalinv._support.errors import InputError, quote
-from causalinv._support.threads import one_blas_thread
+from causalinv._support.threads import one_blas_thread, run_ahead
 from causalinv.core.encoding import Encoding, check_distinct
 from causalinv.core.labels import in_order, positions_of
 from causalinv.core.moments import Moments
@@ -139,19 +139,22 @@ def _one_pass(stream: BlockStream, is_reread: bool) -> Table:
         cells += block.values.size
         most = HELD_CELLS // 100 if held[0].faults or block.faults else HELD_CELLS
         if not is_held and (cells > most or stream.expected_cells > HELD_CELLS):
-            # Each held block is let go as soon as it is counted. The parsers need every core.
-            rest: Iterator[Block] = chain((held.pop(0) for _ in range(len(held))), blocks)
-            chunks: Chunks = stream
-            if not all(sheet.is_typed for sheet in stream.sheets):
-                chunks = spool = Spool(stream)
-                rest = spool.keeping(rest) if is_reread else rest
-            with one_blas_thread():
-                return reduce(add, (Digest.take(batch, options) for batch in _batches(rest))).table(chunks)
+            # Each held block is let go as soon as it is counted.
+            return _streamed(stream, chain((held.pop(0) for _ in range(len(held))), blocks), is_reread)
     inventory, complete = _count(held, options)
     inventory.check(options)
     layout = Layout.of(inventory, options.target)
     rows, moments = layout.summarise(complete)
-    return MemoryTable(held=rows, **_fields(moments, inventory, layout, options))
+    return MemoryTable(held=rows.by_row(), **_fields(moments, inventory, layout, options))
+
+
+def _streamed(stream: BlockStream, blocks: Iterator[Block], is_reread: bool) -> Table:
+    spool = Spool(stream)
+    batches = _batches(spool.keeping(blocks) if is_reread else blocks)
+    jobs = (partial(Digest.take, batch, stream.options) for batch in batches)
+    # The parsers of text already use every core.
+    with one_blas_thread():
+        return reduce(add, run_ahead(jobs, 2) if stream.is_typed else (job() for job in jobs)).table(spool)
 
 
 def _batches(blocks: Iterable[Block]) -> Iterator[list[Block]]:
@@ -198,7 +201,7 @@ def _fields(moments: Moments, inventory: Inventory, layout: Layout, options: Rea
         "reach": 0 if options.independent else None,
         "target_is_label": bool(layout.target_levels),
         "notes": (
-            *inventory.notes(),
+            *inventory.notes(options),
             *(f"Column {quote(name)} has the same label in every row, and is left out." for name in constant),
         ),
     }

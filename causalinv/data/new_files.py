@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from causalinv._support.arrays import Floats
+from causalinv._support.errors import InputError
 from causalinv.core.encoding import Encoding, check_distinct
 from causalinv.data.block import encoded
 from causalinv.data.columns.column_types import ColumnTypes
 from causalinv.data.columns.labels import Place
+from causalinv.data.columns.roles import UnknownColumn
 from causalinv.data.files.opening import checked_files, open_sheets
 from causalinv.data.options import ReadOptions
 from causalinv.data.stream import data_pieces
@@ -20,7 +22,14 @@ def new_rows(
 ) -> Iterator[tuple[dict[str, list[Any]], Floats]]:
     """Yield each piece's named columns, as they were read, and its rows as the fitted columns."""
     options = replace(options, target=None, environment=None, predictors=encoding.names or None, ignore=())
-    for sheet in open_sheets(checked_files(paths)[0], options)[0]:
+    try:
+        sheets, _ = open_sheets(checked_files(paths)[0], options)
+    except UnknownColumn as error:
+        raise InputError(
+            f"{error} The predictor needs that column. If the fit made it with {options.remedy('define')}, "
+            "give the same definition here."
+        ) from None
+    for sheet in sheets:
         fitted = sheet.roles.variables if encoding.names else {}  # A constant predictor reads no column.
         check_distinct([name for name in sheet.roles.names if name])
         named = {name: position for position, name in enumerate(sheet.roles.names) if name}

@@ -99,7 +99,10 @@ class ReadOptions:
     def side(self) -> dict[str, str]:
         """The names of the columns that describe the rows and are no variables, by role."""
         roles = ("cluster", "time", "weight", "exposure", "event")
-        return {role: name for role in roles if (name := getattr(self, role)) is not None}
+        names = {role: name for role in roles if (name := getattr(self, role)) is not None}
+        if self.event is not None:  # as in status=dead
+            names["event"] = self.event.rpartition("=")[0] or self.event
+        return names
 
     @property
     def takes_all(self) -> bool:

@@ -35,12 +35,13 @@ class Piece(NamedTuple):
     marks: Mapping[int, str] = {}
     predictors: Any = None
 
-    def keep(self, rows: Bools) -> "Piece":
-        if rows.all():
+    def keep(self, rows: Bools | slice) -> "Piece":
+        if not isinstance(rows, slice) and rows.all():
             return self
         columns = {p: c.keep(rows) if isinstance(c, Labels) else c[rows] for p, c in self.columns.items()}
         predictors = None if self.predictors is None else self.predictors[rows]
-        return self._replace(columns=columns, rows=np.asarray(self.rows)[rows], predictors=predictors)
+        names = self.rows[rows] if isinstance(rows, slice) else np.asarray(self.rows)[rows]
+        return self._replace(columns=columns, rows=names, predictors=predictors)
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""Parsed blocks in a temporary file, from which they come back many times faster than from text."""
+"""Further passes over files. Parsed text comes back from a temporary file many times faster."""
 
 import pickle
 import shutil
@@ -9,15 +9,18 @@ from contextlib import suppress
 from threading import Lock
 from typing import IO, Any
 
+from causalinv._support.threads import one_blas_thread
+from causalinv.core.rows import Rows
+from causalinv.core.table import numbered_total
 from causalinv.data.block import Block
-from causalinv.data.stream import BlockStream, total_of
+from causalinv.data.stream import BlockStream
 
 # The temporary folder is left at least this many bytes.
 SPARE_BYTES = 2_000_000_000
 
 
 class Spool:
-    """A stream that keeps its blocks as they pass, if there is room, and from then on serves those.
+    """The `Chunks` of a stream. It keeps those of text as they pass, if there is room, and then serves them.
 
     The file has no name, so that no one else can open it and nothing is left however the process ends.
     """
@@ -26,39 +29,42 @@ class Spool:
         self._stream, self._lock = stream, Lock()
         self._file: IO[bytes] | None = None
         self._starts: list[int] = []
-        self._is_tried = False
+        self._should_keep = not stream.is_typed
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Spool, (self._stream,)
 
-    def __iter__(self) -> Iterator[Block]:
-        if self._file is None:
-            yield from self._stream if self._is_tried else self.keeping(iter(self._stream))
-            return
-        for start in self._starts:
-            with self._lock:
-                self._file.seek(start)
-                block = pickle.load(self._file)
-            yield block
-
-    def total(self, summarise: Callable[[Block], Any]) -> Any:
-        return total_of(self, summarise, is_parsing=self._file is None)
+    def total(self, convert: Callable[[Block], Rows], summarise: Callable[..., Any], numbered: bool) -> Any:
+        # The parsers need every core.
+        with one_blas_thread(when=self._file is None):
+            blocks = self.keeping(iter(self._stream)) if self._file is None else self._kept(self._file)
+            return numbered_total(map(convert, blocks), summarise)
 
     def first(self, summarise: Callable[[Block], Any]) -> Any:
-        return self._stream.first(summarise) if self._file is None else summarise(next(iter(self)))
+        return summarise(next(iter(self._stream) if self._file is None else self._kept(self._file)))
 
     def keeping(self, blocks: Iterator[Block]) -> Iterator[Block]:
-        """Pass on all the stream's blocks."""
-        self._is_tried, file, starts = True, None, []
+        """Pass on all the stream's blocks, and keep them if this is the first try."""
+        should_keep, self._should_keep = self._should_keep, False
+        file, starts = None, []
         with suppress(OSError):
-            file = tempfile.TemporaryFile()  # noqa: SIM115
-            weakref.finalize(self, _discard, file)
+            if should_keep:
+                file = tempfile.TemporaryFile()  # noqa: SIM115
+                weakref.finalize(self, _discard, file)
         for block in blocks:
             if file is not None:
                 starts.append(file.tell())
                 file = file if _write(block, file) else _discard(file)
             yield block
-        self._starts, self._file = starts, file
+        if file is not None:
+            self._starts, self._file = starts, file
+
+    def _kept(self, file: IO[bytes]) -> Iterator[Block]:
+        for start in self._starts:
+            with self._lock:
+                file.seek(start)
+                block = pickle.load(file)
+            yield block
 
 
 def _write(block: Block, file: IO[bytes]) -> bool:

@@ -1,16 +1,13 @@
 """The pieces of some sheets as one stream of typed blocks, which can be read again for each pass."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from causalinv._support.errors import InputError, quote
-from causalinv._support.threads import one_blas_thread
-from causalinv.core.table import add
 from causalinv.data.bins import Bins
 from causalinv.data.block import Block
 from causalinv.data.columns.cells import as_number, as_text, fold
@@ -68,11 +65,9 @@ class BlockStream:
                 yield from without_summed_rows(self._blocks(sheet, advance), self.options)
         self.after_pass()
 
-    def total(self, summarise: Callable[[Block], Any]) -> Any:
-        return total_of(self, summarise)
-
-    def first(self, summarise: Callable[[Block], Any]) -> Any:
-        return summarise(next(self._blocks(self.sheets[0], lambda _: None)))
+    @property
+    def is_typed(self) -> bool:
+        return all(sheet.is_typed for sheet in self.sheets)
 
     def _blocks(self, sheet: Sheet, advance: Callable[[float], None]) -> Iterator[Block]:
         types, count, done = self._types(sheet), 0, 0.0
@@ -124,7 +119,7 @@ class BlockStream:
             role: side_numbers(role, str(headers[p]), piece.columns[p], types, place)
             for role, p in roles.side.items()
         }
-        block = Block.from_columns(list(roles.variables), columns, environments, place)
+        block = Block.from_columns(list(roles.variables), columns, environments, place, piece.share < 1)
         return replace(block, vouched=roles.vouched, side=side)
 
     def _types(self, sheet: Sheet) -> ColumnTypes:
@@ -155,13 +150,6 @@ class BlockStream:
         for level in sorted(column.levels, key=lambda level: -counts.get(level, 0)):
             self.spellings.setdefault((name, spelling_key(level)), level)
         return column.renamed([self.spellings[name, spelling_key(level)] for level in column.levels])
-
-
-def total_of(blocks: Iterable[Block], summarise: Callable[[Block], Any], *, is_parsing: bool = True) -> Any:
-    """Add up `summarise` over blocks."""
-    # The parsers need every core.
-    with one_blas_thread(when=is_parsing):
-        return reduce(add, map(summarise, blocks), None)
 
 
 def data_pieces(sheet: Sheet, options: ReadOptions) -> Iterator[Piece]:

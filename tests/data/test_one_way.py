@@ -149,6 +149,12 @@ def test_new_files_are_encoded_as_the_fit_was(study, tmp_path, mode, name):
     np.testing.assert_array_equal(np.concatenate(values), np.column_stack(expected))
 
 
+def test_new_rows_that_lack_a_column_are_asked_for_its_definition(study, tmp_path):
+    study.to_csv(tmp_path / "new.csv")
+    with pytest.raises(ci.InputError, match=r"'squared'.*`define`, give the same definition"):
+        next(new_rows([tmp_path / "new.csv"], ReadOptions(), Encoding(("squared",), {})))
+
+
 def test_advice_is_worded_for_its_reader(study, read, cli, tmp_path):
     study.loc[3, "dose"] = np.nan
     with pytest.raises(ci.InputError, match="with dropna"):

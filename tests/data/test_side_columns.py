@@ -56,6 +56,13 @@ def test_a_gap_in_a_side_column_is_a_missing_value(visits):
     assert len(as_table(visits, "Y", clusters="id", drop_missing=True).rows().side["cluster"]) == 239
 
 
+def test_an_event_column_is_named_without_its_value(visits):
+    visits = visits[["x", "years"]].assign(status=(1 + visits.died).where(visits.index != 7))
+    with pytest.raises(ci.InputError, match="1 in column 'status'"):
+        as_table(visits, "years", events="status=2")
+    assert as_table(visits, "years", events="status=2", drop_missing=True).side == {"event": "status"}
+
+
 @pytest.mark.parametrize(
     ("side", "message"),
     [

@@ -16,6 +16,10 @@ from causalinv.data.options import ReadOptions
 _INDEX_NAME = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__|__null_dask_index__")
 
 
+class UnknownColumn(InputError):
+    """An option names a column that the header lacks."""
+
+
 @dataclass(frozen=True)
 class Roles:
     """Positions in a row.
@@ -70,8 +74,8 @@ class Roles:
             raise InputError(f"The target and the environment are the same column, {quote(options.target)}.")
         ignored = {p for name in options.ignore for p in _matches(name, names) or [find(name)]}
         named = options.side
-        if "event" in named and not _matches(named["event"], names):  # as in status=dead
-            named["event"] = named["event"].rpartition("=")[0] or named["event"]
+        if options.event is not None and _matches(options.event, names):  # an = may be part of a name
+            named["event"] = options.event
         side = {role: find(name) for role, name in named.items()}
         for role in (role for role, position in side.items() if position == target):
             raise InputError(f"The target and the {role} are the same column, {quote(options.target)}.")
@@ -165,7 +169,7 @@ def _find_column(name: str, names: Sequence[str], source: str) -> int:
             raise InputError(f"Separate the names in {quote(name)} {way}, not commas.")
         known = [known for known in names if known]
         problem = str(unknown("column", name, known)).removesuffix(f" Choose from {quote_all(known)}.")
-        raise InputError(f"{problem} The header of {source or 'X'} has {quote_all(known) or 'no names'}.")
+        raise UnknownColumn(f"{problem} The header of {source or 'X'} has {quote_all(known) or 'no names'}.")
     if len(found) > 1:
         columns = " and ".join(str(position + 1) for position in found)
         raise InputError(

@@ -3,14 +3,15 @@
 import csv
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice, zip_longest
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 from causalinv._support.errors import InputError, quote
+from causalinv._support.threads import run_ahead
 from causalinv.data.columns.cells import as_label
 from causalinv.data.columns.roles import Roles
 from causalinv.data.files.csv_parser import TOO_WIDE, CsvParser, UnreadableRow, open_quote
@@ -27,7 +28,6 @@ _DELIMITERS = ",;\t|"
 # How many lines a quoted cell may span at the end of a piece.
 _QUOTED_LINES = 1000
 _SEARCHED_CHARACTERS = 300_000
-_THREADS = 2
 
 
 @dataclass(kw_only=True)
@@ -83,24 +83,20 @@ class DelimitedSheet(Sheet):
         parser = CsvParser(self.delimiter, self.roles, width)
         parser = parser.expecting(dict(enumerate(zip_longest(*self.first_rows, fillvalue=""))))
         number, stored, done = self.header_number + 1, self.path.stat().st_size, 0
-        waiting: deque[Future[Any]] = deque()
-        with open_text(self.path, self.encoding) as (stream, file), ThreadPoolExecutor(_THREADS) as pool:
-            texts = self._texts(stream)
-            while True:
-                # The next pieces are parsed in other threads, while this one is put to use.
-                for text, is_outer in islice(texts, 2 * _THREADS - len(waiting)):
-                    waiting.append(pool.submit(parser.parse, text, is_outer or self.needs_all_columns))
-                if not waiting:
-                    return
-                try:
-                    columns, count, marks, surprises = waiting.popleft().result()
-                except UnreadableRow as error:
-                    row, problem = error.args
-                    raise InputError(f"Cannot read row {number + row} of {self.name}: {problem}.") from None
-                parser = parser.expecting(surprises)
-                reached = file.tell()
-                yield Piece(columns, range(number, number + count), (reached - done) / stored, marks)
-                number, done = number + count, reached
+        with open_text(self.path, self.encoding) as (stream, file):
+            # A piece goes to the parser as it is by then, with what the earlier pieces have taught it.
+            jobs = (
+                partial(parser.parse, text, is_outer or self.needs_all_columns)
+                for text, is_outer in self._texts(stream)
+            )
+            try:
+                for columns, count, marks, surprises in run_ahead(jobs, 3):
+                    parser, reached = parser.expecting(surprises), file.tell()
+                    yield Piece(columns, range(number, number + count), (reached - done) / stored, marks)
+                    number, done = number + count, reached
+            except UnreadableRow as error:
+                row, problem = error.args
+                raise InputError(f"Cannot read row {number + row} of {self.name}: {problem}.") from None
 
     def _texts(self, stream: TextIO) -> Iterator[tuple[str, bool]]:
         """The text below the header, cut between rows, and whether it is the first or last such piece."""

@@ -1,15 +1,17 @@
 """Dask frames to a Table whose passes run where the partitions are."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial, reduce
+from itertools import repeat
 from typing import Any
 
-import dask
 import dask.dataframe as dd
+from dask import delayed
 
 from causalinv._support.errors import InputError
-from causalinv.core.table import Table, add
+from causalinv.core.rows import Rows
+from causalinv.core.table import Table, add, numbered_total
 from causalinv.data.block import Block
 from causalinv.data.building import Digest, build
 from causalinv.data.columns.faults import Lessons
@@ -21,50 +23,53 @@ from causalinv.data.stream import BlockStream
 from causalinv.data.target_order import with_target_order
 
 # How many partial totals one task adds up.
-_BRANCHES = 8
+_BRANCHES = 16
+# A partition is typed and summed in pieces of this size, which stay in cache.
+PIECE_CELLS = 1 << 20
 
 
 @dataclass(frozen=True)
 class Partitions:
-    """Delayed lists of blocks. They are added in a fixed tree, so the scheduler cannot change the total."""
+    """The `Chunks` of Dask frames. Each part is a function that reads a partition, and its delayed inputs."""
 
-    blocks: Sequence[Any]
+    parts: Sequence[tuple[Callable[..., Iterator[Block]], Sequence[Any]]]
 
-    def total(self, summarise: Callable[[Block], Any]) -> Any:
-        # Errors come back as values: raised on a worker, they would fill the user's log with tracebacks.
-        task = dask.delayed(partial(_summarise_all, summarise), traverse=False)
-        totals = [dask.delayed(_attempt)(task, block) for block in self.blocks]
-        while len(totals) > 1:
-            groups = (totals[start : start + _BRANCHES] for start in range(0, len(totals), _BRANCHES))
-            totals = [dask.delayed(_attempt)(_add_all, *group) for group in groups]
-        total = totals[0].compute()
-        if isinstance(total, InputError):
-            raise total
-        return total
+    def total(self, convert: Callable[[Block], Rows], summarise: Callable[..., Any], numbered: bool) -> Any:
+        if not numbered:
+            return _added(self.each(lambda blocks: numbered_total(map(convert, blocks), summarise)))
+        # A partition waits only until those before it are counted.
+        totals, first = [], 0
+        for rows in self.each(lambda blocks: list(map(convert, blocks))):
+            totals.append(_task(lambda rows, first: numbered_total(rows, summarise, first), rows, first))
+            first = _task(lambda rows, first: first + sum(len(own.codes) for own in rows), rows, first)
+        return _added(totals)
 
     def first(self, summarise: Callable[[Block], Any]) -> Any:
-        return Partitions(self.blocks[:1]).total(summarise)
+        return _added(Partitions(self.parts[:1]).each(lambda blocks: _sum(*map(summarise, [*blocks][:1]))))
+
+    def each(self, use: Callable[[Iterator[Block]], Any]) -> list[Any]:
+        """A task for each partition, which puts its blocks to `use`."""
+        return [_task(lambda *data, read=read: use(read(*data)), *inputs) for read, inputs in self.parts]
 
 
 def dask_table(data_sets: Sequence[DataSet], options: ReadOptions) -> Table:
     """Reduce Dask data to Moments in one pass. Only totals leave the workers."""
     if options.bins is not None:
         raise InputError("Cut a Dask column into bins with bin_environments.")
-    partitioned = [_partitions(data_set) for data_set in data_sets]
+    partitions = [
+        (data_set._replace(X=None, y=None, environments=None), number, inputs)
+        for data_set in data_sets
+        for number, inputs in enumerate(_partitions(data_set))
+    ]
     # The empty frames that describe the data let a wrong name fail before any work is done.
     empty: list[Any] = [getattr(data, "_meta", data) for data in data_sets[0]]
     template, options = DataSet(*empty).sheet(options)
 
     def read(lessons: Lessons) -> Table:
-        chunks = Partitions(
-            [
-                dask.delayed(_attempt)(_reader(data_set[3:], template, options, lessons, number), *partition)
-                for data_set, partitions in zip(data_sets, partitioned, strict=True)
-                for number, partition in enumerate(partitions)
-            ]
-        )
-        digest = chunks.total(lambda block: Digest.take([block], options))
-        return (digest or Digest.take([], options)).table(chunks)
+        reader = partial(_blocks, template, options, lessons)
+        chunks = Partitions([(partial(reader, own, number), inputs) for own, number, inputs in partitions])
+        digests = chunks.each(lambda blocks: _sum(*(Digest.take([block], options) for block in blocks)))
+        return (_added(digests) or Digest.take([], options)).table(chunks)
 
     return with_target_order(build(read), options.order, template.target_order())
 
@@ -73,9 +78,8 @@ def _partitions(data_set: DataSet) -> list[tuple[Any, ...]]:
     """X, y and the environments of each partition."""
     inputs = {"X": data_set.X, "y": data_set.y, "environments": data_set.environments}
     for role, data in inputs.items():
-        if not (role != "X" and (data is None or is_name(data))) and not isinstance(
-            data, dd.DataFrame | dd.Series
-        ):
+        has_rows = role == "X" or not (data is None or is_name(data))
+        if has_rows and not isinstance(data, dd.DataFrame | dd.Series):
             raise InputError(
                 f"With Dask, all inputs must be Dask DataFrames or Series, and {role} is not. "
                 "Take X, y and the environments from one Dask DataFrame."
@@ -85,40 +89,40 @@ def _partitions(data_set: DataSet) -> list[tuple[Any, ...]]:
         found = ", ".join(f"{role} has {count}" for role, count in counts.items())
         raise InputError(f"The numbers of partitions differ: {found}. Take all from one Dask DataFrame.")
     # Optimised one by one, the three would each read the source, and might be split differently.
-    optimise = len(counts) == 1
-    parts = [data.to_delayed(optimize_graph=optimise) if is_dask(data) else None for data in inputs.values()]
-    assert parts[0] is not None
-    return [
-        tuple(
-            data if part is None else part[number] for data, part in zip(inputs.values(), parts, strict=True)
-        )
-        for number in range(len(parts[0]))
-    ]
+    parts = [data.to_delayed(len(counts) == 1) if is_dask(data) else repeat(data) for data in inputs.values()]
+    return list(zip(*parts, strict=False))
 
 
-def _reader(
-    details: tuple[Any, ...], template: Sheet, options: ReadOptions, lessons: Lessons, number: int
-) -> Callable[..., list[Block]]:
-    def read(X: Any, y: Any, environments: Any) -> list[Block]:
-        sheet, _ = DataSet(X, y, environments, *details).sheet(options, f"partition {number}")
-        return list(BlockStream([template, sheet], options, lessons))
-
-    return read
+def _blocks(
+    template: Sheet, options: ReadOptions, lessons: Lessons, data_set: DataSet, number: int, *inputs: Any
+) -> Iterator[Block]:
+    sheet, _ = DataSet._make([*inputs, *data_set[3:]]).sheet(options, f"partition {number}")
+    return iter(BlockStream([template, replace(sheet, piece_cells=PIECE_CELLS)], options, lessons))
 
 
-def _summarise_all(summarise: Callable[[Block], Any], blocks: list[Block]) -> Any:
-    return _add_all(None, *map(summarise, blocks))
+def _task(function: Callable[..., Any], *arguments: Any) -> Any:
+    """A delayed call whose InputError is a value: raised on a worker, it would fill the user's log."""
+
+    def attempt(*values: Any) -> Any:
+        for error in (value for value in values if isinstance(value, InputError)):
+            return error
+        try:
+            return function(*values)
+        except InputError as error:
+            return error.with_traceback(None)
+
+    return delayed(attempt)(*arguments)
 
 
-def _attempt(function: Callable[..., Any], *arguments: Any) -> Any:
-    for argument in arguments:
-        if isinstance(argument, InputError):
-            return argument
-    try:
-        return function(*arguments)
-    except InputError as error:
-        return error.with_traceback(None)
+def _added(totals: list[Any]) -> Any:
+    """Add delayed totals in a fixed tree, so that the scheduler cannot change the result."""
+    while len(totals) > 1:
+        starts = range(0, len(totals), _BRANCHES)
+        totals = [_task(_sum, *totals[start : start + _BRANCHES]) for start in starts]
+    if isinstance(total := totals[0].compute(), InputError):
+        raise total
+    return total
 
 
-def _add_all(*totals: Any) -> Any:
-    return reduce(add, totals)
+def _sum(*totals: Any) -> Any:
+    return reduce(add, totals, None)

@@ -1,5 +1,6 @@
 """X, y and the environments as one sheet."""
 
+import sys
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -21,6 +22,7 @@ from causalinv.data.sheet import Piece, Sheet
 
 # A status column may tell several causes of death apart.
 _MOST_CODES = 10
+_FEWEST_ROWS = 20_000
 
 
 @dataclass(kw_only=True)
@@ -30,6 +32,7 @@ class FrameSheet(Sheet):
     given: Columns
     vectors: list[Any]
     has_classes: bool = False
+    piece_cells: int = sys.maxsize
 
     is_held = True
 
@@ -43,7 +46,13 @@ class FrameSheet(Sheet):
         )
         matrix = self.given.matrix(predictors) if is_plain else None
         positions = roles.used if matrix is None else set(roles.used) - set(predictors)
-        yield Piece({p: self._column(p) for p in positions}, self.given.place.rows, predictors=matrix)
+        whole = Piece({p: self._column(p) for p in positions}, self.given.place.rows, predictors=matrix)
+        count, step = len(self.given), max(self.piece_cells // len(roles.used), _FEWEST_ROWS)
+        if count <= step:
+            yield whole
+        else:
+            for start in range(0, count, step):
+                yield whole.keep(slice(start, start + step))._replace(share=step / count)
 
     def target_order(self) -> list[Any]:
         if self.roles.target is None:
@@ -84,7 +93,7 @@ class DataSet(NamedTuple):
     has_classes: bool = False
     side: Mapping[str, Any] = {}
 
-    def sheet(self, options: ReadOptions, part: str = "") -> tuple[Sheet, ReadOptions]:
+    def sheet(self, options: ReadOptions, part: str = "") -> tuple[FrameSheet, ReadOptions]:
         """The sheet, whose rows messages call those of `part`, and the options with its columns' names."""
         source = " of ".join(
             filter(None, (part, "" if self.label is None else f"data set {quote(self.label)}"))

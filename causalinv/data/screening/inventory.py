@@ -132,7 +132,7 @@ class Inventory:
     def check_part(self, options: ReadOptions) -> None:
         """Refuse what no further rows could mend, before memory is spent on it."""
         if self.faults or any(len(found or ()) > MAX_LEVELS for found in self.levels.values()):
-            refuse(self._column_faults(), options, self.levels)
+            refuse(self._column_faults(options), options, self.levels)
         check_size(sum(len(found) - 1 if found else 1 for found in self.levels.values()), len(self.kept))
 
     def check(self, options: ReadOptions) -> None:
@@ -140,7 +140,7 @@ class Inventory:
         for name in () if self.faults else options.keep_environments or ():
             if not any(_means(name, label) for label in self.seen):
                 raise unknown("environment", name, in_order(self.seen))
-        refuse(self._column_faults(), options, self.levels)
+        refuse(self._column_faults(options), options, self.levels)
         if self.missing and not (options.drop_missing and self.kept):
             raise self._missing_error(options)
         rows = self.kept.total()
@@ -155,7 +155,7 @@ class Inventory:
             refuse({str(options.environment): fault}, options)
         self.check_part(options)
 
-    def notes(self) -> list[str]:
+    def notes(self, options: ReadOptions) -> list[str]:
         """What was left out or decided."""
         notes = []
         if self.dropped:
@@ -179,9 +179,16 @@ class Inventory:
                 notes.append(
                     f"Column {quote(name)} holds text, and is taken as a category of {len(levels)} levels."
                 )
+        for name, fault in self.extremes.judge(list(self.levels), self.kept, options.target)[1].items():
+            if name not in self.declared:
+                missing = options.remedy("missing", fault.remedies[0].value)
+                notes.append(
+                    f"Column {quote(name)} {fault.problem}. As these rows are whole environments, it is "
+                    f"taken as an intervention. If it is a code, use {missing}."
+                )
         return notes
 
-    def _column_faults(self) -> dict[str, Fault]:
+    def _column_faults(self, options: ReadOptions) -> dict[str, Fault]:
         faults, rows = dict(self.faults), self.kept.total()
         for name, levels in self.levels.items():
             if levels is None or name in faults or are_codes(levels):
@@ -193,7 +200,7 @@ class Inventory:
                 faults[name] = many_labels(name, levels)
             elif fault := misspelling(name, levels):
                 faults[name] = fault
-        coded = self.extremes.faults(list(self.levels), rows)
+        coded, _ = self.extremes.judge(list(self.levels), self.kept, options.target)
         return {name: fault for name, fault in coded.items() if name not in self.declared} | faults
 
     def _environment_fault(self, options: ReadOptions) -> Fault | None:

@@ -1,6 +1,7 @@
 """Numbers such as 999 and −99 that stand for a missing value, told by their distance from the rest."""
 
 from collections import Counter
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -19,6 +20,7 @@ _CODES = frozenset([-1.0, *_DIGITS, *(-code for code in _DIGITS)])
 # A value this often at the very edge is no chance outlier.
 _REPEATED = 3
 _FEWEST_ROWS = 20
+_FEWEST_HELD = 5
 _CACHED_CELLS = 1 << 16
 
 
@@ -26,26 +28,29 @@ _CACHED_CELLS = 1 << 16
 class Extremes:
     """By column, the possible `codes` at either end and the range of what lies between. They add up.
 
-    In a column with a code, `between` has the other values, if they are few.
+    `codes` counts rows by column, code and environment. In a column with a code, `between` has the other
+    values, if they are few.
     """
 
     lows: Floats | float = np.inf
     highs: Floats | float = -np.inf
-    codes: Counter[tuple[int, float]] = field(default_factory=Counter)
+    codes: Counter[tuple[int, float, Hashable]] = field(default_factory=Counter)
     between: dict[int, FewValues] = field(default_factory=dict)
 
     @classmethod
     def of(cls, block: Block) -> "Extremes":
         """Those of complete rows."""
         lows, highs = _ranges(block.values)
-        codes: Counter[tuple[int, float]] = Counter()
+        codes: Counter[tuple[int, float, Hashable]] = Counter()
         between = {}
         for position, ends in enumerate(zip(lows.tolist(), highs.tolist(), strict=True)):
             if not _CODES.isdisjoint(ends) and block.names[position] not in block.labels:
-                column = block.values[:, position]
+                column, sites = block.values[:, position], block.environments
                 while found := _CODES.intersection(ends):
-                    is_code = column == (code := min(found))
-                    codes[position, code], column = int(is_code.sum()), column[~is_code]
+                    is_code = block.values[:, position] == (code := min(found))
+                    for label, rows in sites._replace(codes=sites.codes[is_code]).counts().items():
+                        codes[position, code, label] = rows
+                    column = column[column != code]
                     ends = column.min(initial=np.inf), column.max(initial=-np.inf)
                 (lows[position], highs[position]), between[position] = ends, FewValues.of(column)
         return cls(lows, highs, codes, between)
@@ -55,11 +60,20 @@ class Extremes:
         between = {p: add(self.between.get(p), other.between.get(p)) for p in self.between | other.between}
         return Extremes(*ranges, self.codes + other.codes, between)
 
-    def faults(self, names: list[str], rows: int) -> dict[str, Fault]:
-        """The columns with codes that lie far from their other values."""
-        faults = {}
-        for position in sorted({position for position, _ in self.codes}) if rows >= _FEWEST_ROWS else ():
-            counts = {code: count for (own, code), count in self.codes.items() if own == position}
+    def judge(
+        self, names: list[str], sizes: Mapping[Hashable, int], target: str | None
+    ) -> tuple[dict[str, Fault], dict[str, Fault]]:
+        """The columns with codes that lie far from their other values, in environments of these `sizes`.
+
+        Second come those whose codes fill every environment that has them, as an intervention's value does.
+        """
+        faults: dict[str, Fault] = {}
+        held: dict[str, Fault] = {}
+        for position in sorted(self.between) if sum(sizes.values()) >= _FEWEST_ROWS else ():
+            places = [(code, label, rows) for (p, code, label), rows in self.codes.items() if p == position]
+            counts: Counter[float] = Counter()
+            for code, _, rows in places:
+                counts[code] += rows
             low, high = np.asarray(self.lows)[position], np.asarray(self.highs)[position]
             # Answers are numbered 0, 1, 2, …, while doses of 0, 1, 3 and 9 skip numbers.
             is_numbered = bool((np.diff(sorted(self.between[position].values or (0, 0))) == 1).all())
@@ -72,7 +86,10 @@ class Extremes:
                     low, high = min(low, code), max(high, code)
             if set(far) - {7, 8}:
                 name, shown = names[position], [as_text(code) for code in far]
-                faults[name] = Fault(
+                fills = all(
+                    rows == sizes[label] >= _FEWEST_HELD for code, label, rows in places if code in far
+                )
+                (held if fills and name != target else faults)[name] = Fault(
                     f"has {' and '.join(shown)} in {sum(counts[code] for code in far):,} of its rows, "
                     f"far from the rest ({low:.4g} to {high:.4g}), like a code for a missing value",
                     (
@@ -80,7 +97,7 @@ class Extremes:
                         Remedy("If the values are real, use", "real", [name]),
                     ),
                 )
-        return faults
+        return faults, held
 
 
 def _is_far(code: float, count: int, low: float, high: float, is_numbered: bool) -> bool:
@@ -96,6 +113,8 @@ def _is_far(code: float, count: int, low: float, high: float, is_numbered: bool)
 
 def _ranges(values: Floats) -> tuple[Floats, Floats]:
     """Each column's least and greatest. NumPy is far faster down a few long rows than many short ones."""
+    if values.flags.f_contiguous:
+        return values.min(axis=0, initial=np.inf), values.max(axis=0, initial=-np.inf)
     width = values.shape[1]
     side_by_side = max(1024 // width, 1)
     step = side_by_side * max(_CACHED_CELLS // (side_by_side * width), 1)

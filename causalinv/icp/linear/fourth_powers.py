@@ -11,7 +11,7 @@ from causalinv.core.table import Rows, Table
 _BLOCK_CELLS = 1 << 15
 _PAIR_BLOCK = 1000
 # The table of products of pairs has width⁴ / 4 entries.
-_WIDEST_TABLE = 40
+WIDEST_TABLE = 40
 # What squaring and summing one residual costs, in multiplications of a matrix product.
 _SQUARING_COST = 20
 
@@ -22,7 +22,7 @@ class FourthPowers:
     Parameters
     ----------
     table
-        The rows.
+        The rows. Each counts as often as its side column "repeats" says, if there is one.
     centres
         What is subtracted from each environment's rows, shape (K, p).
     scales
@@ -32,12 +32,8 @@ class FourthPowers:
     """
 
     def __init__(self, table: Table, centres: Floats, scales: Floats, scatter: Floats) -> None:
-        self._table, self._centres = table, centres
-        # Not `whitening_basis`: a residual with long weights can lie along a direction that it takes for
-        # round-off, and `most_ratio` must hold there too.
-        spreads, axes = np.linalg.eigh(scatter)
-        lengths = np.sqrt(np.maximum(spreads, 1e-14 * table.moments.counts.sum()))
-        self._scales = scales
+        self._table, self._centres, self._scales = table, centres, scales
+        axes, lengths = principal_axes(scatter, table.moments.counts.sum())
         self._whiten, self._unwhiten = axes / lengths / scales[:, None], axes * lengths
         self._pair_products = np.empty((0, 0))
         self._sets_seen = 0
@@ -69,7 +65,7 @@ class FourthPowers:
         width = len(self._scales)
         pairs = width * (width + 1) // 2
         is_cheaper = pairs * (pairs + 4 * _SQUARING_COST) < sets * (width + _SQUARING_COST)
-        if not self._pair_products.size and width <= _WIDEST_TABLE and is_cheaper:
+        if not self._pair_products.size and width <= WIDEST_TABLE and is_cheaper:
             self._pair_products = self._table.sum_over_rows(
                 partial(_pair_products, self._centres, self._whiten)
             )
@@ -83,9 +79,21 @@ class FourthPowers:
         return change @ self._pair_products @ change.T
 
 
+def principal_axes(scatter: Floats, rows: float) -> tuple[Floats, Floats]:
+    """The axes of the scatter of so many standardised rows, and its length along each.
+
+    Not `whitening_basis`: a residual with long weights can lie along a direction that it takes for round-off,
+    and bounds on fourth powers must hold there too.
+    """
+    spreads, axes = np.linalg.eigh(scatter)
+    return axes, np.sqrt(np.maximum(spreads, 1e-14 * rows))
+
+
 def _blocks(centres: Floats, rows: Rows, size: int) -> Iterator[Floats]:
     for start in range(0, len(rows.codes), size):
-        yield rows.values[start : start + size] - centres[rows.codes[start : start + size]]
+        part = rows.take(slice(start, start + size))
+        block = part.values - centres[part.codes]
+        yield block * part.side["repeats"][:, None] ** 0.25 if "repeats" in part.side else block
 
 
 def _leverage_scatter(centres: Floats, whiten: Floats, rows: Rows) -> Floats:

@@ -12,6 +12,7 @@ from causalinv.icp.linear import kernels
 from causalinv.icp.linear.elimination import NORM, POOLED, SCATTERS, count_lanes, new_workspace
 from causalinv.icp.linear.fourth_powers import FourthPowers
 from causalinv.icp.linear.subtests import SUBTEST_SIZE, excess
+from causalinv.icp.linear.thinning import thinned
 
 
 class LinearSums:
@@ -108,7 +109,19 @@ class LinearSums:
     def centred_fourth_powers(self, centres: Floats, layer: int) -> FourthPowers:
         """For rows less their environment's `centres`, whose scatter is `layer`. The target comes last."""
         scatter = np.roll(self.layers[:, :, layer], -1, axis=(0, 1))
-        return FourthPowers(self.table, centres, np.roll(self.scales, -1), scatter)
+        return FourthPowers(self._tail_rows, centres, np.roll(self.scales, -1), scatter)
+
+    @cached_property
+    def overcount(self) -> float:
+        """The largest factor by which the rows behind the fourth powers overstate an environment's size."""
+        if self._tail_rows is self.table:
+            return 1.0
+        rows = self._tail_rows.rows()
+        return float(np.max(np.bincount(rows.codes, rows.side["repeats"], len(self.counts)) / self.counts))
+
+    @cached_property
+    def _tail_rows(self) -> Table:
+        return thinned(self.table)
 
     @cached_property
     def fourth_powers(self) -> FourthPowers:

@@ -39,6 +39,19 @@ def test_one_digit_beside_doses_or_measurements_is_a_value(study, read, mode, va
     assert "v" in read(study.assign(v=np.resize(values, 120))).variables
 
 
+def test_a_value_that_fills_a_whole_environment_is_an_intervention(study, read, mode):
+    held = study.assign(dose=study["dose"].mask(study["site"] == "None", 99))
+    for table in (read(held), frame_table(held, "Y", "site")):
+        assert table.moments.means[1, 0] == 99
+        assert "taken as an intervention" in table.notes[0]
+    assert not read(held, real="dose").notes
+    with pytest.raises(InputError, match="'dose' has 99 in 40"):
+        read(held, target="dose")
+    held.loc[100, "dose"] = 99
+    with pytest.raises(InputError, match="'dose' has 99 in 41"):
+        read(held)
+
+
 def test_small_whole_numbers_may_add_up_by_chance():
     rows = np.array([[2, -2], [1, 0], [-1, 1], [0, -1], [1, 0], [-1, 1], [2, -1], [0, -2]])
     assert (rows[1:].sum(axis=0) == rows[0]).all()

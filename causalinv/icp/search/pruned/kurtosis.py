@@ -102,7 +102,7 @@ class GammaBounds:
 
     def _gamma(self, kurtosis: float, limits: Limits) -> float:
         """The test's residuals also hold their environments' means, which `limits` keep small."""
-        between = limits.intercepts**2 * self.rows / self.counts.min()
+        between = limits.intercepts**2 * self.rows / self.counts.min() * self.sums.overcount
         return excess((max(kurtosis, 1) ** 0.25 + between**0.25) ** 4)
 
     @cached_property
