@@ -133,7 +133,7 @@ class Objective:
             gradients, hessians = self._derivatives(local, here, penalty)
             solved = map(_damped_step, gradients, hessians, damping[moving])
             steps, promised, damping[moving] = map(np.array, zip(*solved, strict=True))
-            trial = self.at(local, _turn(here.kernels, steps), here.risks)
+            trial = self.at(local, turn(here.kernels, steps), here.risks)
             gained = here.deviance - trial.deviance + penalty * (here.statistic - trial.statistic)
             points[moving[gained > 0]] = trial[gained > 0]
             damping[moving] *= np.where(gained > 0.7 * promised, 0.2, np.where(gained > 0.2 * promised, 1, 8))
@@ -248,7 +248,7 @@ def _damped_step(gradient: Floats, hessian: Floats, damping: float) -> tuple[Flo
     return np.zeros_like(gradient), 0.0, damping
 
 
-def _turn(kernels: Floats, steps: Floats) -> Floats:
+def turn(kernels: Floats, steps: Floats) -> Floats:
     turned = np.zeros_like(kernels)
     turned[:, 1:] = np.linalg.qr(kernels[:, 1:] - steps.reshape(len(steps), kernels.shape[2], -1).mT)[0]
     return turned

@@ -8,7 +8,7 @@ import numpy as np
 from causalinv._support.arrays import Floats
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.discriminants import hidden_change
-from causalinv.learners.solvers.irm.descent import complement
+from causalinv.learners.solvers.irm.descent import Objective, complement
 from causalinv.learners.solvers.irm.problem import EXACT_TOLERANCE
 from causalinv.learners.solvers.irm.ranks import Outcome, Search
 from causalinv.learners.solvers.irm.uncertainty import weight_errors
@@ -63,7 +63,12 @@ def report(risks: TableRisks, solution: Solution, search: Search | None) -> Line
     elif search and outcome and verdict == "invariant":
         # Whole columns are not turned, and nor is a Φ that another loss chose.
         is_fitted = solution.used is None and outcome.objective.loss is search.loss
-        covariance = weight_errors(search, solution.weights, solution.kernel, erm, is_fitted)
+        covariance = weight_errors(
+            Objective(search.loss, search.loss.counts),
+            solution.weights,
+            solution.kernel,
+            erm if is_fitted else None,
+        )
         covariance *= outcome.reference.scale
         stderr, slopes = risks.standard_errors(covariance, solution.used), slice(search.loss.outputs, None)
         if covariance.diagonal()[slopes].sum() > _VAGUE**2 * np.sum(solution.weights[slopes] ** 2):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from causalinv.core.risks import QuadraticRisks
-from causalinv.learners.solvers.irm.descent import Objective, _turn, complement
+from causalinv.learners.solvers.irm.descent import Objective, turn, complement
 from causalinv.learners.solvers.irm.expansion import Loss, for_outputs
 
 
@@ -19,7 +19,7 @@ def test_newtons_derivatives_match_finite_differences(outputs):
     direction = (generator.normal(size=(2, 3)) @ complement(kernel[0, 1:]).T).ravel()
 
     def settled(length):
-        points = objective.at(loss.at_zero, _turn(kernel, length * direction[None]))
+        points = objective.at(loss.at_zero, turn(kernel, length * direction[None]))
         for _ in range(10):
             points = objective.at(loss.at_zero, points.kernels, points.risks)
         return points
