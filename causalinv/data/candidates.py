@@ -1,6 +1,6 @@
 """Columns that restate something else, and so must never be named as causes."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -8,11 +8,12 @@ import numpy as np
 
 from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError, for_caller, option, quote, quote_all
+from causalinv.core.precision import RANK_TOLERANCE, pooled_scales
 from causalinv.core.table import Rows, Table
 from causalinv.data.screening.identifiers import ID_NAME
 
-# The share of a column's variance that a line through another may leave: if exact, and if rounded.
-_EXACT, _ROUNDED = 1e-10, 5e-3
+# The share of a rounded copy's variance that a line through its original may leave.
+_ROUNDED = 5e-3
 _SAMPLED_ROWS = 2000
 # With fewer rows, two measurements may agree to within their rounding by chance.
 _FEWEST_ROWS = 20
@@ -42,8 +43,29 @@ def causal_candidates(table: Table) -> Table:
 
 def check_target_copies(table: Table, *, only_identical: bool = False) -> None:
     """Refuse predictors that are the target again: in any units, or `only_identical` ones."""
-    if table.has_target and table.variables and not table.moments.is_population:
-        _refuse_target_copies(table, _copies(table, of_target=True, only_identical=only_identical))
+    if not table.has_target or not table.variables or table.moments.is_population:
+        return
+    copies, moments = _copies(table, of_target=True), table.moments
+    if only_identical:
+        sizes = np.vstack([moments.means, np.sqrt(moments.pooled.scatters[0].diagonal())])
+        is_same = np.isclose(sizes, sizes[:, -1:], 1e-9, 1e-12 * sizes[-1, -1]).all(axis=0)
+        copies = {name: copies[name] for name in copies if is_same[table.variables[name][0]]}
+    _refuse_target_copies(table, copies)
+
+
+def exact_copies(correlations: Floats, groups: Mapping[str, Sequence[int]]) -> dict[str, str]:
+    """Each variable whose columns are those of an earlier one in other units, and which one that is."""
+    is_twin = np.square(correlations) > 1 - RANK_TOLERANCE
+    np.fill_diagonal(is_twin, False)
+    copies: dict[str, str] = {}
+    owners: dict[int, str] = {}
+    for name, own in groups.items():
+        twins = [owners[c] for c in np.flatnonzero(is_twin[own[0]]).tolist() if c in owners] if own else []
+        if twins and len(own) == len(groups[twins[0]]) and is_twin[list(own)].any(axis=1).all():
+            copies[name] = twins[0]
+        else:
+            owners |= dict.fromkeys(own, name)
+    return copies
 
 
 def _refuse_target_copies(table: Table, copies: dict[str, str]) -> None:
@@ -62,37 +84,26 @@ def _advice(names: list[str]) -> str:
     return f"To keep a real variable, use {for_caller(python=f'read_table(…, {remedy})', command=remedy)}."
 
 
-def _copies(table: Table, *, of_target: bool = False, only_identical: bool = False) -> dict[str, str]:
-    """Each one-column predictor that repeats the target or an earlier one, and what it repeats."""
-    pooled = table.moments.pooled
-    scatter, spreads = pooled.scatters[0], np.sqrt(pooled.scatters[0].diagonal())
+def _copies(table: Table, *, of_target: bool = False) -> dict[str, str]:
+    """Each predictor that repeats the target or an earlier one, perhaps rounded, and what it repeats."""
+    pooled, scales = table.moments.pooled, pooled_scales(table.moments)
     has_one_column = table.has_target and (not table.target_is_label or len(table.target_levels or ()) == 2)
-    names = {len(scatter) - 1: table.target} if has_one_column else {}
-    originals = list(names)
-    names |= {columns[0]: name for name, columns in table.variables.items() if len(columns) == 1}
+    groups = ({table.target: (len(scales) - 1,)} if has_one_column else {}) | table.variables
+    correlations = pooled.covariances[0] / np.outer(scales, scales)
+    copies = exact_copies(correlations, groups) if pooled.counts[0] > 3 else {}
+    names = {own[0]: name for name, own in groups.items() if len(own) == 1}
     order = np.array(list(names), dtype=int)
-    firsts = np.array(originals, dtype=int) if of_target else order
-    with np.errstate(all="ignore"):
-        unexplained = 1 - (scatter[firsts][:, order] / spreads[firsts, None] / spreads[order]) ** 2
-    copies: dict[str, str] = {}
+    unexplained = 1 - correlations[order[: int(has_one_column)] if of_target else order][:, order] ** 2
     sample = None
-    for row, column in np.argwhere(np.triu(unexplained < (_EXACT if only_identical else _ROUNDED), 1)):
+    for row, column in np.argwhere(np.triu(unexplained < _ROUNDED, 1)):
         first, second = order[row], order[column]
         if names[first] in copies or names[second] in copies:
             continue
-        if only_identical:
-            means = table.moments.means
-            is_copy = np.allclose(
-                [*means[:, first], spreads[first]],
-                [*means[:, second], spreads[second]],
-                1e-9,
-                1e-12 * spreads[first],
-            )
-        elif unexplained[row, column] < _EXACT or not table.has_rows:
-            is_copy = unexplained[row, column] < 1e-6 and pooled.counts[0] > 3
-        else:
+        if table.has_rows:
             sample = _sample(table) if sample is None else sample
             is_copy = _differ_by_rounding(sample[:, first], sample[:, second])
+        else:
+            is_copy = unexplained[row, column] < 1e-6 and pooled.counts[0] > 3
         if is_copy:
             copies[names[second]] = names[first]
     return copies

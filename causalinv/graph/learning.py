@@ -8,6 +8,7 @@ import numpy as np
 from causalinv._support.errors import InputError, quote_all
 from causalinv._support.parameters import check_jobs
 from causalinv.core.neighbours import with_neighbours
+from causalinv.core.precision import RANK_TOLERANCE, sample_sizes
 from causalinv.core.table import Table
 from causalinv.core.units import DESIGN
 from causalinv.data.candidates import causal_candidates
@@ -15,7 +16,7 @@ from causalinv.data.screening.survival_pairs import survival_notes
 from causalinv.graph.result import LearnedGraph
 from causalinv.graph.score.glm import WorkingMoments
 from causalinv.graph.score.study_design import as_rate, design_effects
-from causalinv.graph.score.variables import SCREENED, Variables, prepare
+from causalinv.graph.score.variables import SCREENED, Usable, Variables, prepare, usable
 from causalinv.graph.search.candidates import forward_selection
 from causalinv.graph.search.confounding import without_confounded
 from causalinv.graph.search.knowledge import Knowledge
@@ -66,16 +67,13 @@ def learn_around(
     table = as_rate(with_neighbours(table))
     target, table, knowledge = table.target, table.without_target(), knowledge or Knowledge()
     knowledge.check(list(table.variables), table.moments.environments)
-    counts = [target] if is_count else []
-    data = prepare(table, counts, keep=target)
-    rivals, left_out = len(data.names), data.left_out
-    if rivals > min(_WHOLE_TABLE, most):
-        near = _neighbourhood(data, target, most) | {
-            name for edge in knowledge.required or () for name in edge
-        }
+    everything = usable(table, target)
+    if (rivals := len(everything.groups)) > min(_WHOLE_TABLE, most):
+        near = _neighbourhood(everything, sample_sizes(table.moments).sum(), target, most)
+        near |= {name for edge in knowledge.required or () for name in edge}
         table = table.derive(predictors=[name for name in table.variables if name in near])
-        data = prepare(table, counts, keep=target)
-        data = replace(data, left_out=left_out | data.left_out)
+    data = prepare(table, [target] if is_count else [], keep=target)
+    data.left_out.update(everything.left_out)
     return _learn(table, data, knowledge, rivals, n_jobs, target)
 
 
@@ -95,28 +93,33 @@ def _learn(
     return LearnedGraph(table, without_confounded(posterior))
 
 
-def _neighbourhood(data: Variables, target: str, most: int) -> set[str]:
+def _neighbourhood(everything: Usable, rows: float, target: str, most: int) -> set[str]:
     """Grow rings around the target: each is what forward selection picks to predict the last."""
-    owners = np.repeat(np.arange(len(data.names)), data.widths)
-    near = ring = [data.names.index(target)]
+    names, groups = list(everything.groups), list(everything.groups.values())
+    owners, kept = np.repeat(np.arange(len(names)), list(map(len, groups))), np.concatenate(groups)
+    variances = np.diag(everything.within)[kept]
+    sds = np.sqrt(variances + RANK_TOLERANCE / 10)
+    correlations = everything.within[np.ix_(kept, kept)] / np.outer(sds, sds)
+    near = ring = [names.index(target)]
     # By chance alone, about one variable in the table explains this much.
-    least = 2 * math.log(len(owners)) / data.rows.sum()
+    least = 2 * math.log(len(owners)) / rows
     for depth in range(3):
-        children = np.array(data.columns_of(ring))
+        children = np.concatenate([np.flatnonzero(owners == j) for j in ring])
         is_open = owners != owners[children, None]
         steps = _MOST_NEIGHBOURS if depth == 0 else 10
-        ranks = forward_selection(data.correlations, children, is_open, np.zeros_like(is_open), least, steps)
+        ranks = forward_selection(correlations, children, is_open, np.zeros_like(is_open), least, steps)
         merit = ranks.max(axis=0)
         if depth == 0:
             # A parent can drop out of the selection, if a child that it shares with the target cancels it.
-            strength = np.square(data.correlations[children]).max(axis=0).round(9)
+            strength = np.square(correlations[children]).max(axis=0).round(9)
             strongest = np.argsort(-strength, kind="stable")[: most // 4]
             merit[strongest] += strength[strongest] > least
-            merit[data.describes_environment[owners]] += 1e-3
+            # What is constant within each environment has no correlations to be picked by.
+            merit[np.bincount(owners, variances > RANK_TOLERANCE)[owners] == 0] += 1e-3
         ranked = owners[np.argsort(-merit, kind="stable")[: np.count_nonzero(merit)]].tolist()
         ring = [j for j in dict.fromkeys(ranked) if j not in near]
         ring = ring[: _MOST_NEIGHBOURS if depth == 0 else max(most - len(near), 0)]
         if not ring:
             break
         near = near + ring
-    return {data.names[j] for j in near}
+    return {names[j] for j in near}

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from causalinv._support.arrays import Bools, Floats, Ints
 from causalinv._support.errors import InputError, quote, quote_all
 from causalinv.core.precision import RANK_TOLERANCE, pooled_scales, sample_sizes
 from causalinv.core.table import Table
+from causalinv.data.candidates import exact_copies
 from causalinv.graph.score.mechanism import LINEAR, LOG, LOGISTIC, RANKED, SMALL_ENVIRONMENT
 
 _ROWS_TO_BE_HELD = 10
@@ -78,10 +80,28 @@ class Variables:
         return [column for j in variables for column in range(self.starts[j], self.starts[j + 1])]
 
 
-def prepare(table: Table, counts: Iterable[str] = (), keep: str | None = None) -> Variables:
-    """Standardise a table with no target. `counts` have a log-linear mean. `keep` is never left out."""
+class Usable(NamedTuple):
+    """The variables that say something of their own.
+
+    Attributes
+    ----------
+    groups
+        Their columns in the table, in an order that the data alone decide.
+    within
+        Over all of the table's standardised columns: the covariances within environments, pooled.
+    left_out
+        The other variables, each with the reason.
+    """
+
+    groups: dict[str, list[int]]
+    within: Floats
+    left_out: dict[str, str]
+
+
+def usable(table: Table, keep: str | None = None) -> Usable:
+    """Leave out what is constant or a copy, but never `keep`. The table has no target."""
     moments = table.moments
-    rows, scales, centres = sample_sizes(moments), pooled_scales(moments), moments.pooled.means[0].copy()
+    rows, scales = sample_sizes(moments), pooled_scales(moments)
     if rows.sum() < max(2 * len(rows), 5):
         raise InputError(
             f"A graph needs at least 5 rows, and 2 for each environment on average, but there are "
@@ -89,11 +109,24 @@ def prepare(table: Table, counts: Iterable[str] = (), keep: str | None = None) -
         )
     units = np.outer(scales, scales)
     within = np.tensordot(rows, moments.covariances, 1) / (rows.sum() - len(rows)) / units
-    groups, left_out = _usable(table, moments.pooled.covariances[0] / units, keep)
-
+    correlations = moments.pooled.covariances[0] / units
+    groups = {}
+    for name, listed in sorted(table.variables.items(), key=lambda item: (item[0] != keep, item[0])):
+        varying = [column for column in listed if correlations[column, column] > RANK_TOLERANCE]
+        groups[name] = varying or (list(listed) if name == keep else [])
+    left_out = {name: "constant" for name in groups if not groups[name]}
+    left_out |= {name: f"a copy of {quote(own)}" for name, own in exact_copies(correlations, groups).items()}
     # Sums of squared correlations depend on neither units nor order, so ties are broken the same way always.
     strengths = np.round(np.square(within).sum(axis=0), 7)
-    names = sorted(groups, key=lambda name: (-strengths[groups[name]].sum(), name))
+    names = sorted(groups.keys() - left_out, key=lambda name: (-strengths[groups[name]].sum(), name))
+    return Usable({name: groups[name] for name in names}, within, left_out)
+
+
+def prepare(table: Table, counts: Iterable[str] = (), keep: str | None = None) -> Variables:
+    """Standardise the `usable` variables of a table. `counts` have a log-linear mean."""
+    moments, (groups, within, left_out) = table.moments, usable(table, keep)
+    rows, scales, centres = sample_sizes(moments), pooled_scales(moments), moments.pooled.means[0].copy()
+    names = list(groups)
     kept = np.array([column for name in names for column in groups[name]], dtype=np.int64)
     spreads = np.round((np.diagonal(moments.covariances, axis1=1, axis2=2) / scales**2)[:, kept].sum(1), 7)
     order = np.lexsort([spreads, -rows])
@@ -158,29 +191,3 @@ def left_out_notes(left_out: Mapping[str, str]) -> list[str]:
         for reason, names in groups.items()
         if reason != SCREENED
     ]
-
-
-def _usable(
-    table: Table, correlations: Floats, keep: str | None
-) -> tuple[dict[str, list[int]], dict[str, str]]:
-    """The columns of the variables that say something of their own, and why each other one does not."""
-    groups: dict[str, list[int]] = {}
-    left_out: dict[str, str] = {}
-    owners: dict[int, str] = {}
-    is_twin = np.square(correlations) > 1 - RANK_TOLERANCE
-    np.fill_diagonal(is_twin, False)
-    varies = np.diag(correlations) > RANK_TOLERANCE
-    for name, listed in sorted(table.variables.items(), key=lambda item: (item[0] != keep, item[0])):
-        own = [column for column in listed if varies[column]]
-        twins = [owners[c] for c in np.flatnonzero(is_twin[own[0]]).tolist() if c in owners] if own else []
-        if name == keep and listed:
-            groups[name] = own or list(listed)
-            owners |= dict.fromkeys(own, name)
-        elif not own:
-            left_out[name] = "constant"
-        elif twins and is_twin[own].any(axis=1).all() and len(own) == len(groups[twins[0]]):
-            left_out[name] = f"a copy of {quote(twins[0])}"
-        else:
-            groups[name] = own
-            owners |= dict.fromkeys(own, name)
-    return groups, left_out
