@@ -146,6 +146,17 @@ def test_an_id_that_repeats_is_a_cluster(spelling, tmp_path):
     assert not ci.read_table(path, target="Y", environment="site", ignore="patient_id").side
 
 
+def test_dependent_rows_are_not_saved_as_moments(cli, tmp_path):
+    X, y, sites, side = drawn("unequal clusters")
+    frame = pd.DataFrame({"site": sites, "patient_id": side["clusters"], "X": X[:, 0], "Y": y})
+    frame.to_csv(path := tmp_path / "visits.csv", index=False)
+    command = "summarise", path, "--target", "Y", "--environment", "site", "-o", tmp_path / "saved.json"
+    assert "'patient_id' is an ID that repeats" in cli(*command).err
+    assert "apart are alike" in cli(*command, "--ignore", "patient_id").err
+    assert not command[-1].exists()
+    assert "Saved" in cli(*command, "--ignore", "patient_id", "--independent").out
+
+
 def test_a_panel_sorted_by_person_is_noticed_across_its_years():
     X, y, years, side = drawn("panel of 6 years")
     order = np.argsort(side["clusters"], kind="stable")

@@ -2,13 +2,16 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from causalinv._support.errors import InputError, quote
+from causalinv._support.errors import InputError, option, quote
 from causalinv.cli.data_options import DataOptions
 from causalinv.output.summary import printable
+
+if TYPE_CHECKING:
+    from causalinv.core.table import Table
 
 
 def summarise(
@@ -40,7 +43,7 @@ def summarise(
         raise InputError(f"Moments are saved as JSON, so the name {quote(output, 200)} must end in .json.")
     data.check_output(output, [".json"])
     table = data.read(needs_environments=label is None)
-    table.allow_side("A file of Moments")
+    _check_independent(table, data)
     if label is not None and (count := len(table.moments.environments)) > 1:
         raise InputError(f"--label names one environment, and the data have {count:,}.")
     table = table.without_target()
@@ -50,3 +53,22 @@ def summarise(
     moments.save(output, min_rows=min_rows)
     for line in (*table.notes, f"Saved {moments!r} to {output}."):
         print(printable(line))
+
+
+def _check_independent(table: "Table", data: DataOptions) -> None:
+    """Whoever reads Moments must take their rows as independent, and can no longer see if they were not."""
+    from causalinv.core.neighbours import with_neighbours
+
+    opening = "Moments cannot show that rows depend on each other, so tests on them would be wrong."
+    if "cluster" in table.side and data.cluster is None:
+        name = table.side["cluster"]
+        raise InputError(
+            f"{opening} Column {quote(name)} is an ID that repeats. Keep or average to one row for each, or "
+            f"if rows that share it are unrelated, use {option('ignore', [name])}."
+        )
+    table.allow_side("A file of Moments")
+    if reach := with_neighbours(table).reach:
+        raise InputError(
+            f"{opening} Here rows up to about {reach:,} apart are alike, as in a time series or repeated "
+            "measures. Average runs of rows, or to take them as independent, use --independent."
+        )
