@@ -13,7 +13,7 @@ from scipy.special import expit
 from causalinv.data import as_table
 from causalinv.icp.discovery import discover, invariance_pvalue
 
-_SEED = 31_000
+_SEED = 90_000
 
 
 def clusters(rng, sizes, share):
@@ -29,12 +29,12 @@ def clusters(rng, sizes, share):
     return np.repeat(range(3), [own.sum() for own in counts]), noise, {"clusters": ids}
 
 
-def series(rng, correlation, rows=400):
+def series(rng, correlation, rows=400, sites=3):
     def noise():
-        drawn = lfilter([np.sqrt(1 - correlation**2)], [1, -correlation], rng.normal(size=(3, rows + 50)))
+        drawn = lfilter([np.sqrt(1 - correlation**2)], [1, -correlation], rng.normal(size=(sites, rows + 50)))
         return drawn[:, 50:].ravel()
 
-    return np.repeat(range(3), rows), noise, {"time": np.tile(np.arange(rows), 3)}
+    return np.repeat(range(sites), rows), noise, {"time": np.tile(np.arange(rows), sites)}
 
 
 def panel(rng, years, correlation, people=150):
@@ -73,6 +73,7 @@ DESIGNS = {
     "AR 0.5": lambda rng: series(rng, 0.5),
     "AR 0.8": lambda rng: series(rng, 0.8),
     "AR 0.8, 100 rows": lambda rng: series(rng, 0.8, 100),
+    "AR 0.8, 30 sites of 20": lambda rng: series(rng, 0.8, 20, 30),
     "panel of 6 years": lambda rng: panel(rng, 6, 0.8),
     "panel of 30 years": lambda rng: panel(rng, 30, 0.8, 50),
     "survey weights": lambda rng: weighted(rng, lambda rng, e: rng.lognormal(0, 0.8, len(e))),
@@ -91,6 +92,26 @@ def draw(design, rng, family="continuous"):
         y = rng.random(len(x)) < expit(x + noise()) if family == "binary" else x + noise()
     z = y / y.std() + noise() + np.array([0, -1.5, 1.5])[sites % 3]
     return np.column_stack([x, z]), y, sites, side
+
+
+def draw_short_series(rng, sites, rows):
+    """As `draw`, with AR(0.8) noise, and with sites that rescale X: a shift is nothing to own intercepts."""
+    codes, noise, side = series(rng, 0.8, rows, sites)
+    x = noise() * (1 + codes % 3)
+    y = x + noise()
+    return np.column_stack([x, y + noise()]), y, codes, side
+
+
+def short_series(runs, sites, rows):
+    """How often {X} is rejected when the sites are the clusters: with the time, in order, and shuffled."""
+    found = np.zeros(3)
+    for run in range(runs):
+        X, y, codes, side = draw_short_series(rng := np.random.default_rng([_SEED, run]), sites, rows)
+        for k, (order, given) in enumerate([(..., side), (..., {}), (rng.permutation(len(y)), {})]):
+            table = as_table(X[order, :1], y[order], codes[order], clusters=codes[order], **given)
+            result = discover(table, own_intercepts=True, confirm=False, n_jobs=1)
+            found[k] += not result.obstacle and ("x0",) not in {*result.accepted_sets["set"]}
+    return found / runs
 
 
 def rates(design, runs, family="continuous", *, is_declared=True, seed=_SEED, **options):
@@ -123,7 +144,7 @@ def coin_toss(runs, *, is_declared):
 if __name__ == "__main__":
     runs, wanted = int(sys.argv[1]) if sys.argv[1:] else 400, sys.argv[2:]
     cases = [(name, "continuous", True, "robust") for name in DESIGNS]
-    cases += [(name, "continuous", False, "robust") for name in list(DESIGNS)[:11]]
+    cases += [(name, "continuous", False, "robust") for name in list(DESIGNS)[:12]]
     for name in ("unequal clusters", "AR 0.8", "survey weights"):
         cases += [(name, family, True, "robust") for family in ("binary", "count")]
         cases += [
@@ -136,6 +157,8 @@ if __name__ == "__main__":
         if not wanted or any(word in label for word in wanted):
             shares = rates(name, runs, family, is_declared=is_declared, test=test)
             print(f"{label:62}", *(f"{share:6.1%}" for share in shares), flush=True)
+    for shape in [(48, 7), (30, 20), (10, 60)] if not wanted or "short" in wanted else ():
+        print("Sites as clusters, {} × {}:".format(*shape), short_series(runs, *shape), flush=True)
     for is_declared in (True, False) if not wanted or "Wages" in wanted else ():
         shares = coin_toss(runs, is_declared=is_declared)
         print(f"Wages; {is_declared=}: a cause {shares[0]:.1%}, rejected {shares[1]:.1%}")

@@ -4,9 +4,9 @@ from .data.frames.binning import bin_environments as bin_environments
 from .data.reading import read_table as read_table
 from .graph.estimator import CausalGraph as CausalGraph
 from .graph.result import LearnedGraph as LearnedGraph
-from .graph.target import probable_causes as probable_causes
 from .icp.active import suggest_intervention as suggest_intervention
 from .icp.discovery import invariance_pvalue as invariance_pvalue
+from .icp.discovery import probable_causes as probable_causes
 from .icp.estimator import ICP as ICP
 from .icp.minimal_sets import minimal_invariant_sets as minimal_invariant_sets
 from .learners.compare.held_out import coefficient_path as coefficient_path

@@ -7,8 +7,7 @@ of a statistic as the units show it, over the variance that independent rows wou
 References
 ----------
 Rao and Scott (1981), The analysis of categorical data from complex sample surveys. Liang and Zeger (1986),
-Longitudinal data analysis using generalized linear models. Lazarus, Lewis, Stock and Watson (2018), HAR
-inference: recommendations for practice.
+Longitudinal data analysis using generalized linear models.
 """
 
 from dataclasses import replace
@@ -24,15 +23,16 @@ from causalinv.core.neighbours import reach_in_time
 from causalinv.core.precision import RANK_TOLERANCE
 from causalinv.core.rows import Rows
 from causalinv.core.table import Table
+from causalinv.core.waves import Waves
 
 # The roles of the side columns that `Units` allows for.
 DESIGN = ("cluster", "time", "weight")
 # There must be so many units, and so many more sums of one unit in one environment than environments.
 _FEWEST_UNITS, _FEWEST_SPARE = 5, 4
-# A wave must be long beside the reach of the dependence, or it shows too little variance.
-_WAVES_PER_REACH, _MOST_WAVES = 0.4, 30
 # Among so many environments, the same wave in each may be a recurring cycle.
 _ENVIRONMENTS_FOR_A_CYCLE = 10
+# Once a series' own level is taken out, even a random walk's waves fall short by no more than this factor.
+_MOST_WITHIN = 3.0
 # A test with more cells than this pools the units at random into so many, which are independent as well.
 _MOST_CELLS, _POOLS = 300_000, 400
 
@@ -62,25 +62,26 @@ class Units:
         The degrees of freedom of an estimate's variance.
     """
 
+    _most_shortfall = np.inf
+
     def __init__(self, rows: Rows, reach: int = 0, width: int = 1) -> None:
         """Rows up to `reach` apart are dependent, unless there are clusters. Tests have `width` scores."""
         codes, everyone = rows.codes, np.arange(len(rows.codes))
         self.weights, self._codes, self._width = rows.side.get("weight", np.ones(len(codes))), codes, width
         self._members = _adder(codes, everyone, self.weights, len(codes))
         self._masses = np.maximum(np.bincount(codes, self.weights), 1e-300)
-        self._is_series = "cluster" not in rows.side and reach > 0
-        self._cycles: Ints | None = None
+        is_series = "cluster" not in rows.side and reach > 0
+        self._waves = waves = Waves(codes, rows.side["time"], reach) if is_series else None
         # Row `_rows[i]` counts `_loads[i]` times in unit `_units[i]`.
-        if self._is_series:
-            self._units, self._rows, self._loads, numbers = _waves(codes, rows.side["time"], reach)
-            self._cycles = numbers if len(self._masses) >= _ENVIRONMENTS_FOR_A_CYCLE else None
+        if waves:
+            self._units, self._rows, self._loads = waves.units, waves.rows, waves.loads
             # Shocks that environments share cancel in a comparison, and add up in an estimate.
-            shared = numbers if _are_parallel(codes, rows.side["time"]) else self._units
+            shared = waves.numbers if waves.are_parallel else self._units
         else:
             self._units = shared = np.unique(rows.side.get("cluster", everyone), return_inverse=True)[1]
             self._rows, self._loads = everyone, np.ones(len(codes))
         self._sums = _adder(shared, self._rows, self._loads * self.weights[self._rows], len(codes))
-        self.freedom = max(self._sums.shape[0] - (not self._is_series), 1)
+        self.freedom = max(self._sums.shape[0] - (not self._waves), 1)
 
     @classmethod
     def of(cls, table: Table, order: Ints | None = None) -> Self | None:
@@ -93,12 +94,15 @@ class Units:
         elif "time" in table.side and "cluster" not in table.side:
             reach = reach_in_time(rows)
         units = cls(rows if order is None else rows.take(order), reach, len(table.moments.columns))
-        units._check(table)
+        if table.own_intercepts:
+            units._most_shortfall = _MOST_WITHIN
+        if not table.environments_are_clusters or "time" in table.side:
+            units._check(table)
         return units
 
     def covariance(self, scores: Floats, fitted: int = 0) -> Floats:
         """That of the weighted sum of the scores of a fit of `fitted` coefficients."""
-        sums, rows = self._sums @ scores, len(scores)
+        sums, rows = self._sums @ scores * np.sqrt(self.shortfall(scores)[0]), len(scores)
         spent = (rows - 1) / max(rows - fitted, 1) if fitted else 1.0
         return np.asarray(sums.T @ sums * (len(sums) / self.freedom * spent))
 
@@ -107,16 +111,23 @@ class Units:
         sizes = np.bincount(self._codes) / self._masses
         centred = scores - (self._members @ scores / self._masses[:, None])[self._codes]
         plain = (self.weights * sizes[self._codes]) @ np.square(centred)
-        if pooled and self._is_series:
+        if pooled and self._waves:
             found = np.square(self._sums @ (centred * sizes[self._codes, None])).sum(axis=0)
         else:
-            cells = self._cells(scores) * sizes[:, None]
+            scores = self._without_cycle(scores)
+            cells = self._cells(scores) * sizes[:, None] * np.sqrt(self.shortfall(scores)[0])
             found = np.square(cells.sum(axis=1, keepdims=True) if pooled else cells).sum(axis=(0, 1))
         return np.maximum(found / np.maximum(plain, 1e-300), 1.0)
 
+    def shortfall(self, scores: Floats) -> tuple[Floats, Floats]:
+        """See `Waves.shortfall`. Clusters have none."""
+        if self._waves is None:
+            return np.ones(1), np.zeros(1)
+        return self._waves.shortfall(scores, self._most_shortfall)
+
     def leverages(self, columns: Floats) -> Floats:
         """For each column, the share of the units' variance that fitting its slope would use up."""
-        effects, count = self.effects(columns, pooled=not self._is_series), self._layout[1].shape[0]
+        effects, count = self.effects(columns, pooled=not self._waves), self._layout[1].shape[0]
         return np.minimum(effects / len(columns), 1 / count)
 
     @property
@@ -125,10 +136,11 @@ class Units:
         return self._layout[3]
 
     def compare(
-        self, scores: Floats, slopes: Floats, spreads: Floats, intercepts: int, leverage: float = 0.0
+        self, scores: Floats, slopes: Floats, spreads: Floats, residuals: Floats, leverage: float = 0.0
     ) -> tuple[Comparison, Comparison]:
-        """Test that one fit suits all environments: in the first `intercepts` scores, and in the others.
+        """Test that one fit suits all environments: in the intercepts' scores, and in the slopes'.
 
+        The intercepts come first, one for each column of the fit's `residuals`.
         By environment, `slopes` are minus the derivatives of the weighted sums of scores, and `spreads` their
         covariances for independent rows. A part with nothing to compare has rank 0.
         """
@@ -136,16 +148,20 @@ class Units:
         is_kept = sizes > RANK_TOLERANCE * sizes[:, -1:]
         whiten = axes / np.sqrt(np.where(is_kept, sizes, np.inf))[:, None]
         # By environment: the sums themselves, and below them each unit's share in their error.
-        sums = np.concatenate([(self._members @ scores)[None], self._cells(scores)]).swapaxes(0, 1) @ whiten
+        steady, intercepts = self._without_cycle(scores), residuals.shape[1]
+        shortfall, doubt = (own.max() for own in self.shortfall(self._without_cycle(residuals)))
+        sums = np.concatenate([(self._members @ scores)[None], self._cells(steady) * np.sqrt(shortfall)])
+        sums = sums.swapaxes(0, 1) @ whiten
         moves = slopes @ whiten
         own, own_rank = _basis(moves[:, :intercepts])
         whole, whole_rank = _unexplained(sums, moves)
         rest, rest_rank = _unexplained(sums - sums @ own.mT @ own, (moves - moves @ own.mT @ own), moves)
         ranks = own_rank + rest_rank - whole_rank, int(is_kept.sum()) - own_rank - rest_rank
         left = max(1 - leverage, 1 / self.contrast_freedom)
-        return self._judge(whole - rest, ranks[0], left), self._judge(rest, ranks[1], left)
+        freedom = 1 / (1 / (self.contrast_freedom * left) + doubt**2 / 2)
+        return self._judge(whole - rest, ranks[0], left, freedom), self._judge(rest, ranks[1], left, freedom)
 
-    def _judge(self, sums: Floats, rank: int, left: float) -> Comparison:
+    def _judge(self, sums: Floats, rank: int, left: float, freedom: float) -> Comparison:
         units = sums[1:]
         lengths = np.vecdot(units, units)
         gram = units @ units.T if len(units) < units.shape[1] else units.T @ units
@@ -154,16 +170,19 @@ class Units:
         even = (lengths.sum() ** 2 - own) / max(np.vdot(gram, gram) - own, 1e-300)
         effect = lengths.sum() / max(rank, 1) / left
         numerator = np.clip(even, 1, rank) if effect > 0.5 else rank
-        return Comparison(sums[0] @ sums[0], rank, max(effect, 1.0), numerator, self.contrast_freedom * left)
+        return Comparison(sums[0] @ sums[0], rank, max(effect, 1.0), numerator, freedom)
+
+    def _without_cycle(self, scores: Floats) -> Floats:
+        """A cycle that every environment goes through, such as a day's, makes no difference between them."""
+        if self._waves is None or len(self._masses) < _ENVIRONMENTS_FOR_A_CYCLE:
+            return scores
+        cycles = _adder(self._waves.numbers, self._rows, self._loads, len(scores))
+        heights = (cycles @ scores) / cycles.power(2).sum(axis=1)[:, None]
+        return np.asarray((scores - cycles.T @ heights) / np.sqrt(1 - 1 / len(self._masses)))
 
     def _cells(self, scores: Floats) -> Floats:
         """By unit and environment, the weighted sum of scores, less its share of the environment's sum."""
         adder, shares, stretch, _ = self._layout
-        if self._cycles is not None:
-            # A cycle that every environment goes through, such as a day's, makes no difference between them.
-            cycles = _adder(self._cycles, self._rows, self._loads, len(scores))
-            waves = (cycles @ scores) / cycles.power(2).sum(axis=1)[:, None]
-            scores = (scores - cycles.T @ waves) / np.sqrt(1 - 1 / len(self._masses))
         sums = (adder @ scores).reshape(*shares.shape, -1) - shares[..., None] * (self._members @ scores)
         return np.asarray(sums * stretch[..., None])
 
@@ -183,7 +202,7 @@ class Units:
         variances = squares + masses**2
         says = variances / np.maximum(variances.sum(axis=0), 1e-300)
         says = says @ (1.001 - self._masses / self._masses.sum())
-        spare = 1.0 if self._is_series else 1 - environments / np.count_nonzero(squares)
+        spare = 1.0 if self._waves else 1 - environments / np.count_nonzero(squares)
         freedom = max(says.sum() ** 2 / (says @ says) * spare, 1.0)
         adder = _adder(cells, self._rows, loads, len(self._codes), count * environments)
         return adder, shares, 1 / np.sqrt(1 - np.maximum(shares, 0)), freedom
@@ -191,7 +210,7 @@ class Units:
     def _check(self, table: Table) -> None:
         environments, count = len(self._masses), int(self._units.max(initial=-1)) + 1
         cells = len(np.unique(self._units * environments + self._codes[self._rows]))
-        if self._is_series and "time" in table.side and cells < _FEWEST_SPARE:
+        if self._waves and "time" in table.side and cells < _FEWEST_SPARE:
             raise InputError(
                 f"The time {quote(table.side['time'])} takes too few values within the environments to show "
                 "how rows depend on each other. For a panel, name its people or firms as the clusters."
@@ -209,33 +228,6 @@ def _adder(groups: Ints, rows: Ints, loads: Floats, width: int, height: int | No
     from scipy.sparse import csr_array
 
     return csr_array((loads, (groups, rows)), shape=(height or groups.max(initial=0) + 1, width))
-
-
-def _waves(codes: Ints, times: Floats, reach: int) -> tuple[Ints, Ints, Floats, Ints]:
-    """Each environment's slowest cosines, as entries: their unit, their row, their load and their number.
-
-    A series' sum has about the variance of its sums against these, and they are nearly independent.
-    """
-    parts, count, fewest = [], 0, max(2, 6 // (int(codes.max()) + 1))
-    for rows in np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1]):
-        moments, steps = np.unique(times[rows], return_inverse=True)
-        waves = int(np.clip(_WAVES_PER_REACH * len(rows) / reach, fewest, _MOST_WAVES))
-        numbers = np.arange(min(waves, len(moments) - 1))
-        loads = np.cos(np.pi * (numbers[:, None] + 1) * (steps + 0.5) / len(moments))
-        loads /= np.sqrt(np.square(loads).sum(axis=1, keepdims=True) * len(numbers) / len(rows))
-        own = np.repeat(numbers, len(rows))
-        parts.append((count + own, np.tile(rows, len(numbers)), loads.ravel(), own))
-        count += len(numbers)
-    units, rows, loads, numbers = map(np.concatenate, zip(*parts, strict=True))
-    return units, rows, loads, numbers
-
-
-def _are_parallel(codes: Ints, times: Floats) -> bool:
-    """Whether some environment begins before another has ended."""
-    firsts, lasts = np.full(codes.max() + 1, np.inf), np.full(codes.max() + 1, -np.inf)
-    np.minimum.at(firsts, codes, times)
-    np.maximum.at(lasts, codes, times)
-    return bool((np.sort(firsts)[1:] < np.sort(lasts)[:-1]).any())
 
 
 def _basis(vectors: Floats, scale: float | None = None) -> tuple[Floats, int]:

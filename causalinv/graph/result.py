@@ -117,6 +117,13 @@ class LearnedGraph(Summarised):
             reached = reached | front
         return self.probabilities.columns[reached].tolist()
 
+    def fitted_with(self, source: str, target: str) -> list[str]:
+        """The regressors behind an effect: `source`, and the likeliest parents of `target` beside it."""
+        sets = [own for own, _ in self.parent_sets(target)]
+        # The probable parents are fitted together, so that none takes another's share.
+        sets.insert(0, tuple(name for name, chance in self.parents(target).items() if chance > 0.5))
+        return [*next((own for own in sets if source in own), (*sets[0], source))]
+
     def effects(self, source: str, target: str, alpha: float = 0.05) -> dict[str, tuple[float, float, float]]:
         """For each column of `source`, its effect on `target` if it is a parent, and an interval's two ends.
 
@@ -124,10 +131,7 @@ class LearnedGraph(Summarised):
         NaN for one with more levels.
         """
         data, parent, child = self._data, self._at(source), self._at(target)
-        sets = [own for own, _ in self.posterior.parent_sets(child)]
-        # The probable parents are fitted together, so that none takes another's share.
-        sets.insert(0, np.flatnonzero(self.posterior.probabilities[:, child] > 0.5).tolist())
-        parents = next((own for own in sets if parent in own), sorted([*sets[0], parent]))
+        parents = sorted(map(self._at, self.fitted_with(source, target)))
         inputs, own = data.columns_of(parents), data.columns_of([parent])
         if data.widths[child] > 1:
             return {data.columns[column]: (np.nan,) * 3 for column in own}

@@ -1,4 +1,4 @@
-"""What the user knows of the predictors' places around one target."""
+"""What the user knows of the predictors' places around one target, and of the environments' levels."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from causalinv._support.errors import InputError, check_choice, option, quote, quote_all
+from causalinv.core.neighbours import with_neighbours
 from causalinv.core.precision import RANK_TOLERANCE, pooled_scales
 from causalinv.core.ranks.target import rank_family
 from causalinv.core.rows import Rows
@@ -50,9 +51,11 @@ def _names(given: Any) -> tuple[str, ...]:
 
 
 def with_sites_as_clusters(table: Table) -> Table:
-    """For own intercepts: if each environment is one cluster, keep that for the effects' intervals alone.
+    """For own intercepts: if each environment is one cluster, as in a panel, use the order of its rows.
 
-    That is the usual model of a panel. No test of invariance could tell such a cluster from its environment.
+    No test could tell such a cluster's dependence from a change of mechanism. So tests use the time, or the
+    likeness of neighbouring rows, and the clusters serve the effects' intervals. Rows in no known order keep
+    their clusters, and `is_untestable`.
     """
     count = len(table.moments.environments)
     if "cluster" not in table.side or count < _FEWEST_SITES or rank_family(table):
@@ -61,16 +64,16 @@ def with_sites_as_clusters(table: Table) -> Table:
     clusters = np.unique(rows.side["cluster"], return_inverse=True)[1]
     if not clusters.max() + 1 == count == len(np.unique(clusters * count + rows.codes)):
         return table
-    note = (
-        "The clusters are the environments, so an effect's interval allows for its differing among them. The "
-        f"search cannot use such clusters: if rows in one depend on each other, give {option('time')} too."
-    )
-    return table.converted(
-        _without_clusters,
-        side={role: name for role, name in table.side.items() if role != "cluster"},
-        environments_are_clusters=True,
-        notes=(*table.notes, note),
-    )
+    note = "The clusters are the environments, so an effect's interval allows for its differing among them."
+    table = replace(table, environments_are_clusters=True, notes=(*table.notes, note))
+    side = {role: name for role, name in table.side.items() if role != "cluster"}
+    series = with_neighbours(table.converted(_without_clusters, side=side))
+    return series if series.reach or "time" in side else table
+
+
+def is_untestable(table: Table) -> bool:
+    """Whether each environment is one cluster of rows in no known order."""
+    return table.environments_are_clusters and "cluster" in table.side
 
 
 def _without_clusters(rows: Rows) -> Rows:

@@ -1,27 +1,21 @@
 """What a graph says of one target."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from causalinv.core.neighbours import with_neighbours
 from causalinv.core.precision import sample_sizes
 from causalinv.core.ranks.target import rank_family, with_normal_scores
 from causalinv.core.table import Table
-from causalinv.data import as_table
-from causalinv.data.candidates import causal_candidates
-from causalinv.data.coded_categories import with_codes_as_categories
-from causalinv.data.counts import looks_like_counts
-from causalinv.data.screening.survival_pairs import check_survival_pair
 from causalinv.graph.effects.rank_effects import RankRegression
 from causalinv.graph.effects.site_effects import SiteRegression
 from causalinv.graph.learning import learn_around
 from causalinv.graph.result import LearnedGraph
-from causalinv.graph.roles import KnownRoles, with_own_intercepts, with_sites_as_clusters
+from causalinv.graph.roles import KnownRoles, is_untestable
 
 # An effect is estimated for a variable that is at least this probably a cause.
 _ESTIMATED = 0.05
@@ -32,38 +26,6 @@ _MOST_DECLARED = 60
 _ROWS_PER_SLOPE = 10
 
 _Regression = SiteRegression | RankRegression
-
-
-def probable_causes(
-    X: Any,
-    y: Any,
-    environments: Any = None,
-    *,
-    before: Any = None,
-    after: Any = None,
-    adjust: Any = None,
-    own_intercepts: bool = False,
-    **side: Any,
-) -> pd.DataFrame:
-    """By predictor, its probability of being a direct cause of y, and its effect with a 95% interval.
-
-    This is the ``probable_causes_`` of `causalinv.ICP` without the search, so it is quick on wide tables and
-    takes a single environment too. The options are those of `causalinv.ICP` and of its `fit`. Counts
-    get a log-linear model, or a linear one if the environments then change them less.
-    """
-    table = as_table(X, y, environments, **side)
-    table = with_neighbours(with_sites_as_clusters(table) if own_intercepts is True else table)
-    check_survival_pair(table)
-    is_count = "exposure" in table.side
-    table = with_codes_as_categories(table, target_too=not is_count)
-    may_be_count = not (is_count or table.target_is_label or rank_family(table)) and looks_like_counts(table)
-    known = KnownRoles.of(table.variables, before, after, adjust)
-    screened = with_own_intercepts(causal_candidates(table), own_intercepts)
-    found = ProbableCauses(screened, list(table.variables), is_count, known=known)
-    if may_be_count:
-        both = replace(found, is_count=True), found
-        found = min(both, key=lambda one: round(one.graph.changes[one.target].sum()))
-    return found.frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,6 +95,8 @@ class ProbableCauses:
     @cached_property
     def heterogeneity(self) -> dict[str, float]:
         """By column of the plausible causes, the p-value of its effect being the same in all environments."""
+        if is_untestable(self.table):
+            return dict.fromkeys(self._within, np.nan)
         return {column: fit.heterogeneity(j) for column, (fit, j) in self._within.items()}
 
     @cached_property
@@ -204,8 +168,8 @@ class ProbableCauses:
 
     @property
     def covariates(self) -> list[str]:
-        """What the regression behind an effect usually holds: the likeliest causes, and any baseline."""
-        held = {*self.graph.parent_sets(self.target)[0][0], *self._baseline}
+        """What the regression behind an effect usually holds: the probable causes, and any baseline."""
+        held = {*self.causes, *self._baseline, *self.known.adjust}
         return [name for name in self.variables if name in held]
 
     @cached_property
@@ -213,7 +177,7 @@ class ProbableCauses:
         """The variables declared earlier, if the rows can bear them all, so that the data need not choose."""
         table, names = self.table, [name for name in self.known.before if name in self.table.variables]
         rows = float(sample_sizes(table.moments).sum())
-        if (values := table.moments.binary.get(self.target)) and self._family == "binary":
+        if (values := table.moments.binary.get(self.target)) and self.family == "binary":
             share = (table.moments.pooled.means[0, -1] - values[0]) / (values[1] - values[0])
             rows *= min(share, 1 - share)
         elif "event" in table.side:
@@ -234,15 +198,14 @@ class ProbableCauses:
         """By column: its regression within environments, beside the likeliest parents, and its place."""
         found: dict[str, tuple[_Regression, int]] = {}
         table, fitted = self.table, dict[tuple[int, ...], _Regression | None]()
-        sets = [own for own, _ in self.graph.parent_sets(self.target)]
         for name in self._estimated:
-            parents = {name, *self._baseline, *next((own for own in sets if name in own), sets[0])}
+            parents = {*self._baseline, *self.graph.fitted_with(name, self.target)}
             columns = tuple(sorted(column for parent in parents for column in table.variables[parent]))
             if columns not in fitted:
                 fitted[columns] = (
                     RankRegression(self._scored, columns)
                     if rank_family(table)
-                    else SiteRegression.of(table, columns, self._family)
+                    else SiteRegression.of(table, columns, self.family)
                 )
             if fit := fitted[columns]:
                 found |= {table.moments.columns[c]: (fit, columns.index(c)) for c in table.variables[name]}
@@ -253,7 +216,10 @@ class ProbableCauses:
         return with_normal_scores(self.table)
 
     @property
-    def _family(self) -> str:
+    def family(self) -> str:
+        """The model behind the effects."""
+        if ranked := rank_family(self.table):
+            return ranked
         if len(self.table.target_levels or ()) == 2 and not self.is_count:
             return "binary"
         return "count" if self.is_count else "multiclass" if self.table.target_is_label else "continuous"

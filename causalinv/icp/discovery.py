@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from causalinv._support.errors import InputError, check_choice, option, quote, quote_all
 from causalinv._support.parameters import check_jobs, check_whole
@@ -18,10 +19,11 @@ from causalinv.data.candidates import causal_candidates
 from causalinv.data.coded_categories import with_codes_as_categories
 from causalinv.data.screening.survival_pairs import check_survival_pair
 from causalinv.data.target_order import ordered_for
-from causalinv.graph.roles import KnownRoles, with_own_intercepts, with_sites_as_clusters
+from causalinv.graph.roles import KnownRoles, is_untestable, with_own_intercepts, with_sites_as_clusters
 from causalinv.graph.target import ProbableCauses
 from causalinv.icp.environments import comparable
-from causalinv.icp.invariance.choice import choose_test
+from causalinv.icp.invariance.base import InvarianceTest
+from causalinv.icp.invariance.choice import choose_test, recognise_family
 from causalinv.icp.restrictions import most_predictive, named_sets
 from causalinv.icp.result import Discovery
 from causalinv.icp.search.choice import DEFAULT_BUDGET, MAX_PRUNED_COLUMNS, SEARCHES, Search, Searched
@@ -64,11 +66,9 @@ def discover(
     if not table.variables:
         raise InputError("There is no predictor to search among.")
 
-    check_survival_pair(table)
-    table = comparable(_ordered(table, test, family, model))
-    whole = _with_dependence(with_sites_as_clusters(table) if own_intercepts is True else table, test)
-    if test in ("robust", "mean") and model is None:  # the others take the columns as they are given
-        whole = with_codes_as_categories(whole, target_too=family == "auto" and "exposure" not in whole.side)
+    # The tests that reproduce R's stay as they are, and a linear graph cannot judge a user's own model.
+    confirms = (model is None and test in ("robust", "mean")) if confirm == "auto" else bool(confirm)
+    whole = _prepared(comparable(table), own_intercepts, test, family, model)
     known = KnownRoles.of(whole.variables, before, after, adjust)
     screened = table = with_own_intercepts(causal_candidates(whole), own_intercepts)
     if known.after:
@@ -102,25 +102,18 @@ def discover(
         candidates=sets,
         forced=forced,
     )
-    # The tests that reproduce R's stay as they are, and a linear graph cannot judge a user's own model.
-    confirms = (model is None and test in ("robust", "mean")) if confirm == "auto" else bool(confirm)
-    chosen = choose_test(table, test, family, model)
-    probable = ProbableCauses(
-        screened, list(whole.variables), chosen.family == "count", float(alpha), n_jobs, known
-    )
-    is_too_wide = (
-        search == "auto" and not restrictions and len(table.moments.columns) - 1 > MAX_PRUNED_COLUMNS
-    )
-    if is_too_wide:
+    probable = ProbableCauses(screened, list(whole.variables), False, float(alpha), n_jobs, known)
+    probable, chosen = _with_link(probable, choose_test(table, test, family, model))
+    obstacle = _obstacle(table, is_free=search == "auto" and not restrictions)
+    if obstacle:
         everything = np.ones(len(names), dtype=bool)
         found = Searched(chosen, SearchRecord(table, plan.alpha), everything, ~everything, False)
     else:
         found = (_guided(plan, probable, names, confirms) if len(names) > _UNGUIDED else plan).run(chosen)
-    if found.test.family != chosen.family:
-        probable = replace(probable, is_count=found.test.family == "count")
+    if chosen.alternative and "continuous" in (found.test.family, probable.family):
         note = (
-            f"{quote(table.target)} looks like a count, but no set is invariant under a log-linear model, so "
-            f"the model is linear. For ratios of rates, use {option('family', 'count')}."
+            f"{quote(table.target)} looks like a count, but a linear model passes the test where a "
+            f"log-linear one does not. For ratios of rates throughout, use {option('family', 'count')}."
         )
         table = replace(table, notes=(*table.notes, note))
     return Discovery(
@@ -133,22 +126,52 @@ def discover(
         skipped=list(compress(names, found.skipped)),
         probable=probable,
         confirms=confirms,
-        is_too_wide=is_too_wide,
+        obstacle=obstacle,
         n_sets=plan.count_sets(len(names)),
         is_exhaustive=found.is_exhaustive,
         restrictions=tuple(restrictions),
     )
 
 
-def _with_dependence(table: Table, test: str | Callable[..., float]) -> Table:
-    """Look for dependence that was not declared, except for the tests that reproduce R's and a user's own."""
-    return with_neighbours(table) if test in ("robust", "mean") else replace(table, reach=0)
+def _prepared(
+    table: Table, own_intercepts: Any, test: object = "robust", family: str = "auto", model: Any = None
+) -> Table:
+    """Settle what kind of rows and columns these are. The tests that reproduce R's take them as given."""
+    check_survival_pair(table)
+    is_ours = test in ("robust", "mean")
+    # Unasked, the other tests take an ordered target's labels as classes.
+    table = ordered_for(table, family if (is_ours and model is None) or family != "auto" else "multiclass")
+    table = table if is_ours else replace(table, reach=0)
+    table = with_neighbours(with_sites_as_clusters(table) if own_intercepts else table)
+    if not is_ours or model is not None:
+        return table
+    return with_codes_as_categories(table, target_too=family == "auto" and "exposure" not in table.side)
 
 
-def _ordered(table: Table, test: object, family: str, model: Any) -> Table:
-    """Only the default test uses the order of a target's labels. Unasked, the others take them as classes."""
-    is_default = test in ("robust", "mean") and model is None
-    return ordered_for(table, family if is_default or family != "auto" else "multiclass")
+def _with_link(probable: ProbableCauses, test: InvarianceTest) -> tuple[ProbableCauses, InvarianceTest]:
+    """Both on one scale. A count is log-linear, unless its likeliest causes are invariant only if linear."""
+
+    def passes(graph: ProbableCauses, own: InvarianceTest) -> bool:
+        likeliest, held = graph.graph.parent_sets(graph.target)[0][0], own.table.variables
+        return own([column for name in likeliest for column in held.get(name, ())]).pvalue > probable.alpha
+
+    usual, other = replace(probable, is_count=test.family == "count"), test.alternative
+    if other is None or passes(usual, test) or not passes(probable, other):
+        return usual, test
+    other.alternative, test.alternative = test, None
+    return probable, other
+
+
+def _obstacle(table: Table, *, is_free: bool = False) -> str:
+    """Why nothing can be tested, if so. `is_free` says that the user did not narrow or choose the search."""
+    if is_untestable(table):
+        return (
+            "Invariance cannot be tested: each environment is one cluster, whose rows are in no known order, "
+            f"so their dependence would pass for a change of mechanism. Give their {option('time')}."
+        )
+    if is_free and len(table.moments.columns) - 1 > MAX_PRUNED_COLUMNS:
+        return f"The search takes at most {MAX_PRUNED_COLUMNS} predictor columns, and was not run."
+    return ""
 
 
 def _guided(plan: Search, probable: ProbableCauses, names: list[str], confirms: bool) -> Search:
@@ -175,7 +198,33 @@ def invariance_pvalue(
 
     X may have no columns. The options are those of `causalinv.ICP`, and `side` has those of its `fit`.
     """
-    table = _ordered(as_table(X, y, environments, **side), test, family, model)
-    table = with_own_intercepts(_with_dependence(comparable(table), test), own_intercepts)
+    table = _prepared(comparable(as_table(X, y, environments, **side)), own_intercepts, test, family, model)
+    table = with_own_intercepts(table, own_intercepts)
+    if obstacle := _obstacle(table):
+        raise InputError(obstacle)
     chosen, columns = choose_test(table, test, family, model), range(len(table.moments.columns) - 1)
     return max(each(columns).pvalue for each in (chosen, chosen.alternative) if each is not None)
+
+
+def probable_causes(
+    X: Any,
+    y: Any,
+    environments: Any = None,
+    *,
+    before: Any = None,
+    after: Any = None,
+    adjust: Any = None,
+    own_intercepts: bool = False,
+    **side: Any,
+) -> pd.DataFrame:
+    """By predictor, its probability of being a direct cause of y, and its effect with a 95% interval.
+
+    This is the ``probable_causes_`` of `causalinv.ICP` without the search, so it is quick on wide tables and
+    takes a single environment too. The options are those of `causalinv.ICP` and of its `fit`.
+    """
+    whole = _prepared(as_table(X, y, environments, **side), own_intercepts)
+    known = KnownRoles.of(whole.variables, before, after, adjust)
+    table = with_own_intercepts(causal_candidates(whole), own_intercepts)
+    probable = ProbableCauses(table, list(whole.variables), known=known)
+    is_count = not table.target_is_label and recognise_family(table) == "count"
+    return (_with_link(probable, choose_test(table))[0] if is_count else probable).frame

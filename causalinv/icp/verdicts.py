@@ -30,8 +30,8 @@ class Verdicts:
         Those that it did not try to prove, since the graph disputes them.
     probable, confirms
         What the graph says of the target, and whether a cause needs its support.
-    is_too_wide
-        Whether there were too many predictors to search at all.
+    obstacle
+        If the search was not run, why not.
     n_sets
         How many sets the answer covers.
     is_exhaustive
@@ -50,7 +50,7 @@ class Verdicts:
     skipped: list[str]
     probable: ProbableCauses
     confirms: bool
-    is_too_wide: bool
+    obstacle: str
     n_sets: int
     is_exhaustive: bool
     restrictions: tuple[str, ...]

@@ -6,7 +6,6 @@ from typing import Any
 
 from causalinv._support.errors import option
 from causalinv.graph.wording import drift_notes
-from causalinv.icp.search.choice import MAX_PRUNED_COLUMNS
 from causalinv.icp.verdicts import Verdicts
 from causalinv.output.summary import (
     Grid,
@@ -111,16 +110,16 @@ def by_interest(found: Verdicts) -> list[str]:
     return sorted(found.variables, key=lambda v: (v not in found.causes, v not in notable, -chances[v]))
 
 
-def effect_scale(found: Verdicts) -> str:
-    """What an effect is a change in."""
-    target, levels = found.table.target, found.table.target_levels or ()
-    if found.test.family == "binary":
-        return f"the log odds that {target} is {format_cell(levels[-1])}"
-    if found.test.family == "ordinal":
-        order = [format_cell(level) for level in found.table.target_order or ()]
+def effect_scale(found: Verdicts, family: str | None = None) -> str:
+    """What an effect is a change in: one of the probable causes, or else one under this `family`."""
+    table, family = found.table, family or found.probable.family
+    if family == "binary" and table.target_levels:
+        return f"the log odds that {table.target} is {format_cell(table.target_levels[-1])}"
+    if family == "ordinal":
+        order = [format_cell(level) for level in table.target_order or ()]
         shown = " < ".join(order if len(order) <= _SHOWN_SETS else [*order[:2], "…", order[-1]])
-        return f"the cumulative log odds of a higher {target} ({shown})"
-    return _SCALES.get(found.test.family, "{}").format(target)
+        return f"the cumulative log odds of a higher {table.target} ({shown})"
+    return _SCALES.get(family, "{}").format(table.target)
 
 
 def _variables(found: Verdicts) -> list[str | Grid]:
@@ -178,8 +177,8 @@ def _effects(found: Verdicts, name: str) -> dict[str, tuple[float, ...]]:
 
 def _outcome(found: Verdicts) -> str:
     target = found.table.target
-    if found.is_too_wide:
-        return f"Undecided: the search takes at most {MAX_PRUNED_COLUMNS} predictor columns, and was not run."
+    if found.obstacle:
+        return f"Undecided. {found.obstacle}"
     least = "smallest" if found.record.forced.any() else "empty"
     further = "further " * (found.table.own_intercepts or least == "smallest")
     return {
@@ -220,7 +219,7 @@ def _caveats(found: Verdicts) -> list[str]:
             "the search could not prove that there is none. More rows, fewer predictors or a larger "
             f"{option('budget')} may settle them."
         )
-    elif found.undecided and not found.is_too_wide:
+    elif found.undecided and not found.obstacle:
         caveats.append(
             "It found no accepted set, but could not prove that there is none, so the model may be wrong. "
             f"A larger {option('budget')}, or fewer predictors, may settle it."
@@ -246,7 +245,8 @@ def _causes(found: Verdicts) -> list[str | Grid]:
     ]
     legend = "The p-value is for the hypothesis that the variable is not a direct cause."
     if (width := 2 if found.conf_int["low"].isna().all() else 4) > 2:
-        legend += " This interval covers its effect whichever accepted set is the true one."
+        scale = effect_scale(found, found.test.family)
+        legend += f" This interval covers its effect on {scale} whichever accepted set is the true one."
     if not found.is_exhaustive:
         legend += (
             " These are safe bounds: the exact p-values are no larger, and the exact intervals no wider."
@@ -261,14 +261,12 @@ def _method(found: Verdicts) -> str:
     moments, predictors = found.table.moments, len(found.table.variables)
     size = sample_size(moments.counts.sum(), len(moments.environments), is_population=moments.is_population)
     own = " with an intercept for each environment" * found.table.own_intercepts
-    search = f" The 2^{predictors - found.record.forced.sum()} sets were searched by branch and bound." * (
-        not found.is_too_wide
-    )
+    search = f" The 2^{predictors - found.record.forced.sum()} sets were searched by branch and bound."
     if found.is_exhaustive:
         search = f" Sets tested: {found.n_sets:,}; accepted: {found.n_accepted:,}."
     return (
         f"Method: {found.test.description}{own}, at α = {found.alpha:g}, on {size}. "
-        f"Predictors: {predictors:,}.{search}"
+        f"Predictors: {predictors:,}.{search * (not found.obstacle)}"
     )
 
 

@@ -49,6 +49,15 @@ class _GlmRows(NamedTuple):
         values = (values - np.repeat(means, np.diff(self.bounds), axis=1)) * np.sqrt(weights)
         return means.T, np.array([part @ part.T for part in np.split(values, starts[1:], axis=1)])
 
+    def moved(self, means: Floats, slopes: Floats) -> tuple[Self, Floats]:
+        """After that step, to each environment's `slopes`. Second, how far each environment had to go."""
+        sizes, levels = np.diff(self.bounds), means[:, -1] - np.vecdot(means[:, :-1], slopes)
+        aims = np.repeat(levels, sizes) + np.sum(np.repeat(slopes.T, sizes, axis=1) * self.design, axis=0)
+        longest = np.maximum.reduceat(np.abs(aims - self.scores), self.bounds[:-1])
+        # Far from the answer, Newton's method overshoots.
+        damping = 1 if self.family == "continuous" else np.repeat(np.maximum(longest / 3, 1), sizes)
+        return self._replace(scores=self.scores + (aims - self.scores) / damping), longest
+
 
 class _Fit(NamedTuple):
     """Slopes, their variances per unit of noise (NaN if undetermined), and what the residuals hold."""
@@ -74,8 +83,8 @@ class SiteRegression:
     sandwich
         For dependent or weighted rows: the common fit, with the variances that its independent units show.
         They are NaN for a column that the dependence does not concern.
-    between
-        The same with the environments as the units, if they are the clusters.
+    contrasts
+        The same, with the variances by which environments are compared.
     """
 
     scatters: Floats
@@ -83,18 +92,17 @@ class SiteRegression:
     rows: float
     glm: _GlmRows | None = None
     sandwich: _Fit | None = None
-    between: _Fit | None = None
+    contrasts: _Fit | None = None
 
     @classmethod
     def of(cls, table: Table, columns: Sequence[int], family: str) -> Self | None:
         """None if this family has no single slope, or needs rows that are not at hand."""
         moments, chosen, is_count = table.moments, [*columns, -1], family == "count"
         scales, sizes = pooled_scales(moments)[chosen], sample_sizes(moments)
-        has_design = table.has_design or table.environments_are_clusters
-        if family == "continuous" and not (has_design and table.has_rows):
+        if family == "continuous" and not (table.has_design and table.has_rows):
             scatters = moments.covariances[:, chosen][:, :, chosen] * sizes[:, None, None]
             return cls(scatters / np.outer(scales, scales), scales[-1] / scales[:-1], sizes.sum())
-        is_too_large = sizes.sum() * len(moments.columns) > _MOST_CELLS and not has_design
+        is_too_large = sizes.sum() * len(moments.columns) > _MOST_CELLS and not table.has_design
         if family not in ("continuous", "binary", "count") or not table.has_rows or is_too_large:
             return None
         rows = table.rows()
@@ -111,7 +119,7 @@ class SiteRegression:
         )
         scores = np.log(means) if is_count else logit(np.minimum(means, 1 - 1e-12))
         glm = _GlmRows(design, outcomes, scores, bounds, family)
-        if has_design or "exposure" in table.side:
+        if table.has_design or "exposure" in table.side:
             return cls._for_design(table, order, glm, 1 / scales[:-1])
         return cls(glm.working()[1], 1 / scales[:-1], sizes.sum(), glm)
 
@@ -124,39 +132,36 @@ class SiteRegression:
         glm = glm._replace(outcomes=glm.outcomes / exposure, weights=weights * exposure)
         glm = glm._replace(scores=glm.scores - np.log(exposure))
         for _ in range(4 * _MOST_STEPS):
-            means, scatters = glm.working()
+            (means, scatters), before = glm.working(), glm.scores
             fit = cls(scatters, units, len(ones))._solve(scatters.sum(axis=0))
-            centred = glm.design.T - means[rows.codes, :-1]
-            step = means[rows.codes, -1] + centred @ fit.slopes - glm.scores
-            glm = glm._replace(scores=glm.scores + (step if glm.family == "continuous" else step.clip(-3, 3)))
-            if np.abs(step * glm.fitted()[1]).max() < 1e-9:
+            glm = glm.moved(means, np.tile(fit.slopes, (len(means), 1)))[0]
+            if np.abs((glm.scores - before) * glm.fitted()[1]).max() < 1e-9:
                 break
-        levers = centred @ pseudo_inverse(scatters.sum(axis=0)[:-1, :-1])
-        influences = levers * ((glm.outcomes - glm.fitted()[0]) * exposure)[:, None]
+        levers = (glm.design.T - means[rows.codes, :-1]) @ pseudo_inverse(scatters.sum(axis=0)[:-1, :-1])
+        residuals = ((glm.outcomes - glm.fitted()[0]) * exposure)[:, None]
 
         def shown_by(independent: Units) -> _Fit:
-            variances = np.diag(independent.covariance(influences, len(ones) - round(fit.freedom)))
+            variances = np.diag(independent.covariance(levers * residuals, len(ones) - round(fit.freedom)))
             return fit._replace(variances=variances + 0 * fit.variances, freedom=independent.freedom)
 
-        sandwich = between = None
-        if (independent := Units.of(table, order)) is not None:
+        sandwich = contrasts = None
+        if (independent := Units.of(replace(table, own_intercepts=True), order)) is not None:
             sandwich = shown_by(independent)
             if not table.side.keys() & DESIGN:
                 sandwich.variances[_is_shuffled(levers, independent)] = np.nan
+            contrasts = sandwich._replace(variances=sandwich.variances * independent.shortfall(residuals)[0])
         if table.environments_are_clusters:
-            between = shown_by(Units(replace(rows, side={**rows.side, "cluster": rows.codes.astype(float)})))
+            sandwich = shown_by(Units(replace(rows, side={**rows.side, "cluster": rows.codes.astype(float)})))
         # An environment's own slope is no surer for its rows' weighing more than those of the others.
         glm = glm._replace(weights=glm.weights * np.repeat(sizes / np.bincount(rows.codes, weights), sizes))
-        return cls(
-            glm.working()[1], units, len(ones), None if glm.family == "continuous" else glm, sandwich, between
-        )
+        kept = None if glm.family == "continuous" else glm
+        return cls(glm.working()[1], units, len(ones), kept, sandwich, contrasts)
 
     def common(self, j: int, alpha: float) -> tuple[float, float, float]:
         """The slope, and the two ends of its interval."""
         fit = self._solve(self.scatters.sum(axis=0))
-        shown = self.between or self.sandwich
-        fit = fit if shown is None else fit._replace(slopes=shown.slopes)
-        effect, low, high = replace(self, sandwich=shown)._intervals(fit, j, alpha)[j] * self.units[j]
+        fit = fit if self.sandwich is None else fit._replace(slopes=self.sandwich.slopes)
+        effect, low, high = self._intervals(fit, j, alpha, self.sandwich)[j]
         return float(effect), float(low), float(high)
 
     def heterogeneity(self, j: int) -> float:
@@ -164,7 +169,8 @@ class SiteRegression:
         common, own = self._solve(self.scatters.sum(axis=0)), self._separate(self.scatters, j)[0]
         if (added := common.freedom - own.freedom) <= 0 or own.freedom <= 0 or np.isnan(common.variances[j]):
             return np.nan
-        noise, freedom = self._noise(own, j)
+        noise, freedom = self._noise(own, j, self.contrasts)
+        noise = max(noise, self._noise(own, j, None)[0])
         return float(fdtrc(added, freedom, max(common.rss - own.rss, 0) / added / noise))
 
     def by_environment(self, j: int, alpha: float) -> Floats:
@@ -175,24 +181,13 @@ class SiteRegression:
                 break
             (means, scatters), before = glm.working(), fit.slopes
             fit, others = self._separate(scatters, j)
-            slopes, sizes = (
-                np.insert(np.tile(others, (len(means), 1)), j, fit.slopes, axis=1),
-                np.diff(glm.bounds),
-            )
-            levels = means[:, -1] - np.sum(means[:, :-1] * slopes, axis=1)
-            step = (
-                np.repeat(levels, sizes)
-                + np.sum(np.repeat(slopes.T, sizes, axis=1) * glm.design, axis=0)
-                - glm.scores
-            )
-            # Far from the answer, Newton's method overshoots.
-            longest = np.maximum.reduceat(np.abs(step), glm.bounds[:-1])
-            glm = glm._replace(scores=glm.scores + step / np.repeat(np.maximum(longest / 3, 1), sizes))
+            slopes = np.insert(np.tile(others, (len(means), 1)), j, fit.slopes, axis=1)
+            glm, longest = glm.moved(means, slopes)
             if (longest[np.isfinite(fit.variances)] < 1e-4).all():
                 break
         else:  # a slope that is still moving is on its way to infinity, as when one arm has no events
             fit.variances[np.abs(fit.slopes - before) > 0.01] = np.nan
-        return self._intervals(fit, j, alpha) * self.units[j]
+        return self._intervals(fit, j, alpha, self.contrasts)
 
     def _solve(self, scatter: Floats, spent: int = 0) -> _Fit:
         gram, crosses = scatter[:-1, :-1], scatter[:-1, -1]
@@ -219,19 +214,18 @@ class SiteRegression:
         slopes = links[:, -1] - levers @ rest.slopes
         return rest._replace(slopes=slopes, variances=np.where(varies, variances, np.nan)), rest.slopes
 
-    def _noise(self, fit: _Fit, j: int) -> tuple[float, float]:
+    def _noise(self, fit: _Fit, j: int, shown: _Fit | None) -> tuple[float, float]:
         """Its variance and degrees of freedom. Counts may vary more than Poisson's law allows."""
-        if self.sandwich is not None and not np.isnan(self.sandwich.variances[j]):
-            plain = self._solve(self.scatters.sum(axis=0)).variances[j]
-            return self.sandwich.variances[j] / plain, self.sandwich.freedom
+        if shown is not None and not np.isnan(shown.variances[j]):
+            return shown.variances[j] / self._solve(self.scatters.sum(axis=0)).variances[j], shown.freedom
         if self.glm is not None and not self.glm.is_count:
             return 1.0, 1e9
         return max(fit.rss / max(fit.freedom, 1), RANK_TOLERANCE if self.glm is None else 1.0), fit.freedom
 
-    def _intervals(self, fit: _Fit, j: int, alpha: float) -> Floats:
-        noise, freedom = self._noise(fit, j)
+    def _intervals(self, fit: _Fit, j: int, alpha: float, shown: _Fit | None) -> Floats:
+        noise, freedom = self._noise(fit, j, shown)
         reach = stdtrit(freedom, 1 - alpha / 2) * np.sqrt(fit.variances * noise)
-        return fit.slopes[:, None] + np.outer(reach, [0, -1, 1])
+        return (fit.slopes[:, None] + np.outer(reach, [0, -1, 1])) * self.units[j]
 
 
 def _is_shuffled(columns: Floats, independent: Units) -> Bools:

@@ -112,7 +112,7 @@ class DependentTest(InvarianceTest):
     def _parts(self, chosen: Ints, fit: Regression) -> list[Comparison]:
         design, residuals, units = self._design[:, chosen], self._targets - fit.means, self._units
         leverage, sums = self._leverages[chosen].sum(), self._sums(design, fit.means, residuals)
-        parts = list(units.compare(row_scores(design, residuals), *sums, residuals.shape[1], leverage))
+        parts = list(units.compare(row_scores(design, residuals), *sums, residuals, leverage))
         parts = parts[self.table.own_intercepts :]
         if self.compares_variances:
             squares = residuals**2 / max(np.average(residuals[:, 0] ** 2, weights=units.weights), 1e-300)
@@ -121,7 +121,7 @@ class DependentTest(InvarianceTest):
                 np.bincount(self._codes, units.weights**p).astype(float)[:, None, None] for p in (1, 2)
             )
             spreads *= max(squares.var(), 0.5)
-            parts.append(units.compare(squares - squares.mean(), masses, spreads, 1, leverage)[0])
+            parts.append(units.compare(squares - squares.mean(), masses, spreads, residuals, leverage)[0])
         return [part for part in parts if part.rank > 0]
 
     def _sums(self, design: Floats, means: Floats, residuals: Floats) -> tuple[Floats, Floats]:

@@ -92,7 +92,9 @@ class RankTest(InvarianceTest):
         if self._units is None:
             return []
         by_row, slopes, spreads = self._sums(chosen, fit)
-        parts = self._units.compare(by_row.T, slopes, spreads, 1, self._leverages[chosen].sum())
+        parts = self._units.compare(
+            by_row.T, slopes, spreads, fit.residuals[:, None], self._leverages[chosen].sum()
+        )
         return [part for part in parts[self.table.own_intercepts :] if part.rank > 0]
 
     def _sums(self, chosen: Ints, fit: RankFit) -> tuple[Floats, Floats, Floats]:

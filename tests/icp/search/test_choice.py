@@ -27,6 +27,8 @@ def test_a_count_may_be_linear_or_log_linear_in_its_cause(link, slope, search):
     assert f"on a {link} " in icp.discovery_.test.description
     assert icp.conf_int_.loc["X", "low"] < slope < icp.conf_int_.loc["X", "high"]
     assert ci.invariance_pvalue(X[["X"]], y, e) > 0.05
+    pd.testing.assert_frame_equal(ci.probable_causes(X, y, e), icp.probable_causes_)
+    assert icp.probable_causes_.loc["X", "effect"] == pytest.approx(slope, rel=0.1)
 
 
 def test_a_named_family_has_no_alternative():
