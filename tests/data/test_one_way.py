@@ -102,9 +102,12 @@ def test_a_declared_category_stays_one(study, tmp_path, levels):
 )
 def test_environments_of_any_type_keep_their_labels(study, tmp_path, labels):
     study = study[["dose", "Y"]].assign(site=pd.Series(labels).repeat(40).array)
-    study.to_parquet(tmp_path / "data.parquet")
-    for source in (study, tmp_path / "data.parquet"):
-        assert ci.read_table(source, target="Y", environment="site").moments.environments == tuple(labels)
+    assert ci.read_table(study, target="Y", environment="site").moments.environments == tuple(labels)
+    try:
+        study.to_parquet(path := tmp_path / "data.parquet")
+    except ValueError:
+        pytest.skip("An older pyarrow cannot write UUIDs.")
+    assert ci.read_table(path, target="Y", environment="site").moments.environments == tuple(labels)
 
 
 def test_wide_integers_are_numbers_or_labels(study):
