@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from causalinv._support.arrays import Ints
+from causalinv._support.arrays import Floats, Ints
 from causalinv._support.errors import InputError, for_caller, quote, unknown
 from causalinv.core.encoding import Encoding, check_names, position_weights
 from causalinv.core.labels import positions_of
@@ -222,6 +222,11 @@ class Table:
     def sum_over_numbered_rows(self, summarise: Callable[[Rows, int], Total]) -> Total:
         """The same, for a function that is also told how many rows come before a chunk."""
         return summarise(self.rows(), 0)
+
+    def spaced_rows(self, about: int) -> Floats:
+        """The values of about so many rows, evenly spaced."""
+        stride = 1 + int(self.moments.counts.sum()) // about
+        return np.concatenate(self.sum_over_rows(lambda rows: [rows.values[::stride].copy()]))
 
     def over_first_rows(self, summarise: Callable[[Rows], Total]) -> Total | None:
         """`summarise` of the first chunk alone, or None if no row of it is left."""

@@ -41,9 +41,7 @@ class Bins:
             after = min(int(np.searchsorted(before, ideal)), len(before) - 1)
             nearest = after - int(ideal - before[after - 1] < before[after] - ideal)
             firsts.append(min(max(nearest, firsts[-1] + 1), len(distinct) - remaining + 1))
-        ends = [
-            position for first, stop in pairwise([*firsts, len(distinct)]) for position in (first, stop - 1)
-        ]
+        ends = [end for first, stop in pairwise([*firsts, len(distinct)]) for end in (first, stop - 1)]
         shown = _show(distinct[ends])
         names = [
             f"{number:0{len(str(count))}}: {low}" + ("" if low == high else f" to {high}")

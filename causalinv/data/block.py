@@ -47,19 +47,14 @@ class Block:
 
     @classmethod
     def from_columns(
-        cls,
-        names: Sequence[str],
-        columns: Sequence[Any],
-        environments: Labels,
-        place: Place,
-        by_column: bool = False,
+        cls, names: Sequence[str], columns: Sequence[Any], sites: Labels, place: Place, order: Any = "C"
     ) -> "Block":
         """Join numeric arrays, Labels and Faults. A matrix stands for as many names as it has columns.
 
-        To store them `by_column` is quicker, for a block that will only be summed, or joined to others.
+        The `order` "F", by column, is quicker for a block that will only be summed, or joined to others.
         """
         parts, labels, faults, position = [], {}, {}, 0
-        values = np.empty((len(environments.codes), len(names)), order="F" if by_column else "C")
+        values = np.empty((len(sites.codes), len(names)), order=order)
         for column in columns:
             if isinstance(column, Labels):
                 labels[names[position]] = column
@@ -73,7 +68,7 @@ class Block:
         for start in range(0, len(values) if parts else 0, step):
             rows = slice(start, start + step)
             np.concatenate([part[rows] for part in parts], axis=1, out=values[rows], casting="unsafe")
-        return cls(tuple(names), values, labels, faults, environments, place)
+        return cls(tuple(names), values, labels, faults, sites, place)
 
     @cached_property
     def sums(self) -> Floats:
@@ -111,7 +106,7 @@ class Block:
             positions = positions_of(labels.levels, known)[labels.codes]
             for row in np.flatnonzero(positions < 0)[:1]:
                 raise InputError(
-                    f"Column {quote(name)} has the new label {quote(labels.levels[labels.codes[row]])} in "
+                    f"Column {quote(name)} has the new label {quote(labels.cell(row))} in "
                     f"{self.place(row)}. The known labels are {quote_all(known)}."
                 )
             values[:, self.names.index(name)] = positions

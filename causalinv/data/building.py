@@ -62,9 +62,8 @@ class Layout:
             moments = Moments.from_rows(rows.values, rows.codes, self.encoding.columns, self.environments)
             squares = np.einsum("eii->i", moments.scatters) + moments.counts @ moments.means**2
         for column in np.flatnonzero(~(squares < _LARGEST_SQUARES))[:1]:
-            raise InputError(
-                f"Column {quote(moments.columns[column])} has values too large to square. Rescale it."
-            )
+            name = quote(moments.columns[column])
+            raise InputError(f"Column {name} has values too large to square. Rescale it.")
         return rows, replace(moments, levels=self.encoding.levels) if self.encoding.levels else moments
 
 
@@ -99,9 +98,8 @@ class Digest:
         else:
             moments = with_target_last(self.moments, Encoding(names[:-1], levels), target)
         steps = partial(complete_rows, options=self.options), layout.rows
-        return ChunkedTable(
-            chunks=chunks, steps=steps, **_fields(moments, self.inventory, layout, self.options)
-        )
+        fields = _fields(moments, self.inventory, layout, self.options)
+        return ChunkedTable(chunks=chunks, steps=steps, **fields)
 
 
 def build(read: Callable[[Lessons], Table]) -> Table:
@@ -124,21 +122,18 @@ def stream_table(stream: BlockStream, *, is_reread: bool = False) -> Table:
 
     If so, text is kept in a `Spool` on the second pass, or on this one if it is known that it `is_reread`.
     """
-    return build(
-        lambda learnt: _one_pass(replace(stream, lessons=learnt) if any(learnt) else stream, is_reread)
-    )
+    return build(lambda lessons: _one_pass(replace(stream, lessons=lessons), is_reread))
 
 
 def _one_pass(stream: BlockStream, is_reread: bool) -> Table:
     blocks, options = iter(stream), stream.options
-    is_held = all(sheet.is_held for sheet in stream.sheets)
     held: list[Block] = []
     cells = 0
     for block in blocks:
         held.append(block)
         cells += block.values.size
         most = HELD_CELLS // 100 if held[0].faults or block.faults else HELD_CELLS
-        if not is_held and (cells > most or stream.expected_cells > HELD_CELLS):
+        if not stream.is_held and (cells > most or stream.expected_cells > HELD_CELLS):
             # Each held block is let go as soon as it is counted.
             return _streamed(stream, chain((held.pop(0) for _ in range(len(held))), blocks), is_reread)
     inventory, complete = _count(held, options)

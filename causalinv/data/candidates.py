@@ -10,6 +10,7 @@ from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError, for_caller, option, quote, quote_all
 from causalinv.core.precision import RANK_TOLERANCE, pooled_scales
 from causalinv.core.table import Rows, Table
+from causalinv.data.options import real_option
 from causalinv.data.screening.identifiers import ID_NAME
 
 # The share of a rounded copy's variance that a line through its original may leave.
@@ -48,7 +49,7 @@ def check_target_copies(table: Table, *, only_identical: bool = False) -> None:
     copies, moments = _copies(table, of_target=True), table.moments
     if only_identical:
         sizes = np.vstack([moments.means, np.sqrt(moments.pooled.scatters[0].diagonal())])
-        is_same = np.isclose(sizes, sizes[:, -1:], 1e-9, 1e-12 * sizes[-1, -1]).all(axis=0)
+        is_same = np.asarray(np.isclose(sizes, sizes[:, -1:], 1e-9, 1e-12 * sizes[-1, -1]).all(axis=0))
         copies = {name: copies[name] for name in copies if is_same[table.variables[name][0]]}
     _refuse_target_copies(table, copies)
 
@@ -69,9 +70,8 @@ def exact_copies(correlations: Floats, groups: Mapping[str, Sequence[int]]) -> d
 
 
 def _refuse_target_copies(table: Table, copies: dict[str, str]) -> None:
-    if table.has_target and (
-        names := [name for name in copies if copies[name] == table.target and name not in table.vouched]
-    ):
+    copied = [name for name, original in copies.items() if table.has_target and original == table.target]
+    if names := [name for name in copied if name not in table.vouched]:
         how = for_caller(python="", command=f" with {option('ignore', names)}")
         raise InputError(
             f"The target {quote(table.target)} is also among the predictors as {quote_all(names)}, "
@@ -80,8 +80,7 @@ def _refuse_target_copies(table: Table, copies: dict[str, str]) -> None:
 
 
 def _advice(names: list[str]) -> str:
-    remedy = option("real", names)
-    return f"To keep a real variable, use {for_caller(python=f'read_table(…, {remedy})', command=remedy)}."
+    return f"To keep a real variable, use {real_option(names)}."
 
 
 def _copies(table: Table, *, of_target: bool = False) -> dict[str, str]:
@@ -100,18 +99,13 @@ def _copies(table: Table, *, of_target: bool = False) -> dict[str, str]:
         if names[first] in copies or names[second] in copies:
             continue
         if table.has_rows:
-            sample = _sample(table) if sample is None else sample
+            sample = table.spaced_rows(_SAMPLED_ROWS) if sample is None else sample
             is_copy = _differ_by_rounding(sample[:, first], sample[:, second])
         else:
             is_copy = unexplained[row, column] < 1e-6 and pooled.counts[0] > 3
         if is_copy:
             copies[names[second]] = names[first]
     return copies
-
-
-def _sample(table: Table) -> Floats:
-    stride = 1 + int(table.moments.counts.sum()) // _SAMPLED_ROWS
-    return np.concatenate(table.sum_over_rows(lambda rows: [rows.values[::stride].copy()]))
 
 
 def _differ_by_rounding(first: Floats, second: Floats) -> bool:
@@ -129,27 +123,21 @@ def _last_digit(values: Floats) -> float:
     """The unit to which values were rounded, and at least the precision of a float32."""
     least = 1e-7 * np.abs(values).max()
     steps = (10.0**power for power in range(3, -13, -1) if 10.0**power > least)
-    return next(
-        (step for step in steps if np.abs(values / step - np.rint(values / step)).max() < 1e-4), least
-    )
+    fitting = (step for step in steps if np.abs(values / step - np.rint(values / step)).max() < 1e-4)
+    return next(fitting, least)
 
 
 def _environment_numbers(table: Table) -> Iterator[tuple[str, str]]:
     """Columns with one value for each environment, unless there are enough of these to show a real trend."""
     moments, count = table.moments, len(table.moments.environments)
     varies = np.einsum("eii->i", moments.scatters) > 0
+    reason = "only says which environment a row is from, and so stands for all that differs there."
     for name, columns in table.variables.items():
-        if (
-            len(columns) == 1
-            and not varies[columns[0]]
-            and len(set(values := moments.means[:, columns[0]])) == count > 1
-        ):
+        if len(columns) == 1 and not varies[columns[0]]:
+            values = moments.means[:, columns[0]]
             is_numbering = not (values % 1).any() and (np.ptp(values) < 2 * count or ID_NAME.fullmatch(name))
-            if count <= 3 or is_numbering:
-                yield (
-                    name,
-                    "only says which environment a row is from, and so stands for all that differs there.",
-                )
+            if len(set(values)) == count > 1 and (count <= 3 or is_numbering):
+                yield name, reason
 
 
 def _separators(table: Table) -> Iterator[tuple[str, str]]:
@@ -184,12 +172,8 @@ def _separation(target: str, label: Hashable, rows: int) -> str:
 def _class_ranges(table: Table, classes: Floats, rows: Rows) -> Floats:
     values = table.encoding.contract(rows.values)
     parts = [values[rows.values[:, -1] == value] for value in classes]
-    return np.array(
-        [
-            [part.min(axis=0, initial=np.inf) for part in parts],
-            [part.max(axis=0, initial=-np.inf) for part in parts],
-        ]
-    )
+    lows = [part.min(axis=0, initial=np.inf) for part in parts]
+    return np.array([lows, [part.max(axis=0, initial=-np.inf) for part in parts]])
 
 
 def _count_beyond(table: Table, value: float, low: Floats, high: Floats, rows: Rows) -> Floats:

@@ -64,41 +64,32 @@ def _nonlinear_codes(table: Table) -> dict[str, tuple[int, ...]]:
     moments = table.moments
     sums = moments.means * moments.counts[:, None]
     misfits = ((np.abs(sums - np.rint(sums)) > 1e-4) | (np.abs(moments.means) > _LARGEST_CODE)).sum(axis=0)
-    columns = {
-        name: own[0]
-        for name, own in table.variables.items()
-        if name not in table.levels and not misfits[own[0]]
-    }
+    numeric = {name: own[0] for name, own in table.variables.items() if name not in table.levels}
+    columns = {name: column for name, column in numeric.items() if not misfits[column]}
     if not columns or (table.target_is_label and len(table.target_levels or ()) > 2):
         return {}
     centre, pooled = moments.pooled.means[0, -1], moments.pooled.scatters[0]
 
     def by_code(rows: Rows) -> Floats:
         """Rows, and sums of the target, by code. The last slot is for every other value."""
-        found = []
+        found, target = [], rows.values[:, -1] - centre
         for column in rows.values.T[list(columns.values())]:
             is_code = (column >= 0) & (column <= _LARGEST_CODE) & (column == np.rint(column))
             slots = np.where(is_code, column, _LARGEST_CODE + 1).astype(int)
-            found.append(
-                [
-                    np.bincount(slots, weights, _LARGEST_CODE + 2)
-                    for weights in (None, rows.values[:, -1] - centre)
-                ]
-            )
+            found.append([np.bincount(slots, weights, _LARGEST_CODE + 2) for weights in (None, target)])
         return np.array(found)
 
     levels = {}
     for (name, column), (counts, totals) in zip(columns.items(), table.sum_over_rows(by_code), strict=True):
         codes = np.flatnonzero(counts)
-        if len(codes) > 2 and not counts[-1] and counts[codes].min() >= 5:
-            between = (totals[codes] ** 2 / counts[codes]).sum()
-            missed = between - pooled[column, -1] ** 2 / pooled[column, column]
-            if missed > _MISSED_SHARE * between and _lacks_fit(
-                missed, pooled[-1, -1] - between, len(codes), counts.sum()
-            ):
-                means = centre + totals[codes] / counts[codes]
-                if not _is_linear_by_link(table, codes, means, counts[codes]):
-                    levels[name] = tuple(codes.tolist())
+        if len(codes) < 3 or counts[-1] or counts[codes].min() < 5:
+            continue
+        between = (totals[codes] ** 2 / counts[codes]).sum()
+        missed, within = between - pooled[column, -1] ** 2 / pooled[column, column], pooled[-1, -1] - between
+        is_bent = missed > _MISSED_SHARE * between and _lacks_fit(missed, within, len(codes), counts.sum())
+        means = centre + totals[codes] / counts[codes]
+        if is_bent and not _is_linear_by_link(table, codes, means, counts[codes]):
+            levels[name] = tuple(codes.tolist())
     return levels
 
 

@@ -10,11 +10,10 @@ from causalinv._support.errors import InputError
 from causalinv.core.encoding import Encoding, check_distinct
 from causalinv.data.block import encoded
 from causalinv.data.columns.column_types import ColumnTypes
-from causalinv.data.columns.labels import Place
 from causalinv.data.columns.roles import UnknownColumn
 from causalinv.data.files.opening import checked_files, open_sheets
 from causalinv.data.options import ReadOptions
-from causalinv.data.stream import data_pieces
+from causalinv.data.pieces import data_pieces
 
 
 def new_rows(
@@ -35,7 +34,7 @@ def new_rows(
         named = {name: position for position, name in enumerate(sheet.roles.names) if name}
         sheet.roles = replace(sheet.roles, variables=named, labelled=frozenset(named.values()))
         types = ColumnTypes(options, sheet.is_typed, sheet.delimiter, encoding.names)
-        for piece in data_pieces(sheet, options):
-            place, given = Place(piece.rows, sheet.name), {n: piece.columns[p] for n, p in fitted.items()}
+        for piece, place in data_pieces(sheet, options):
+            given = {name: piece.columns[position] for name, position in fitted.items()}
             rows = encoded(types.as_fitted(given, encoding, place), encoding, place)
             yield {name: piece.columns[p].cells() for name, p in named.items()}, rows

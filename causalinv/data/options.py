@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
-from causalinv._support.errors import option
+from causalinv._support.errors import for_caller, option
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,6 +124,11 @@ class ReadOptions:
     def remedy(self, name: str, value: object = None) -> str:
         """How this user would set an option, to end a sentence such as "Leave it out with"."""
         return option(name, value)
+
+
+def real_option(names: list[str]) -> str:
+    """How to vouch for columns of a table that has already been read."""
+    return for_caller(python=f"read_table(…, {option('real', names)})", command=option("real", names))
 
 
 @dataclass(frozen=True, kw_only=True)

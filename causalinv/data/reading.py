@@ -41,9 +41,7 @@ def read_table(files: Any, **options: Any) -> Table:
     """
     for name in _LIST_OPTIONS:
         if (value := options.get(name)) is not None:
-            options[name] = [
-                str(item) for item in ([value] if isinstance(value, str | int | float) else value)
-            ]
+            options[name] = list(map(str, [value] if isinstance(value, str | int | float) else value))
     given = ReadOptions(**options)
     if given.decimal is not None:
         check_choice("decimal mark", given.decimal, ("point", "comma"))

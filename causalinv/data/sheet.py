@@ -1,7 +1,7 @@
 """What every reader gives: a sheet, which is one table with its header found, and its rows in pieces."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -61,7 +61,7 @@ class Sheet:
     name: str
     label: Hashable
     roles: Roles
-    delimiter: str = ","
+    delimiter: str = field(default=",", kw_only=True)
 
     # Whether the format has types. If so, text was meant as text: "NA" and "1" are labels, as they stand.
     is_typed: ClassVar[bool] = True

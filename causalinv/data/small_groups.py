@@ -25,11 +25,7 @@ def without_small_groups(table: Table, min_rows: int, *, pool: bool) -> Table:
         merges: dict[str | None, dict[Hashable, Hashable]] = {}
         # Pooling environments may be all that their levels need.
         for name in [None] if None in sizes else sizes:
-            pooled = {
-                group.environment if name is None else group.value
-                for group in groups
-                if group.variable == name
-            }
+            pooled = {g.environment if name is None else g.value for g in groups if g.variable == name}
             # The name of a rare level may itself say too much.
             shown = list(map(str, in_order(pooled))) if name is None else ["other"]
             if len(pooled) == 1 and (others := [label for label in sizes[name] if label not in pooled]):
@@ -37,9 +33,8 @@ def without_small_groups(table: Table, min_rows: int, *, pool: bool) -> Table:
                 shown.insert(0, str(partner))
             if sizes[name] and len(pooled) > 1:
                 merges[name] = dict.fromkeys(pooled, " + ".join(shown))
-                notes.append(
-                    f"Pooled {quote_all(in_order(pooled))}" + (f" in {quote(name)}." if name else ".")
-                )
+                where = f" in {quote(name)}" if name else ""
+                notes.append(f"Pooled {quote_all(in_order(pooled))}{where}.")
         if not merges:
             break
         table = _recoded(table, merges, [])
@@ -79,13 +74,9 @@ def _recoded(
         return values[is_kept]
 
     def count(rows: Rows) -> np.ndarray:
-        values = kept(rows)
-        return np.concatenate(
-            [
-                np.bincount(values[:, names.index(name)].astype(int), minlength=len(own))
-                for name, own in old.items()
-            ]
-        )
+        columns = dict(zip(names, kept(rows).T, strict=True))
+        counts = [np.bincount(columns[name].astype(int), minlength=len(own)) for name, own in old.items()]
+        return np.concatenate(counts)
 
     counts = iter(table.sum_over_rows(count))
     renamed = {

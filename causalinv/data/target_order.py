@@ -34,11 +34,7 @@ def ordered_for(table: Table, family: str) -> Table:
     if family != "ordinal":
         return table if family == "auto" else replace(table, target_order=None)
     levels = table.target_levels or ()
-    if (
-        table.target_order is None
-        and len(levels) > 2
-        and not all(isinstance(level, Real) for level in levels)
-    ):
+    if table.target_order is None and len(levels) > 2 and not all(isinstance(own, Real) for own in levels):
         how = for_caller(python="make it an ordered pandas Categorical", command=f"use {option('order')}")
         raise InputError(
             f"An ordinal target needs the order of its labels, and {quote(table.target)} has "

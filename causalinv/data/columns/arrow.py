@@ -8,7 +8,7 @@ import pyarrow as pa
 from causalinv.data.columns.labels import Labels
 
 
-def from_arrow(array: Any, *, as_labels: bool = False, is_declared: bool | None = None) -> Any:
+def from_arrow(array: Any, as_labels: bool = False, is_declared: bool | None = None) -> Any:
     """An array of numbers, or else Labels. Unless told otherwise, a dictionary is a declared category."""
     if isinstance(array, pa.ChunkedArray):
         array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
@@ -18,9 +18,7 @@ def from_arrow(array: Any, *, as_labels: bool = False, is_declared: bool | None 
         return _numbers(array if is_number else array.cast(pa.float64()), np.nan)
     if isinstance(kind, pa.BaseExtensionType) or pa.types.is_nested(kind):
         # Only its own package knows that the number 600 is the month 2020-01.
-        from_pandas = hasattr(kind, "to_pandas_dtype") and getattr(kind, "extension_name", "").startswith(
-            "pandas"
-        )
+        from_pandas = getattr(kind, "extension_name", "").startswith("pandas")
         return from_cells(array.to_pandas().tolist() if from_pandas else array.to_pylist())
     if pa.types.is_dictionary(kind):
         codes = _numbers(array.indices, -1).astype(np.int64)
@@ -47,7 +45,5 @@ def _numbers(array: Any, missing: float) -> Any:
         return np.from_dlpack(array) if len(array) else np.empty(0)
     validity, data = array.buffers()
     values = np.from_dlpack(pa.Array.from_buffers(array.type, len(array), [None, data], offset=array.offset))
-    is_valid = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")[array.offset :][
-        : len(array)
-    ]
-    return np.where(is_valid, values, np.float64(missing))
+    is_valid = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")
+    return np.where(is_valid[array.offset : array.offset + len(array)], values, np.float64(missing))

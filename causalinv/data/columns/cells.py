@@ -71,11 +71,21 @@ def as_typed_label(cell: Any) -> Hashable:
     return None if cell != cell or (isinstance(cell, str) and not cell.strip()) else cell
 
 
+def as_integer(label: Hashable) -> Hashable:
+    """A label without its .0: Stata and R store site 1 as 1.0."""
+    return int(label) if isinstance(label, float) and label.is_integer() else label
+
+
+def is_number(cell: Any) -> bool:
+    """Whether a cell is a number under either decimal mark."""
+    return any(as_number(cell, mark) is not None for mark in ".,")
+
+
 def as_number(cell: Any, mark: str) -> float | None:
     """A cell's number under this decimal mark, or None. 10% is 10, and (5) is −5."""
     if not isinstance(cell, str):
         return float(cell) if isinstance(cell, Real | Decimal | np.bool_) else None
-    text = " ".join(cell.replace("−", "-").split())
+    text = _plain(cell)
     if (number := _bare_number(text, mark)) is not None or not (dressed := _undress(text)):
         return number
     number = _bare_number(dressed[0], mark)
@@ -84,11 +94,11 @@ def as_number(cell: Any, mark: str) -> float | None:
 
 def unit_of(cell: Any) -> str:
     """The per cent sign or the currency that a number is written with, if any."""
-    return (
-        dressed[2]
-        if isinstance(cell, str) and (dressed := _undress(" ".join(cell.replace("−", "-").split())))
-        else ""
-    )
+    return dressed[2] if isinstance(cell, str) and (dressed := _undress(_plain(cell))) else ""
+
+
+def _plain(cell: str) -> str:
+    return " ".join(cell.replace("−", "-").split())
 
 
 def _undress(text: str) -> tuple[str, int, str] | None:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, time, timedelta
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from causalinv.core.encoding import Encoding
 from causalinv.core.labels import MAX_LEVELS
 from causalinv.data.columns import cells
 from causalinv.data.columns.decimal_marks import ambiguous_cell, likely_mark, shown_mark
-from causalinv.data.columns.faults import Fault, ReadAgain, Remedy, as_category, as_cluster
+from causalinv.data.columns.faults import Fault, Remedy, as_category, as_cluster
 from causalinv.data.columns.labels import Labels, Place
 from causalinv.data.options import FitOptions, ReadOptions
 
@@ -52,20 +53,25 @@ class ColumnTypes:
     marks: dict[str, str] = field(default_factory=dict)
     units: dict[str, set[str]] = field(default_factory=dict)
 
-    def note_marks(self, columns: Mapping[str, Any]) -> None:
-        """See which decimal marks the columns show, which helps with those that show none."""
-        for name, column in columns.items():
+    def note_marks(self, positions: Mapping[str, Any], columns: Any, found: Mapping[Any, str] = {}) -> None:
+        """See which decimal marks some columns show, or were `found` to have by their reader.
+
+        That helps with the columns that show none.
+        """
+        for name, position in positions.items():
+            column = columns[position]
+            if position in found:
+                self.marks[name] = found[position]
             is_open = isinstance(column, Labels) and not column.is_declared and name not in self.marks
             if is_open and (mark := shown_mark(column.levels)):
                 self.marks[name] = mark
 
     def labels(self, column: Labels, *, is_declared: bool = False) -> Labels:
         """A column in which everything but an empty cell is a label, NA and None too."""
-        as_label = cells.as_typed_label if self.is_typed else cells.as_label
-        names = [as_label(cell) for cell in column.levels]
+        labels = column.mapped(cells.as_typed_label if self.is_typed else cells.as_label)
         if is_declared or column.is_declared:
-            return column.renamed(names)._replace(is_declared=True)
-        return column.renamed([None if name in cells.UNKNOWN else name for name in names])
+            return labels._replace(is_declared=True)
+        return labels.without(lambda label: label in cells.UNKNOWN)
 
     def variable(self, column: Any, name: str, place: Place, *, is_target: bool = False) -> Any:
         """A predictor's or the target's numbers, or its Labels, or the Fault that makes it neither."""
@@ -85,30 +91,26 @@ class ColumnTypes:
 
     def as_fitted(self, columns: Mapping[str, Any], encoding: Encoding, place: Place) -> list[Any]:
         """New columns with the types that they had in a fit. All must be among the `numeric` ones."""
-        self.note_marks({name: column for name, column in columns.items() if name not in encoding.levels})
-        typed = []
-        for name, column in columns.items():
-            if name not in encoding.levels:
-                typed.append(self.variable(column, name, place))
-                continue
-            # The label 1 of a text file is the label "1" of a frame.
-            known = {cells.as_text(level): level for level in encoding.levels[name]}
-            labels = self.labels(column, is_declared=True)
-            names = [
-                level if level in encoding.levels[name] else known.get(cells.as_text(level), level)
-                for level in labels.levels
-            ]
-            typed.append(labels.renamed(names))
-        return typed
+        self.note_marks({name: name for name in columns if name not in encoding.levels}, columns)
+        return [
+            self._as_levels(column, encoding.levels[name])
+            if name in encoding.levels
+            else self.variable(column, name, place)
+            for name, column in columns.items()
+        ]
+
+    def _as_levels(self, column: Labels, levels: Sequence[Hashable]) -> Labels:
+        # The label 1 of a text file is the label "1" of a frame.
+        known = {cells.as_text(level): level for level in levels}
+        labels = self.labels(column, is_declared=True)
+        return labels.mapped(lambda own: own if own in levels else known.get(cells.as_text(own), own))
 
     def ordered(self, column: Any, name: str, place: Place, needs: str = "Bins need") -> Any:
         """A column as floats or times, for whatever `needs` them."""
         if not isinstance(column, Labels):
             return np.asarray(column, dtype=float)
-        column = column.renamed(
-            [None if cells.as_text(cell) in cells.MISSING else cell for cell in column.levels]
-        )
-        self.note_marks({name: column._replace(is_declared=False)})
+        column = column.without(lambda cell: cells.as_text(cell) in cells.MISSING)
+        self.note_marks({name: 0}, [column._replace(is_declared=False)])
         mark = self._mark(column.levels, name)
         values = [cell.total_seconds() if isinstance(cell, timedelta) else cell for cell in column.levels]
         found: list[Any] = [cells.as_number(cell, mark) if mark else None for cell in values]
@@ -133,21 +135,15 @@ class ColumnTypes:
                 return None
         if self.is_typed:
             return self.labels(column)
-        words = [
-            None if word in cells.MISSING + cells.UNKNOWN else word
-            for word in map(cells.as_text, column.levels)
-        ]
-        if all(word is None or word.casefold() in _BOOLEANS for word in words):
-            return column.renamed([word and _BOOLEANS[word.casefold()] for word in words])
-        return column.renamed(words)
+        words = column.mapped(cells.as_text).without(lambda word: word in cells.MISSING + cells.UNKNOWN)
+        is_boolean = all(str(word).casefold() in _BOOLEANS for word in words.levels)
+        return words.mapped(lambda word: _BOOLEANS[word.casefold()]) if is_boolean else words
 
     def _grades(self, column: Labels, name: str) -> Labels | None:
         """The labels of a column such as 0, 1, 2, 3+, whose text is a range, or too common to be a slip."""
         if len(column.levels) > FEW_LEVELS:
             return None
-        labels = column.renamed(
-            [None if cells.fold(cell) in cells.MISSING_NUMBER else cell for cell in column.levels]
-        )
+        labels = column.without(lambda cell: cells.fold(cell) in cells.MISSING_NUMBER)
         counts = {cells.as_text(cell): rows for cell, rows in labels.counts().items()}
         texts = [text for text in counts if not cells.WHOLE_NUMBER.fullmatch(text)]
         is_grade = [
@@ -176,7 +172,7 @@ class ColumnTypes:
         with suppress(TypeError, ValueError):
             text = "\0".join(column.levels)  # type: ignore[arg-type]
             if "_" not in text and (mark == "." or "." not in text):
-                return np.array([*text.replace(mark, ".").split("\0"), "nan"], dtype=float)[column.codes]
+                return column.numbers(text.replace(mark, ".").split("\0"))
         found: list[Any] = [cells.as_number(cell, mark) for cell in column.levels]
         if all(number is None for number in found):
             found = [_BOOLEANS.get(cells.fold(cell)) for cell in column.levels]
@@ -186,23 +182,19 @@ class ColumnTypes:
         ]
         if not any(is_text):
             units = self.units.setdefault(name, set())
-            units.update(
-                cells.unit_of(cell) for cell, number in zip(column.levels, found, strict=True) if number
-            )
+            units.update(map(cells.unit_of, compress(column.levels, found)))
             # 0.5 beside 20% may be half a per cent or fifty. A plain 5 beside $7 has one reading.
             if len(units - {""}) > 1 or {"", "%"} <= units:
-                return Fault(
-                    f"holds numbers in different units: {quote_all(sorted(unit or 'none' for unit in units))}"
-                )
-            return np.array([*found, None], dtype=float)[column.codes]
+                shown = quote_all(sorted(unit or "none" for unit in units))
+                return Fault(f"holds numbers in different units: {shown}")
+            return column.numbers(found)
         texts, numbers = column.where(is_text), column.where([number is not None for number in found])
-        text, number = (quote(column.levels[column.codes[rows.argmax()]]) for rows in (texts, numbers))
+        text, number = (quote(column.cell(rows.argmax())) for rows in (texts, numbers))
         if texts.sum() > 4 * numbers.sum() > 0:
             problem = f"holds text such as {text}, but {place(numbers.argmax())} has the number {number}"
             return Fault(problem, (as_category(name),))
-        skip = Remedy(
-            "For a row that is not data, such as units, use", "skip_rows", [str(place.rows[texts.argmax()])]
-        )
+        row = str(place.rows[texts.argmax()])
+        skip = Remedy("For a row that is not data, such as units, use", "skip_rows", [row])
         return Fault(f"holds numbers, but {place(texts.argmax())} has {text}", (skip, as_category(name)))
 
 
@@ -211,18 +203,6 @@ def are_codes(levels: Collection[Hashable]) -> bool:
     return len(levels) <= _MOST_CODES and all(
         isinstance(level, str) and cells.WHOLE_NUMBER.fullmatch(level) for level in levels
     )
-
-
-def joined_levels(name: str, left: Any, right: Any) -> Any:
-    """The counted labels of two parts of a column, or None if both hold numbers.
-
-    Each part was typed alone. If the whole would have been typed otherwise, the reading must start again.
-    """
-    if left is None and right is None:
-        return None
-    if left is None or right is None or (any(map(are_codes, (left, right))) and not are_codes(left + right)):
-        raise ReadAgain(frozenset([name]), {})
-    return left + right
 
 
 def are_quantities(levels: Collection[Hashable]) -> bool:
@@ -248,7 +228,5 @@ def many_labels(name: str, counts: Mapping[Hashable, int]) -> Fault:
 
 
 def _is_number_or_time(cell: Any) -> bool:
-    is_number = not isinstance(cell, bool | np.bool_) and any(
-        cells.as_number(cell, mark) is not None for mark in ".,"
-    )
+    is_number = not isinstance(cell, bool | np.bool_) and cells.is_number(cell)
     return is_number or isinstance(cell, date | time | timedelta)

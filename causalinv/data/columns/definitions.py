@@ -37,9 +37,8 @@ class Definition(NamedTuple):
             values[is_complete] = Evaluator(self.name, known, "", int(is_complete.sum()))(self.equation)
         for row in np.flatnonzero(is_complete & ~np.isfinite(values))[:1]:
             given = ", ".join(f"{quote(name)} is {column[row]:g}" for name, column in columns.items())
-            raise InputError(
-                f"The definition of {quote(self.name)} has no value in {place(row)}, where {given}."
-            )
+            where = f"{place(row)}, where {given}"
+            raise InputError(f"The definition of {quote(self.name)} has no value in {where}.")
         return values
 
 

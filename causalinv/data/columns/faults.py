@@ -50,6 +50,10 @@ def as_category(name: str) -> Remedy:
     return Remedy("For a real category, use", "categorical", [name])
 
 
+def as_real(name: str) -> Remedy:
+    return Remedy("If the values are real, use", "real", [name])
+
+
 def refuse(faults: Mapping[str, Fault], options: ReadOptions, among: Collection[str] = ()) -> None:
     """Raise one error for all the faults, if there are any.
 
@@ -65,11 +69,8 @@ def refuse(faults: Mapping[str, Fault], options: ReadOptions, among: Collection[
     if rest := names[_EXPLAINED:]:
         sentences.append(f"Nor can {quote_all(rest)} be used.")
     remedies = [remedy for fault in faults.values() for remedy in fault.remedies]
-    remedies += [
-        Remedy("To leave columns out, use", "ignore", [n])
-        for n in names
-        if n not in (options.target, options.environment)
-    ]
+    optional = [name for name in names if name not in (options.target, options.environment)]
+    remedies += [Remedy("To leave columns out, use", "ignore", [name]) for name in optional]
     values: dict[tuple[str, str], object] = {}
     for advice, option, value in remedies:
         earlier = values.setdefault((advice, option), value)

@@ -1,12 +1,13 @@
 """A column that is not plain numbers, and how a message names one of its rows."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from causalinv._support.arrays import Bools, Ints
+from causalinv._support.arrays import Bools, Floats, Ints
 from causalinv.core.labels import positions_of
+from causalinv.data.columns.cells import as_integer
 
 
 class Labels(NamedTuple):
@@ -23,11 +24,32 @@ class Labels(NamedTuple):
     def constant(cls, label: Hashable, count: int) -> "Labels":
         return cls(np.zeros(count, dtype=np.int64), [label], is_declared=True)
 
+    @classmethod
+    def of(cls, column: Any) -> "Labels":
+        """A column that may be numbers. Whole ones become integers."""
+        if isinstance(column, Labels):
+            return column
+        levels, codes = np.unique(column.astype(float), return_inverse=True)
+        return cls(codes, levels.tolist()).without(np.isnan).mapped(as_integer)
+
     def renamed(self, names: Sequence[Hashable]) -> "Labels":
         """Give each level a new name. Equal names merge, and None means missing."""
         levels = [name for name in dict.fromkeys(names) if name is not None]
         codes = self.codes if len(levels) == len(names) else positions_of(names, levels)[self.codes]
         return Labels(codes, levels, self.is_declared)
+
+    def mapped(self, rename: Callable[[Any], Hashable]) -> "Labels":
+        return self.renamed([rename(level) for level in self.levels])
+
+    def without(self, is_missing: Callable[[Any], bool]) -> "Labels":
+        return self.mapped(lambda level: None if is_missing(level) else level)
+
+    def numbers(self, values: Sequence[Any]) -> Floats:
+        """Each row's value, given one for each level. None and an empty cell give NaN."""
+        return np.array([*values, None], dtype=float)[self.codes]
+
+    def cell(self, row: Any) -> Hashable:
+        return self.levels[self.codes[row]]
 
     def counts(self) -> dict[Hashable, int]:
         """The number of rows of each level that occurs."""
@@ -46,7 +68,7 @@ class Labels(NamedTuple):
         """These rows, with only the levels that occur in them."""
         kept = self._replace(codes=self.codes[rows])
         present = kept.counts()
-        return kept.renamed([level if level in present else None for level in self.levels])
+        return kept.without(lambda level: level not in present)
 
 
 class Place(NamedTuple):

@@ -67,18 +67,16 @@ class Roles:
         def find(name: str) -> int:
             return _find_column(name, names, source)
 
-        target, environment = (
-            None if name is None else find(name) for name in (options.target, options.environment)
-        )
-        if target is not None and target == environment:
-            raise InputError(f"The target and the environment are the same column, {quote(options.target)}.")
+        target = None if options.target is None else find(options.target)
+        environment = None if options.environment is None else find(options.environment)
         ignored = {p for name in options.ignore for p in _matches(name, names) or [find(name)]}
         named = options.side
         if options.event is not None and _matches(options.event, names):  # an = may be part of a name
             named["event"] = options.event
         side = {role: find(name) for role, name in named.items()}
-        for role in (role for role, position in side.items() if position == target):
-            raise InputError(f"The target and the {role} are the same column, {quote(options.target)}.")
+        for role, position in {"environment": environment, **side}.items():
+            if target is not None and position == target:
+                raise InputError(f"The target and the {role} are the same column, {quote(options.target)}.")
         taken = {target, environment, *side.values(), *ignored}
         if target is not None:  # what is tied to the target by a formula would explain it all too well
             outcome = [target, side.get("event", target)]
@@ -87,53 +85,46 @@ class Roles:
         others = [p for p in range(len(names)) if p not in taken]
         unnamed = []
         if options.predictors is not None:
-            chosen = [(name, p) for name in options.predictors if (p := find(name)) not in ignored]
+            pairs = [(name, p) for name in options.predictors if (p := find(name)) not in ignored]
         elif options.is_picked:
-            chosen = [(names[p], p) for p in others]
+            pairs = [(names[p], p) for p in others]
         else:
-            chosen = [(names[p], p) for p in others if names[p] and not _INDEX_NAME.fullmatch(names[p])]
+            pairs = [(names[p], p) for p in others if names[p] and not _INDEX_NAME.fullmatch(names[p])]
             first_named = next((position for position, name in enumerate(names) if name), 0)
             unnamed = [p for p in others if not names[p] and p > first_named]
-        if any(position == environment for _, position in chosen):
+        if any(position == environment for _, position in pairs):
             raise InputError(f"The environment {quote(options.environment)} cannot also be a predictor.")
-        check_size(len(chosen) + 1)
-        check_names([names[p] for _, p in chosen], None if target is None else names[target])
-        chosen += [] if target is None else [(str(options.target), target)]
-        if not chosen:
+        check_size(len(pairs) + 1)
+        check_names([names[p] for _, p in pairs], None if target is None else names[target])
+        pairs += [] if target is None else [(str(options.target), target)]
+        if not (chosen := dict(pairs)):
             raise InputError(f"{source or 'The frame'} has no column but the environment's.")
-        check_distinct([name for name, _ in chosen])
+        check_distinct([name for name, _ in pairs])
         categorical = frozenset(map(find, options.categorical))
         labelled = categorical if environment is None or options.bins else categorical | {environment}
         labelled |= {side["cluster"]} if "cluster" in side else set()
         missing: dict[int, list[str]] = {}
         for name, cell in map(_column_and_cell, options.missing):
             # A number that marks a missing measurement may well be some environment's label.
-            anywhere = [p for _, p in chosen] + [environment] * (as_number(cell, ".") is None)
+            anywhere = [*chosen.values()] + [environment] * (as_number(cell, ".") is None)
             anywhere += [own.position for each in defined.values() for own in each.sources.values()]
             for position in [find(name)] if name else dict.fromkeys(anywhere):
                 missing.setdefault(position, []).append(cell)  # type: ignore[arg-type]
         real = frozenset(map(find, options.real))
         return cls(
-            header,
-            dict(chosen),
-            target,
-            environment,
-            categorical,
-            labelled,
-            real,
-            missing,
-            unnamed,
-            side,
-            defined,
+            header, chosen, target, environment, categorical, labelled, real, missing, unnamed, side, defined
         )
+
+    @property
+    def sources(self) -> dict[str, int]:
+        """The columns that definitions read."""
+        return {own.name: own.position for each in self.defined.values() for own in each.sources.values()}
 
     @property
     def used(self) -> list[int]:
         """The columns to read."""
-        environment = [] if self.environment is None else [self.environment]
-        sources = [own.position for each in self.defined.values() for own in each.sources.values()]
-        wanted = dict.fromkeys([*self.variables.values(), *environment, *self.side.values(), *sources])
-        return [position for position in wanted if position not in self.defined]
+        wanted = [*self.variables.values(), self.environment, *self.side.values(), *self.sources.values()]
+        return [p for p in dict.fromkeys(wanted) if p is not None and p not in self.defined]
 
     @property
     def vouched(self) -> frozenset[str]:

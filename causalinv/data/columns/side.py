@@ -8,7 +8,7 @@ import numpy as np
 
 from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError, option, quote
-from causalinv.data.columns.cells import MISSING_NUMBER, as_number, as_text, fold
+from causalinv.data.columns.cells import MISSING_NUMBER, as_integer, as_number, as_text, fold
 from causalinv.data.columns.column_types import ColumnTypes
 from causalinv.data.columns.faults import Fault
 from causalinv.data.columns.labels import Labels, Place
@@ -26,26 +26,22 @@ def side_numbers(role: str, name: str, column: Any, types: ColumnTypes, place: P
     """The numbers of a column with this role. NaN is missing."""
     if role == "cluster":
         labels = types.labels(column)
-        return np.array([*map(_number_for, labels.levels), np.nan])[labels.codes]
+        return labels.numbers(list(map(_number_for, labels.levels)))
     if role == "event":
-        return _events(name, column, types.options, place)
+        return _events(name, Labels.of(column), types.options, place)
     if role == "time":
         numbers = types.ordered(column, name, place, needs="The time column needs")
         if numbers.dtype.kind == "M":
             numbers = (numbers - np.datetime64(0, "s")) / np.timedelta64(1, "s")
-    else:
-        numbers = types.variable(
-            column._replace(is_declared=False) if isinstance(column, Labels) else column, name, place
-        )
+    elif isinstance(numbers := column, Labels):
+        numbers = types.variable(column._replace(is_declared=False), name, place)
         if isinstance(numbers, Fault):
             raise InputError(f"The {role} column {quote(name)} {numbers.problem}.")
         if isinstance(numbers, Labels):
             numbers = types.ordered(column, name, place, needs=f"The {role} column needs")
     numbers = np.asarray(numbers, dtype=float)
-    is_wrong, wanted = {
-        "weight": (numbers < 0, "0 or more"),
-        "exposure": (numbers <= 0, "above 0"),
-    }.get(role, (False, "finite"))
+    limits = {"weight": (numbers < 0, "0 or more"), "exposure": (numbers <= 0, "above 0")}
+    is_wrong, wanted = limits.get(role, (False, "finite"))
     for row in np.flatnonzero(is_wrong | np.isinf(numbers))[:1]:
         raise InputError(
             f"The {role} column {quote(name)} must be {wanted}, and has {numbers[row]:g} in {place(row)}."
@@ -53,11 +49,8 @@ def side_numbers(role: str, name: str, column: Any, types: ColumnTypes, place: P
     return numbers
 
 
-def _events(name: str, column: Any, options: ReadOptions, place: Place) -> Floats:
+def _events(name: str, column: Labels, options: ReadOptions, place: Place) -> Floats:
     """1 where the event was seen, and 0 where the row was censored."""
-    if not isinstance(column, Labels):
-        values, codes = np.unique(column, return_inverse=True)
-        column = Labels(codes, values.tolist())
 
     def word(cell: Any) -> str:
         number = as_number(as_text(cell).replace(",", "."), ".")
@@ -73,14 +66,14 @@ def _events(name: str, column: Any, options: ReadOptions, place: Place) -> Float
     else:
         marks = _MARKS
     for row in np.flatnonzero(column.where([own is not None and own not in marks for own in words]))[:1]:
-        cell = as_text(column.levels[column.codes[row]])
+        cell = as_text(column.cell(row))
         raise InputError(
             f"The event column {quote(name)} is not 0 or 1: it has {quote(cell)} in {place(row)}. " + advice
         )
-    return np.array([*(np.nan if own is None else marks[own] for own in words), np.nan])[column.codes]
+    return column.numbers([None if own is None else marks[own] for own in words])
 
 
 def _number_for(label: Any) -> int:
     """A number that depends on the label alone, so that chunks need not know each other's labels."""
-    label = int(label) if isinstance(label, float) and label.is_integer() else label
-    return int.from_bytes(blake2b(as_text(label).encode(errors="replace"), digest_size=6).digest())
+    text = as_text(as_integer(label)).encode(errors="replace")
+    return int.from_bytes(blake2b(text, digest_size=6).digest())

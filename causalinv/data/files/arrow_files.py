@@ -15,15 +15,9 @@ from causalinv.data.columns.roles import Roles
 from causalinv.data.options import ReadOptions
 from causalinv.data.sheet import Piece, Sheet
 
-FORMATS = {
-    ".parquet": "Parquet",
-    ".pq": "Parquet",
-    ".parq": "Parquet",
-    ".feather": "Feather",
-    ".arrow": "Feather",
-}
+_FEATHER = (".feather", ".arrow")
+SUFFIXES = (".parquet", ".pq", ".parq", *_FEATHER)
 BATCH_CELLS = 1 << 19
-_TEXTS = (pa.string(), pa.large_string())
 
 
 @dataclass(kw_only=True)
@@ -31,11 +25,7 @@ class ArrowSheet(Sheet):
     """A Feather or Parquet file, or a folder of Parquet files as Dask and Spark write it."""
 
     path: Path
-    # The columns that pandas saved as categories. Parquet itself keeps only those of text.
-    categories: set[str]
-    # An environment column of text, which is quickest to read in the codes that Parquet stores it in.
-    stored_as_codes: list[str]
-    ordered: set[str]
+    schema: Any
 
     @classmethod
     def open(cls, path: Path, label: str, options: ReadOptions) -> "ArrowSheet":
@@ -53,38 +43,37 @@ class ArrowSheet(Sheet):
         if not schema.names:
             raise InputError(f"{name} holds no {_format(path)} data.{advice}")
         roles = Roles.of(schema.names, options, name)
-        nested = {
-            schema.names[p]: Fault(f"of {name} holds {schema.types[p]}, which is neither numbers nor labels")
-            for p in roles.used
-            if pa.types.is_nested(schema.types[p])
-        }
-        refuse(nested, options)
-        described = (schema.pandas_metadata or {}).get("columns", ())
-        categories = {column["name"] for column in described if column["pandas_type"] == "categorical"}
-        ordered = {field.name for field in schema if getattr(field.type, "ordered", False)}
-        texts = [own.name for p, own in enumerate(schema) if p == roles.environment and own.type in _TEXTS]
-        return cls(
-            name,
-            as_label(label),
-            roles,
-            path=path,
-            categories=categories,
-            stored_as_codes=texts,
-            ordered=ordered,
-        )
+        nested = [own for own in map(schema.field, roles.used) if pa.types.is_nested(own.type)]
+        problem = "which is neither numbers nor labels"
+        refuse({own.name: Fault(f"of {name} holds {own.type}, {problem}") for own in nested}, options)
+        return cls(name, as_label(label), roles, path=path, schema=schema)
 
     def target_order(self) -> list[Any]:
-        if self.roles.target is None or (name := self.roles.names[self.roles.target]) not in self.ordered:
+        targets = [own for p, own in enumerate(self.schema) if p == self.roles.target]
+        if not targets or not getattr(targets[0].type, "ordered", False):
             return []
         from pyarrow import dataset
 
         source = dataset.dataset(self.path, format=_format(self.path).lower())
-        return ordered_labels(source.head(1, columns=[name])[name])
+        return ordered_labels(source.head(1, columns=[targets[0].name])[0])
 
     def pieces(self) -> Iterator[Piece]:
         names = {position: self.roles.names[position] for position in self.roles.used}
         request = {"columns": list(names.values()), "batch_size": max(BATCH_CELLS // len(names), 1)}
-        number, keys = 1, ()
+        # An environment column of text is quickest to read in the codes that Parquet stores it in.
+        texts = [own.name for own in self.schema if own.type in (pa.string(), pa.large_string())]
+        coded = [name for p, name in names.items() if p == self.roles.environment and name in texts]
+        # Parquet itself keeps only the categories of text, but pandas notes them all.
+        described = (self.schema.pandas_metadata or {}).get("columns", ())
+        categories = {own["name"]: True for own in described if own["pandas_type"] == "categorical"}
+        is_declared, number, keys = dict.fromkeys(coded, False) | categories, 1, ()
+
+        def column(array: Any, position: int) -> Any:
+            if names[position] not in keys:
+                return from_arrow(array, position in self.roles.labelled, is_declared.get(names[position]))
+            # The names of folders have no types.
+            return from_arrow(array).mapped(as_label)
+
         try:
             if self.path.is_dir():
                 folder = _dataset(self.path)
@@ -95,27 +84,18 @@ class ArrowSheet(Sheet):
                 batches = map(file.get_batch, range(file.num_record_batches))
                 count = file.num_record_batches and file.num_record_batches * len(file.get_batch(0))
             else:
-                file = _file(self.path, read_dictionary=self.stored_as_codes)
+                file = _file(self.path, read_dictionary=coded)
                 count, batches = file.metadata.num_rows, file.iter_batches(**request)
             for batch in batches:
-                columns = {p: self._column(batch[name], p, is_key=name in keys) for p, name in names.items()}
+                columns = {p: column(batch[name], p) for p, name in names.items()}
                 yield Piece(columns, range(number, number + len(batch)), len(batch) / max(count, 1))
                 number += len(batch)
         except (OSError, pa.ArrowException) as error:
             raise InputError(f"Cannot read {self.name} as {_format(self.path)}: {error}") from None
 
-    def _column(self, array: Any, position: int, *, is_key: bool) -> Any:
-        if is_key:
-            # The names of folders have no types.
-            labels = from_arrow(array)
-            return labels.renamed([as_label(cell) for cell in labels.levels])
-        name = self.roles.names[position]
-        is_declared = name in self.categories or (False if name in self.stored_as_codes else None)
-        return from_arrow(array, as_labels=position in self.roles.labelled, is_declared=is_declared)
-
 
 def _format(path: Path) -> str:
-    return "Parquet" if path.is_dir() else FORMATS[path.suffix.lower()]
+    return "Feather" if path.suffix.lower() in _FEATHER and not path.is_dir() else "Parquet"
 
 
 def _feather(path: Path) -> Any:
@@ -141,11 +121,8 @@ def _dataset(path: Path) -> Any:
     files = list(dataset.dataset(path, format="parquet", partitioning="hive").get_fragments())
     stored = {field.name: field for file in files for field in file.physical_schema}
     # As integers, site=01 and site=1 would be one site.
-    keys = {
-        key: pa.field(key, pa.string())
-        for file in files
-        for key in dataset.get_partition_keys(file.partition_expression)
-    }
+    names = [key for file in files for key in dataset.get_partition_keys(file.partition_expression)]
+    keys = {name: pa.field(name, pa.string()) for name in names}
     partitioning = dataset.partitioning(pa.schema(keys.values()), flavor="hive")
     schema = pa.schema((stored | keys).values(), files[0].physical_schema.metadata if files else None)
     return dataset.dataset(path, schema, format="parquet", partitioning=partitioning)

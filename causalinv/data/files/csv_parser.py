@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
+from pyarrow import csv
 
 from causalinv.data.columns.arrow import from_arrow
 from causalinv.data.columns.cells import MISSING, PLAIN_NUMBER, WHOLE_NUMBER
@@ -70,12 +70,10 @@ class CsvParser:
         positions = range(self.width) if with_unused else sorted(needed)
         data, surprises = text.encode(), []
         # Short rows are filled out with empty cells, which the size of the text does not bound.
-        if self.width > 20 and np.count_nonzero(
-            np.frombuffer(data, np.uint8) == ord("\n")
-        ) * self.width > 2 * MAX_SHEET_CELLS + len(data):
-            raise UnreadableRow(
-                0, f"most rows from here on are far shorter than the widest, of {self.width:,} cells"
-            )
+        rows = np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")) if self.width > 20 else 0
+        if rows * self.width > 2 * MAX_SHEET_CELLS + len(data):
+            problem = f"most rows from here on are far shorter than the widest, of {self.width:,} cells"
+            raise UnreadableRow(0, problem)
         try:
             table, uneven = self._read(data, positions, self.expected)
         except pa.ArrowInvalid:
@@ -90,15 +88,11 @@ class CsvParser:
             if width > self.width:
                 return replace(self, width=width)._parse(text, with_unused)
             return self._parse(self._evened(text, uneven), with_unused, is_even=True)
-        columns = {
-            p: from_arrow(array, is_declared=False) for p, array in zip(positions, table.columns, strict=True)
-        }
+        columns = {p: from_arrow(table[str(p)], is_declared=False) for p in positions}
         marks = {p: mark for p, mark in self.expected.items() if mark}
         return Parsed(columns, len(table), marks, {p: columns[p].levels for p in surprises})
 
-    def _read(
-        self, data: bytes, positions: Sequence[int], expected: Mapping[int, str]
-    ) -> tuple[Any, list[Any]]:
+    def _read(self, data: bytes, positions: Sequence[int], expected: Mapping[int, str]) -> tuple[Any, Any]:
         """The rows that have `width` cells, and a list of the others."""
         marks = list(expected.values())
         mark = max(".,", key=marks.count)
@@ -109,23 +103,15 @@ class CsvParser:
             uneven.append(row)
             return "skip"
 
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(
-                column_names=list(map(str, range(self.width))), use_threads=False, block_size=len(data) + 1
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=self.delimiter, ignore_empty_lines=False, invalid_row_handler=set_aside
-            ),
-            pyarrow.csv.ConvertOptions(
-                check_utf8=False,
-                column_types={str(p): types.get(expected.get(p, "text"), _TEXT) for p in positions},
-                null_values=MISSING,
-                decimal_point=mark,
-                include_columns=list(map(str, positions)),
-            ),
+        names = list(map(str, range(self.width)))
+        reading = csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1)
+        parsing = csv.ParseOptions(
+            delimiter=self.delimiter, ignore_empty_lines=False, invalid_row_handler=set_aside
         )
-        return table, uneven
+        converting = csv.ConvertOptions(check_utf8=False, null_values=MISSING, decimal_point=mark)
+        converting.column_types = {names[p]: types.get(expected.get(p, "text"), _TEXT) for p in positions}
+        converting.include_columns = [names[p] for p in positions]
+        return csv.read_csv(pa.BufferReader(data), reading, parsing, converting), uneven
 
     def _evened(self, text: str, uneven: Sequence[Any]) -> str:
         """The text with empty cells added to, or taken from, the ends of the uneven rows."""
@@ -134,11 +120,8 @@ class CsvParser:
             start = text.find(f"\n{row.text}\n", done - 1) + 1
             filled, empty = self._trailing(row.text)
             if start:
-                parts += [
-                    text[done:start],
-                    filled,
-                    self.delimiter * (self.width - row.actual_columns + empty),
-                ]
+                padding = self.delimiter * (self.width - row.actual_columns + empty)
+                parts += [text[done:start], filled, padding]
                 done = start + len(row.text)
         return "".join([*parts, text[done:]])
 
@@ -157,9 +140,8 @@ class CsvParser:
         if (mark := next(filter(None, (shown_mark([cell]) for cell in sample)), None)) is None:
             sample += fractions
             # Between commas, a column of nothing but numbers like 1.250 has no thousands separators.
-            mark = shown_mark(sample) or (
-                "." if self.delimiter == "," and len(sample) == len(cells) else None
-            )
+            is_plain = self.delimiter == "," and len(sample) == len(cells)
+            mark = shown_mark(sample) or ("." if is_plain else None)
         return mark if mark and all(map(PLAIN_NUMBER[mark].fullmatch, sample)) else None
 
 

@@ -30,7 +30,7 @@ _QUOTED_LINES = 1000
 _SEARCHED_CHARACTERS = 300_000
 
 
-@dataclass(kw_only=True)
+@dataclass
 class DelimitedSheet(Sheet):
     """A text file, perhaps compressed. `first_rows` are those just below the header."""
 
@@ -65,17 +65,9 @@ class DelimitedSheet(Sheet):
         names = header_names(["", *header] if _has_row_names(header, below) else header)
         if not options.landmarks:
             check_header(names, below, name)
-        return cls(
-            name,
-            as_label(label),
-            Roles.of(names, options, name),
-            delimiter,
-            path=path,
-            encoding=encoding,
-            header_number=position + 1,
-            first_rows=below,
-            needs_all_columns=bool(options.skip_rows),
-        )
+        roles = Roles.of(names, options, name)
+        layout = encoding, position + 1, below, bool(options.skip_rows)
+        return cls(name, as_label(label), roles, path, *layout, delimiter=delimiter)
 
     def pieces(self) -> Iterator[Piece]:
         lengths = Counter(map(len, self.first_rows))
@@ -142,11 +134,8 @@ def _locate_header(lines: list[str], options: ReadOptions) -> tuple[str, int]:
     # Spaces, which R writes by default, come last: they would also set apart the words of a title.
     if names < len(options.landmarks) or texts < 2:
         (spaced_names, spaced_texts), spaced = likeliest_header(_split(lines, " "), options)
-        if (
-            spaced_names == len(options.landmarks)
-            and spaced_texts > 1
-            and (texts < 2 or names < spaced_names)
-        ):
+        is_better = texts < 2 or names < spaced_names
+        if is_better and spaced_names == len(options.landmarks) and spaced_texts > 1:
             return " ", spaced
     return delimiter, position
 

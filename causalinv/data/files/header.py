@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from causalinv._support.errors import InputError, quote
-from causalinv.data.columns.cells import as_number, as_text, fold
+from causalinv.data.columns.cells import as_text, fold, is_number
 from causalinv.data.options import ReadOptions
 
 # How far down the header may be.
@@ -46,7 +46,8 @@ def likeliest_header(rows: Iterable[Sequence[Any]], options: ReadOptions) -> tup
 def check_header(header: Sequence[Any], below: Sequence[Sequence[Any]], source: str) -> None:
     """Refuse a header that no name of the user's vouches for, if it is the first row of the data."""
     names = header_names(header)
-    if all(name.isdecimal() for name in names if name) and _rises(list(filter(None, names))):
+    numbers = [int(name) for name in names if name.isdecimal()]
+    if len(numbers) + names.count("") == len(names) and numbers == sorted(set(numbers)):
         return  # numbered columns, or years
     others = [cells for row in below[:SEARCHED_ROWS] if (cells := header_names(row)) != names]
     for position, name in enumerate(names):
@@ -71,8 +72,4 @@ def _above_data(rows: Sequence[Sequence[Any]]) -> Iterator[Sequence[Any]]:
 
 
 def _is_fraction(cell: str) -> bool:
-    return not cell.isdecimal() and any(as_number(cell, mark) is not None for mark in ".,")
-
-
-def _rises(numbers: Sequence[str]) -> bool:
-    return list(map(int, numbers)) == sorted(set(map(int, numbers)))
+    return not cell.isdecimal() and is_number(cell)

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from causalinv._support.errors import InputError, quote
 from causalinv.data.columns.cells import as_text
-from causalinv.data.files.arrow_files import FORMATS, ArrowSheet
+from causalinv.data.files.arrow_files import SUFFIXES, ArrowSheet
 from causalinv.data.files.delimited import DelimitedSheet
 from causalinv.data.files.statistics_files import READERS, open_statistics_file
 from causalinv.data.files.text import OPENERS
@@ -72,12 +72,11 @@ def open_sheets(paths: Sequence[Path], options: ReadOptions) -> tuple[list[Sheet
     for path, label in zip(paths, _file_labels(paths), strict=True):
         if path.suffix.lower() in _WORKBOOKS:
             found, left_out = open_workbook(path, label, options)
-            is_nested = len(found) > 1 and len(paths) > 1
-            sheets += [
-                replace(sheet, label=f"{label}/{sheet.label}") if is_nested else sheet for sheet in found
-            ]
+            if len(found) > 1 and len(paths) > 1:
+                found = [replace(sheet, label=f"{label}/{sheet.label}") for sheet in found]
+            sheets += found
             notes += left_out
-        elif path.suffix.lower() in FORMATS or path.is_dir():
+        elif path.suffix.lower() in SUFFIXES or path.is_dir():
             sheets.append(ArrowSheet.open(path, label, options))
         elif path.suffix.lower() in READERS:
             sheets.append(open_statistics_file(path, label, options))
@@ -106,10 +105,12 @@ def _spooled(path: Path) -> Path:
     folder = Path(tempfile.mkdtemp())
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     is_standard = str(path) == "-"
-    with nullcontext(sys.stdin.buffer) if is_standard else path.open("rb") as source:
-        copy = folder / ("standard input" if is_standard else path.name)
-        with copy.open("wb") as saved:
-            shutil.copyfileobj(source, saved)
+    copy = folder / ("standard input" if is_standard else path.name)
+    with (
+        nullcontext(sys.stdin.buffer) if is_standard else path.open("rb") as source,
+        copy.open("wb") as saved,
+    ):
+        shutil.copyfileobj(source, saved)
     return copy
 
 

@@ -1,5 +1,6 @@
 """Stata, SPSS and SAS files, read by ReadStat."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,13 +9,7 @@ from causalinv.data.columns.cells import as_label, as_text
 from causalinv.data.options import ReadOptions
 from causalinv.data.sheet import Sheet
 
-READERS = {
-    ".dta": "read_dta",
-    ".sav": "read_sav",
-    ".zsav": "read_sav",
-    ".sas7bdat": "read_sas7bdat",
-    ".xpt": "read_xport",
-}
+READERS = {".dta": "dta", ".sav": "sav", ".zsav": "sav", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
 
 
 def open_statistics_file(path: Path, label: str, options: ReadOptions) -> Sheet:
@@ -25,17 +20,16 @@ def open_statistics_file(path: Path, label: str, options: ReadOptions) -> Sheet:
     from causalinv.data.frames.frame_sheet import DataSet
 
     name = quote(path.name, 200)
+    read = getattr(pyreadstat, f"read_{READERS[path.suffix.lower()]}")
     try:
-        frame, about = getattr(pyreadstat, READERS[path.suffix.lower()])(str(path), encoding=options.encoding)
+        frame, about = read(str(path), encoding=options.encoding)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError) as error:
         raise InputError(f"Cannot read {name}: {error}.") from None
     for column, labels in about.variable_value_labels.items():
         frame[column] = _labelled(frame[column], labels)
-    sheet = DataSet(frame.set_axis(range(1, len(frame) + 1)), options.target, options.environment).sheet(
-        options, name
-    )[0]
-    sheet.label = as_label(label)
-    return sheet
+    frame.index += 1
+    sheet, _ = DataSet(frame, options.target, options.environment).sheet(options, name)
+    return replace(sheet, label=as_label(label))
 
 
 def _labelled(column: Any, labels: dict[Any, str]) -> Any:

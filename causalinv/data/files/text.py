@@ -23,9 +23,7 @@ _SAMPLE = 1 << 23
 
 def _unzipped(file: IO[bytes]) -> IO[bytes]:
     archive = zipfile.ZipFile(file)
-    names = [
-        name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")
-    ]
+    names = [own for own in archive.namelist() if not own.endswith("/") and not own.startswith("__MACOSX")]
     if len(names) != 1:
         raise zipfile.BadZipFile(f"it must hold one table, and holds {quote_all(names) or 'none'}")
     return archive.open(names[0])
@@ -41,11 +39,10 @@ def encoding_of(path: Path) -> str:
     if found["encoding"] is None:
         # Control characters among the cells make text look like data of no known type.
         may_be_text = found["mime_type"] == "application/octet-stream" and ".csv" in path.name.lower()
+        advice = f" If it is text, use {option('encoding', 'utf-8')}." if may_be_text else ""
         raise InputError(
             f"{quote(path.name, 200)} is not text, but data of the type {found['mime_type']}. Give it its "
-            "usual file extension, or save the table as CSV."
-            + f" If it is text, use {option('encoding', 'utf-8')}."
-            * may_be_text
+            f"usual file extension, or save the table as CSV.{advice}"
         )
     return found["encoding"].replace("ascii", "utf-8")
 
@@ -68,9 +65,8 @@ def _open_bytes(path: Path) -> Iterator[tuple[Any, IO[bytes]]]:
         with path.open("rb") as stored:
             yield OPENERS.get(path.suffix.lower(), lambda file: file)(stored), stored
     except UnicodeError as error:
-        raise InputError(
-            f"Cannot decode {name}: {error}. Name its encoding with {option('encoding')}."
-        ) from None
+        advice = f"Name its encoding with {option('encoding')}."
+        raise InputError(f"Cannot decode {name}: {error}. {advice}") from None
     # zipfile answers a password or an unknown compression with a RuntimeError.
     except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         raise InputError(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}.") from None

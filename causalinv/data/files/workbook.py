@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,7 @@ _DISTANT_CELL = re.compile(rb' r="[A-Z](?:[A-Z]|\d{6})')
 Cells = Sequence[Sequence[Any]]
 
 
-@dataclass(kw_only=True)
+@dataclass
 class Worksheet(Sheet):
     """One sheet, held in memory."""
 
@@ -55,9 +56,9 @@ class Worksheet(Sheet):
         if types <= {float, int} and position not in self.roles.labelled:
             return np.array(cells, dtype=float)
         # True equals 1, so it is told apart as text.
-        return from_cells(
-            [str(cell) if isinstance(cell, bool) else cell for cell in cells] if bool in types else cells
-        )
+        if bool in types:
+            cells = [str(cell) if isinstance(cell, bool) else cell for cell in cells]
+        return from_cells(cells)
 
 
 def open_workbook(path: Path, label: str, options: ReadOptions) -> tuple[list[Sheet], list[str]]:
@@ -78,8 +79,8 @@ def open_workbook(path: Path, label: str, options: ReadOptions) -> tuple[list[Sh
             check_header(rows[position], rows[position + 1 :], source)
         roles = Roles.of(header_names(rows[position]), options, source)
         own_label = as_label(label if len(titles) == 1 else title)
-        below = {"rows": rows[position + 1 :], "first_number": position + 2}
-        return Worksheet(source, own_label, roles, has_notes=options.predictors is not None, **below)  # type: ignore[arg-type]
+        has_notes = options.predictors is not None
+        return Worksheet(source, own_label, roles, rows[position + 1 :], position + 2, has_notes)
 
     sheets = [open_sheet(title) for title in titles]
     others = [title for title in contents if title not in titles]
@@ -110,14 +111,11 @@ def _load(path: Path, options: ReadOptions) -> tuple[dict[str, Cells], list[str]
             if fold(title) not in titles:
                 raise unknown("sheet", title, titles.values())
         hidden = [sheet.name for sheet in sheets if sheet.visible != SheetVisibleEnum.Visible]
-        chosen = [titles[fold(title)] for title in options.sheet] or [
-            t for t in titles.values() if t not in hidden
-        ]
+        shown = [title for title in titles.values() if title not in hidden]
+        chosen = [titles[fold(title)] for title in options.sheet] or shown
         # calamine knows no merged cells in OpenDocument files.
-        merges = path.suffix.lower() != ".ods"
-        contents = {
-            title: _cells(book.get_sheet_by_name(title, load_merged_cells=merges)) for title in chosen
-        }
+        load = partial(book.get_sheet_by_name, load_merged_cells=path.suffix.lower() != ".ods")
+        contents = {title: _cells(load(title)) for title in chosen}
     except (OSError, CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"Cannot read {name} as a workbook: {error}.") from None
     if not any(contents.values()):
@@ -135,9 +133,8 @@ def _prepared(saved: io.BytesIO, name: str) -> io.BytesIO:
             if sum(part.file_size for part in archive.infolist()) > MAX_WORKBOOK_BYTES:
                 raise InputError(f"{name} unpacks to more than {MAX_WORKBOOK_BYTES:,} bytes. Save it as CSV.")
             parts = {name: archive.read(name) for name in archive.namelist()}
-        for part in (
-            part for title, part in parts.items() if "worksheets/" in title and _DISTANT_CELL.search(part)
-        ):
+        sheets = [part for title, part in parts.items() if "worksheets/" in title]
+        for part in filter(_DISTANT_CELL.search, sheets):
             rows, letters = 0, b""
             for cell in _FILLED_CELL.finditer(part):
                 rows, letters = max(rows, int(cell[2])), max(letters, cell[1].rjust(3, b"@"))

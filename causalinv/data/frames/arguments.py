@@ -59,13 +59,7 @@ def variables_table(frame: Any, environments: Any = None, **options: Any) -> Tab
 
 
 def read_frames(
-    X: Any,
-    y: Any,
-    environments: Any,
-    options: ReadOptions,
-    side: Mapping[str, Any] = {},
-    *,
-    has_classes: bool = False,
+    X: Any, y: Any, environments: Any, options: ReadOptions, side: Any = (), has_classes: bool = False
 ) -> Table:
     """See `as_table`. Here `y` may be None, and `side` has the values of side columns, by role."""
     sets = data_sets(X)
@@ -77,7 +71,7 @@ def read_frames(
         targets = _targets(y, sets)
         parts = [DataSet(sets[label], targets[label], environments, label, has_classes) for label in sets]
     else:
-        parts = [DataSet(X, y, environments, None, has_classes, side)]
+        parts = [DataSet(X, y, environments, None, has_classes, dict(side))]
     if any(is_dask(data) for part in parts for data in part[:3]):
         from causalinv.data.frames.dask_frames import dask_table
 

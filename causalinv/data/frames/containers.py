@@ -100,11 +100,7 @@ def as_vector(column: Any, role: str) -> Any:
         # Arrow's columns are the arrays themselves, and not their names.
         return as_vector(column.column(0) if hasattr(column, "num_rows") else column[column.columns[0]], role)
     if hasattr(column, "to_pandas") and not hasattr(column, "columns"):
-        if str(getattr(column, "dtype", "")) in (
-            "Int128",
-            "UInt128",
-            "Object",
-        ):  # polars' own: Arrow lacks them
+        if str(getattr(column, "dtype", "")) in ("Int128", "UInt128", "Object"):  # polars' own types
             return pd.array(column.to_list(), dtype=object)
         # Arrow's types survive this way: pandas would make a dictionary of numbers plain numbers.
         return pd.arrays.ArrowExtensionArray(column.to_arrow() if hasattr(column, "to_arrow") else column)
@@ -139,9 +135,8 @@ def _as_frame(X: Any) -> Any:
         return pd.DataFrame({column.name: as_vector(column, "X") for column in columns}, copy=False)
     if hasattr(X, "to_pandas"):
         return pd.DataFrame(X.to_pandas())
-    if isinstance(X, pd.Series | pd.Categorical | Mapping) or getattr(
-        getattr(X, "dtype", None), "names", None
-    ):
+    is_structured = getattr(getattr(X, "dtype", None), "names", None)
+    if is_structured or isinstance(X, pd.Series | pd.Categorical | Mapping):
         try:
             return pd.DataFrame(X)
         except ValueError as error:

@@ -25,7 +25,7 @@ _MOST_CODES = 10
 _FEWEST_ROWS = 20_000
 
 
-@dataclass(kw_only=True)
+@dataclass
 class FrameSheet(Sheet):
     """The columns of X and then the `vectors`: y, the environments and side columns, unless X holds them."""
 
@@ -41,9 +41,8 @@ class FrameSheet(Sheet):
             return
         roles = self.roles
         predictors = [position for position in roles.variables.values() if position != roles.target]
-        is_plain = not (
-            roles.categorical or roles.missing or roles.defined or set(predictors) & set(roles.side.values())
-        )
+        is_shared = not set(predictors).isdisjoint(roles.side.values())
+        is_plain = not (roles.categorical or roles.missing or roles.defined or is_shared)
         matrix = self.given.matrix(predictors) if is_plain else None
         positions = roles.used if matrix is None else set(roles.used) - set(predictors)
         whole = Piece({p: self._column(p) for p in positions}, self.given.place.rows, predictors=matrix)
@@ -72,9 +71,7 @@ class FrameSheet(Sheet):
         column = as_column(vector, role, as_labels=position in self.roles.labelled)
         # A classifier must predict the very labels that it was given, even if they spell numbers.
         is_classes = self.has_classes and position == self.roles.target and isinstance(column, Labels)
-        if is_classes and all(
-            isinstance(cell, str) and as_number(cell, ".") is not None for cell in column.levels
-        ):
+        if is_classes and all(isinstance(c, str) and as_number(c, ".") is not None for c in column.levels):
             return column._replace(is_declared=True)
         return column
 
@@ -95,9 +92,8 @@ class DataSet(NamedTuple):
 
     def sheet(self, options: ReadOptions, part: str = "") -> tuple[FrameSheet, ReadOptions]:
         """The sheet, whose rows messages call those of `part`, and the options with its columns' names."""
-        source = " of ".join(
-            filter(None, (part, "" if self.label is None else f"data set {quote(self.label)}"))
-        )
+        data_set = "" if self.label is None else f"data set {quote(self.label)}"
+        source = " of ".join(filter(None, (part, data_set)))
         given = Columns(self.X, source)
         check_distinct(given.names)
         names, vectors = list(given.names), {}
@@ -106,34 +102,25 @@ class DataSet(NamedTuple):
             vectors["y"] = as_vector(self.y, "the target y")
             target = _own_name(self.y)
             # A target that was worked out from a predictor, as in 2 * X["a"] + noise, inherits its name.
-            if not target or (target in names and not _repeats(vectors["y"], target, given)):
+            if not target or (target in names and not _repeats(vectors["y"], given[names.index(target)])):
                 target = next((name for name in ("y", "target") if name not in names), "the target")
             check_names(names, target)
             names.append(target)
         if environment is None and self.environments is not None:
             vectors["environments"] = as_vector(self.environments, "environments")
-            if (name := _own_name(self.environments)) in given.names and _repeats(
-                vectors["environments"], name, given
-            ):
-                raise InputError(
-                    f"The environment {quote(name)} cannot also be a predictor. Leave it out of X."
-                )
+            _check_apart("environment", vectors["environments"], _own_name(self.environments), given)
             names.append(environment := "environments" if "environments" not in names else "the environments")
         for role, values in self.side.items():
             keyword = SIDE_KEYWORDS[role]
-            vector = vectors[keyword] = as_vector(values, keyword)
-            name = _own_name(values)
-            is_same = _recodes if role == "event" else _repeats
-            if role != "time" and name in given.names and is_same(vector, name, given):
-                raise InputError(f"The {role} {quote(name)} cannot also be a predictor. Leave it out of X.")
+            vectors[keyword], name = as_vector(values, keyword), _own_name(values)
+            _check_apart(role, vectors[keyword], name, given)
             names.append(next(own for own in (name, keyword, f"the {keyword}") if own and own not in names))
             options = replace(options, **{role: names[-1]})  # type: ignore[arg-type]
         _check_aligned(given, vectors)
         options = replace(options, target=target, environment=environment)
         roles = Roles.of(names, options, source)
         label = 0 if self.label is None else self.label
-        details = {"given": given, "vectors": list(vectors.values()), "has_classes": self.has_classes}
-        return FrameSheet(source, label, roles, **details), options  # type: ignore[arg-type]
+        return FrameSheet(source, label, roles, given, list(vectors.values()), self.has_classes), options
 
 
 def is_name(given: Any) -> bool:
@@ -145,15 +132,20 @@ def _own_name(column: Any) -> str:
     return name if isinstance(name, str) else ""
 
 
-def _repeats(values: Any, name: str, given: Columns) -> bool:
-    """Whether X's column of this name holds these very values."""
-    ours, theirs = (pd.Series(np.asarray(column)) for column in (values, given[given.names.index(name)]))
-    return len(ours) > 0 and ours.equals(theirs)
+def _check_apart(role: str, vector: Any, name: str, given: Columns) -> None:
+    """Refuse values for a role if X still holds the column that they came from. A time may be a predictor."""
+    is_same = _recodes if role == "event" else _repeats
+    if role != "time" and name in given.names and is_same(vector, given[given.names.index(name)]):
+        raise InputError(f"The {role} {quote(name)} cannot also be a predictor. Leave it out of X.")
 
 
-def _recodes(values: Any, name: str, given: Columns) -> bool:
-    """Whether the values follow from a few codes in X's column of this name, as ``status == 2`` does."""
-    ours, theirs = (pd.Series(np.asarray(column)) for column in (values, given[given.names.index(name)]))
+def _repeats(values: Any, column: Any) -> bool:
+    return len(values) > 0 and pd.Series(np.asarray(values)).equals(pd.Series(np.asarray(column)))
+
+
+def _recodes(values: Any, column: Any) -> bool:
+    """Whether the values follow from a few codes in the column, as ``status == 2`` does."""
+    ours, theirs = pd.Series(np.asarray(values)), pd.Series(np.asarray(column))
     if len(ours) != len(theirs) or not 1 < theirs.nunique() <= _MOST_CODES:
         return False
     return bool(ours.groupby(theirs, sort=False).nunique().max() == 1)

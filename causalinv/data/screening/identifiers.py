@@ -11,7 +11,7 @@ from causalinv._support.errors import InputError, quote
 from causalinv.core.table import Table
 from causalinv.data.block import Block
 from causalinv.data.columns.column_types import FEW_LEVELS
-from causalinv.data.columns.faults import Fault, Remedy, as_cluster
+from causalinv.data.columns.faults import Fault, as_cluster, as_real
 from causalinv.data.options import ReadOptions
 
 ID_NAME = re.compile(r"(?i:(.*[\W_])?id|id[\W_].*)|.*[a-z]I[dD]")
@@ -71,13 +71,9 @@ def identifiers(block: Block, exempt: Collection[str | None]) -> dict[str, Fault
             # One that repeats says that rows are related. One that is merely dense may be a rank or an index.
             repeats = len(np.unique(values)) < len(values)
             is_dense = bool(is_named) and np.nanmax(values) - np.nanmin(values) < 2 * len(values)
-            is_idle = not repeats and bool(
-                ID_NAME.fullmatch(name) or is_dense or (np.diff(values) == 1).all()
-            )
-            remedies = (as_cluster(name),) * repeats + (
-                Remedy("If the values are real, use", "real", [name]),
-            )
-            faults[name] = Fault("looks like an ID or a row number", remedies, is_idle)
+            is_counter = bool(ID_NAME.fullmatch(name) or is_dense or (np.diff(values) == 1).all())
+            remedies = (as_cluster(name), as_real(name)) if repeats else (as_real(name),)
+            faults[name] = Fault("looks like an ID or a row number", remedies, is_counter and not repeats)
     return faults
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -12,14 +13,8 @@ from causalinv.core.target import FewValues
 from causalinv.data.bins import bin_number
 from causalinv.data.block import Block
 from causalinv.data.columns.cells import as_text
-from causalinv.data.columns.column_types import (
-    FEW_LEVELS,
-    are_codes,
-    are_quantities,
-    joined_levels,
-    many_labels,
-)
-from causalinv.data.columns.faults import Fault, Remedy, as_category, refuse
+from causalinv.data.columns.column_types import FEW_LEVELS, are_codes, are_quantities, many_labels
+from causalinv.data.columns.faults import Fault, ReadAgain, Remedy, as_category, refuse
 from causalinv.data.limits import bins_advice, check_size
 from causalinv.data.options import ReadOptions
 from causalinv.data.screening.missing_codes import Extremes
@@ -32,9 +27,8 @@ def wanted_rows(block: Block, options: ReadOptions) -> Block:
     """The rows of the environments to keep, and those with no label, which may belong to one."""
     if options.keep_environments is None:
         return block
-    is_kept = [
-        any(_means(name, label) for name in options.keep_environments) for label in block.environments.levels
-    ]
+    names = options.keep_environments
+    is_kept = [any(_means(name, label) for name in names) for label in block.environments.levels]
     return block.keep(block.environments.where(is_kept, empty=True))
 
 
@@ -89,9 +83,8 @@ class Inventory:
         missing: Counter[str | None] = Counter()
         first_gap = ""
         if complete is not block and len((wanted := wanted_rows(block, options)).values) > kept.total():
-            gaps = np.column_stack(
-                [*map(np.isnan, (wanted.values, *wanted.side.values())), wanted.environments.codes < 0]
-            )
+            columns = wanted.values, *wanted.side.values()
+            gaps = np.column_stack([*map(np.isnan, columns), wanted.environments.codes < 0])
             names = [*block.names, *(options.side[role] for role in block.side), None]
             missing = +Counter(dict(zip(names, gaps.sum(axis=0).tolist(), strict=True)))
             dropped = Counter(wanted.environments.counts()) + Counter({_NO_LABEL: missing[None]}) - kept
@@ -100,17 +93,15 @@ class Inventory:
             name: Counter(complete.labels[name].counts()) if name in block.labels else None
             for name in (block.names if kept else ())
         }
-        columns = [(None, block.environments), *block.labels.items()]
-        declared = block.vouched | {name for name, labels in columns if labels.is_declared}
+        labelled = [(None, block.environments), *block.labels.items()]
+        declared = block.vouched | {name for name, labels in labelled if labels.is_declared}
         of_values = FewValues.of(complete.values[:, -1]), dict(block.faults), Extremes.of(complete)
         return cls(seen, kept, dropped, missing, first_gap, levels, declared, *of_values), complete
 
     def __add__(self, other: "Inventory") -> "Inventory":
         levels, declared = self.levels | other.levels, self.declared | other.declared
         for name in self.levels.keys() & other.levels.keys() - self.faults.keys() - other.faults.keys():
-            left, right = self.levels[name], other.levels[name]
-            is_declared = name in declared and left is not None and right is not None
-            levels[name] = left + right if is_declared else joined_levels(name, left, right)  # type: ignore[operator]
+            levels[name] = _joined(name, self.levels[name], other.levels[name], name in declared)
         check_size(1, len(seen := self.seen + other.seen))
         return Inventory(
             seen,
@@ -164,20 +155,16 @@ class Inventory:
         if unused := [label for label in in_order(self.seen) if label not in self.kept]:
             notes.append(f"Environments left out: {quote_all(unused)}.")
         if notes:
-            read, used, dropped = (
-                self.seen.total() + self.missing[None],
-                self.kept.total(),
-                self.dropped.total(),
-            )
-            others = f", {read - used - dropped:,} in environments that were not chosen" * (
-                read > used + dropped
-            )
+            read, used = self.seen.total() + self.missing[None], self.kept.total()
+            rest = read - used - (dropped := self.dropped.total())
+            others = f", {rest:,} in environments that were not chosen" if rest > 0 else ""
             notes.append(f"Rows read: {read:,} ({used:,} used, {dropped:,} incomplete{others}).")
         for name, levels in self.levels.items():
             is_mixed = levels and len({isinstance(level, str) for level in levels}) > 1
             if levels and (is_mixed or len(levels) > FEW_LEVELS) and name not in self.declared:
+                count = len(levels)
                 notes.append(
-                    f"Column {quote(name)} holds text, and is taken as a category of {len(levels)} levels."
+                    f"Column {quote(name)} holds text, and is taken as a category of {count} levels."
                 )
         for name, fault in self.extremes.judge(list(self.levels), self.kept, options.target)[1].items():
             if name not in self.declared:
@@ -237,6 +224,19 @@ class Inventory:
             f"Values are missing (empty, NaN or the like): {_list_counts(counts)}. "
             f"The first is in {self.first_gap}. {advice}"
         )
+
+
+def _joined(name: str, left: Any, right: Any, is_declared: bool) -> Any:
+    """The counted labels of two parts of a column, or None if both hold numbers.
+
+    Each part was typed alone. If the whole would have been typed otherwise, the reading must start again.
+    """
+    if left is None and right is None:
+        return None
+    is_mixed = left is None or right is None
+    if is_mixed or (not is_declared and any(map(are_codes, (left, right))) and not are_codes(left + right)):
+        raise ReadAgain(frozenset([name]), {})
+    return left + right
 
 
 def _means(name: Hashable, label: Hashable) -> bool:

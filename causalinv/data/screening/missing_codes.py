@@ -11,7 +11,7 @@ from causalinv.core.table import add
 from causalinv.core.target import FewValues
 from causalinv.data.block import Block
 from causalinv.data.columns.cells import as_text
-from causalinv.data.columns.faults import Fault, Remedy
+from causalinv.data.columns.faults import Fault, Remedy, as_real
 
 _DIGITS = [float("9" * nines + last) for nines in range(9) for last in "789"]
 _DIGITS += [float(digit * times) for digit in "78" for times in range(2, 7)]
@@ -92,10 +92,7 @@ class Extremes:
                 (held if fills and name != target else faults)[name] = Fault(
                     f"has {' and '.join(shown)} in {sum(counts[code] for code in far):,} of its rows, "
                     f"far from the rest ({low:.4g} to {high:.4g}), like a code for a missing value",
-                    (
-                        Remedy("If so, use", "missing", [f"{name}={code}" for code in shown]),
-                        Remedy("If the values are real, use", "real", [name]),
-                    ),
+                    (Remedy("If so, use", "missing", [f"{name}={code}" for code in shown]), as_real(name)),
                 )
         return faults, held
 
@@ -124,6 +121,5 @@ def _ranges(values: Floats) -> tuple[Floats, Floats]:
         part = values[start : min(start + step, even)].reshape(-1, side_by_side * width)
         lows.append(part.min(axis=0).reshape(-1, width))
         highs.append(part.max(axis=0).reshape(-1, width))
-    return np.concatenate(lows).min(axis=0, initial=np.inf), np.concatenate(highs).max(
-        axis=0, initial=-np.inf
-    )
+    least, greatest = np.concatenate(lows), np.concatenate(highs)
+    return least.min(axis=0, initial=np.inf), greatest.max(axis=0, initial=-np.inf)

@@ -14,6 +14,7 @@ import numpy as np
 from causalinv._support.arrays import Bools, Floats
 from causalinv._support.errors import InputError, for_caller, option, quote
 from causalinv.core.table import Table
+from causalinv.data.options import real_option
 
 _SPAN = r"(times?|t|tt|days?|weeks?|months?|mos?|years|yrs|dur|duration|length)"
 _ENDPOINT = r"(surv|survival|os|pfs|dfs|rfs|efs|death|event|relapse|recurrence|failure|progression)"
@@ -52,12 +53,9 @@ def check_survival_pair(table: Table) -> None:
                 python=f"make {quote(time)} the target of ICP and pass {option('events', event)}",
                 command=f"run causalinv discover with {option('target', time)} {option('event', event)}",
             )
-            real = for_caller(
-                python=f"read_table(…, {option('real', [other])})", command=option("real", other)
-            )
             raise InputError(
                 f"{_describe(time, event)} To find the causes of survival, {how}. "
-                f"If {quote(other)} is an ordinary variable, use {real}."
+                f"If {quote(other)} is an ordinary variable, use {real_option([other])}."
             )
 
 
@@ -82,8 +80,7 @@ def survival_pairs(table: Table) -> Iterator[tuple[str, str]]:
     times = [name for name in names if _TIME.fullmatch(letters[name]) and name not in levels]
     if not times or not table.has_rows:
         return
-    stride = 1 + int(table.moments.counts.sum()) // _SAMPLED_ROWS
-    sample = np.concatenate(table.sum_over_rows(lambda rows: [rows.values[::stride].copy()]))
+    sample = table.spaced_rows(_SAMPLED_ROWS)
     columns = dict(zip(table.variables, table.encoding.contract(sample).T, strict=True))
     columns |= {table.target: sample[:, -1]} if table.has_target else {}
     for time in (name for name in times if columns[name].min() >= 0):
