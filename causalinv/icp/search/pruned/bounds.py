@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -10,24 +10,22 @@ from causalinv._support.arrays import Floats
 from causalinv.icp.linear.elimination import POOLED, SCATTERS
 from causalinv.icp.linear.sums import LinearSums
 from causalinv.icp.search.budget import Budget, units
+from causalinv.icp.search.pruned.branch import Branch
 from causalinv.icp.search.pruned.conditions import classic_conditions, robust_conditions
 from causalinv.icp.search.pruned.fit_region import FitRegion
+from causalinv.icp.search.pruned.indicators import Indicators
 from causalinv.icp.search.pruned.kurtosis import GammaBounds
 from causalinv.icp.search.pruned.limits import Limits
-from causalinv.icp.search.pruned.relaxation import refute
+from causalinv.icp.search.pruned.relaxation import Pairs, refute
 from causalinv.icp.search.pruned.slope_cuts import SlopeCuts
 
 # Each cut slows the relaxation, so a branch keeps only the latest.
 _KEPT_CUTS = 4
-
-
-class Judgement(NamedTuple):
-    """Whether a branch is rejected whole and, if not, what its halves inherit and where to split it."""
-
-    is_rejected: bool
-    most_gamma: float
-    stretches: tuple[Floats, ...]
-    priorities: Floats
+# Indicators wait until the search has cost as much as so many of their steps, and until the free columns
+# explain no more than so many times what chance would.
+_LEAST_STEPS, _MOST_EXPLAINED = 100, 150
+# A branch gets so many new cuts with them, each of which keeps this closely to the one before.
+_MOST_ROUNDS, _CAUTION = 3, 1.5
 
 
 class Bounds:
@@ -58,61 +56,95 @@ class Bounds:
         self.budget.add("bounds", (1 + dropped / 8) * units(0.1, 4 * len(order) ** 3))
         return region
 
-    def judge(
-        self,
-        forced: Sequence[int],
-        free: Sequence[int],
-        level: float,
-        most_gamma: float,
-        stretches: tuple[Floats, ...] = (),
-    ) -> Judgement:
-        """Try to prove that no set of the branch has a p-value above `level`."""
+    def judge(self, branch: Branch, level: float) -> tuple[Branch, Floats] | None:
+        """None if it is proved that no set of the branch has a p-value above `level`.
+
+        Otherwise the branch, with what its halves inherit, and each free column's priority for the split.
+        """
+        forced, free = branch.columns
         order, region = _order(forced, free), self.region(forced, free)
         if len(order) + len(self.counts) >= self.rows or not region.supports_proofs:
-            return Judgement(False, most_gamma, stretches, region.relevance())
+            return branch, region.relevance()
         scatters = self._layers[SCATTERS : SCATTERS + len(self.counts)].take(order, 1).take(order, 2)
         means = self.sums.means[order].T
-        self.budget.add(
-            "bounds",
-            units(
-                0.3 + 0.02 * len(self.counts),
-                (12 + 3 * len(self.counts)) * len(order) ** 3 + 60 * scatters.size,
-            ),
-        )
-        if self.sums.is_robust:
-            pooled = self.region(forced, free, pooled=True)
-            if not pooled.supports_proofs:
-                return Judgement(False, most_gamma, stretches, region.relevance())
-            if most_gamma > 0:
-                most_gamma = self._gammas.tighten(most_gamma, region, order, level)
-            limits = Limits(self.counts, pooled.basis.shape[1], level, most_gamma, self.sums.stands_in_for)
-            cuts = SlopeCuts(region, scatters)
-            # With no cut yet, stretches of 0 count the forced columns alone.
-            known = [d[:, free] for d in stretches] or [np.zeros((len(self.counts), len(free)))]
-            forms = robust_conditions(
-                region, pooled, self.counts, scatters, means, limits, map(cuts.gain, known)
-            )
-        else:
+        products = (12 + 3 * len(self.counts)) * len(order) ** 3 + 60 * scatters.size
+        self.budget.add("bounds", units(0.3 + 0.02 * len(self.counts), products))
+        if not self.sums.is_robust:
             forms = classic_conditions(region, self.counts, scatters, means, level)
-        forms = forms - region.noise * np.eye(forms.shape[-1])
-        largest, centre, smallest = region.landmarks
-        # No proof can succeed if the branch's largest or smallest set meets the conditions.
-        if not all((forms @ end @ end > 0).any() for end in (largest, smallest)):
-            return Judgement(False, most_gamma, stretches, region.relevance())
-        mixture = self._refute(forms, region, centre) if len(centre) > 1 else None
-        if mixture is None:
-            return Judgement(True, most_gamma, (), np.zeros(len(free)))
-        if self.sums.is_robust:
-            latest = np.zeros((len(self.counts), len(self.sums.units)))
-            latest[:, free] = cuts.best_stretches(mixture)
-            stretches = (latest, *stretches)[:_KEPT_CUTS]
-        return Judgement(False, most_gamma, stretches, region.conflict(mixture))
+            if _passes_at_an_end(forms, region):
+                return branch, region.relevance()
+            mixture = self._refute(forms, region.pairs(), region.landmarks[1], region.noise)
+            return None if mixture is None else (branch, region.conflict(mixture))
 
-    def _refute(self, forms: Floats, region: FitRegion, centre: Floats) -> Floats | None:
-        step = units(0.3, (32 + 3 * len(forms)) * len(centre) ** 3)
-        mixture, steps = refute(forms, region.pairs(), centre, region.noise, self.budget.left / step)
+        pooled = self.region(forced, free, pooled=True)
+        if not pooled.supports_proofs:
+            return branch, region.relevance()
+        if branch.most_gamma > 0:
+            branch = branch._replace(most_gamma=self._gammas.tighten(branch.most_gamma, region, order, level))
+        limits = Limits(self.counts, pooled.basis.shape[1], level, branch.most_gamma, self.sums.stands_in_for)
+        cuts = SlopeCuts(region, scatters, branch.free[branch.owners])
+        # With no cut yet, stretches of 0 count the forced columns alone.
+        gains = [cuts.gain(d) for d in branch.stretches or [np.zeros_like(self.sums.means[1:].T)]]
+        forms = robust_conditions(region, pooled, self.counts, scatters, means, limits, gains)
+        priorities = region.relevance()
+        if not _passes_at_an_end(forms, region):
+            if (mixture := self._refute(forms, region.pairs(), region.landmarks[1], region.noise)) is None:
+                return None
+            stretches = cuts.best_stretches(mixture), *branch.stretches
+            branch, priorities = branch._replace(stretches=stretches[:_KEPT_CUTS]), region.conflict(mixture)
+        if self._is_worth_counting(region, len(free)):
+            shares = np.array([limits.most_slopes(size) for size in range(len(forced), len(order))])
+            if not (steps := self._count(forms[: -len(gains)], region, cuts, shares, branch.steps)):
+                return None
+            branch = branch._replace(steps=steps)
+        return branch, priorities
+
+    def _is_worth_counting(self, region: FitRegion, free: int) -> bool:
+        """`Indicators` pay in a long search, and only where the free columns explain little."""
+        explained = self.rows * (region.most_rss / region.least_rss - 1)
+        is_long = min(self.budget.total, self.budget.left) > _LEAST_STEPS * _step_cost(8, 2 * free)
+        return is_long and self.sums.stands_in_for is None and explained < _MOST_EXPLAINED * free
+
+    def _count(
+        self, others: Floats, region: FitRegion, cuts: SlopeCuts, shares: Floats, steps: tuple[Floats, ...]
+    ) -> tuple[Floats, ...]:
+        """Try again, allowing a set of k free columns only ``shares[k]`` for the slopes' gain.
+
+        Return the latest cuts' steps, or none if the branch is rejected.
+        """
+        indicators = Indicators(region)
+        cuts, allowance = cuts.by_indicators(indicators.rows), indicators.allowance(shares)
+        steps, mixture = steps or (cuts.best_stretches(indicators.spread),), indicators.spread
+        for _ in range(_MOST_ROUNDS):
+            if np.vdot(cuts.gain(cuts.best_stretches(mixture)) - allowance, mixture) <= 0:
+                break  # no cut can remove this mixture
+            forms = np.array([*indicators.widen(others), *(cuts.gain(step) - allowance for step in steps)])
+            if (left := self._refute(forms, indicators.pairs(), indicators.centre, region.noise)) is None:
+                return ()
+            # A cut that is tight at this mixture alone would be too loose elsewhere.
+            mixture, near = left, (_CAUTION * indicators.spread, steps[0])
+            steps = cuts.best_stretches(mixture, near), steps[0]
+        return steps
+
+    def _refute(self, forms: Floats, pairs: Pairs, centre: Floats, noise: float) -> Floats | None:
+        if len(centre) == 1:  # the branch has one residual, which is known to fail
+            return None
+        forms, step = (
+            forms - noise * np.eye(len(centre)),
+            _step_cost(len(forms) + 3 * pairs.runs // len(centre), len(centre)),
+        )
+        mixture, steps = refute(forms, pairs, centre, noise, self.budget.left / step)
         self.budget.add("bounds", (steps + 0.5) * step)
         return mixture
+
+
+def _step_cost(forms: int, size: int) -> float:
+    return units(0.3, (26 + 3 * forms) * size**3)
+
+
+def _passes_at_an_end(forms: Floats, region: FitRegion) -> bool:
+    """No proof can succeed if the branch's largest or smallest set meets the conditions."""
+    return any((forms @ end @ end <= region.noise).all() for end in region.landmarks[::2])
 
 
 def _order(forced: Sequence[int], free: Sequence[int]) -> list[int]:

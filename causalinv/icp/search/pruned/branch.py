@@ -11,7 +11,8 @@ class Branch(NamedTuple):
     """The sets that hold all `forced` variables and any of the `free` ones.
 
     `owners` gives each column's variable. The rest is what larger branches learnt: `most_gamma` bounds the γ
-    of the sets that may be accepted, and `stretches` define their latest `slope_cuts`, over all columns.
+    of the sets that may be accepted. `stretches` define their latest `slope_cuts`, and `steps` those with
+    `indicators`.
     """
 
     owners: Ints
@@ -19,6 +20,7 @@ class Branch(NamedTuple):
     free: Bools
     most_gamma: float
     stretches: tuple[Floats, ...] = ()
+    steps: tuple[Floats, ...] = ()
 
     @property
     def columns(self) -> tuple[list[int], list[int]]:

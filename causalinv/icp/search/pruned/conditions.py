@@ -56,15 +56,15 @@ def robust_conditions(
     limits: Limits,
     slope_gains: Iterable[Floats],
 ) -> Floats:
-    """Equal intercepts, slopes and variances, for the residuals of fits with an intercept per environment."""
+    """Equal intercepts, variances and, last, slopes, for residuals with an intercept per environment."""
     identity = np.eye(within.frame.shape[1])
     intercepts = _intercepts_gain(within, pooled, counts, means)
     if limits.stands_in_for == "one statistic":
-        gains = [(intercepts + slopes, limits.slopes) for slopes in slope_gains]
-    else:
-        gains = [(intercepts, limits.intercepts), *((slopes, limits.slopes) for slopes in slope_gains)]
+        return np.array([intercepts + slopes - limits.slopes * identity for slopes in slope_gains])
+    gains = [(intercepts, limits.intercepts)]
     if limits.stands_in_for is None:
         gains += _variance_shares(within, pooled, counts, scatters, limits)
+    gains += [(slopes, limits.slopes) for slopes in slope_gains]
     return np.array([form - most * identity for form, most in gains])
 
 

@@ -26,11 +26,16 @@ class Limits:
         self._level = level / 3  # each of up to three subtests must pass
         widening = gamma * intercept_weight(counts, rows)
         self.intercepts = self._most_gain(environments - 1, rows - environments - rank, widening)
-        gain = self._most_gain((environments - 1) * rank, rows - environments * (rank + 1), gamma)
-        self.slopes, self.stands_in_for = 1 - 1 / (1 + gain), stands_in_for
+        self.slopes, self.stands_in_for = self.most_slopes(rank), stands_in_for
         if stands_in_for == "one statistic":
             gain = self._most_gain((environments - 1) * (rank + 1), rows - environments * (rank + 1), gamma)
             self.intercepts = self.slopes = gain
+
+    def most_slopes(self, rank: int) -> float:
+        """What `slopes` would be for sets of at most this many columns."""
+        rows, environments = self._counts.sum(), len(self._counts)
+        gain = self._most_gain((environments - 1) * rank, rows - environments * (rank + 1), self._gamma)
+        return 1 - 1 / (1 + gain)
 
     def variance_shares(self, most_freedom: Floats, least_freedom: Floats, groups: Floats) -> Floats:
         """The most of the residuals' scatter that each group of environments can hold.

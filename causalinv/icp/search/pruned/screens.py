@@ -1,6 +1,5 @@
 """What branch and bound judges a branch by: the test's own sums, or a stand-in for them."""
 
-from abc import ABC, abstractmethod
 from copy import copy
 from functools import lru_cache
 from typing import Self
@@ -23,8 +22,8 @@ _MOST_APPROXIMATE_TESTS = 32
 _CACHED_CELLS = 1 << 23
 
 
-class Screen(ABC):
-    """Rules sets out, so that few need the test itself.
+class ExactScreen:
+    """Rules sets out for the linear tests, so that few need the test itself. What it rules out is proved.
 
     Attributes
     ----------
@@ -34,33 +33,7 @@ class Screen(ABC):
         How often a look may start again from where it got to, with bounds that are accurate there.
     """
 
-    most_gamma = usual_gamma = 0.0
     descents = 1
-    budget: Budget
-
-    @abstractmethod
-    def bounds(self, branch: Branch, purpose: Purpose = "judging") -> Bounds:
-        """Bounds for this branch. Those for looking are accurate near its forced set, but not safe."""
-
-    @abstractmethod
-    def fit_sets(self, members: Bools) -> SetFits:
-        """The test itself."""
-
-    @abstractmethod
-    def cost(self, sets: int, size: int) -> float:
-        """Of `fit_sets`, for so many sets of at most `size` columns."""
-
-    @abstractmethod
-    def most_tests(self, size: int) -> float:
-        """If a sweep leaves more sets than this to be tested, the branch is better split."""
-
-    @abstractmethod
-    def fork(self, budget: Budget) -> Self:
-        """A copy for another thread, which spends from `budget`."""
-
-
-class ExactScreen(Screen):
-    """For the linear tests. What it rules out is proved to be rejected."""
 
     def __init__(self, sums: LinearSums, budget: Budget) -> None:
         self.budget, self._bounds, self.most_gamma = budget, Bounds(sums, budget), sums.most_gamma
@@ -71,27 +44,32 @@ class ExactScreen(Screen):
         self.usual_gamma = 0.8 * excess(kurtosis - 0.2)
 
     def bounds(self, branch: Branch, purpose: Purpose = "judging") -> Bounds:
+        """For this branch. Those for looking need only be accurate near its forced set, and not safe."""
         return self._bounds
 
     def fit_sets(self, members: Bools) -> SetFits:
+        """The test itself."""
         return self._bounds.sums.fit_sets(members)
 
     def cost(self, sets: int, size: int) -> float:
+        """Of `fit_sets`, for so many sets of at most `size` columns."""
         return testing(self._bounds.sums, sets, size)
 
     def most_tests(self, size: int) -> float:
+        """If a sweep leaves more sets than this to be tested, the branch is better split."""
         return max((_MOST_COST_OF_TESTS - self.cost(0, size)) / (self.cost(1, size) - self.cost(0, size)), 8)
 
     def fork(self, budget: Budget) -> Self:
+        """A copy for another thread, which spends from `budget`."""
         twin = copy(self)
         twin.budget, twin._bounds = budget, self._bounds.fork(budget)
         return twin
 
 
-class ApproximateScreen(Screen):
-    """For a test that `has_scores`. Each branch gets its own stand-in from `approximation`."""
+class ApproximateScreen:
+    """The same for a test that `has_scores`. Each branch gets its own stand-in from `approximation`."""
 
-    descents = 5
+    descents, most_gamma, usual_gamma = 5, 0.0, 0.0
 
     def __init__(self, test: InvarianceTest, budget: Budget) -> None:
         self.budget, self._test, moments = budget, test, test.table.moments
@@ -123,3 +101,6 @@ class ApproximateScreen(Screen):
         width = len(self._test.table.moments.columns)
         self.budget.add("bounds", self.cost(1, len(columns)) + self.cost(1, width) / 4)
         return self._test.scores(columns)
+
+
+Screen = ExactScreen | ApproximateScreen

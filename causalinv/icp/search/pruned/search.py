@@ -58,9 +58,9 @@ def search_pruned(
         record.is_proved = test.sums is not None
         screen = ApproximateScreen(test, budget) if test.sums is None else ExactScreen(test.sums, budget)
         # A pass over rows that are not in memory already uses all cores, so the explorers then take turns.
-        search = _Search(screen, record, n_jobs if isinstance(test.table, MemoryTable) else 1, guesses)
+        search = _Search(screen, record, n_jobs if isinstance(test.table, MemoryTable) else 1)
         if is_whole := suspects is None:
-            is_settled = search.find_first()
+            is_settled = search.find_first(guesses | record.forced)
             if not record.n_accepted:
                 return ~record.forced & (not is_settled)
         suspects = record.best <= record.alpha if suspects is None else suspects
@@ -82,23 +82,18 @@ def search_pruned(
 class _Search:
     """Each method works until the limit of the screen's budget."""
 
-    def __init__(self, screen: Screen, record: SearchRecord, n_jobs: int | None, guesses: Bools) -> None:
-        self.record, self.budget, self.n_jobs, self.guesses = (
-            record,
-            screen.budget,
-            n_jobs,
-            guesses | record.forced,
-        )
+    def __init__(self, screen: Screen, record: SearchRecord, n_jobs: int | None) -> None:
+        self.record, self.budget, self.n_jobs = record, screen.budget, n_jobs
         self.explorer, self.second_explorer = Explorer(screen, record.owners, record.forced), list[Explorer]()
         self.nothing = np.zeros(len(record.groups), dtype=bool)
         self.root = Branch(record.owners, record.forced, ~record.forced, screen.most_gamma)
         self._recorded: set[bytes] = set()
 
-    def find_first(self) -> bool:
+    def find_first(self, guesses: Bools) -> bool:
         """Look for any accepted set, and say whether it is now known if there is one."""
-        stack, alpha, tester = [self.root], self.record.alpha, self.explorer.tester
-        if not tester.passes(self.guesses, alpha):
-            any(tester.look(self.root, start, alpha, _GLANCE) for start in (*self.guesses[:1], self.nothing))
+        stack, alpha, explorer = [self.root], self.record.alpha, self.explorer
+        if not explorer.passes(guesses, alpha):
+            any(explorer.look(self.root, start, alpha, _GLANCE) for start in (*guesses[:1], self.nothing))
         self._collect()
         while stack and not self.record.n_accepted and self.budget.left > 0:
             self._take_turns([stack], self.nothing, alpha)
@@ -106,10 +101,10 @@ class _Search:
 
     def prove(self, suspects: Bools, level: float, unneeded: Bools) -> Bools:
         """Mark the `suspects` for which every set that lacks them has a p-value of at most `level`."""
-        record, tester = self.record, self.explorer.tester
+        record, explorer = self.record, self.explorer
         proven, identity = self.nothing.copy(), np.eye(len(suspects), dtype=bool)
         if record.n_accepted:
-            tester.shrink(record.sets[0], suspects, level)
+            explorer.shrink(record.sets[0], suspects, level)
             self._collect()
         stacks = {
             v: [self.root._replace(free=self.root.free & ~identity[v])] for v in np.flatnonzero(suspects)
@@ -117,7 +112,7 @@ class _Search:
         for v, (branch,) in stacks.items():
             if record.best[v] <= level and self.budget.left > 0:
                 start = record.sets[0] if record.n_accepted else self.nothing
-                tester.look(branch, start & branch.free, level, _GLANCE)
+                explorer.look(branch, start & branch.free, level, _GLANCE)
                 self._collect()
         while self.budget.left > 0:
             stacks = {v: s for v, s in stacks.items() if s and record.best[v] <= level and not unneeded[v]}
@@ -130,12 +125,12 @@ class _Search:
 
     def bound_intervals(self, causes: Bools) -> None:
         """Cover the intervals of every set that may be accepted, splitting the widest branches first."""
-        arrivals = count()
+        arrivals, screen = count(), self.explorer.screen
         leaves: list[tuple[float, int, Branch, FitRegion, LinearSums]] = []
 
         def offer(branch: Branch) -> None:
-            if (judged := self.explorer.judge(branch, self.record.alpha)) is not None:
-                branch, bounds = judged[0], self.explorer.screen.bounds(branch, "intervals")
+            if (judged := screen.bounds(branch).judge(branch, self.record.alpha)) is not None:
+                branch, bounds = judged[0], screen.bounds(branch, "intervals")
                 region = bounds.region(*branch.columns, pooled=True)
                 width = region.radius * bounds.sums.scales[0] / np.sqrt(region.rows)
                 heapq.heappush(leaves, (-width, next(arrivals), branch, region, bounds.sums))
@@ -154,8 +149,12 @@ class _Search:
         if self.budget.total < _WORK_ALONE or sum(map(len, stacks)) < 2:
             self.explorer.work(stacks, causes, level, min(_TURN * len(stacks), self.budget.left))
             return self._collect()
-        self.second_explorer = self.second_explorer or [self.explorer.fork()]
-        (second,), amount = self.second_explorer, min(_TURN * len(stacks), self.budget.left / 2)
+        if not self.second_explorer:
+            screen = self.explorer.screen.fork(self.budget.fork())
+            self.second_explorer.append(Explorer(screen, self.record.owners, self.record.forced))
+        # Later branches cost more. Unless turns grew too, one explorer would often wait for the other.
+        amount = min(max(_TURN * len(stacks), self.budget.total / 16), self.budget.left / 2)
+        (second,) = self.second_explorer
         hands = [
             [stack[(len(stack) + place + side) % 2 :: 2] for place, stack in enumerate(stacks)]
             for side in (1, 0)
@@ -178,9 +177,9 @@ class _Search:
     def _collect(self) -> None:
         """Move what the explorers have tested into the record, each set once."""
         for explorer in (self.explorer, *self.second_explorer):
-            for sets, fits in explorer.tester.tested:
+            for sets, fits in explorer.tested:
                 keys = [row.tobytes() for row in sets]
                 is_new = np.array([key not in self._recorded for key in keys])
                 self.record.add(sets[is_new], SetFits(*(field[is_new] for field in fits)))
                 self._recorded.update(keys)
-            explorer.tester.tested.clear()
+            explorer.tested.clear()

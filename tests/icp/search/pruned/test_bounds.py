@@ -10,6 +10,7 @@ from causalinv.icp.linear.sums import LinearSums
 from causalinv.icp.search.budget import Budget
 from causalinv.icp.search.exhaustive import bits_of
 from causalinv.icp.search.pruned.bounds import Bounds
+from causalinv.icp.search.pruned.branch import Branch
 from causalinv.icp.search.pruned.spectrum import Spectrum
 from tests.icp.search.tables import varied_table
 
@@ -18,6 +19,12 @@ def bounds_of_a_long_search(test):
     budget = Budget()
     budget.add("bounds", 1e9)
     return Bounds(test, budget)
+
+
+def judge(bounds, forced, free, level):
+    columns = np.arange(len(bounds.sums.units))
+    branch = Branch(columns, np.isin(columns, forced), np.isin(columns, free), bounds.sums.most_gamma)
+    return bounds.judge(branch, level)
 
 
 def random_branches(test, rng, count):
@@ -38,11 +45,27 @@ def test_a_branch_is_never_rejected_at_the_level_of_its_best_set(name):
         for forced, free, fits in random_branches(test, rng, 25):
             best = fits.pvalues.max()
             if 1e-100 < best < 0.5:
-                assert not bounds.judge(forced, free, 0.999 * best, test.most_gamma).is_rejected
+                assert judge(bounds, forced, free, 0.999 * best) is not None
             if best < 1e-12:
                 clear += 1
-                rejected += bounds.judge(forced, free, 0.05, test.most_gamma).is_rejected
+                rejected += judge(bounds, forced, free, 0.05) is None
     assert rejected > 0.8 * clear > 50
+
+
+def test_indicators_prove_what_the_largest_sets_allowance_hides_and_no_more(monkeypatch):
+    """One column's slope differs a little between environments, and the 13 free ones are mostly noise."""
+    sets, proved = np.column_stack([np.ones(1 << 13, bool), bits_of(np.arange(1 << 13), 13)]), np.zeros(2)
+    for seed in range(12):
+        rng, e = np.random.default_rng(seed), np.arange(6000) % 3
+        X = rng.normal(size=(6000, 14)) @ (np.eye(14) + 0.15 * rng.normal(size=(14, 14)))
+        y = X[:, 0] * (1 + 0.17 * (e == 1)) + rng.uniform(-2, 2, 6000)
+        test = LinearSums(as_table(X, y, e), is_robust=True)
+        bounds, best = bounds_of_a_long_search(test), test.fit_sets(sets).pvalues.max()
+        assert judge(bounds, [0], range(1, 14), 0.999 * best) is not None
+        proved[0] += judge(bounds, [0], range(1, 14), 5 * best) is None
+        monkeypatch.setattr(bounds, "_is_worth_counting", lambda *_: False)
+        proved[1] += judge(bounds, [0], range(1, 14), 5 * best) is None
+    assert proved[0] >= 9 > 3 >= proved[1]
 
 
 def test_the_bound_on_gamma_holds_for_every_accepted_set():
@@ -54,7 +77,7 @@ def test_the_bound_on_gamma_holds_for_every_accepted_set():
             coef = fits.coef[fits.pvalues > 1e-6][:50]
             if len(coef):
                 gamma = max(kurtosis(values[:, -1] - coef @ values[:, :-1].T, axis=1).max() / 2, 0)
-                slacks.append(bounds.judge(forced, free, 1e-6, test.most_gamma).most_gamma - gamma)
+                slacks.append(judge(bounds, forced, free, 1e-6)[0].most_gamma - gamma)
     assert len(slacks) > 30
     assert min(slacks) >= 0
 
@@ -64,8 +87,8 @@ def test_the_bound_on_gamma_falls_as_a_branch_narrows():
     test = LinearSums(as_table(X, y, e), is_robust=True)
     bounds, forced = bounds_of_a_long_search(test), X.columns.get_indexer(list(parents)).tolist()
     assert test.most_gamma > 10
-    assert bounds.judge([], range(30), 0.05, test.most_gamma).most_gamma < 1
-    assert bounds.judge(forced, [], 0.05, test.most_gamma).most_gamma < 0.3
+    assert judge(bounds, [], range(30), 0.05)[0].most_gamma < 1
+    assert judge(bounds, forced, [], 0.05)[0].most_gamma < 0.3
 
 
 def test_the_spectrum_bounds_kurtosis_closely_everywhere_and_near_a_residual():

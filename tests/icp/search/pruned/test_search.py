@@ -6,15 +6,15 @@ from benchmarks.problems import sparse_problem
 from causalinv.data import as_table
 from causalinv.icp.discovery import discover
 from causalinv.icp.search.budget import Budget
+from causalinv.icp.search.pruned import explorer
 from causalinv.icp.search.pruned import search as pruned
-from causalinv.icp.search.pruned import set_tester as tester
 from tests.icp.search.tables import varied_table
 
 
 @pytest.mark.parametrize("test", ["robust", "classic"])
 @pytest.mark.parametrize("seed", range(1, 11))
 def test_pruning_finds_the_same_causes_and_safe_bounds(test, seed, monkeypatch):
-    monkeypatch.setattr(tester, "SWEPT_VARIABLES", 3)
+    monkeypatch.setattr(explorer, "SWEPT_VARIABLES", 3)
     monkeypatch.setattr(pruned, "_INTERVAL_BUDGET", 20)
     table = varied_table(seed)
     found, exact = (discover(table, test=test, search=search) for search in ("pruned", "exhaustive"))

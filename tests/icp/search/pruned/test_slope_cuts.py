@@ -11,7 +11,7 @@ def test_a_cut_is_below_every_sets_gain_and_meets_the_one_it_was_made_for():
     rows = rng.normal(size=(3, 60, 6)) @ (np.eye(6) + 0.4 * rng.normal(size=(3, 6, 6)))
     scatters = rows.mT @ rows
     region = FitRegion(scatters.sum(axis=0), 1, 180.0)
-    cuts, residuals, gains = SlopeCuts(region, scatters), [], []
+    cuts, residuals, gains = SlopeCuts(region, scatters, np.arange(5) > 0), [], []
     for free in bits_of(np.arange(16), 4):
         columns, weights = [0, *(1 + np.flatnonzero(free))], np.eye(6)[-1]
         pooled = rows.reshape(-1, 6)
