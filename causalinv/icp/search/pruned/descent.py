@@ -67,8 +67,8 @@ def _flips(sums: LinearSums, regressions: Floats, scatters: Floats, held: Ints) 
     ridge, crosses = RANK_TOLERANCE * sums.counts.sum(), regressions[:, held]
     inverses = np.linalg.inv(crosses[:, :, held] + ridge * np.eye(len(held)))
     slopes, own_inverses = inverses @ crosses, np.einsum("lii->li", inverses)
-    pivots = np.maximum(np.einsum("lii->li", regressions) - np.vecdot(crosses, slopes, axis=1), ridge)
-    links = regressions[:, 0] - np.vecdot(crosses, slopes[:, :, :1], axis=1)
+    pivots = np.maximum(np.einsum("lii->li", regressions) - (crosses * slopes).sum(axis=1), ridge)
+    links = regressions[:, 0] - (crosses * slopes[:, :, :1]).sum(axis=1)
     gained = 1.0 * (pivots > 1e3 * ridge)
     gained[:, held] = -1.0 * (own_inverses < 1e-3 / ridge)
     pivots[:, held], links[:, held] = -own_inverses, slopes[:, :, 0]
@@ -80,7 +80,7 @@ def _flips(sums: LinearSums, regressions: Floats, scatters: Floats, held: Ints) 
     # A residual has `weights` on the target and the held columns, and `added` on the column that is added.
     weights, added = np.vstack([np.ones_like(steps), directions[:, :1] - directions * steps]), -steps
     added[held], rows = 0, scatters[:, [0, *held]]
-    spreads = np.vecdot(rows[:, :, [0, *held]] @ weights + 2 * rows * added, weights, axis=-2)
+    spreads = ((rows[:, :, [0, *held]] @ weights + 2 * rows * added) * weights).sum(axis=1)
     spreads += np.einsum("eii->ei", scatters) * added**2
     means = sums.means[[0, *held]].T @ weights + sums.means.T * added
     return [pivots[:, :1] - links**2 / pivots, ranks, spreads, means]
@@ -95,7 +95,7 @@ def _robust_scores(sums: LinearSums, gamma: float, rss: Floats, ranks: Floats, s
     added = np.array([others + ranks[1] - ranks[0], separate_rank - ranks[1]])
     if sums.stands_in_for == "one statistic":
         return _score(gains.sum(axis=0), added.sum(axis=0), freedom)[None]
-    scores = _score(gains, added, freedom) / np.sqrt([[1], [1 + gamma]])
+    scores = _score(gains, added, freedom) / np.sqrt([1, 1 + gamma])[:, None]
     if sums.stands_in_for:
         return scores
     ratios = spreads / spreads.sum(axis=0) * counts.sum() / counts

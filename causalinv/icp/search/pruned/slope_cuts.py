@@ -15,7 +15,7 @@ from causalinv.icp.search.pruned.fit_region import FitRegion, orthonormal_basis
 
 
 class SlopeCuts:
-    """For one branch. Forms are in the region's frame. Of stretches, shape (K, columns), the free ones count."""
+    """For one branch. Forms are in the region's frame. Stretches have shape (K, all columns)."""
 
     def __init__(self, region: FitRegion, scatters: Floats, is_free: Bools) -> None:
         forced, free = region.forced, slice(region.forced, -1)
