@@ -15,7 +15,7 @@ from causalinv.data.candidates import causal_candidates
 from causalinv.data.screening.survival_pairs import survival_notes
 from causalinv.graph.result import LearnedGraph
 from causalinv.graph.score.glm import WorkingMoments
-from causalinv.graph.score.study_design import as_rate, design_effects
+from causalinv.graph.score.study_design import as_rate, with_design_effects
 from causalinv.graph.score.variables import SCREENED, Usable, Variables, prepare, usable
 from causalinv.graph.search.candidates import forward_selection
 from causalinv.graph.search.confounding import without_confounded
@@ -85,7 +85,7 @@ def _learn(
     n_jobs: int | None,
     target: str | None = None,
 ) -> LearnedGraph:
-    data = replace(data, design_effects=design_effects(table, data))
+    data = with_design_effects(table, data)
     constraints = knowledge.constraints(data.names, data.environments)
     place = None if target is None else data.names.index(target)
     working = None if place is None else WorkingMoments.of(table, data, place)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from causalinv._support.arrays import Floats
+from causalinv._support.arrays import Floats, Ints
 from causalinv._support.errors import InputError, check_choice, quote
 from causalinv.core.table import Rows, Table
 from causalinv.core.units import Units
@@ -17,7 +17,7 @@ from causalinv.graph.effects.regressions import Equation, fit_equation
 from causalinv.graph.score.glm import rows_for_fits
 from causalinv.graph.score.mechanism import CHANGED
 from causalinv.graph.score.variables import Variables, left_out_notes
-from causalinv.graph.search.directions import untold_edges
+from causalinv.graph.search.directions import GROUNDS, weigh_directions
 from causalinv.graph.search.posterior import Posterior
 from causalinv.graph.wording import summarise
 from causalinv.output.summary import Summarised, Summary
@@ -66,7 +66,8 @@ class LearnedGraph(Summarised):
     def edges(self) -> pd.DataFrame:
         """The edges with a probability over 0.05, best first, with their effects and 95% intervals.
 
-        ``reverse`` is the probability of the opposite edge. A category has a row for each ``column``.
+        ``reverse`` is the probability of the opposite edge, and ``rests_on`` is what tells the two apart.
+        A category has a row for each ``column``.
         """
         names, chances, rows = self._data.names, self._probabilities, []
         # Each pair of variables is listed once.
@@ -75,12 +76,13 @@ class LearnedGraph(Summarised):
             verdict = "probable" if chances[i, j] > 0.5 else "doubtful"
             if chances[i, j] <= 0.5 < chances[i, j] + chances[j, i]:
                 verdict = "direction unknown"
+            facts = verdict, chances[i, j], chances[j, i], GROUNDS[self._directions[1][i, j]]
             for column, numbers in self.effects(names[i], names[j]).items():
-                rows.append((names[i], names[j], column, verdict, chances[i, j], chances[j, i], *numbers))
+                rows.append((names[i], names[j], column, *facts, *numbers))
         place = {name: position for position, name in enumerate(self.table.variables)}
         rows.sort(key=lambda row: (-round(row[4], 2), place[row[1]], place[row[0]]))
-        header = ["source", "target", "column", "verdict", "probability", "reverse", "effect", "low", "high"]
-        return pd.DataFrame(rows, columns=header)
+        header = ["source", "target", "column", "verdict", "probability", "reverse", "rests_on"]
+        return pd.DataFrame(rows, columns=[*header, "effect", "low", "high"])
 
     @property
     def notes(self) -> list[str]:
@@ -97,6 +99,10 @@ class LearnedGraph(Summarised):
         """For each other variable in the graph, the probability that it is a parent of this one."""
         chances = zip(self._data.names, self._probabilities[:, self._at(variable)].tolist(), strict=True)
         return {name: chance for name, chance in chances if name != variable}
+
+    def leaning(self, source: str, target: str) -> float:
+        """The probability of source → target before any doubt about its direction is allowed for."""
+        return float(self.posterior.probabilities[self._at(source), self._at(target)])
 
     def parent_sets(self, variable: str) -> list[tuple[tuple[str, ...], float]]:
         """A variable's likeliest sets of parents, best first, with their probabilities."""
@@ -209,9 +215,12 @@ class LearnedGraph(Summarised):
         return [place[name] for name in self._data.names]
 
     @cached_property
+    def _directions(self) -> tuple[Floats, Ints]:
+        return weigh_directions(self.posterior)
+
+    @property
     def _probabilities(self) -> Floats:
-        chances = self.posterior.probabilities
-        return np.where(untold_edges(self.posterior), np.minimum((chances + chances.T) / 2, 0.5), chances)
+        return self._directions[0]
 
     @cached_property
     def _reference(self) -> int:

@@ -136,17 +136,17 @@ class ProbableCauses:
 
     @cached_property
     def supported(self) -> list[str]:
-        """The probable causes, and one that the graph doubts only because it cannot tell two stories apart.
+        """The probable causes, and the neighbours of unknown direction that the graph does not lean against.
 
-        If a cause all but fixes the target, an environment that changes it might as well have changed the
-        target. Invariant causal prediction assumes that none does, and so settles that.
+        A change at one end of such an edge might as well be at the other. Invariant causal prediction assumes
+        that no environment changes the target, and so settles that.
         """
-        doubted = [name for name in self.variables if 0.2 < self.probabilities[name] <= 0.5]
-        if len(doubted) != 1 or doubted[0] not in self.unoriented:
-            return self.causes
-        is_changed = self.graph.changes[[doubted[0], self.target]].sum(axis=1).max() > 0.8
-        has_rival = any(0.2 < self.probabilities[name] < 0.8 for name in self.causes)
-        return self.causes + doubted * bool(is_changed and not has_rival)
+        return self.causes + [
+            name
+            for name in self.unoriented
+            if self.graph.leaning(name, self.target) > 0.2
+            and self.graph.changes[[name, self.target]].sum(axis=1).max() > 0.8
+        ]
 
     @cached_property
     def consequences(self) -> list[str]:

@@ -47,14 +47,19 @@ def summarise(
 
 
 def drift_notes(posterior: Posterior) -> list[str]:
-    """A sentence, if drift more than halves the evidence."""
-    scorer = posterior.scorer
-    if scorer.drift.slopes * scorer.variables.rows.mean() < 1:
-        return []
-    return [
-        "Slopes differ between environments by more than chance, so an environment counts as at most "
-        f"{1 / scorer.drift.slopes:,.0f} rows, and an edge that is weaker than those differences is missed."
-    ]
+    """What weakens the evidence: a tangle, if it costs a direction, and drift that more than halves it."""
+    scorer, notes = posterior.scorer, []
+    if posterior.plain_order is not None and (posterior.best_graph & posterior.constraints.allowed.T).any():
+        notes.append(
+            "This table has many weak links, or its environments differ in nearly everything. Such data "
+            "mislead about directions, so one is given only where the evidence is plain."
+        )
+    if scorer.drift.slopes * scorer.variables.rows.mean() >= 1:
+        notes.append(
+            "Slopes differ between environments by more than chance, so an environment counts as at most "
+            f"{1 / scorer.drift.slopes:,.0f} rows, and an edge weaker than those differences is missed."
+        )
+    return notes
 
 
 def _edges(edges: pd.DataFrame, has_binary: bool) -> Section:
@@ -70,11 +75,15 @@ def _edges(edges: pd.DataFrame, has_binary: bool) -> Section:
     scale = ", in the log odds of its last value if it has two" if has_binary else ""
     legend = (
         "The effect is the change in the right-hand variable for one unit of the left-hand one, with its "
-        f"other parents held fixed{scale}. The 95% interval holds if the graph is right."
+        f"other parents held fixed{scale}. The 95% interval holds if the graph is right. A direction rests "
+        "on your knowledge, on a change that an environment makes at one end only, on a collider (two "
+        "unlinked causes of one effect), or on other edges that it must fit."
     )
     if (edges["column"] != edges["source"]).any():
         legend += " A category's level is compared with its first in sorted order."
-    return _section("Edges", ("edge", "probability", "reverse", "effect", "low", "high"), rows, legend)
+    return _section(
+        "Edges", ("edge", "probability", "reverse", "rests on", "effect", "low", "high"), rows, legend
+    )
 
 
 def _confounded(posterior: Posterior) -> Section:

@@ -141,8 +141,6 @@ def _from_rows(
         )
         return usual, errors, np.tile(usual, (len(groups), 1, 1)), np.zeros((len(groups), 1))
     design = np.hstack([features, groups[rows.codes, None] == np.arange(groups.max() + 1)])
-    if link == row.LOG:  # the graph holds a count as a rate
-        targets = targets * rows.side.get("exposure", np.ones(len(targets)))[:, None]
     usual, errors = coefficients(
         design, targets, link, rows, is_sharing, units, RIDGE * (link != row.LINEAR) + 1e-9
     )

@@ -58,4 +58,4 @@ def _excess(
     ratios = statistics / (freedom * (1 - 2 / (9 * freedom)) ** 3)  # Wilson and Hilferty's median of χ²
     # Two standard errors of the median are allowed for, so that chance alone seldom passes for drift.
     margin = 2.5 * np.sqrt(2 / freedom.sum())
-    return float(np.clip(np.median((ratios - 1 - margin) * freedom / reach), 0, _MOST))
+    return float(np.clip(np.median((ratios / (1 + margin) - 1) * freedom / reach), 0, _MOST))

@@ -76,8 +76,7 @@ class WorkingMoments:
         output, codes = data.starts[self.child], rows.codes
         target, is_in = rows.values[:, output], codes[:, None] == np.arange(len(data.rows))
         design = np.hstack([rows.values[:, inputs], is_in])
-        # A rate over a longer exposure is as much surer as the mean of more rows.
-        given = np.ones(len(codes)) * rows.side.get("weight", 1) * rows.side.get("exposure", 1)
+        given = np.ones(len(codes)) * rows.side.get("weight", 1)
         given *= (is_in.sum(axis=0) / (given @ is_in))[codes]
         if (link := data.links[output]) == row.RANKED:
             design = design[:, :-1]  # the baseline is the last environment's intercept

@@ -81,6 +81,8 @@ class Scorer:
         By variable and environment, whether an intervention is known.
     edge_price
         The log of the prior odds against an edge.
+    edge_sizes
+        By pair, how large an edge is expected to be, as a partial correlation. Schwarz's price takes 1.
     working
         For one discrete variable, the means to judge its changes on the rows.
     """
@@ -90,11 +92,23 @@ class Scorer:
     is_known: Bools
     edge_price: float
     working: WorkingMoments | None = None
+    edge_sizes: Floats | float = 1.0
 
     @cached_property
     def sizes(self) -> Floats:
         """The table of rows and prices that `fit_mechanism` takes."""
         return self._sizes(self.variables.rows)
+
+    @cached_property
+    def rows(self) -> float:
+        """How many rows count as evidence of an edge."""
+        return float(self.sizes[FOR_SLOPES].sum())
+
+    @cached_property
+    def prices(self) -> Floats:
+        """By pair of variables, the log score that an edge must gain."""
+        data, slope_price = self.variables, np.log1p(self.rows * self.edge_sizes**2) / 2
+        return (self.edge_price + np.outer(data.widths, data.widths) * slope_price) * data.pair_effects
 
     def score_subsets(self, child: int, fixed: Ints, candidates: Ints, limit: int = 64) -> Floats:
         """Entry s is the log score of the `fixed` parents with those candidates whose bits are set in s.
@@ -102,9 +116,7 @@ class Scorer:
         Sets of more than `limit` candidates are skipped.
         """
         widths, variables = self.variables.widths, np.concatenate([fixed, candidates, [child]])
-        prices = (
-            self.edge_price + widths[candidates] * widths[child] * math.log(self.sizes[FOR_SLOPES].sum()) / 2
-        )
+        prices = self.prices[child][candidates]
         most, scores = widths[variables].sum(), np.empty((3, 1 << len(candidates)))
         scratch = np.zeros(most, dtype=np.int64), *workspace(most, len(self.variables.rows))
         _score_subsets(*self._views(variables), self.is_known[child], prices, limit, *scratch, scores)

@@ -1,7 +1,7 @@
 """Moments made ready for scoring: standardised, smoothed, and in an order that the data alone decide."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -48,6 +48,8 @@ class Variables:
         The other variables, each with the reason.
     design_effects
         How many rows are worth one independent row: for slopes, for levels and for noise.
+    pair_effects
+        By pair of variables, how many times larger still that number is for the slope between them.
     own_intercepts
         Whether every environment has its own level in every equation, so that levels are no evidence.
     """
@@ -68,12 +70,24 @@ class Variables:
     is_held: Bools
     left_out: dict[str, str]
     own_intercepts: bool
-    design_effects: Floats = field(default_factory=lambda: np.ones(3))
+    design_effects: Floats
+    pair_effects: Floats
 
     @cached_property
     def widths(self) -> Ints:
         """Each variable's number of columns."""
         return np.diff(self.starts)
+
+    @cached_property
+    def precisions(self) -> Floats:
+        """The inverse of the correlations."""
+        return np.linalg.inv(self.correlations + 1e-6 * np.eye(len(self.columns)))
+
+    def by_variable(self, values: Floats) -> Floats:
+        """Of a matrix over the columns, the largest entry in each pair of variables' block."""
+        if len(values) == len(self.names):
+            return values
+        return np.maximum.reduceat(np.maximum.reduceat(values, self.starts[:-1]), self.starts[:-1], axis=1)
 
     def columns_of(self, variables: Iterable[int]) -> list[int]:
         """The positions of these variables' columns."""
@@ -180,6 +194,8 @@ def prepare(table: Table, counts: Iterable[str] = (), keep: str | None = None) -
         is_held=(is_held & (links == LINEAR)[:, None] & ~is_steady[:, None])[starts[:-1]],
         left_out=left_out,
         own_intercepts=table.own_intercepts,
+        design_effects=np.ones(3),
+        pair_effects=np.ones((len(names), len(names))),
     )
 
 

@@ -53,10 +53,10 @@ def merits(
         steps = most + int((data.widths @ is_given).max())
         masks, children = (is_open.T[owners], is_given.T[owners]), np.arange(len(data.columns))
         ranks = forward_selection(data.correlations, children, *masks, _RELEVANT / rows, steps)
-        return _by_variable(data, ranks.T)
+        return data.by_variable(ranks.T)
 
     blanket = select(allowed, np.zeros_like(allowed))
-    correlated = _by_variable(data, np.square(data.correlations).round(9))
+    correlated = data.by_variable(np.square(data.correlations).round(9))
     # Each reason holds where its mask does, and its whole number ranks it among the reasons.
     reasons: list[tuple[Bools, Floats | float]] = [
         (correlated * rows > 2 * _RELEVANT, correlated),
@@ -81,10 +81,3 @@ def merits(
     for holds, value in reasons:
         np.maximum(merit, value, out=merit, where=holds)
     return merit * allowed, np.count_nonzero(blanket, axis=0)
-
-
-def _by_variable(data: Variables, values: Floats) -> Floats:
-    """The largest entry in each pair of variables' block of columns."""
-    if len(values) == len(data.names):
-        return values
-    return np.maximum.reduceat(np.maximum.reduceat(values, data.starts[:-1]), data.starts[:-1], axis=1)

@@ -21,8 +21,11 @@ def without_confounded(posterior: Posterior) -> Posterior:
 
     The two differ where a is moved by its own parents or by an environment: an effect of a follows, and a
     variable that shares its noise does not. A graph can mimic the latter only by giving b the parents of a as
-    well, or changes wherever a has them. So only edges with one of those signs are tried.
+    well, or changes wherever a has them. So only edges with one of those signs are tried. In a tangled
+    table the signs are everywhere, and none is.
     """
+    if posterior.plain_order is not None:
+        return posterior
     data, is_edge, fits = posterior.scorer.variables, posterior.best_graph, posterior.mechanisms
     is_plain = (data.widths == 1) & (data.links[data.starts[:-1]] == row.LINEAR)
     marks = np.vstack([is_edge, posterior.is_changed.T]).astype(np.float32)
@@ -71,6 +74,7 @@ def _compare(
     covariances[2, 2] = fit.fits[row.VARIANCE].mean() / fit.fits[row.VARIANCE]
     starts = np.cumsum([0, *data.widths[kept]])
     local = replace(data, starts=starts, means=means, covariances=covariances, links=data.links[columns])
+    local = replace(local, pair_effects=data.pair_effects[kept][:, kept])
     scorer = replace(scorer, variables=local, is_known=scorer.is_known[kept], working=None)
     fixed, optional = list(range(3, 3 + len(others))), np.arange(3 + len(others), len(kept))
     by_edge, by_noise = (scorer.score_subsets(0, np.array([k, *fixed]), optional) for k in (1, 2))

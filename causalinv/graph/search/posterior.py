@@ -10,8 +10,9 @@ from causalinv._support.arrays import Bools, Floats, Ints
 from causalinv._support.threads import Mapper, threads
 from causalinv.graph.score.drift import FIRST_GUESS, estimate_drift
 from causalinv.graph.score.glm import WorkingMoments
-from causalinv.graph.score.mechanism import CHANGED, FOR_SLOPES
-from causalinv.graph.score.scores import Mechanism, Scorer
+from causalinv.graph.score.mechanism import CHANGED
+from causalinv.graph.score.scores import Drift, Mechanism, Scorer
+from causalinv.graph.score.tangle import edge_sizes, is_tangled
 from causalinv.graph.score.variables import Variables
 from causalinv.graph.search.all_orders import sum_over_orders
 from causalinv.graph.search.candidates import merits
@@ -25,6 +26,10 @@ _THREADED_VARIABLES = 10
 _MOST_ROUNDS = 10
 # So many of a variable's candidates are kept for others than its sure parents.
 _ROOM = 3
+# In a tangled table, only what so many rows would show is evidence of a direction.
+_PLAIN_ROWS = 300
+# Each environment adds misfit. That evidence is halved where the drifts of their levels add up to this.
+_HALVING_DRIFT = 0.1
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,8 @@ class Posterior:
         subset of the latter.
     is_exact
         Whether all orders were summed over.
+    plain_order
+        If the table is tangled: the probability that i comes before j, on the plain evidence alone.
     confounded
         The pairs that probably share an unmeasured cause, each with that probability.
     """
@@ -78,6 +85,7 @@ class Posterior:
     candidates: list[Ints]
     set_probabilities: list[Floats]
     is_exact: bool
+    plain_order: Floats | None = None
     confounded: dict[tuple[int, int], float] = field(default_factory=dict)
 
     @cached_property
@@ -157,8 +165,39 @@ def infer(
         assert found is not None
         # A variable's sets may exceed its neighbours so far by two. If those prove likely, all are scored.
         limits = 2 + np.sum(found.probabilities + found.probabilities.T > 0.1, axis=0)
-        limited = _round(scorer, constraints, found, final, each, limits)
-        return _round(scorer, constraints, found, final, each) if _is_cramped(limited, limits) else limited
+        if has_tangle := is_tangled(scorer, found.order):
+            scorer = replace(scorer, edge_sizes=edge_sizes(data))
+        last = _round(scorer, constraints, found, final, each, limits)
+        if _is_cramped(last, limits):
+            last = _round(scorer, constraints, found, final, each)
+        return replace(last, plain_order=_plain_order(last, final, each)) if has_tangle else last
+
+
+def _plain_order(found: Posterior, effort: Effort, each: Mapper) -> Floats:
+    """Weigh the orders again, by what is too large to be luck (Miller and Dunson, 2019)."""
+    scorer, precedes = found.scorer, found.constraints.precedes.copy()
+    drift = Drift(*np.add(scorer.drift, len(scorer.variables.rows) / _PLAIN_ROWS))
+    coarse = replace(scorer, drift=drift, edge_sizes=1.0, working=None)
+    power = 1 / (1 + len(scorer.variables.rows) * scorer.drift.level / _HALVING_DRIFT)
+    scored = each(
+        lambda j: with_totals(coarse.score_subsets(j, found.fixed[j], found.candidates[j])),
+        range(len(precedes)),
+    )
+    tables = join_tables(found.candidates, list(scored))
+    tables = tables._replace(totals=power * tables.totals)
+    for child, parents in enumerate(found.fixed):
+        precedes[parents, child] = True
+    if found.is_exact:
+        precedence = sum_over_orders(tables, precedes)
+    else:
+        precedence = sample_orders(tables, precedes, found.order, effort.chains, effort.sweeps, each)
+    chances = np.where(precedes, 1.0, np.where(precedes.T, 0.0, 0.5))
+    for child, own in enumerate(found.candidates):
+        chances[own, child] = member_probabilities(
+            precedence[tables.offsets[child] : tables.offsets[child + 1]], len(own)
+        )
+        chances[child, own] = 1 - chances[own, child]
+    return chances.round(10)
 
 
 def _is_cramped(found: Posterior, limits: Ints) -> bool:
@@ -223,8 +262,7 @@ def _choose_parents(
     room = np.full(len(allowed), effort.candidates)
     if effort.is_selective or len(allowed) > effort.candidates + 1:
         found, earlier = (None, allowed) if before is None else (before.probabilities, before.earlier)
-        rows = scorer.sizes[FOR_SLOPES].sum()
-        reasons, predictors = merits(data, rows, allowed, found, earlier, effort.most_candidates)
+        reasons, predictors = merits(data, scorer.rows, allowed, found, earlier, effort.most_candidates)
         merit, room = merit + reasons, np.clip(predictors + _ROOM, effort.candidates, effort.most_candidates)
         if found is not None:
             is_fixed = is_fixed | _overflow(data, (found > 0.99) & earlier, room, predictors >= room)
@@ -245,9 +283,7 @@ def _overflow(data: Variables, is_sure: Bools, room: Ints, is_crowded: Bools) ->
     excess = is_sure.sum(axis=0) - (room - _ROOM)
     if excess.max() <= 0:
         return np.zeros_like(is_sure)
-    precisions = np.diag(np.linalg.inv(data.correlations + 1e-6 * np.eye(len(data.columns))))[
-        data.starts[:-1]
-    ]
+    precisions = np.diag(data.precisions)[data.starts[:-1]]
     is_misled = (is_sure & is_crowded[:, None] & (precisions[:, None] > precisions)).any(axis=0)
     return is_sure & (np.cumsum(is_sure, axis=0) <= excess) & ~is_misled
 
