@@ -147,7 +147,9 @@ def test_a_hidden_common_cause_gets_no_edge():
     }
     sem = ci.SEM(equations, hidden=["h"])
     graph = learned([sem, sem.shift(p=2, a=2), sem.shift(q=2), sem.shift(b=-2)], n=1000)
-    assert set(graph.graph_.edges) == {("p", "a"), ("q", "b")}
+    assert set(graph.graph_.edges) == {("q", "b")}
+    # One environment changes both p and a, which either direction explains.
+    assert [set(pair) for pair in graph.graph_.graph["unoriented"]] == [{"p", "a"}]
     assert [set(pair) for pair in graph.result_.confounded] == [{"a", "b"}]
 
 

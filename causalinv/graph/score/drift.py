@@ -58,4 +58,6 @@ def _excess(
     ratios = statistics / (freedom * (1 - 2 / (9 * freedom)) ** 3)  # Wilson and Hilferty's median of χ²
     # Two standard errors of the median are allowed for, so that chance alone seldom passes for drift.
     margin = 2.5 * np.sqrt(2 / freedom.sum())
-    return float(np.clip(np.median((ratios / (1 + margin) - 1) * freedom / reach), 0, _MOST))
+    # Drift is what several variables show, so fewer than three are joined by others that have none.
+    drifts = np.append((ratios - 1 - margin) * freedom / reach, np.zeros(max(3 - len(ratios), 0)))
+    return float(np.clip(np.median(drifts), 0, _MOST))

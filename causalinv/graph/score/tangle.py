@@ -8,10 +8,12 @@ some order always hides a few by luck, and more rows only make the luck look sur
 import numpy as np
 
 from causalinv._support.arrays import Floats, Ints
+from causalinv.graph.score import mechanism as row
 from causalinv.graph.score.scores import Scorer
 from causalinv.graph.score.variables import Variables
 
-# The typical partial correlations of the edges in a tangled table, equally often. A sparse one has the last.
+# The typical sizes of edges (as partial correlations) and of changes. A tangled table has all three equally
+# often, and a sparse one only the last.
 _SIZES = np.array([0.07, 0.2, 0.7])
 # The shares of pairs that may be edges.
 _DENSITIES = np.geomspace(0.01, 0.9, 8)
@@ -19,8 +21,11 @@ _DENSITIES = np.geomspace(0.01, 0.9, 8)
 _LEVEL_DRIFT = 1 / 36
 
 
-def is_tangled(scorer: Scorer, order: Ints) -> bool:
-    """Whether weak edges are about as common as strong ones, or the environments shift every variable."""
+def is_tangled(scorer: Scorer, order: Ints, fits: Floats) -> bool:
+    """Whether small edges and changes outnumber large ones, or the environments shift every variable.
+
+    `fits` are those of all columns, given their probable parents in this `order`.
+    """
     data = scorer.variables
     if scorer.drift.level > _LEVEL_DRIFT:
         return True
@@ -31,11 +36,17 @@ def is_tangled(scorer: Scorer, order: Ints) -> bool:
     # Row j is column j's regression on all earlier ones, which gives its partial correlation with each.
     squares = np.square(np.linalg.inv(np.linalg.cholesky(correlations)))
     j, i = np.nonzero(np.tri(len(columns), dtype=bool) & (owners[:, None] != owners))
-    estimates = np.arctanh(np.sqrt(squares[j, i] / squares.cumsum(axis=0)[j, i]).clip(max=0.999))
-    errors = scorer.variables.pair_effects[owners[j], owners[i]] / (scorer.rows - j)
-    variances = errors + np.append(0, _SIZES)[:, None] ** 2
-    absent, *present = np.exp(-(estimates**2) / variances / 2) / np.sqrt(variances)
-    return bool(_evidence(absent, np.mean(present, axis=0)) > _evidence(absent, present[-1]))
+    edges = np.arctanh(np.sqrt(squares[j, i] / squares.cumsum(axis=0)[j, i]).clip(max=0.999))
+    errors = data.pair_effects[owners[j], owners[i]] / (scorer.rows - j)
+    # A change's size is that of the shift, in units of the noise's sd, that would lose as much likelihood.
+    losses = (
+        fits[row.SLOPE_LOSS : row.NOISE_LOSS + 1] / scorer.sizes[row.FOR_SLOPES : row.FOR_NOISE + 1, None]
+    )
+    changes = np.sqrt(2 * losses.sum(axis=0)[fits[row.CHANGED] > 0.5]).clip(max=3)
+    shifts = _likelihoods(changes, 0.0, _SIZES)
+    log_odds = np.log(shifts.mean(axis=0) / shifts[-1]).sum()
+    absent, *present = _likelihoods(edges, errors, np.append(0, _SIZES))
+    return bool(log_odds + _evidence(absent, np.mean(present, axis=0)) > _evidence(absent, present[-1]))
 
 
 def edge_sizes(data: Variables) -> Floats:
@@ -43,6 +54,12 @@ def edge_sizes(data: Variables) -> Floats:
     precisions = data.precisions
     partial = precisions / np.sqrt(np.outer(np.diag(precisions), np.diag(precisions)))
     return np.clip(2 * data.by_variable(np.maximum(abs(data.correlations), abs(partial))), _SIZES[1], 1)
+
+
+def _likelihoods(estimates: Floats, errors: Floats | float, sizes: Floats) -> Floats:
+    """By typical size, the normal density of each estimate, whose own error has this variance."""
+    variances = errors + sizes[:, None] ** 2
+    return np.asarray(np.exp(-(estimates**2) / variances / 2) / np.sqrt(variances))
 
 
 def _evidence(absent: Floats, present: Floats) -> float:

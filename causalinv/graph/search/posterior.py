@@ -110,10 +110,14 @@ class Posterior:
         return [self.scorer.fit(child, own) for child, own in enumerate(self.best_parents)]
 
     @cached_property
+    def fits(self) -> Floats:
+        """The `fits` of those mechanisms, with the columns in the middle axis."""
+        return np.stack([fit.fits for own in self.mechanisms for fit in own], axis=1)
+
+    @cached_property
     def is_changed(self) -> Bools:
         """By variable and environment, whether that mechanism is probably changed there."""
-        changes = [fit.fits[CHANGED] for own in self.mechanisms for fit in own]
-        return np.maximum.reduceat(changes, self.scorer.variables.starts[:-1]) > 0.5
+        return np.maximum.reduceat(self.fits[CHANGED], self.scorer.variables.starts[:-1]) > 0.5
 
     def parent_sets(self, child: int, most: int = 32) -> list[tuple[list[int], float]]:
         """A variable's likeliest parent sets, best first, with their probabilities."""
@@ -165,7 +169,7 @@ def infer(
         assert found is not None
         # A variable's sets may exceed its neighbours so far by two. If those prove likely, all are scored.
         limits = 2 + np.sum(found.probabilities + found.probabilities.T > 0.1, axis=0)
-        if has_tangle := is_tangled(scorer, found.order):
+        if has_tangle := is_tangled(scorer, found.order, replace(found, scorer=scorer).fits):
             scorer = replace(scorer, edge_sizes=edge_sizes(data))
         last = _round(scorer, constraints, found, final, each, limits)
         if _is_cramped(last, limits):
