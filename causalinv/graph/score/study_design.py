@@ -41,7 +41,7 @@ def with_design_effects(table: Table, data: Variables) -> Variables:
 
 
 def as_rate(table: Table) -> Table:
-    """With an exposure: the target per unit of it, each row weighted by it. That is the same Poisson model."""
+    """With an exposure: the target per unit of it, weighted by it. That is the same Poisson model."""
     if "exposure" not in table.side:
         return table
     usual = table.sum_over_rows(lambda rows: rows.side["exposure"].sum()) / table.moments.counts.sum()

@@ -50,7 +50,7 @@ def is_tangled(scorer: Scorer, order: Ints, fits: Floats) -> bool:
 
 
 def edge_sizes(data: Variables) -> Floats:
-    """What to expect of each pair's edge in a tangled table: a weak one, unless the two are closely linked."""
+    """What to expect of each pair's edge in a tangled table: a weak one, unless the two are correlated."""
     precisions = data.precisions
     partial = precisions / np.sqrt(np.outer(np.diag(precisions), np.diag(precisions)))
     return np.clip(2 * data.by_variable(np.maximum(abs(data.correlations), abs(partial))), _SIZES[1], 1)
