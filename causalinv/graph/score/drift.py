@@ -53,11 +53,9 @@ def _excess(
     by_column = np.array([2 * losses * is_usual @ (1 + rows * drift), freedoms.sum(axis=1), freedoms @ rows])
     by_variable = np.add.reduceat(by_column, starts, axis=1)
     statistics, freedom, reach = by_variable[:, by_variable[1] > 0.5]
-    if not len(freedom):
+    if len(freedom) < 2:  # a lone variable's difference is a change, and says nothing of the others
         return 0.0
     ratios = statistics / (freedom * (1 - 2 / (9 * freedom)) ** 3)  # Wilson and Hilferty's median of χ²
     # Two standard errors of the median are allowed for, so that chance alone seldom passes for drift.
     margin = 2.5 * np.sqrt(2 / freedom.sum())
-    # Drift is what several variables show, so fewer than three are joined by others that have none.
-    drifts = np.append((ratios - 1 - margin) * freedom / reach, np.zeros(max(3 - len(ratios), 0)))
-    return float(np.clip(np.median(drifts), 0, _MOST))
+    return float(np.clip(np.median((ratios - 1 - margin) * freedom / reach), 0, _MOST))
