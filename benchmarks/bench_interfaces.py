@@ -2,6 +2,7 @@
 
 import tempfile
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import dask.dataframe as dd
@@ -40,15 +41,23 @@ def products(part):
     return np.atleast_3d(values.T @ values).T
 
 
+def products_by_site(part):
+    """The least that any method must do, since it needs each environment's products apart."""
+    return np.concatenate([products(own) for _, own in part.groupby("site")])
+
+
 def dask_races():
     with Client(n_workers=2, threads_per_worker=1, dashboard_address=None, host="127.0.0.1"):
         for rows in (30_000, 500_000, 5_000_000):
             part = partial(draw, rows // 10, 14, 3)
             frame = dd.from_map(part, range(10)).persist()
-            floor = frame.map_partitions(products, meta=np.empty((0, 0, 0))).compute
-            for test in ("classic", "robust"):
+            floors = {"X'X on Dask": products}
+            if rows == 5_000_000:
+                floors["X'X by environment on Dask"] = products_by_site
+            for (name, summarise), test in product(floors.items(), ("classic", "robust")):
+                floor = frame.map_partitions(summarise, meta=np.empty((0, 0, 0))).compute
                 ours = partial(ci.ICP(test=test).fit, frame, "y", environments="site")
-                yield Race(f"ICP on Dask, {test}", f"{rows:,} × 12", ours, "X'X on Dask", floor, aim=0.5)
+                yield Race(f"ICP on Dask, {test}", f"{rows:,} × 12", ours, name, floor, aim=0.5)
 
 
 def races():

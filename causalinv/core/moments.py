@@ -15,7 +15,7 @@ from causalinv.core.labels import in_order, label_order, level_columns
 from causalinv.core.moments_file import read_fields, write_fields
 
 # Rows are centred and multiplied a block at a time, so that the block stays in cache.
-_BLOCK_CELLS = 1 << 16
+_BLOCK_CELLS = 1 << 17
 # The least size of a group in a saved file, as in the usual rules for releasing tables of counts.
 MIN_ROWS = 5
 

@@ -17,7 +17,7 @@ from causalinv.data.sheet import Piece, Sheet
 
 _FEATHER = (".feather", ".arrow")
 SUFFIXES = (".parquet", ".pq", ".parq", *_FEATHER)
-BATCH_CELLS = 1 << 19
+BATCH_CELLS = 1 << 20
 
 
 @dataclass(kw_only=True)

@@ -88,7 +88,7 @@ class CsvParser:
             if width > self.width:
                 return replace(self, width=width)._parse(text, with_unused)
             return self._parse(self._evened(text, uneven), with_unused, is_even=True)
-        columns = {p: from_arrow(table[str(p)], is_declared=False) for p in positions}
+        columns = {p: from_arrow(c, is_declared=False) for p, c in zip(positions, table.columns, strict=True)}
         marks = {p: mark for p, mark in self.expected.items() if mark}
         return Parsed(columns, len(table), marks, {p: columns[p].levels for p in surprises})
 
