@@ -125,7 +125,8 @@ class Summary:
 
     def to_latex(self) -> str:
         """The body of a document, which needs no package."""
-        return self._marked_up(r"\subsection*{{{}}}", markup.latex_text, markup.latex_table)
+        body = self._marked_up(r"\subsection*{{{}}}", markup.latex_text, markup.latex_table)
+        return markup.latex_document(body)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the format that the name gives: .csv, .md or .tex."""

@@ -39,19 +39,19 @@ def test_markdown_renders_names_as_they_are():
         assert list(map(unescape, re.findall(f"<{tag}>([^<]*)</{tag}>", page))) == expected
 
 
+def test_latex_fits_the_page_and_needs_no_package_for_any_script():
+    header = ["Доза", *(f"environment {k}" for k in range(9))]
+    text = Summary([Section("Wide", [Grid(header, [["é", *range(9)]] * 50)])]).to_latex()
+    assert text.startswith(r"\providecommand{\glyph}")
+    assert text.count(r"\glyph{Д}{414}") == text.count(r"\begin{tabular}") == 4
+    assert text.count("é & ") == 100
+
+
 def test_latex_holds_no_command_of_a_name():
     text = SUMMARY.to_latex()
-    ours = {
-        "subsection",
-        "noindent",
-        "begin",
-        "end",
-        "hline",
-        "textbackslash",
-        "textasciitilde",
-        "textasciicircum",
-    }
-    assert set(re.findall(r"\\([a-z]+)", text)) == ours
+    layout = {"subsection", "begin", "end", "hline", "footnotesize", "setlength", "tabcolsep", "allowbreak"}
+    ours = layout | {"textbackslash", "textasciitilde", "textasciicircum"}
+    assert set(re.findall(r"\\([a-z]+)", text)) <= ours
     assert r"50\% \& \$5 \#1 \textasciitilde{}\textasciicircum{} & $-$0.3333 \\" in text
 
 
