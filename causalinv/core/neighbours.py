@@ -147,10 +147,15 @@ def _noises(centred: Floats, is_key: Bools, watched: list[int]) -> Floats:
 
 
 def _reach(series: Floats) -> int:
-    """The first lag at which the most persistent series' autocorrelation is lost in chance."""
+    """The first lag from which the most persistent series' autocorrelation is lost in chance.
+
+    That is averaged up to twice the lag, since a weak one that reaches far dips to 0 by chance long before.
+    """
     rows = len(series)
     spectrum = np.abs(np.fft.rfft(series, 2 * rows, axis=0)) ** 2
-    covariances = np.fft.irfft(spectrum, axis=0)[: min(rows // 4, _MOST_REACH) + 2]
-    is_lost = covariances <= covariances[0] * max(1 / np.sqrt(rows), 0.02)
+    sums = np.fft.irfft(spectrum, axis=0)[:rows].cumsum(axis=0)
+    lags = np.arange(1, min(rows // 4, _MOST_REACH) + 2)
+    means = (sums[np.minimum(2 * lags, rows) - 1] - sums[lags - 1]) / lags[:, None]
+    is_lost = means <= sums[0] * np.maximum(1 / np.sqrt(rows * lags), 0.02)[:, None]
     is_lost[-1] = True
-    return max(int(is_lost.argmax(axis=0).max()), 1)
+    return int(lags[is_lost.argmax(axis=0).max()])

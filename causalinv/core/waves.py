@@ -25,7 +25,7 @@ class Waves:
         parts, shapes, count = [], [], 0
         for rows in np.split(order, np.cumsum(sizes)[:-1]):
             moments, steps = np.unique(times[rows], return_inverse=True)
-            waves = int(np.clip(_WAVES_PER_REACH * len(rows) / reach, max(2, 6 // len(sizes)), _MOST_WAVES))
+            waves = round(np.clip(_WAVES_PER_REACH * len(rows) / reach, max(2, 6 // len(sizes)), _MOST_WAVES))
             numbers = np.arange(min(waves, len(moments) - 1))
             loads = np.cos(np.pi * (numbers[:, None] + 1) * (steps + 0.5) / len(moments))
             loads /= np.sqrt(np.square(loads).sum(axis=1, keepdims=True) * len(numbers) / len(rows))
