@@ -19,10 +19,8 @@ _CONVERGED = 1e-9
 
 def centred(table: Table) -> Table:
     """Every column less its environment's mean. Least squares then has the slopes of own intercepts."""
-    moments = table.moments
-    return table.converted(
-        partial(_less, moments.means), moments=replace(moments, means=np.zeros_like(moments.means))
-    )
+    moments = replace(table.moments, means=np.zeros_like(table.moments.means))
+    return table.converted(partial(_less, table.moments.means), moments=moments)
 
 
 def _less(means: Floats, rows: Rows) -> Rows:

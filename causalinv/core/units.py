@@ -15,7 +15,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.special import fdtrc
+from scipy.special import chdtri, fdtrc, fdtri, ndtri, stdtrit
 
 from causalinv._support.arrays import Floats, Ints
 from causalinv._support.errors import InputError, quote
@@ -35,6 +35,8 @@ _ENVIRONMENTS_FOR_A_CYCLE = 10
 _MOST_WITHIN = 3.0
 # A test with more cells than this pools the units at random into so many, which are independent as well.
 _MOST_CELLS, _POOLS = 300_000, 400
+# The tails at which χ² is made to agree with a comparison, and a normal interval with Student's.
+_TEST_TAIL, _INTERVAL_TAIL = 0.01, 0.0125
 
 
 class Comparison(NamedTuple):
@@ -49,6 +51,12 @@ class Comparison(NamedTuple):
     @property
     def pvalue(self) -> float:
         return float(fdtrc(self.numerator, self.denominator, self.statistic / self.rank / self.effect))
+
+    @property
+    def widening(self) -> float:
+        """What the statistic must be divided by for χ² to reject where this does: see branch and bound."""
+        critical = self.rank * fdtri(self.numerator, self.denominator, 1 - _TEST_TAIL)
+        return float(self.effect * critical / chdtri(self.rank, _TEST_TAIL))
 
 
 class Units:
@@ -125,10 +133,16 @@ class Units:
             return np.ones(1), np.zeros(1)
         return self._waves.shortfall(scores, self._most_shortfall)
 
-    def leverages(self, columns: Floats) -> Floats:
-        """For each column, the share of the units' variance that fitting its slope would use up."""
-        effects, count = self.effects(columns, pooled=not self._waves), self._layout[1].shape[0]
-        return np.minimum(effects / len(columns), 1 / count)
+    def leverages(self, design: Floats) -> Floats:
+        """For each column but the first, of ones: the share of the units' variance that its slope uses up."""
+        columns, count = design[:, 1:], self._layout[1].shape[0]
+        effects = self.effects(columns, pooled=not self._waves) if columns.size else np.zeros(0)
+        return np.append(0, np.minimum(effects / len(columns), 1 / count))
+
+    @property
+    def student_ratio(self) -> float:
+        """What a standard error must be multiplied by for a normal interval to be Student's."""
+        return float(stdtrit(self.freedom, _INTERVAL_TAIL) / ndtri(_INTERVAL_TAIL))
 
     @property
     def contrast_freedom(self) -> float:

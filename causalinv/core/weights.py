@@ -13,6 +13,7 @@ from causalinv.core.table import Table
 
 # Rows × columns after each row is repeated as often as it occurred: 400 MB.
 _MOST_REPEATED_CELLS = 50_000_000
+_FREQUENCY_NAMES = ("freq", "frequency", "count", "n")
 
 
 def with_weights(table: Table, kind: str | None = None) -> Table:
@@ -30,12 +31,7 @@ def with_weights(table: Table, kind: str | None = None) -> Table:
         raise InputError(f"The weights {name} are all zero. At least one must be a non-zero number.")
     if kind == "frequency" and fractions.any():
         raise InputError(f"Frequencies are whole numbers, and {name} has others.")
-    is_counted = 10 * small.sum() >= counts.sum() or table.side["weight"].casefold() in (
-        "freq",
-        "frequency",
-        "count",
-        "n",
-    )
+    is_counted = 10 * small.sum() >= counts.sum() or table.side["weight"].casefold() in _FREQUENCY_NAMES
     is_frequency = kind == "frequency" or (kind is None and not fractions.any() and is_counted)
     other = for_caller(python='read_table(weight_kind="{}")', command="--weight-kind {}")
     if is_frequency:
@@ -53,10 +49,8 @@ def with_weights(table: Table, kind: str | None = None) -> Table:
     if kind is None and not fractions.any():
         note += f" If they are not, use {other.format('survey' if is_frequency else 'frequency')}."
     kept = [label for label, mass in zip(labels, masses, strict=True) if mass]
-    convert = partial(
-        _weighted, positions_of(labels, kept), None if is_frequency else counts.sum() / masses.sum()
-    )
-    table = table.recoded(convert, table.encoding, kept)
+    factor = None if is_frequency else counts.sum() / masses.sum()
+    table = table.recoded(partial(_weighted, positions_of(labels, kept), factor), table.encoding, kept)
     return replace(table, notes=(*table.notes, note))
 
 
@@ -71,7 +65,5 @@ def _weighted(new_codes: np.ndarray, factor: float | None, rows: Rows) -> Rows:
     weights = side.pop("weight")
     if factor is not None:
         side["weight"] = weights * factor
-    repeats = weights if factor is None else weights > 0
-    return Rows(rows.values, new_codes[rows.codes], side).take(
-        np.repeat(np.arange(len(weights)), repeats.astype(int))
-    )
+    repeats = (weights if factor is None else weights > 0).astype(int)
+    return Rows(rows.values, new_codes[rows.codes], side).take(np.repeat(np.arange(len(weights)), repeats))

@@ -65,25 +65,18 @@ def suggest_intervention(result: Discovery | FittedICP, *, done: Iterable[str] =
     if not discovery.is_exhaustive or discovery.n_accepted > len(accepted):
         # A partial list favours whatever the search met first.
         accepted = accepted[:0]
-    candidates = sorted(set(names) - {*done, *discovery.causes})
-    shares = np.array(
-        [(sum(name in found for found in accepted) + 0.5) / (len(accepted) + 1) for name in candidates]
-    )
+    candidates = sorted(set(names) - {*done, *discovery.causes, *discovery.probable.known.adjust})
+    holding = np.array([sum(name in found for found in accepted) for name in candidates])
+    shares = (holding + 0.5) / (len(accepted) + 1)
     relevance = np.array([discovery.probable.probabilities[name] for name in candidates])
-    scores = pd.DataFrame(
-        {"score": shares * relevance, "share": shares, "relevance": relevance}, index=candidates
-    )
+    scores = pd.DataFrame({"score": shares * relevance, "share": shares, "relevance": relevance}, candidates)
     scores = scores.iloc[np.lexsort([-shares, -scores["score"].round(9)])]
     if discovery.model_rejected:
-        return Suggestion(
-            None, "The model is rejected, and more interventions cannot restore a rejected set.", scores
-        )
+        return Suggestion(None, "The model is rejected, and no intervention can restore a set.", scores)
     if scores.empty:
         return Suggestion(None, "Every predictor is a known cause or is listed as done.", scores)
-    best = scores.index[0]
-    reason = (
-        f"Intervene on {best}. If it is a parent of {discovery.table.target}, a strong shift will show that."
-    )
+    best, target = scores.index[0], discovery.table.target
+    reason = f"Intervene on {best}. If it is a parent of {target}, a strong shift will show that."
     if scores["relevance"].max() < 0.25:
         reason += " No open variable is a likely cause, so there may be no parent left to find."
     return Suggestion(best, reason, scores)

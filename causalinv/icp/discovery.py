@@ -62,7 +62,6 @@ def discover(
     check_whole("max_size", 0 if max_size is None else max_size, least=0)
     check_whole("preselect", 1 if preselect is None else preselect, least=1)
     check_jobs(n_jobs)
-
     if not table.variables:
         raise InputError("There is no predictor to search among.")
 

@@ -1,7 +1,8 @@
 """Invariant causal prediction as a scikit-learn estimator."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,14 +11,13 @@ from sklearn.utils.validation import check_is_fitted
 from causalinv._support.errors import InputError
 from causalinv.core.table import Table
 from causalinv.estimator import EnvironmentEstimator
+from causalinv.icp.diagnosis import Diagnosis, diagnose
 from causalinv.icp.discovery import DEFAULT_BUDGET, discover
 from causalinv.icp.result import Discovery
 from causalinv.output.summary import Summary
 
-if TYPE_CHECKING:
-    from causalinv.icp.diagnosis import Diagnosis
 
-
+@dataclass(eq=False, repr=False)
 class ICP(EnvironmentEstimator):
     """Invariant causal prediction (Peters, Bühlmann and Meinshausen, 2016).
 
@@ -86,40 +86,22 @@ class ICP(EnvironmentEstimator):
 
     _without_environments = "it names no cause"
 
-    def __init__(
-        self,
-        alpha: float = 0.05,
-        test: str | Callable[..., float] = "robust",
-        *,
-        family: str = "auto",
-        model: Any = None,
-        search: str = "auto",
-        budget: int = DEFAULT_BUDGET,
-        max_size: int | None = None,
-        preselect: int | None = None,
-        candidates: Iterable[Iterable[str]] | None = None,
-        before: Iterable[str] | None = None,
-        after: Iterable[str] | None = None,
-        adjust: Iterable[str] | None = None,
-        own_intercepts: bool = False,
-        confirm: bool | str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.alpha = alpha
-        self.test = test
-        self.family = family
-        self.model = model
-        self.search = search
-        self.budget = budget
-        self.max_size = max_size
-        self.preselect = preselect
-        self.candidates = candidates
-        self.before = before
-        self.after = after
-        self.adjust = adjust
-        self.own_intercepts = own_intercepts
-        self.confirm = confirm
-        self.n_jobs = n_jobs
+    alpha: float = 0.05
+    test: str | Callable[..., float] = "robust"
+    _: KW_ONLY
+    family: str = "auto"
+    model: Any = None
+    search: str = "auto"
+    budget: int = DEFAULT_BUDGET
+    max_size: int | None = None
+    preselect: int | None = None
+    candidates: Iterable[Iterable[str]] | None = None
+    before: Iterable[str] | None = None
+    after: Iterable[str] | None = None
+    adjust: Iterable[str] | None = None
+    own_intercepts: bool = False
+    confirm: bool | str = "auto"
+    n_jobs: int | None = None
 
     def fit(
         self,
@@ -177,30 +159,22 @@ class ICP(EnvironmentEstimator):
             return found.summary()
         return self.diagnose().full_summary()
 
-    def diagnose(self) -> "Diagnosis":
+    def diagnose(self) -> Diagnosis:
         """Which environments depart from the best sets."""
-        from causalinv.icp.diagnosis import diagnose
-
         return diagnose(self._found())
 
     def _fit(self, table: Table) -> None:
         found = discover(table, **self.get_params(deep=False))
         self.discovery_: Discovery | None = found
         self.causes_, self.disputed_, self.undecided_ = found.causes, found.disputed, found.undecided
-        self.model_rejected_ = found.model_rejected
-        self.pvalues_, self.conf_int_, self.accepted_sets_ = (
-            found.pvalues,
-            found.conf_int,
-            found.accepted_sets,
-        )
+        self.model_rejected_, self.accepted_sets_ = found.model_rejected, found.accepted_sets
+        self.pvalues_, self.conf_int_ = found.pvalues, found.conf_int
 
     def _find_nothing(self, table: Table) -> None:
         self.causes_, self.disputed_, self.undecided_ = [], [], []
         self.discovery_, self.model_rejected_ = None, False
         self.pvalues_ = pd.Series(1.0, index=list(table.variables), name="pvalue")
-        self.conf_int_ = pd.DataFrame(
-            {"low": -np.inf, "high": np.inf}, index=list(table.moments.columns[:-1])
-        )
+        self.conf_int_ = pd.DataFrame({"low": -np.inf, "high": np.inf}, list(table.moments.columns[:-1]))
         self.accepted_sets_ = pd.DataFrame(columns=["set", "size", "pvalue", "risk"])
 
     def _found(self) -> Discovery:

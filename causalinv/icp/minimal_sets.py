@@ -1,19 +1,21 @@
 """The invariant sets that have no invariant subset."""
 
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, compress
+
+import numpy as np
 
 from causalinv.icp.diagnosis.explanation import FittedICP, as_discovery
 from causalinv.icp.diagnosis.residuals import columns_of
 from causalinv.icp.result import Discovery
 from causalinv.icp.wording import set_name
-from causalinv.output.summary import Grid, Section, Summary
+from causalinv.output.summary import Grid, Section, Summarised, Summary
 
 Variables = tuple[str, ...]
 
 
 @dataclass(frozen=True, repr=False)
-class MinimalSets:
+class MinimalSets(Summarised):
     """The minimal invariant sets, smallest first.
 
     Attributes
@@ -21,8 +23,8 @@ class MinimalSets:
     sets
         Each is accepted, and none of its subsets is.
     ancestors
-        Their union. In the population these are ancestors of the target. In a sample, a true subset that
-        is rejected, or a false set that is accepted, can let another variable in.
+        Their union, but for what is adjusted for. In the population these are ancestors of the target. In a
+        sample, a true subset that is rejected, or a false set that is accepted, can let another variable in.
     size_reached
         None if the list is complete. Otherwise `max_sets` ran out: only sets up to this size are known.
     """
@@ -35,18 +37,11 @@ class MinimalSets:
         """The sets and their union, in words."""
         blocks: list[str | Grid] = ["No set is invariant."] if self.size_reached is None else []
         if self.sets:
-            union = (
-                f"Their union, which estimates ancestors of the target: {set_name(tuple(self.ancestors))}."
-            )
+            union = f"Their union, which estimates ancestors of the target: {set_name(self.ancestors)}."
             blocks = [Grid(("set",), [(set_name(found),) for found in self.sets]), union]
         if self.size_reached is not None:
-            blocks.append(
-                f"max_sets ran out, so sets of more than {self.size_reached} variables are undecided."
-            )
+            blocks.append(f"max_sets ran out, so sets of over {self.size_reached} variables are undecided.")
         return Summary([Section("Minimal invariant sets", blocks)])
-
-    def __repr__(self) -> str:
-        return repr(self.summary())
 
 
 def minimal_invariant_sets(result: Discovery | FittedICP, *, max_sets: int = 100_000) -> MinimalSets:
@@ -73,34 +68,28 @@ def minimal_invariant_sets(result: Discovery | FittedICP, *, max_sets: int = 100
     else:
         minimal, size_reached = _search_upwards(discovery, max_sets)
     minimal.sort(key=lambda found: (len(found), sorted(found)))
-    ancestors = [name for name in discovery.table.variables if any(name in found for found in minimal)]
-    return MinimalSets(minimal, ancestors, size_reached)
+    union = set().union(*minimal) - {*discovery.probable.known.adjust}
+    return MinimalSets(minimal, [name for name in discovery.table.variables if name in union], size_reached)
 
 
 def _search_upwards(discovery: Discovery, room: int) -> tuple[list[Variables], int | None]:
-    """Test sets by size, each only if all its subsets were rejected. Every one holds the causes."""
-    table, test = discovery.table, discovery.test
-    known = set() if discovery.is_restricted else set(discovery.causes)
+    """Test sets by size, each only if all its subsets were rejected. All hold the causes and covariates."""
+    table = discovery.table
+    tests = [test for test in (discovery.test, discovery.test.alternative) if test is not None]
+    known = {*discovery.probable.known.adjust, *(() if discovery.is_restricted else discovery.causes)}
     if discovery.model_rejected and not discovery.is_restricted:
         return [], None
     others = [name for name in table.variables if name not in known]
     minimal: list[Variables] = []
     level: list[tuple[int, ...]] = [()]
     while level:
-        sets = [(*known, *(others[place] for place in places)) for places in level]
-        columns = [sorted(columns_of(table, found)) for found in sets]
-        fits = test.many(columns)
-        others_fits = fits if test.alternative is None else test.alternative.many(columns)
-        is_accepted = [
-            max(a.pvalue, b.pvalue) > discovery.alpha for a, b in zip(fits, others_fits, strict=True)
-        ]
-        minimal += [
-            tuple(name for name in table.variables if name in found)
-            for found, accepted in zip(sets, is_accepted, strict=True)
-            if accepted
-        ]
+        chosen = [known.union(others[place] for place in places) for places in level]
+        sets = [tuple(name for name in table.variables if name in own) for own in chosen]
+        columns = [columns_of(table, found) for found in sets]
+        pvalues = np.max([[fit.pvalue for fit in test.many(columns)] for test in tests], axis=0)
+        minimal += compress(sets, pvalues > discovery.alpha)
         room -= len(level)
-        rejected = [places for places, accepted in zip(level, is_accepted, strict=True) if not accepted]
+        rejected = list(compress(level, pvalues <= discovery.alpha))
         larger = _one_larger(rejected, len(others), room)
         if larger is None:
             return minimal, len(sets[0])

@@ -1,16 +1,17 @@
 """The ways in which a user may narrow the search, none of which is on by default."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import combinations, islice
-from math import comb
+from itertools import combinations
+from math import comb, log
 
 import numpy as np
 
+from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError, quote, unknown
-from causalinv.core.precision import pooled_scales, sample_sizes
+from causalinv.core.least_squares import partial_out
+from causalinv.core.precision import RANK_TOLERANCE, pooled_scales, sample_sizes
 from causalinv.core.table import Table
 from causalinv.graph.roles import KnownRoles
-from causalinv.icp.selection import forward_selection
 
 
 def subsets(variables: int, max_size: int, forced: Sequence[int] = ()) -> tuple[Iterator[Sequence[int]], int]:
@@ -43,8 +44,19 @@ def named_sets(
 
 
 def most_predictive(table: Table, count: int) -> list[str]:
-    """The first `count` predictors of forward selection by pooled least squares, in the table's order."""
+    """The first `count` predictors of forward selection, by pooled least squares and Schwarz's criterion."""
     scales, rows = pooled_scales(table.moments), float(sample_sizes(table.moments).sum())
-    scatter = rows * table.moments.pooled.covariances[0] / np.outer(scales, scales)
-    chosen = set(islice(forward_selection(scatter, table.variables, 1, rows), count))
-    return [name for name in table.variables if name in chosen]
+    scatter, left = table.moments.pooled.covariances[0] / np.outer(scales, scales), sorted(table.variables)
+
+    def given(name: str, others: Sequence[int]) -> tuple[Floats, Floats]:
+        columns = [*table.variables[name], *others]
+        return partial_out(scatter[np.ix_(columns, columns)], len(table.variables[name]), RANK_TOLERANCE)
+
+    def criterion(name: str) -> float:
+        rest, rank = given(name, [-1])
+        return round(log(max(rest[0, 0], RANK_TOLERANCE)) + log(rows) * float(rank) / rows, 11)
+
+    for _ in range(count):
+        left.remove(best := min(left, key=criterion))
+        scatter = given(best, range(len(scatter)))[0]
+    return [name for name in table.variables if name not in left]

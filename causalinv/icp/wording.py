@@ -1,6 +1,7 @@
 """What `discover` found, in plain words."""
 
 import math
+from collections.abc import Iterable
 from itertools import compress
 from typing import Any
 
@@ -30,17 +31,15 @@ _SCALES = {
 
 def summarise(found: Verdicts) -> Summary:
     """The answer and its table, and then what the search found, and how."""
+    search = [_outcome(found), *_caveats(found), *_causes(found), _method(found)]
     sections = [
         Section(f"Causes of {found.table.target}", [headline(found), *_variables(found), *found.notes]),
-        Section(
-            "Invariant causal prediction",
-            [_outcome(found), *_caveats(found), *_causes(found), _method(found)],
-        ),
+        Section("Invariant causal prediction", search),
     ]
     return Summary([*sections, _accepted_sets(found)] if found.n_accepted else sections)
 
 
-def set_name(variables: tuple[str, ...]) -> str:
+def set_name(variables: Iterable[str]) -> str:
     """A set as a reader sees it."""
     return "{" + ", ".join(variables) + "}"
 
@@ -127,18 +126,11 @@ def _variables(found: Verdicts) -> list[str | Grid]:
     if len(names) > _ALL_LISTED:
         is_dull = ("not identified", "undecided")
         names = [name for name in names if name in probable.effects or verdicts[name] not in is_dull]
-    same = probable.heterogeneity
-    rows: list[tuple[Any, ...]] = [
-        (
-            column,
-            verdicts[name],
-            Probability(probable.probabilities[name]),
-            *numbers,
-            PValue(same.get(column, math.nan)),
-        )
-        for name in names[:_MOST_LISTED]
-        for column, numbers in _effects(found, name).items()
-    ]
+    rows: list[tuple[Any, ...]] = []
+    for name in names[:_MOST_LISTED]:
+        for column, numbers in _effects(found, name).items():
+            same = PValue(probable.heterogeneity.get(column, math.nan))
+            rows.append((column, verdicts[name], Probability(probable.probabilities[name]), *numbers, same))
     width = next((k + 1 for k in (6, 5) if any(not math.isnan(row[k]) for row in rows)), 3)
     header = ("variable", "verdict", "probability", "effect", "low", "high", "p (same)")[:width]
     blocks: list[str | Grid] = [Grid(header, [row[:width] for row in rows])] if rows else []
@@ -155,10 +147,7 @@ def _variables(found: Verdicts) -> list[str | Grid]:
             f" The effect is what one unit of a variable adds to {effect_scale(found)}, "
             f"if it is a cause, with a {_confidence(found)} interval."
         )
-        given = [
-            *probable.covariates,
-            *["the environment"] * probable.is_site_adjusted,
-        ]
+        given = [*probable.covariates, *["the environment"] * probable.is_site_adjusted]
         legend += f" Its regression includes {some_of(given)}." if given else ""
         levels, listed = probable.table.levels, {row[0] for row in rows}
         if firsts := [f"{v}={own[0]}" for v, own in levels.items() if own[1:] and f"{v}={own[1]}" in listed]:

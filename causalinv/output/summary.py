@@ -47,16 +47,11 @@ class Grid:
         lines = self.lines()
         widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
         lines.insert(1, ["-" * width for width in widths])
-        layout = list(zip(widths, self.numeric_columns(), strict=True))
-
-        def pad(cell: str, width: int, is_numeric: bool) -> str:
-            space = " " * (width - cell_len(cell))
-            return space + cell if is_numeric else cell + space
-
-        return "\n".join(
-            "  ".join(pad(cell, *column) for cell, column in zip(line, layout, strict=True)).rstrip()
-            for line in lines
-        )
+        for column, is_numeric in enumerate(self.numeric_columns()):
+            for line in lines:
+                space = " " * (widths[column] - cell_len(line[column]))
+                line[column] = space + line[column] if is_numeric else line[column] + space
+        return "\n".join("  ".join(line).rstrip() for line in lines)
 
     def html(self) -> str:
         sides = ["right" if is_numeric else "left" for is_numeric in self.numeric_columns()]
@@ -213,20 +208,18 @@ def format_cell(cell: object) -> str:
     """A value as it is shown to a reader: four significant digits, or a whole number."""
     if isinstance(cell, bool):
         return "yes" if cell else "no"
+    if cell is None or (isinstance(cell, Real) and not isinstance(cell, Integral) and math.isnan(cell)):
+        return ""
     if isinstance(cell, Probability):
-        return (
-            "" if math.isnan(cell) else ">0.99" if cell > 0.99 else "<0.01" if cell < 0.01 else f"{cell:.2f}"
-        )
+        return ">0.99" if cell > 0.99 else "<0.01" if cell < 0.01 else f"{cell:.2f}"
     if isinstance(cell, PValue):
-        return "" if math.isnan(cell) else "<1e-12" if cell <= 1e-12 else f"{cell:.2g}"
+        return "<1e-12" if cell <= 1e-12 else f"{cell:.2g}"
     if isinstance(cell, Integral):
         return f"{int(cell):,}"
     if isinstance(cell, Real):
         number = float(cell) + 0.0
-        if 1e4 <= abs(number) < 1e9:
-            return f"{number:,.0f}"
-        return "" if math.isnan(number) else f"{number:.4g}"
-    return "" if cell is None else printable(cell)
+        return f"{number:,.0f}" if 1e4 <= abs(number) < 1e9 else f"{number:.4g}"
+    return printable(cell)
 
 
 def _spreadsheet_cell(cell: object) -> object:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 from causalinv._support.arrays import Floats
 from causalinv.icp.diagnosis import Diagnosis
@@ -24,18 +24,15 @@ def residual_figure(diagnosis: Diagnosis) -> Figure:
     The environments that depart most are orange. Dots are a sample of the rows, if they are at hand.
     """
     fit = diagnosis.residuals[0]
-    departing = {
-        found.kind: found.environment for found in diagnosis.departures if found.set == fit.variables
-    }
+    departing = {own.kind: own.environment for own in diagnosis.departures if own.set == fit.variables}
     labels = fit.moments.environments
     figure, axes = new_figure(1, 2 if fit.variables else 1, size=(10, 4.2), sharey=True, squeeze=False)
     dots = _sample(fit)
     marked = np.array([name in departing.values() for name in labels])
     _draw_spreads(axes[0, 0], fit, dots, np.where(marked, _DEPARTING, _ORDINARY))
     if fit.variables:
-        _draw_trends(
-            axes[0, 1], fit, dots, labels.index(departing["slope"]) if "slope" in departing else None
-        )
+        steepest = labels.index(departing["slope"]) if "slope" in departing else None
+        _draw_trends(axes[0, 1], fit, dots, steepest)
     axes[0, 0].set_ylabel(f"residual of {short_label(fit.outcome)}")
     if len(dots):
         # One wild residual would flatten everything else.
@@ -73,9 +70,7 @@ def _draw_spreads(panel: Any, fit: Residuals, dots: Floats, colours: Any) -> Non
         panel.xaxis.set_major_locator(MaxNLocator(8, integer=True))
     else:
         panel.set_xticks(places)
-    panel.xaxis.set_major_formatter(
-        FuncFormatter(lambda x, _: short_label(labels[int(x)]) if x in places else "")
-    )
+    panel.xaxis.set_major_formatter(lambda x, _: short_label(labels[int(x)]) if x in places else "")
     if sum(len(short_label(name)) + 2 for name in labels) > 50:
         for tick in panel.get_xticklabels():
             tick.set(rotation=45, horizontalalignment="right", rotation_mode="anchor")
@@ -95,10 +90,8 @@ def _range(fit: Residuals, column: int) -> tuple[Any, Any]:
 def _draw_trends(panel: Any, fit: Residuals, dots: Floats, departing: int | None) -> None:
     moments, own = fit.moments, fit_each_environment(fit.moments)
     column = int(np.argmax(own.evidence.sum(axis=0) if departing is None else own.evidence[departing]))
-    centres = moments.means[:, [column]]
-    xs = np.clip(
-        centres + 2 * np.sqrt(moments.covariances[:, [column], column]) * [-1, 1], *_range(fit, column)
-    )
+    centres, sds = moments.means[:, [column]], np.sqrt(moments.covariances[:, [column], column])
+    xs = np.clip(centres + 2 * sds * [-1, 1], *_range(fit, column))
     # A line ends where it leaves the values that the residuals take.
     xs = xs[:, :1] + np.diff(xs) * np.linspace(0, 1, 50)
     ys, (low, high) = moments.means[:, [-1]] + own.slopes[:, [column]] * (xs - centres), _range(fit, -1)
@@ -106,13 +99,8 @@ def _draw_trends(panel: Any, fit: Residuals, dots: Floats, departing: int | None
     panel.scatter(dots[:, column], dots[:, -2], s=4, color="0.75", linewidths=0, rasterized=True)
     panel.plot(xs.T, ys.T, color=_ORDINARY, linewidth=0.2 if len(xs) > _MOST_NAMED else 1.2)
     if departing is not None:
-        panel.plot(
-            xs[departing],
-            ys[departing],
-            color=_DEPARTING,
-            linewidth=2.5,
-            label=short_label(moments.environments[departing]),
-        )
+        name = short_label(moments.environments[departing])
+        panel.plot(xs[departing], ys[departing], color=_DEPARTING, linewidth=2.5, label=name)
         panel.legend(frameon=False)
     panel.set_xlabel(short_label(moments.columns[column], 50))
     held = ", other predictors held fixed" if len(moments.columns) > 2 else ""

@@ -35,10 +35,8 @@ def forest_figure(result: Discovery | FittedICP) -> Figure | None:
     }
     if not (shown := list(effects)[:_MOST_PANELS]):
         return None
-    across, count = (
-        2 if len(shown) == 4 else min(len(shown), _ACROSS),
-        len(probable.table.moments.environments),
-    )
+    across = 2 if len(shown) == 4 else min(len(shown), _ACROSS)
+    count = len(probable.table.moments.environments)
     down = -(-len(shown) // across)
     size = 2 + 2.8 * across, 0.5 + down * (1.2 + 0.2 * min(count + 1, _MOST_NAMED))
     figure, axes = new_figure(down, across, size=size, sharey=True, squeeze=False)
@@ -49,9 +47,8 @@ def forest_figure(result: Discovery | FittedICP) -> Figure | None:
     for panel in axes.flat[len(shown) :]:
         panel.remove()
     omitted = f" (the first {len(shown)} of {len(effects):,})" * (len(effects) > len(shown))
-    figure.supxlabel(
-        short_label(f"what one unit adds to {effect_scale(found)}{omitted}", 90), fontsize="medium"
-    )
+    title = short_label(f"what one unit adds to {effect_scale(found)}{omitted}", 90)
+    figure.supxlabel(title, fontsize="medium")
     return figure
 
 
@@ -76,8 +73,6 @@ def _draw(panel: Any, own: pd.DataFrame, common: tuple[float, float, float]) -> 
             panel.text(0.5, place, "no estimate", transform=panel.get_yaxis_transform(), **style)
     # One vague environment would squeeze all the others.
     reach = 3 * (own["high"] - own["low"]).median()
-    left, right = panel.get_xlim()
-    panel.set_xlim(
-        max(left, min(own["effect"].min(), 0) - reach), min(right, max(own["effect"].max(), 0) + reach)
-    )
+    widest = min(own["effect"].min(), 0) - reach, max(own["effect"].max(), 0) + reach
+    panel.set_xlim(*np.clip(panel.get_xlim(), *widest))
     panel.set_ylim(last + 0.7 + is_crowded * count / 30, -0.7)

@@ -9,9 +9,7 @@ from causalinv.output.plots import COLOURS, new_figure, short_label
 
 _MOST_SHOWN = 20
 _LONGEST_NAME = 36
-_KINDS = {"cause": ("cause", COLOURS[0]), "probable cause": ("probable cause", COLOURS[1])}
-_KINDS["adjusted for"] = ("adjusted for", COLOURS[2])
-_POSSIBLE = ("possible cause", COLOURS[-1])
+_KINDS = {"cause": COLOURS[0], "probable cause": COLOURS[1], "adjusted for": COLOURS[2]}
 
 
 def interval_figure(discovery: Discovery) -> Figure | None:
@@ -31,12 +29,13 @@ def interval_figure(discovery: Discovery) -> Figure | None:
         return None
     figure, axes = new_figure(size=(7.5, 1.3 + 0.3 * len(shown)))
     axes.axvline(0, color="black", linewidth=0.6)
-    kinds = [_KINDS.get(discovery.verdicts[name], _POSSIBLE) for name, _, _ in shown]
+    verdicts = [discovery.verdicts[name] for name, _, _ in shown]
+    kinds = np.where(np.isin(verdicts, list(_KINDS)), verdicts, "possible cause")
     numbers = np.array([own for _, _, own in shown])
     for kind in dict.fromkeys(kinds):
-        rows = np.flatnonzero([own == kind for own in kinds])
+        rows, colour = np.flatnonzero(kinds == kind), _KINDS.get(kind, COLOURS[-1])
         reach = np.abs(numbers[rows, 1:] - numbers[rows, :1]).T
-        axes.errorbar(numbers[rows, 0], rows, xerr=reach, fmt="o", color=kind[1], capsize=3, label=kind[0])
+        axes.errorbar(numbers[rows, 0], rows, xerr=reach, fmt="o", color=colour, capsize=3, label=kind)
     axes.set_yticks(range(len(shown)), [short_label(column, _LONGEST_NAME) for _, column, _ in shown])
     axes.set_ylim(len(shown) - 0.5, -0.5)
     omitted = f" (the first {len(shown)} of {len(effects):,})" if len(effects) > len(shown) else ""

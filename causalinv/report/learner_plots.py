@@ -1,17 +1,15 @@
 """Figures of the learners' coefficients and risks."""
 
 from itertools import cycle
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
 from causalinv._support.errors import InputError, quote_all
 from causalinv.learners.compare.result import Comparison
 from causalinv.output.plots import COLOURS, label, new_figure
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _DASHES = ("-", "--", "-.", ":")
 _PARAMETER_SYMBOLS = {"gamma": "γ", "penalty": "penalty λ"}
@@ -27,23 +25,13 @@ def plot_comparison(comparison: Comparison) -> Figure:
     rows = np.arange(len(risks))
     figure, axes = new_figure(size=(6.4, 1.5 + 0.32 * len(risks)))
     axes.hlines(rows, risks.min(axis=1), risks.max(axis=1), color=COLOURS[-1], linewidth=1, zorder=1)
-    each = np.repeat(rows, risks.shape[1])
-    axes.scatter(
-        risks.ravel(), each, s=22, color=COLOURS[0], alpha=0.6, linewidths=0, label="one environment"
-    )
+    each = risks.ravel(), np.repeat(rows, risks.shape[1])
+    axes.scatter(*each, s=22, color=COLOURS[0], alpha=0.6, linewidths=0, label="one environment")
     axes.scatter(risks.max(axis=1), rows, s=40, color=COLOURS[3], marker="D", label="the worst")
     if is_held_out and comparison.loss_errors is not None:
         worst = rows, risks.argmax(axis=1)
-        reach = 2 * comparison.loss_errors.T[worst]
-        axes.errorbar(
-            risks[worst],
-            rows,
-            xerr=reach,
-            fmt="none",
-            color=COLOURS[3],
-            capsize=3,
-            label="± 2 standard errors",
-        )
+        reach, name = 2 * comparison.loss_errors.T[worst], "± 2 standard errors"
+        axes.errorbar(risks[worst], rows, xerr=reach, fmt="none", color=COLOURS[3], capsize=3, label=name)
     axes.set_yticks(rows, [label(name) for name in comparison.fits])
     axes.set_ylim(len(risks) - 0.5, -0.5)
     axes.set_xlabel(f"{comparison.loss} in {'new' if is_held_out else 'training'} environments")
@@ -62,18 +50,18 @@ def plot_risk_against_strength(comparison: Comparison, strength: str = "interven
     strength
         What the numbers are, for the horizontal axis.
     """
-    strengths = _numbers(
-        comparison.environments, "The environments' labels must be the interventions' strengths"
-    )
+    strengths = _numbers(comparison.environments, "The environments' labels must be the strengths")
     figure, axes = new_figure()
-    for name, risks, style in zip(comparison.fits, comparison.losses.T, _styles(), strict=False):
-        axes.plot(strengths, risks, label=label(name), **style)
+    # Lines that coincide can both be seen if their dashes differ.
+    styles = zip(cycle(COLOURS[:-1]), cycle(_DASHES))
+    for name, risks, (colour, dash) in zip(comparison.fits, comparison.losses.T, styles, strict=False):
+        axes.plot(strengths, risks, label=label(name), color=colour, linestyle=dash)
     axes.set(xlabel=label(strength), ylabel=comparison.loss, yscale=_scale(comparison.losses))
     figure.legend(loc="outside right upper", frameon=False)
     return figure
 
 
-def plot_coefficient_path(path: "pd.DataFrame") -> Figure:
+def plot_coefficient_path(path: pd.DataFrame) -> Figure:
     """Draw each coefficient against a parameter, in standard units, so that columns can be compared.
 
     The largest are named, and infinity is marked at the right.
@@ -93,14 +81,11 @@ def plot_coefficient_path(path: "pd.DataFrame") -> Figure:
     for column in np.setdiff1d(np.arange(coefs.shape[1]), named):
         axes.plot(values[is_finite], coefs[is_finite, column], color=COLOURS[-1], linewidth=0.7)
     for column, colour in zip(np.sort(named), COLOURS, strict=False):
-        axes.plot(
-            values[is_finite], coefs[is_finite, column], color=colour, label=label(path.columns[column])
-        )
+        own, edge = coefs[:, column], axes.get_yaxis_transform()
+        axes.plot(values[is_finite], own[is_finite], color=colour, label=label(path.columns[column]))
         if not is_finite[-1]:
-            axes.plot(
-                1, coefs[-1, column], ">", color=colour, transform=axes.get_yaxis_transform(), clip_on=False
-            )
-            axes.update_datalim([(values[0], coefs[-1, column])])
+            axes.plot(1, own[-1], ">", color=colour, transform=edge, clip_on=False)
+            axes.update_datalim([(values[0], own[-1])])
     _scale_parameter(axes, values[is_finite])
     name = label(_PARAMETER_SYMBOLS.get(path.index.name, path.index.name or "parameter"))
     axes.set(xlabel=name if is_finite[-1] else f"{name} (arrows: the limit at ∞)")
@@ -114,11 +99,6 @@ def _numbers(values: Any, requirement: str) -> np.ndarray:
         return np.array(values, dtype=float)
     except (TypeError, ValueError):
         raise InputError(f"{requirement}, as numbers, not {quote_all(values, 3)}.") from None
-
-
-def _styles() -> Any:
-    """Colours and dashes, so that lines which coincide can both be seen."""
-    return ({"color": colour, "linestyle": dash} for colour, dash in zip(cycle(COLOURS[:-1]), cycle(_DASHES)))
 
 
 def _scale(values: np.ndarray) -> str:

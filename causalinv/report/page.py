@@ -53,11 +53,11 @@ def write_report(
     found = given.discovery if isinstance(given, Diagnosis) else given
     compared = parts.quick_comparison(table) if comparison is None else comparison
 
-    about_causes = [parts.causes_part(found)]
-    cards = [_discovery_card(found)] if isinstance(found, Discovery) else []
+    about_causes, cards = [parts.causes_part(found)], []
     if isinstance(found, Discovery):
-        diagnosis = given if isinstance(given, Diagnosis) else diagnose(found)
-        about_causes.append(parts.residuals_part(diagnosis))
+        tone = "found" if found.causes else "caution" if found.probable.causes else "open"
+        cards.append(_card(tone, "Verdict", headline(found)))
+        about_causes.append(parts.residuals_part(given if isinstance(given, Diagnosis) else diagnose(found)))
     about_methods = [parts.comparison_part(compared, table)]
     if discovery is None:
         assert comparison is not None
@@ -78,9 +78,8 @@ def write_graph_report(
         Part("Graph", [parts.graph_picture(graph, target), *opening.blocks[1:], *sections]),
         Part("Assumptions", [parts.GRAPH_ASSUMPTIONS]),
     ]
-    _write_page(
-        path, "Causal graph", graph.table, [_card("found", "Verdict", opening.blocks[0])], chapters, command
-    )
+    card = _card("found", "Verdict", opening.blocks[0])
+    _write_page(path, "Causal graph", graph.table, [card], chapters, command)
 
 
 def _write_page(
@@ -123,19 +122,11 @@ def _card(tone: str, heading: str, text: object) -> str:
     return f'<div class="card {tone}"><strong>{_text(heading)}</strong><p>{_text(text)}</p></div>'
 
 
-def _discovery_card(discovery: Discovery) -> str:
-    tone = "found" if discovery.causes else "caution" if discovery.probable.causes else "open"
-    return _card(tone, "Verdict", headline(discovery))
-
-
 def _comparison_card(comparison: Comparison) -> str:
     worst = comparison.losses.max(axis=0, initial=-np.inf)
     if len(comparison.environments) < 3 or not np.isfinite(worst).any():
-        return _card(
-            "open",
-            "Prediction",
-            "These data cannot rank the methods in new environments. " + comparison.protocol,
-        )
+        text = f"These data cannot rank the methods in new environments. {comparison.protocol}"
+        return _card("open", "Prediction", text)
     names, lowest = list(comparison.fits), np.nanmin(worst)
     best = [name for name, risk in zip(names, worst, strict=True) if risk <= lowest * (1 + 1e-4)]
     text = f"The lowest worst-case {comparison.loss} in a left-out environment is {format_cell(lowest)}"
@@ -150,9 +141,8 @@ def _anchor(part: Part) -> str:
 
 
 def _part(part: Part) -> str:
-    return "\n".join(
-        [f'<section id="{_anchor(part)}"><h2>{part.title}</h2>', *map(_item, part.items), "</section>"]
-    )
+    items = "\n".join(map(_item, part.items))
+    return f'<section id="{_anchor(part)}"><h2>{part.title}</h2>\n{items}\n</section>'
 
 
 def _item(item: Item) -> str:

@@ -30,11 +30,13 @@ _QUICK_GLM_VARIABLES = 13
 _QUICK_LINEAR_VARIABLES = 40
 _QUICK_CELLS = 500_000
 
+_INDEPENDENT = "Rows are independent, but for the clusters, time or neighbouring rows that were allowed for."
 GRAPH_ASSUMPTIONS = Section(
     "For the probabilities",
     [
         "No unmeasured variable drives two columns. Some such pairs are noticed; the rest get a false edge.",
-        "There is no feedback, each variable is roughly linear in its causes, and rows are independent.",
+        "There is no feedback, and each variable is roughly linear in its causes.",
+        _INDEPENDENT,
         "Environments may change any variable, but a graph that needs fewer changes is the likelier one.",
     ],
 )
@@ -86,14 +88,10 @@ def causes_part(discovery: Discovery | str) -> Part:
     # The first paragraph is the verdict, which heads the page. The notes go with the data.
     items: list[Item] = [block for block in opening.blocks[1:] if block not in discovery.notes]
     if figure := interval_figure(discovery):
-        level = f"{100 * (1 - discovery.alpha):.10g}%"
-        items.append(
-            Picture(figure, f"The effects of the plausible causes, with {level} intervals, on one scale.")
-        )
+        caption = f"The plausible causes' effects, with {100 * (1 - discovery.alpha):.10g}% intervals."
+        items.append(Picture(figure, caption))
     if figure := forest_figure(discovery):
-        caption = (
-            "Each effect in each environment. A small p-value says that they differ by more than chance."
-        )
+        caption = "Each effect in each environment. A small p-value says that they differ beyond chance."
         items.append(Picture(figure, caption))
     picture = graph_picture(discovery.probable.graph, discovery.table.target)
     return Part("Causes", [*items, picture, *sections])
@@ -120,9 +118,8 @@ def residuals_part(diagnosis: Diagnosis) -> Part:
         f"What {kind}, {set_name(fit.variables)}, leaves unexplained. Under invariance, the residuals "
         "have the same mean in every environment, and no trend."
     )
-    return Part(
-        title, [Picture(figure, caption), *(diagnosis.summary().sections if diagnosis.is_needed else ())]
-    )
+    explained = diagnosis.summary().sections if diagnosis.is_needed else ()
+    return Part(title, [Picture(figure, caption), *explained])
 
 
 def comparison_part(comparison: Comparison | str, table: Table) -> Part:
@@ -139,22 +136,15 @@ def data_part(table: Table) -> Part:
     moments = table.moments
     spreads = np.sqrt(np.abs(moments.covariances[:, -1, -1]))
     header = ["environment", "rows", f"mean of {table.target}", "standard deviation"]
-    rows = zip(
-        map(str, moments.environments), map(int, moments.counts), moments.means[:, -1], spreads, strict=True
-    )
+    labels, counts = map(str, moments.environments), map(int, moments.counts)
+    rows = list(zip(labels, counts, moments.means[:, -1], spreads, strict=True))
     # The mean of a label's position means nothing.
     width = 2 if table.target_is_label else len(header)
     items: list[str | Grid] = [Grid(header[:width], [row[:width] for row in rows][:_LISTED_ENVIRONMENTS])]
-    if len(moments.environments) > _LISTED_ENVIRONMENTS:
-        items.append(
-            f"These are the first {_LISTED_ENVIRONMENTS} of {len(moments.environments):,} environments."
-        )
-    described = [
-        f"{name} ({len(table.levels[name])} levels, against {table.levels[name][0]})"
-        if name in table.levels
-        else name
-        for name in table.variables
-    ]
+    if len(rows) > _LISTED_ENVIRONMENTS:
+        items.append(f"These are the first {_LISTED_ENVIRONMENTS} of {len(rows):,} environments.")
+    levels = {name: f" ({len(own)} levels, against {own[0]})" for name, own in table.levels.items()}
+    described = [name + levels.get(name, "") for name in table.variables]
     items.append(f"Predictors: {', '.join(described) or 'none'}.")
     if not table.has_rows:
         items.append("Only the environments' counts, means and scatter matrices were used, and no rows.")
@@ -170,7 +160,7 @@ def assumptions_part(table: Table, discovery: Discovery | str, comparison: Compa
             f"Every direct cause of {target} is among the predictors, and nothing unmeasured drives both "
             f"{target} and one of them. Otherwise what is reported may be an indirect cause, or none.",
             f"{target} depends on its causes in the way that {discovery.test.description} assumes.",
-            "Rows are independent, and the environments were not chosen by looking at the result.",
+            f"{_INDEPENDENT} The environments were not chosen by looking at the result.",
             "Under these assumptions, the chance of reporting any false cause is at most "
             f"{discovery.alpha:g}, up to the test's large-sample approximation. A true cause can be missed: "
             "not identified does not mean not a cause.",

@@ -57,6 +57,15 @@ def test_every_search_agrees_with_the_list_of_adjusted_sets(family, own_intercep
     assert set(pruned.accepted_sets_["set"]) <= set(listed.accepted_sets_["set"]) != set()
 
 
+@pytest.mark.parametrize("search", ["exhaustive", "pruned"])
+def test_a_covariate_is_neither_an_ancestor_nor_the_next_experiment(search):
+    X, y, e = sites(levels=0)
+    icp = ci.ICP(adjust="N0", search=search).fit(X, y, environments=e)
+    minimal = ci.minimal_invariant_sets(icp)
+    assert (minimal.sets, minimal.ancestors) == ([("X", "N0")], ["X"])
+    assert ci.suggest_intervention(icp, done="Z").variable is None
+
+
 def test_adjusting_for_everything_tests_one_set():
     X, y, e = sites(levels=0)
     icp = ci.ICP(adjust=["X", "N0"], after="Z").fit(X, y, environments=e)

@@ -96,12 +96,10 @@ class Cox(RankModel):
             residuals[self._at] += terms.credits
             curvatures[self._at] = np.maximum(curvatures[self._at] + terms.bends, 0)
             gradient = -design @ (weights * residuals)
-            hessian = (
-                design * (weights * curvatures)
-            ) @ design.T - terms.means * terms.masses @ terms.means.T
-            return RankFit(
-                slopes, terms.loss, gradient, hessian, residuals[self._places], curvatures[self._places]
-            )
+            hessian = (design * (weights * curvatures)) @ design.T
+            hessian -= terms.means * terms.masses @ terms.means.T
+            by_row = residuals[self._places], curvatures[self._places]
+            return RankFit(slopes, terms.loss, gradient, hessian, *by_row)
 
         return evaluate
 
@@ -113,12 +111,8 @@ class Cox(RankModel):
         np.multiply(design, weighted[0], out=weighted[1:])
         sums = _running_sums(weighted, self._is_first, False).take(self._ends, axis=1)
         sums -= self._gone * self._over_ties(own := weighted.take(at, axis=1))
-        steps, masses, credits, bends = (
-            self._masses / sums[0],
-            self._masses,
-            np.ones(len(at)),
-            np.zeros(len(at)),
-        )
+        steps, masses = self._masses / sums[0], self._masses
+        credits, bends = np.ones(len(at)), np.zeros(len(at))
         losses = masses * np.log(sums[0]) - weights * np.log(risks[at])
         if (crowded := self._crowded).any():
             hazards = self._period_hazards(risks[at], sums[0])

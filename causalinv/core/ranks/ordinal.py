@@ -41,9 +41,8 @@ class ProportionalOdds(RankModel):
         # How far the baseline follows each slope, spread over the cells.
         follows = np.linalg.solve(fit.hessian[count:, count:], fit.hessian[count:, :count]).T
         moves = np.pad(follows[:, None, :cuts], [(0, 0), (0, 0), (1, 1)])
-        moves = (moves + np.pad(follows[:, cuts:, None], [(0, 0), (1, 0), (0, 0)])).reshape(
-            count, prod(self._shape)
-        )
+        moves = moves + np.pad(follows[:, cuts:, None], [(0, 0), (1, 0), (0, 0)])
+        moves = moves.reshape(count, prod(self._shape))
         lower, upper = moves[:, self._cells[0]], moves[:, self._cells[1]]
         return design * fit.residuals + lower * (below[0] + of_gap) - upper * (1 - below[1] + of_gap)
 
@@ -58,9 +57,8 @@ class ProportionalOdds(RankModel):
             residuals, curvatures = below[0] + below[1] - 1, spreads[0] + spreads[1]
             loss = -weights @ np.log((1 - below[0]) * below[1]) - sizes @ np.log(-np.expm1(-gaps))
             of_gaps = 1 / np.expm1(gaps)
-            gradient = np.append(
-                -design @ (weights * residuals), self._totals(weights * (below - [[0], [1]]))
-            )
+            of_cells = self._totals(weights * (below - [[0], [1]]))
+            gradient = np.append(-design @ (weights * residuals), of_cells)
             gradient[own] -= sizes * of_gaps @ differences
             spreads *= weights
             hessian = np.diag(np.append(np.zeros(count), self._totals(spreads) + 1e-9))

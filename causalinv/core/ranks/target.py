@@ -69,9 +69,8 @@ def _grades(table: Table) -> tuple[Floats, Floats] | None:
 def _ranks(grades: tuple[Floats, Floats] | None, rows: Rows) -> tuple[Floats, Floats]:
     """Each row's time or grade, and whether that was seen and not censored."""
     target = rows.values[:, -1].copy()
-    return target if grades is None else np.interp(target, *grades), rows.side.get(
-        "event", np.ones(len(target))
-    )
+    events = rows.side.get("event", np.ones(len(target)))
+    return (target if grades is None else np.interp(target, *grades)), events
 
 
 def _scored(grades: tuple[Floats, Floats] | None, distinct: Floats, scores: Floats, rows: Rows) -> Rows:

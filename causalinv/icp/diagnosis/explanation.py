@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from causalinv._support.errors import InputError
 from causalinv.graph.effects.site_effects import SiteRegression
 from causalinv.icp.diagnosis.departures import Departure, find_departures
-from causalinv.icp.diagnosis.relaxed import Relaxed, has_linear_predictor, relax
+from causalinv.icp.diagnosis.relaxed import Relaxed, relax
 from causalinv.icp.diagnosis.residuals import Residuals, columns_of, fit_residuals, kurtoses
 from causalinv.icp.invariance.base import SavedTest
 from causalinv.icp.result import Discovery
@@ -65,7 +65,8 @@ class Diagnosis(Summarised):
         if not self.is_needed:
             return []
         fits, alpha = self.residuals, self.discovery.alpha
-        tails = list(kurtoses(self.discovery.table, fits)) if self._tests_variances else [None] * len(fits)
+        has_variances = self.discovery.test.compares_variances
+        tails = list(kurtoses(self.discovery.table, fits)) if has_variances else [None] * len(fits)
         return [
             self._with_glm_slopes(found)
             for fit, tail in zip(fits, tails, strict=True)
@@ -74,35 +75,35 @@ class Diagnosis(Summarised):
 
     @cached_property
     def variance_only(self) -> Relaxed | None:
-        """The set whose linear fit departs in variance alone, if there is one."""
-        if not self.departures or self._steady_mean is None:
+        """The likeliest set, if its linear fit departs in variance alone."""
+        found, test = self.discovery, self.discovery.test
+        if not self._kinds or not test.compares_variances or (test.has_residuals and not test.has_slopes):
             return None
-        variables = self._steady_mean.variables
-        if not any(found.set == variables for found in self.departures):
+        # A generous level, since the mean test has the last word.
+        if find_departures(fit := self.residuals[0], found.alpha / 10, None):
             return None
         return (
-            relax(self.discovery, variables, "variance")
-            if self.discovery.table.has_rows
-            else Relaxed(variables, "variance")
+            relax(found, fit.variables, "variance")
+            if found.table.has_rows
+            else Relaxed(fit.variables, "variance")
         )
 
     @cached_property
     def level_only(self) -> Relaxed | None:
         """The likeliest set, if it passes once each environment has its own level, and perhaps noise."""
-        found, variables = self.discovery, self.residuals[0].variables if self.departures else None
-        if not any((each.set, each.kind) == (variables, "mean") for each in self.departures):
-            return None
+        found, test = self.discovery, self.discovery.test
         if (
-            variables is None
+            "mean" not in self._kinds
             or found.table.own_intercepts
             or self.variance_only
-            or not has_linear_predictor(found.test)
+            or not test.has_slopes
         ):
             return None
-        may_vary = self._tests_variances and found.table.has_rows
-        return relax(found, variables, "level") or (
-            relax(found, variables, "level and variance") if may_vary else None
-        )
+        variables = self.residuals[0].variables
+        relaxed = relax(found, variables, "level")
+        if relaxed is None and test.compares_variances and found.table.has_rows:
+            return relax(found, variables, "level and variance")
+        return relaxed
 
     def summary(self) -> Summary:
         """The diagnosis in words and tables."""
@@ -111,9 +112,8 @@ class Diagnosis(Summarised):
 
     def full_summary(self) -> Summary:
         """The result, and then the diagnosis if there is one."""
-        return Summary(
-            [*self.discovery.summary().sections, *(self.summary().sections if self.is_needed else ())]
-        )
+        result = self.discovery.summary()
+        return Summary([*result.sections, self._explanation()]) if self.is_needed else result
 
     def to_dict(self) -> dict[str, Any]:
         """The same, for JSON."""
@@ -124,35 +124,23 @@ class Diagnosis(Summarised):
         }
 
     @property
-    def _tests_variances(self) -> bool:
-        return self.discovery.test.compares_variances
-
-    @cached_property
-    def _steady_mean(self) -> Residuals | None:
-        """The likeliest set, if its linear fit departs in neither mean nor slope."""
-        test = self.discovery.test
-        if not self._tests_variances or (test.has_residuals and not has_linear_predictor(test)):
-            return None
-        fit = self.residuals[0]
-        # A generous level, since the mean test has the last word.
-        return None if find_departures(fit, self.discovery.alpha / 10, None) else fit
+    def _kinds(self) -> list[str]:
+        """The ways in which the likeliest set departs."""
+        return [found.kind for found in self.departures if found.set == self.residuals[0].variables]
 
     def _with_glm_slopes(self, found: Departure) -> Departure:
         """Replace the residuals' slope by the environment's own and the pooled one, if there are such."""
         test, table = self.discovery.test, self.discovery.table
-        if found.column is None or not test.has_residuals or not has_linear_predictor(test):
+        if found.column is None or not test.has_residuals or not test.has_slopes:
             return found
         columns = columns_of(table, found.set)
         if (fit := SiteRegression.of(table, columns, test.family)) is None:
             return found
-        j, e = (
-            columns.index(table.moments.columns.index(found.column)),
-            table.moments.environments.index(found.environment),
-        )
-        own, pooled = float(fit.by_environment(j, 0.05)[e, 0]), test(columns).coef
-        return (
-            found if pooled is None or math.isnan(own) else found._replace(own=own, pooled=float(pooled[j]))
-        )
+        j = columns.index(table.moments.columns.index(found.column))
+        own = float(fit.by_environment(j, 0.05)[table.moments.environments.index(found.environment), 0])
+        if math.isnan(own) or (pooled := test(columns).coef) is None:
+            return found
+        return found._replace(own=own, pooled=float(pooled[j]))
 
     def _fit(self, variables: tuple[str, ...]) -> Residuals:
         return fit_residuals(self.discovery.table, self.discovery.test, variables)
@@ -167,24 +155,18 @@ class Diagnosis(Summarised):
         blocks: list[str | Grid] = [each.sentence() for each in (self.variance_only, self.level_only) if each]
         if self.discovery.is_restricted:
             blocks.append("The search was restricted, so it may not have tested the sets below.")
-        count = len(self.discovery.table.moments.environments)
+        count, family = len(self.discovery.table.moments.environments), self.discovery.test.family
         header = ("departs in", "environments", "most of all", "by", "detail")
+        has_slopes = any(found.column and not math.isnan(found.pooled) for found in self.departures)
+        scale = _SLOPE_SCALES.get(family, "") * has_slopes
+        unit = "the probability" if family in ("binary", "multiclass") else "units"
         for fit in self.residuals:
             rows = [
-                (
-                    found.kind,
-                    f"{found.departing:,} of {count:,}",
-                    str(found.environment),
-                    found.size,
-                    found.detail(),
-                )
-                for found in self.departures
-                if found.set == fit.variables
+                (own.kind, f"{own.departing:,} of {count:,}", str(own.environment), own.size, own.detail())
+                for own in self.departures
+                if own.set == fit.variables
             ]
             subject = f"Given {set_name(fit.variables)}{self._pvalue(fit.variables)}"
-            has_slopes = any(found.column and not math.isnan(found.pooled) for found in self.departures)
-            scale = _SLOPE_SCALES.get(self.discovery.test.family, "") * has_slopes
-            unit = "the probability" if self.discovery.test.family in ("binary", "multiclass") else "units"
             if rows:
                 blocks += [f"{subject}, in {unit} of {fit.outcome}{scale}:", Grid(header, rows)]
             else:
@@ -211,7 +193,5 @@ def as_discovery(result: "Discovery | FittedICP") -> Discovery:
     """The Discovery itself, or that of a fitted estimator."""
     discovery = getattr(result, "discovery_", result)
     if not isinstance(discovery, Discovery):
-        raise InputError(
-            f"This needs a fitted ICP, not an unfitted one or any other {type(result).__name__}."
-        )
+        raise InputError(f"This needs a fitted ICP, not an unfitted one or a {type(result).__name__}.")
     return discovery

@@ -3,11 +3,10 @@
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
-from causalinv._support.errors import InputError, for_caller, option
+from causalinv._support.errors import InputError, option
 from causalinv.graph.roles import with_own_intercepts
 from causalinv.icp.diagnosis.residuals import columns_of
 from causalinv.icp.discovery import discover
-from causalinv.icp.invariance.base import InvarianceTest
 from causalinv.icp.invariance.choice import choose_test
 from causalinv.icp.result import Discovery
 from causalinv.icp.wording import set_name
@@ -41,13 +40,8 @@ class Relaxed(NamedTuple):
             f"Only the {self.differs} differ{'s' * ('and' not in self.differs)} for {set_name(self.set)}."
         )
         if self.pvalue is None:
-            return (
-                f"{opening} If the environments may change the target's noise, run the mean test on the rows."
-            )
-        mean, own = (
-            option("test", "mean"),
-            for_caller(python="own_intercepts=True", command="--own-intercepts"),
-        )
+            return f"{opening} If the environments may change the noise, run the mean test on the rows."
+        mean, own = option("test", "mean"), option("own_intercepts", True)
         model, options = {
             "variance": ("The mean test, which lets the target's noise change,", mean),
             "level": ("A model with an intercept for each environment", own),
@@ -59,28 +53,12 @@ class Relaxed(NamedTuple):
         opening += f" {model} accepts it (p = {self.pvalue:.2g})"
         if self.causes is None:
             return f"{opening}. Search again with {options} to see what it finds."
-        found = (
-            f" and finds these causes: {', '.join(self.causes)}"
-            if self.causes
-            else ", but the sets that it accepts share no variable"
-        )
+        found = ", but the sets that it accepts share no variable"
+        if self.causes:
+            found = f" and finds these causes: {', '.join(self.causes)}"
         others = [name for name in self.probable_causes or () if name not in self.causes]
         probable = f" Probable under it: {some_of(others)}." if others else ""
         return f"{opening}{found}.{probable} For the whole result, use {options}."
-
-
-def has_linear_predictor(test: InvarianceTest) -> bool:
-    """Whether the test is one of ours on a model with slopes, which `choose_test` can make again."""
-    from causalinv.icp.invariance import dependent, glm, ks, linear, mean, ranks
-
-    return type(test) in (
-        linear.LinearTest,
-        mean.MeanTest,
-        ks.KsTest,
-        glm.GlmTest,
-        dependent.DependentTest,
-        ranks.RankTest,
-    )
 
 
 def relax(found: Discovery, suspect: tuple[str, ...], differs: str) -> Relaxed | None:

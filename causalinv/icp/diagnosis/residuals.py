@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from causalinv.core.own_intercepts import centred
 from causalinv.core.table import MemoryTable, Rows, Table
 from causalinv.core.units import Units
 from causalinv.icp.invariance.base import InvarianceTest
+from causalinv.icp.invariance.glm import GlmTest
 from causalinv.icp.invariance.linear import LinearTest
 
 # The residuals of these families are not in the target's units.
@@ -51,17 +51,9 @@ def fit_residuals(table: Table, test: InvarianceTest, variables: tuple[str, ...]
     columns = columns_of(table, variables)
     names = [*(table.moments.columns[column] for column in columns), table.target]
     if test.has_residuals:
-        found = _from_rows(table, variables, names, test.residuals(columns))
-        found = replace(found, outcome=_RANK_OUTCOMES.get(test.family, found.outcome))
-        return (
-            replace(found, coef=test(columns).coef)
-            if test.family == "continuous" and table.has_design
-            else found
-        )
+        return _from_rows(table, test, variables, names)
     if test.family == "multiclass":
-        from causalinv.icp.invariance.glm import GlmTest
-
-        return fit_residuals(table, GlmTest(table, "robust", "multiclass"), variables)
+        return _from_rows(table, GlmTest(table, "robust", "multiclass"), variables, names)
     pooled = LinearTest(centred(table) if table.own_intercepts else table, "classic")
     coef, moments = np.asarray(pooled(columns).coef), table.moments.select(names)
     transform = np.eye(len(names))
@@ -71,9 +63,8 @@ def fit_residuals(table: Table, test: InvarianceTest, variables: tuple[str, ...]
     moments = replace(moments, means=means, scatters=transform @ moments.scatters @ transform.T)
     rows = None
     if isinstance(table, MemoryTable):
-        values, codes = table.rows()
-        residuals = _linear_residuals(_centres(table), columns, coef, Rows(values, codes))
-        rows = Rows(np.column_stack([values[:, columns], residuals]), codes)
+        residuals = _linear_residuals(_centres(table), columns, coef, table.held)
+        rows = Rows(np.column_stack([table.held.values[:, columns], residuals]), table.held.codes)
     return Residuals(variables, table.target, moments, rows, coef)
 
 
@@ -90,12 +81,14 @@ def kurtoses(table: Table, fits: Sequence[Residuals]) -> Floats:
     held = [fit.rows.values[:, -1] for fit in fits if fit.rows is not None]
     if held:
         return np.mean(np.square((np.array(held) / sds[:, None]) ** 2), axis=1)
-    models = [
-        (columns_of(table, fit.variables), np.asarray(fit.coef), sd)
-        for fit, sd in zip(fits, sds, strict=True)
-    ]
-    fourths = table.sum_over_rows(partial(_fourth_powers, _centres(table), models))
-    return fourths / table.moments.counts.sum()
+    centres = _centres(table)
+    models = [(columns_of(table, fit.variables), np.asarray(fit.coef)) for fit in fits]
+
+    def fourths(rows: Rows) -> Floats:
+        residuals = np.array([_linear_residuals(centres, *model, rows) for model in models])
+        return np.square((residuals / sds[:, None]) ** 2).sum(axis=1)
+
+    return table.sum_over_rows(fourths) / table.moments.counts.sum()
 
 
 def _centres(table: Table) -> Floats:
@@ -104,26 +97,20 @@ def _centres(table: Table) -> Floats:
     return means if table.own_intercepts else np.broadcast_to(table.moments.pooled.means, means.shape)
 
 
-def _fourth_powers(centres: Floats, models: list[tuple[list[int], Floats, float]], rows: Rows) -> Floats:
-    scaled = (_linear_residuals(centres, columns, coef, rows) / sd for columns, coef, sd in models)
-    return np.array([np.sum(np.square(residuals**2)) for residuals in scaled])
-
-
 def _linear_residuals(centres: Floats, columns: list[int], coef: Floats, rows: Rows) -> Floats:
     chosen = [*columns, -1]
     return (rows.values[:, chosen] - centres[:, chosen][rows.codes]) @ np.append(-coef, 1)
 
 
-def _from_rows(table: Table, variables: tuple[str, ...], names: list[str], outputs: Floats) -> Residuals:
-    values, codes = table.rows()
-    sums = np.array([np.bincount(codes, output) for output in outputs])
+def _from_rows(table: Table, test: InvarianceTest, variables: tuple[str, ...], names: list[str]) -> Residuals:
+    columns, held, units = columns_of(table, variables), table.rows(), Units.of(table)
+    outputs, outcome = test.residuals(columns), _RANK_OUTCOMES.get(test.family, table.target)
+    sums = np.array([np.bincount(held.codes, output) for output in outputs])
     worst = int(np.argmax((sums**2 / table.moments.counts).sum(axis=1)))
-    outcome = table.target
     if len(outputs) > 1 and table.target_levels is not None:
         outcome = f"{table.target}={table.target_levels[worst]}"
-    rows = Rows(np.column_stack([values[:, columns_of(table, variables)], outputs[worst]]), codes)
-    weights = table.rows().side.get("weight")
-    moments = Moments.from_rows(rows.values, codes, names, table.moments.environments, weights)
-    moments, units = moments.recounted(table.moments.counts), Units.of(table)
+    rows = held.with_values(np.column_stack([held.values[:, columns], outputs[worst]]))
+    moments = rows.moments(names, table.moments.environments).recounted(table.moments.counts)
+    coef = test(columns).coef if test.family == "continuous" and table.has_design else None
     effect = 1.0 if units is None else units.effects(outputs[worst][:, None])[0]
-    return Residuals(variables, outcome, moments, rows, None, effect)
+    return Residuals(variables, outcome, moments, rows, coef, effect)

@@ -32,6 +32,10 @@ class InvarianceTest(ABC):
         What batches are best spread over. None if a batch is one pass over the rows, which spreads itself.
     has_residuals
         Whether the model is other than least squares, so that a diagnosis must ask for `residuals`.
+    has_slopes
+        Whether its model is one of ours with a slope for each column, which a diagnosis can refit and relax.
+    compares_slopes
+        For a test that compares one number at a time: whether it does so along each column too.
     sums
         Set if the test is one that the compiled searches run themselves.
     has_scores
@@ -43,7 +47,7 @@ class InvarianceTest(ABC):
 
     batch_size, most_listed = 256, 13
     workers: Literal["threads", "processes"] | None = "threads"
-    has_residuals = has_scores = compares_slopes = False
+    has_residuals = has_scores = has_slopes = compares_slopes = False
     sums: LinearSums | None = None
     alternative: "InvarianceTest | None" = None
 
@@ -63,10 +67,6 @@ class InvarianceTest(ABC):
     def compares_variances(self) -> bool:
         """Whether a change in the target's noise alone rejects a set."""
         return self.family == "continuous" and self.name != "mean"
-
-    def comparisons(self, columns: int) -> int:
-        """If the p-value is the least of several, each of one number: how many, for so many columns."""
-        return len(self.table.moments.environments) - 1
 
     def many(self, sets: Sequence[Sequence[int]]) -> list[SetFit]:
         """Test several sets of columns."""

@@ -11,6 +11,13 @@ from causalinv.core.units import DESIGN, Units
 from causalinv.data.counts import looks_like_counts
 from causalinv.data.target_order import ordered_for
 from causalinv.icp.invariance.base import InvarianceTest
+from causalinv.icp.invariance.dependent import DependentTest, WidenedTest
+from causalinv.icp.invariance.glm import GlmTest
+from causalinv.icp.invariance.ks import KsTest
+from causalinv.icp.invariance.linear import LinearTest
+from causalinv.icp.invariance.mean import MeanTest
+from causalinv.icp.invariance.own import OwnTest
+from causalinv.icp.invariance.ranks import RankTest
 
 TESTS = ("robust", "classic", "mean", "ks")
 FAMILIES = ("auto", "continuous", "binary", "multiclass", "count", "ordinal", "survival")
@@ -19,74 +26,52 @@ FAMILIES = ("auto", "continuous", "binary", "multiclass", "count", "ordinal", "s
 def choose_test(
     table: Table, test: str | Callable[..., float] = "robust", family: str = "auto", model: Any = None
 ) -> InvarianceTest:
-    """Bind a test to `table`. Only the chosen test's module is imported."""
+    """Bind a test to `table`."""
     table = ordered_for(table, family)
     if not callable(test):
         check_choice("test", test, TESTS)
     is_guessed, family = family == "auto", recognise_family(table, family)
+    # That the values are counts does not say whether their mean is log-linear or linear.
+    may_be_linear = is_guessed and family == "count" and "exposure" not in table.side
+    is_usual, is_plain = test in ("robust", "mean") and model is None, not (table.side or table.reach)
     if family in ("ordinal", "survival"):
-        if test not in ("robust", "mean") or model is not None:
+        if not is_usual:
             raise InputError(f"The {family} family takes only the robust test, and no model of your own.")
         table.allow_side(f"The {family} family", "event", *DESIGN)
-        from causalinv.icp.invariance.ranks import RankTest
-
         return RankTest(table, str(test), family)
-    if not (table.side or table.reach):
-        return _for_plain_rows(table, test, family, model, is_guessed)
-    from causalinv.icp.invariance.dependent import DependentTest, WidenedTest
-
-    if callable(test):
-        table.allow_side("Your own test")
-    if test in ("robust", "mean") and model is None:
-        table.allow_side(f"The test of a {family} target", *DESIGN, *["exposure"] * (family == "count"))
-        chosen = DependentTest(table, str(test), family)
-        if is_guessed and family == "count" and "exposure" not in table.side:
-            chosen.alternative = DependentTest(table, "mean", "continuous")
-        return chosen
-    table.allow_side(f"The {test} test" if model is None else "Nonlinear ICP", "cluster", "time")
-    plain, units = _for_plain_rows(table, test, family, model, False), Units.of(table)
-    return plain if units is None or callable(test) else WidenedTest(plain, units)
-
-
-def _for_plain_rows(
-    table: Table, test: str | Callable[..., float], family: str, model: Any, is_guessed: bool
-) -> InvarianceTest:
     if table.own_intercepts and (callable(test) or model is not None):
-        raise InputError(
-            "Own intercepts need a linear or generalised linear model, not your own model or test."
-        )
-    linear = centred(table) if table.own_intercepts else table
+        raise InputError("Own intercepts need a linear or generalised linear model, not your model or test.")
     if callable(test):
         if model is not None:
             raise InputError("Your own test fits its own model, so it cannot be combined with `model`.")
-        from causalinv.icp.invariance.own import OwnTest
-
+        table.allow_side("Your own test")
         return OwnTest(table, test, family)
+    if is_plain:
+        return _for_plain_rows(table, test, family, model, may_be_linear)
+    if is_usual:
+        table.allow_side(f"The test of a {family} target", *DESIGN, *["exposure"] * (family == "count"))
+        chosen = DependentTest(table, test, family)
+        chosen.alternative = DependentTest(table, "mean", "continuous") if may_be_linear else None
+        return chosen
+    table.allow_side(f"The {test} test" if model is None else "Nonlinear ICP", "cluster", "time")
+    plain, units = _for_plain_rows(table, test, family, model, False), Units.of(table)
+    return plain if units is None else WidenedTest(plain, units)
+
+
+def _for_plain_rows(table: Table, test: str, family: str, model: Any, may_be_linear: bool) -> InvarianceTest:
     if model is not None:
+        # It imports scikit-learn, which is slow.
         from causalinv.icp.invariance.nonlinear import NonlinearTest
 
         return NonlinearTest(table, test, family, model)
+    linear = centred(table) if table.own_intercepts else table
     if family != "continuous":
-        from causalinv.icp.invariance.glm import GlmTest
-
         chosen = GlmTest(table, test, family)
-        if is_guessed and family == "count":
-            from causalinv.icp.invariance.mean import MeanTest
-
-            # That the values are counts does not say whether their mean is log-linear or linear.
-            chosen.alternative = MeanTest(linear, holds_rows=True)
+        chosen.alternative = MeanTest(linear, holds_rows=True) if may_be_linear else None
         return chosen
-    if test == "mean":
-        from causalinv.icp.invariance.mean import MeanTest
-
-        return MeanTest(linear)
-    if test == "ks":
-        from causalinv.icp.invariance.ks import KsTest
-
-        return KsTest(linear)
-    from causalinv.icp.invariance.linear import LinearTest
-
-    return LinearTest(linear, test)
+    return (
+        MeanTest(linear) if test == "mean" else KsTest(linear) if test == "ks" else LinearTest(linear, test)
+    )
 
 
 def recognise_family(table: Table, family: str = "auto") -> str:
@@ -129,10 +114,8 @@ def _check_family(table: Table, family: str) -> None:
         if table.target_is_label and (levels is None or len(levels) > 2):
             raise InputError(f"The target {target} holds labels, so its family is multiclass, not {family}.")
         return
-    table.require_rows(
-        f"A{'n' * (family == 'ordinal')} {family} target",
-        "the file of rows, or the graph, which takes Moments",
-    )
+    article = "An" if family == "ordinal" else "A"
+    table.require_rows(f"{article} {family} target", "the file of rows, or the graph, which takes Moments")
     if levels is None:
         raise InputError(f"The target {target} has too many distinct values to be {family}.")
     if len(levels) < 2:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
-from scipy.special import chdtri, fdtri, ndtri, stdtr, stdtrit, xlogy
+from scipy.special import ndtri, stdtr, xlogy
 
 from causalinv._support.arrays import Floats, Ints
 from causalinv.core.glm import LINEAR, LOG, LOGISTIC, Regression, information, regress, row_scores
@@ -14,18 +14,13 @@ from causalinv.core.table import Table
 from causalinv.core.units import Comparison, Units
 from causalinv.icp.fits import Scores, SetFit
 from causalinv.icp.invariance.base import InvarianceTest
+from causalinv.icp.invariance.glm import MODELS, SEPARATED, with_first_class
 from causalinv.icp.invariance.glm_fit import outcomes_of
+from causalinv.icp.invariance.own_intercepts import without_intercepts
 from causalinv.icp.invariance.sorted_rows import sort_rows, with_intercept
 
-_MODELS = {"binary": "logistic", "multiclass": "multinomial logistic", "count": "log-linear count"}
-# A deviance this small means that one rule gives the target in all environments, as under separation.
-_SEPARATED = 1e-3
 # In the comparison of variances, a squared residual counts as at most so many variances.
 _LARGEST_SQUARE = 9.0
-# The tail at which the stand-in of branch and bound is made to agree with the test.
-_USUAL_TAIL = 0.01
-# The tail that an interval's standard error is widened for, when there are few units.
-_INTERVAL_TAIL = 0.0125
 
 
 class DependentTest(InvarianceTest):
@@ -35,7 +30,7 @@ class DependentTest(InvarianceTest):
     target, their variances. The p-value is the least of theirs, times their number. See `core.units`.
     """
 
-    has_residuals, batch_size, most_listed = True, 64, 10
+    has_residuals, has_slopes, batch_size, most_listed = True, True, 64, 10
 
     def __init__(self, table: Table, name: str, family: str) -> None:
         super().__init__(table, name, family)
@@ -47,28 +42,27 @@ class DependentTest(InvarianceTest):
         self._units = Units.of(table, self._sorted.order) or Units(rows, width=len(self._scales))
         self._design, self._codes = np.ascontiguousarray(self._sorted.design.T), rows.codes
         self._exposure = rows.side.get("exposure")
-        self._leverages = (
-            np.append(0, self._units.leverages(self._design[:, 1:])) if len(self._scales) > 1 else np.zeros(1)
-        )
+        self._leverages = self._units.leverages(self._design)
         if self._link == LINEAR:
             self._targets = (target - table.moments.pooled.means[0, -1])[:, None] / self._scales[-1]
         else:
             self._targets, self._scales[-1] = outcomes_of(target, table.target, family == "count").T, 1.0
-        saturated = (
-            self._targets - xlogy(self._targets, self._targets) if self._link == LOG else 0 * self._targets
-        )
-        self._least_loss = self._units.weights @ saturated[:, 0]
+        self._least_loss = 0.0
+        if self._link == LOG:
+            self._least_loss = (
+                self._units.weights @ (self._targets - xlogy(self._targets, self._targets))[:, 0]
+            )
 
     @property
     def description(self) -> str:
-        return f"the {self.name} test on a {_MODELS.get(self.family, 'linear')} model{allowing(self.table)}"
+        return f"the {self.name} test on a {MODELS.get(self.family, 'linear')} model{allowing(self.table)}"
 
     def __call__(self, columns: Sequence[int]) -> SetFit:
         chosen = with_intercept(columns)
         design, fit = self._fit(chosen)
         residuals, rows = self._targets - fit.means, len(design)
         deviance = 2 * max(fit.loss - self._least_loss, 0.0)
-        is_exact = deviance < (RANK_TOLERANCE * rows if self._link == LINEAR else _SEPARATED)
+        is_exact = deviance < (RANK_TOLERANCE * rows if self._link == LINEAR else SEPARATED)
         parts = [] if is_exact else self._parts(chosen, fit)
         pvalue = min(1.0, len(parts) * min(part.pvalue for part in parts)) if parts else 1.0
         risk = deviance / rows * self._scales[-1] ** 2
@@ -76,16 +70,14 @@ class DependentTest(InvarianceTest):
             return SetFit(pvalue, risk)
         inverse, own = pseudo_inverse(fit.information), slice(len(fit.coef) - len(columns), None)
         errors = np.sqrt(np.diag(self._units.covariance(design * residuals @ inverse[:, own], len(inverse))))
-        errors *= for_few(self._units)
+        errors *= self._units.student_ratio
         errors[np.vecdot(inverse, fit.information)[own] < 1 - 1e-6] = np.inf
         units = self._scales[-1] / self._scales[chosen[1:] - 1]
         return SetFit(pvalue, risk, fit.coef[own, 0] * units, errors * units)
 
     def residuals(self, columns: Sequence[int]) -> Floats:
         residuals = (self._targets - self._fit(with_intercept(columns))[1].means).T * self._scales[-1]
-        return self._sorted.unsort(
-            residuals if len(residuals) == 1 else np.vstack([-residuals.sum(0), residuals])
-        )
+        return self._sorted.unsort(with_first_class(residuals))
 
     def scores(self, columns: Sequence[int]) -> Scores:
         chosen, unit = with_intercept(columns), self._scales[-1]
@@ -93,14 +85,12 @@ class DependentTest(InvarianceTest):
         residuals = self._targets - fit.means
         weights[chosen] = fit.coef[-len(chosen) :, 0]
         slopes, spreads = self._sums(self._design, fit.means, residuals)
-        totals = np.add.reduceat(
-            self._design * residuals * self._units.weights[:, None], self._sorted.bounds[:-1]
-        )
+        by_row = self._design * residuals * self._units.weights[:, None]
+        totals = np.add.reduceat(by_row, self._sorted.bounds[:-1])
         if self.table.own_intercepts:
-            lever = np.tile(np.eye(len(weights)), (len(slopes), 1, 1))
-            lever[:, 1:, 0] = -slopes[:, 1:, 0] / np.maximum(slopes[:, :1, 0], 1e-100)
+            lever = without_intercepts(slopes, 1)
             slopes, spreads = lever @ slopes @ lever.mT, lever @ spreads @ lever.mT
-        widening = max(map(widening_for, self._parts(chosen, fit)), default=1.0)
+        widening = max((part.widening for part in self._parts(chosen, fit)), default=1.0)
         return Scores(weights * unit, totals * unit, slopes, spreads * widening * unit**2, "two statistics")
 
     def _fit(self, chosen: Ints) -> tuple[Floats, Regression]:
@@ -117,10 +107,8 @@ class DependentTest(InvarianceTest):
         if self.compares_variances:
             squares = residuals**2 / max(np.average(residuals[:, 0] ** 2, weights=units.weights), 1e-300)
             squares = np.minimum(squares, _LARGEST_SQUARE)
-            masses, spreads = (
-                np.bincount(self._codes, units.weights**p).astype(float)[:, None, None] for p in (1, 2)
-            )
-            spreads *= max(squares.var(), 0.5)
+            masses = np.bincount(self._codes, units.weights)[:, None, None]
+            spreads = np.bincount(self._codes, units.weights**2)[:, None, None] * max(squares.var(), 0.5)
             parts.append(units.compare(squares - squares.mean(), masses, spreads, residuals, leverage)[0])
         return [part for part in parts if part.rank > 0]
 
@@ -153,23 +141,20 @@ class WidenedTest(InvarianceTest):
         self._test, self._units, self.workers = test, units, test.workers or "threads"
         self.has_residuals, self.batch_size = True, min(test.batch_size, 64)
         self._design = DependentTest(test.table, "mean", test.family)
-        moments = test.table.moments
-        self._columns = (test.table.rows().values - moments.pooled.means)[:, :-1]
+        self._columns = test.table.rows().values - test.table.moments.pooled.means
 
     @property
     def description(self) -> str:
         return self._test.description + allowing(self.table)
 
     def __call__(self, columns: Sequence[int]) -> SetFit:
-        fit = self._test(columns)
-        residuals = self.residuals(columns).T
-        scores = [residuals, residuals**2]
-        comparisons = self._test.comparisons(len(columns))
+        fit, residuals = self._test(columns), self.residuals(columns).T
+        scores, comparisons = [residuals, residuals**2], len(self.table.moments.environments) - 1
         if self._test.compares_slopes:
             scores.append(row_scores(self._columns[:, list(columns)], residuals))
-        statistic = ndtri(fit.pvalue / comparisons / 2) / np.sqrt(
-            self._units.effects(np.hstack(scores)).max()
-        )
+            comparisons *= len(columns) + 2
+        effect = self._units.effects(np.hstack(scores)).max()
+        statistic = ndtri(fit.pvalue / comparisons / 2) / np.sqrt(effect)
         pvalue = min(1.0, 2 * comparisons * float(stdtr(self._units.contrast_freedom, statistic)))
         return fit._replace(pvalue=pvalue, stderr=None if fit.coef is None else self._design(columns).stderr)
 
@@ -180,18 +165,6 @@ class WidenedTest(InvarianceTest):
 def allowing(table: Table) -> str:
     """What a test allows for, to end its description."""
     words = {"cluster": "clusters", "time": "time", "weight": "survey weights", "exposure": "exposure"}
-    found = [word for role, word in words.items() if role in table.side] + ["neighbouring rows"] * bool(
-        table.reach
-    )
-    return f" (allowing for {' and '.join(found)})"
-
-
-def for_few(units: Units) -> float:
-    """What a standard error must be multiplied by for a normal interval to be Student's."""
-    return float(stdtrit(units.freedom, _INTERVAL_TAIL) / ndtri(_INTERVAL_TAIL))
-
-
-def widening_for(part: Comparison) -> float:
-    """What the statistic must be divided by for χ² to reject where the test does."""
-    critical = part.rank * fdtri(part.numerator, part.denominator, 1 - _USUAL_TAIL)
-    return float(part.effect * critical / chdtri(part.rank, _USUAL_TAIL))
+    found = [word for role, word in words.items() if role in table.side]
+    found += ["neighbouring rows"] if table.reach else []
+    return f" (allowing for {' and '.join(found)})" if found else ""

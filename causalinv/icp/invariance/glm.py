@@ -19,9 +19,9 @@ from causalinv.icp.invariance.score_kernels import disagreement, grams, scores
 from causalinv.icp.invariance.scores import chi_squared_tail, standard_errors
 from causalinv.icp.invariance.sorted_rows import with_intercept
 
-_MODELS = {"binary": "logistic", "multiclass": "multinomial logistic", "count": "log-linear count"}
+MODELS = {"binary": "logistic", "multiclass": "multinomial logistic", "count": "log-linear count"}
 # A deviance this small means that one rule gives the target in all environments, as under separation.
-_SEPARATED = 1e-3
+SEPARATED = 1e-3
 
 
 class GlmTest(InvarianceTest):
@@ -35,7 +35,7 @@ class GlmTest(InvarianceTest):
     ``classic`` is Welch's test on r, for each environment against the rest.
     """
 
-    has_residuals = True
+    has_residuals = has_slopes = True
 
     def __init__(self, table: Table, name: str, family: str) -> None:
         if name == "ks":
@@ -55,7 +55,7 @@ class GlmTest(InvarianceTest):
 
     @property
     def description(self) -> str:
-        return f"the {self.name} test on a {_MODELS[self.family]} model"
+        return f"the {self.name} test on a {MODELS[self.family]} model"
 
     def __call__(self, columns: Sequence[int]) -> SetFit:
         fit = self._glm.fit(columns)
@@ -63,7 +63,7 @@ class GlmTest(InvarianceTest):
         residuals = self._glm.outcomes - fit.means
         count = len(rows.target)
         spreads = self._spreads(chosen, fit, residuals) if self._glm.is_count else None
-        if fit.deviance < _SEPARATED:
+        if fit.deviance < SEPARATED:
             pvalue = 1.0
         elif self.name == "classic":
             pvalue = _welch(residuals, rows.bounds)
@@ -80,7 +80,7 @@ class GlmTest(InvarianceTest):
     def residuals(self, columns: Sequence[int]) -> Floats:
         """y − μ, shape (outputs, rows), in the table's order. A multiclass target has an output per class."""
         residuals = self._glm.outcomes - self._glm.fit(columns).means
-        return self._glm.rows.unsort(_with_first_class(residuals))
+        return self._glm.rows.unsort(with_first_class(residuals))
 
     def scores(self, columns: Sequence[int]) -> Scores:
         fit, everything = self._glm.fit(columns), np.arange(len(self._scales))
@@ -137,13 +137,13 @@ def _count_variances(means: Floats, squares: Floats) -> Floats:
     return np.maximum(means * (level + trend * gaps), 1e-300)
 
 
-def _with_first_class(residuals: Floats) -> Floats:
+def with_first_class(residuals: Floats) -> Floats:
     return residuals if len(residuals) == 1 else np.vstack([-residuals.sum(axis=0), residuals])
 
 
 def _welch(residuals: Floats, bounds: Ints) -> float:
     """Each environment's mean residual against the rest's, with R's factor of K − 1, for every class."""
-    residuals = _with_first_class(residuals)
+    residuals = with_first_class(residuals)
     smallest = 2 * stdtr(*_welch_statistics(residuals, bounds)).min()
     return min(1.0, float(smallest) * len(residuals) * max(len(bounds) - 2, 1))
 

@@ -27,7 +27,7 @@ class KsTest(InvarianceTest):
     It is the ``ks`` test of the R package for Peters, Bühlmann and Meinshausen (2016).
     """
 
-    description = "the Kolmogorov–Smirnov test"
+    description, has_slopes = "the Kolmogorov–Smirnov test", True
 
     def __init__(self, table: Table) -> None:
         super().__init__(table, "ks")

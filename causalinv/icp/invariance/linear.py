@@ -17,7 +17,7 @@ class LinearTest(InvarianceTest):
     (1960) and variances by the test of Bartlett (1937), each widened for heavy tails as by Box (1953).
     """
 
-    batch_size, workers = 4096, None
+    batch_size, workers, has_slopes = 4096, None, True
     sums: LinearSums
 
     def __init__(self, table: Table, name: str) -> None:

@@ -32,6 +32,7 @@ class MeanTest(InvarianceTest):
     """
 
     description, batch_size, workers = "the mean test on a linear model", 4096, None
+    has_slopes = True
 
     def __init__(self, table: Table, *, holds_rows: bool = False) -> None:
         table.require_rows("The mean test", 'test="classic"')
@@ -59,17 +60,15 @@ class MeanTest(InvarianceTest):
         assert self._held is not None
         (design, target, bounds, _), counts = self._held, self.table.moments.counts
         everything, weights = np.arange(len(design)), np.zeros(len(design))
-        weights[with_intercept(columns)[1:]] = (
-            np.asarray(self._pooled(columns).coef) * self._scales[list(columns)]
-        )
+        coef = np.asarray(self._pooled(columns).coef)
+        weights[with_intercept(columns)[1:]] = coef * self._scales[list(columns)]
         residuals = (target - self.table.moments.pooled.means[0, -1] - weights @ design)[None]
         variance = max(np.mean(residuals**2), RANK_TOLERANCE * self._scales[-1] ** 2)
         excess = max(np.mean((residuals**2 / variance) ** 2) - 3, RANK_TOLERANCE)
         spreads = grams(design, everything, np.zeros_like(residuals), residuals, 1.0, bounds)
         spreads += (excess * variance / counts)[:, None, None] * self._grams
-        return Scores(
-            weights, scores(design, everything, residuals, bounds), self._grams, spreads, "one statistic"
-        )
+        totals = scores(design, everything, residuals, bounds)
+        return Scores(weights, totals, self._grams, spreads, "one statistic")
 
     def _pass(self, sets: Sequence[Sequence[int]]) -> list[SetFit]:
         pooled = self._pooled.many(sets)
@@ -83,9 +82,7 @@ class MeanTest(InvarianceTest):
         else:
             sums = _sums(moments, self._scales[-1], fits, self._held)
         parts = np.split(sums, np.cumsum([1 + len(chosen) * (len(chosen) + 1) for chosen, _ in fits])[:-1], 1)
-        return [
-            self._judge(chosen, fit, part) for (chosen, _), fit, part in zip(fits, pooled, parts, strict=True)
-        ]
+        return list(map(self._judge, (chosen for chosen, _ in fits), pooled, parts))
 
     def _judge(self, chosen: Ints, fit: SetFit, sums: Floats) -> SetFit:
         size, counts = len(chosen), self.table.moments.counts
@@ -97,9 +94,8 @@ class MeanTest(InvarianceTest):
         errors = standard_errors(information, rows, spreads.sum(axis=0))
         pvalue = 1.0  # of an exact fit
         if fit.risk:
-            rank = (
-                size if np.isfinite(errors).all() else np.linalg.matrix_rank(information, rtol=RANK_TOLERANCE)
-            )
+            is_full = np.isfinite(errors).all()
+            rank = size if is_full else np.linalg.matrix_rank(information, rtol=RANK_TOLERANCE)
             variance = rss / max(rows - rank, 1)
             excess = max(rows * fourths.sum() / rss**2 - 3, 0.0)
             spreads = spreads / variance + (excess / counts)[:, None, None] * slopes

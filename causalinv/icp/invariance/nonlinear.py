@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial import KDTree
 from scipy.special import ndtr
 from scipy.stats import rankdata
 from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.neighbors import kneighbors_graph
 
 from causalinv._support.arrays import Floats, Ints
 from causalinv._support.errors import InputError, quote
@@ -49,7 +49,6 @@ class NonlinearTest(InvarianceTest):
         _check_options(table, name, family, model)
         super().__init__(table, name, family)
         self._model = _seeded(model)
-        self._names = table.moments.columns
         values, codes = table.rows()
         if len(values) < _MIN_ROWS:
             raise InputError(f"Nonlinear ICP needs at least {_MIN_ROWS} rows, and there are {len(values)}.")
@@ -57,7 +56,7 @@ class NonlinearTest(InvarianceTest):
         keys = values.T[self._by_name(range(values.shape[1]))]
         self._order = np.random.default_rng(0).permutation(np.lexsort([codes, *keys]))
         self._values, self._codes = values[self._order], codes[self._order]
-        self._centres, self._scales = table.moments.pooled.means[0], pooled_scales(table.moments)
+        self._points = (self._values - table.moments.pooled.means) / pooled_scales(table.moments)
         self._target = self._values[:, -1]
         self._outcomes = self._target[:, None]
         if is_classifier(model):
@@ -74,18 +73,15 @@ class NonlinearTest(InvarianceTest):
         risk = float(np.mean(residuals**2) * residuals.shape[1])
         if np.abs(residuals).max() <= _EXACT * self._outcomes.std():
             return SetFit(1.0, risk)
-        points = (self._values[:, columns] - self._centres[columns]) / self._scales[columns]
+        points = self._points[:, columns]
         return SetFit(_neighbour_test(points, self._features(points, residuals), self._codes), risk)
-
-    def comparisons(self, columns: int) -> int:
-        return super().comparisons(columns) * (columns + 2)
 
     def residuals(self, columns: Sequence[int]) -> Floats:
         """Out-of-fold residuals, shape (outputs, rows), in the table's order."""
         return self._out_of_fold(self._by_name(columns))[np.argsort(self._order)].T
 
     def _by_name(self, columns: Sequence[int]) -> list[int]:
-        return sorted(columns, key=self._names.__getitem__)
+        return sorted(columns, key=self.table.moments.columns.__getitem__)
 
     def _out_of_fold(self, columns: list[int]) -> Floats:
         X, folds = self._values[:, columns], np.arange(len(self._values)) % _FOLDS
@@ -153,14 +149,10 @@ def _ranks(values: Floats) -> Floats:
 
 def _neighbour_average(points: Floats) -> sparse.csr_array:
     """W, which averages over each row's nearest other rows."""
-    rows = len(points)
     # A little noise breaks ties, which would make a few rows everybody's neighbours.
-    noise = 1e-6 * np.random.default_rng(0).random((rows, max(points.shape[1], 1)))
-    points = points + noise if points.size else noise
-    neighbours = KDTree(points).query(points, k=_NEIGHBOURS + 1)[1][:, 1:]
-    starts = np.arange(rows + 1) * _NEIGHBOURS
-    weights = np.full(neighbours.size, 1 / _NEIGHBOURS)
-    return sparse.csr_array((weights, neighbours.ravel(), starts), shape=(rows, rows))
+    noise = 1e-6 * np.random.default_rng(0).random((len(points), max(points.shape[1], 1)))
+    nearest = kneighbors_graph(points + noise if points.size else noise, _NEIGHBOURS)
+    return sparse.csr_array(nearest) / _NEIGHBOURS
 
 
 def _neighbour_test(points: Floats, features: Floats, codes: Ints) -> float:

@@ -27,8 +27,8 @@ class OwnTest(InvarianceTest):
         self._predictors = pd.DataFrame(values[:, :-1], columns=table.moments.columns[:-1])
         self._target = pd.Series(values[:, -1], name=table.target)
         if table.target_is_label and table.target_levels is not None:
-            self._target = _labels(table.target_levels, values[:, -1].astype(int)).rename(table.target)
-        self._environments = _labels(table.moments.environments, codes)
+            self._target = self._target.map(dict(enumerate(table.target_levels)))
+        self._environments = pd.Series(codes).map(dict(enumerate(table.moments.environments)))
 
     @property
     def description(self) -> str:
@@ -44,7 +44,3 @@ class OwnTest(InvarianceTest):
                 f"{{{quote_all(X.columns)}}}."
             )
         return SetFit(float(pvalue), np.nan)
-
-
-def _labels(levels: Sequence[object], codes: np.ndarray) -> pd.Series:
-    return pd.Series(list(levels)).take(codes).reset_index(drop=True)

@@ -13,7 +13,7 @@ from causalinv.core.table import Table
 from causalinv.core.units import Comparison, Units
 from causalinv.icp.fits import Scores, SetFit
 from causalinv.icp.invariance.base import InvarianceTest
-from causalinv.icp.invariance.dependent import allowing, for_few, widening_for
+from causalinv.icp.invariance.dependent import allowing
 from causalinv.icp.invariance.score_kernels import disagreement, grams
 from causalinv.icp.invariance.scores import chi_squared_tail, standard_errors
 from causalinv.icp.invariance.sorted_rows import sort_rows, with_intercept
@@ -32,7 +32,7 @@ class RankTest(InvarianceTest):
     brought ICP to these models, with other tests.
     """
 
-    has_residuals = has_scores = True
+    has_residuals = has_scores = has_slopes = True
     batch_size, most_listed = 64, 10
 
     def __init__(self, table: Table, name: str, family: str) -> None:
@@ -42,19 +42,15 @@ class RankTest(InvarianceTest):
         rows = rows.take(self._rows.order)
         self._events = int(rows.side["event"].sum()) if family == "survival" else None
         self._model = rank_model(rows, rows.codes * table.own_intercepts)
-        self._units, self._weights = (
-            Units.of(table, self._rows.order),
-            rows.side.get("weight", np.ones(len(rows.codes))),
-        )
-        self._leverages = np.zeros(len(self._scales))
-        if self._units is not None and len(self._scales) > 1:
-            self._leverages[1:] = self._units.leverages(self._rows.design[1:].T)
+        self._units = Units.of(table, self._rows.order)
+        self._weights = rows.side.get("weight", np.ones(len(rows.codes)))
+        if self._units is not None:
+            self._leverages = self._units.leverages(self._rows.design.T)
 
     @property
     def description(self) -> str:
         events = "" if self._events is None else f" of {counted(self._events, 'event')}"
-        design = "" if self._units is None else allowing(self.table)
-        return f"the {self.name} test on a {_MODELS[self.family]} model{events}{design}"
+        return f"the {self.name} test on a {_MODELS[self.family]} model{events}{allowing(self.table)}"
 
     def __call__(self, columns: Sequence[int]) -> SetFit:
         chosen, fit, count = with_intercept(columns), self._fit(columns), len(self._weights)
@@ -66,12 +62,10 @@ class RankTest(InvarianceTest):
             pvalues = [chi_squared_tail(*part) for part in parts if part[1] > 0]
         else:
             pvalues = [part.pvalue for part in self._comparisons(chosen, fit)]
-            shown = self._model.errors(self._rows.design[chosen[1:]], fit, self._units) * for_few(self._units)
-            errors = np.where(np.isfinite(errors), shown, np.inf)
-        pvalue, scales = (
-            min(1.0, len(pvalues) * min(pvalues)) if pvalues else 1.0,
-            self._scales[chosen[1:] - 1],
-        )
+            shown = self._model.errors(self._rows.design[chosen[1:]], fit, self._units)
+            errors = np.where(np.isfinite(errors), shown * self._units.student_ratio, np.inf)
+        pvalue = min(1.0, len(pvalues) * min(pvalues)) if pvalues else 1.0
+        scales = self._scales[chosen[1:] - 1]
         return SetFit(pvalue, 2 * fit.loss / count, fit.parameters[: len(columns)] / scales, errors / scales)
 
     def residuals(self, columns: Sequence[int]) -> Floats:
@@ -81,7 +75,7 @@ class RankTest(InvarianceTest):
         chosen, fit, weights = with_intercept(columns), self._fit(columns), np.zeros(len(self._scales))
         weights[chosen[1:]] = fit.parameters[: len(columns)]
         by_row, slopes, spreads = self._sums(np.arange(len(weights)), fit._replace(parameters=weights[1:]))
-        spreads *= max(map(widening_for, self._comparisons(chosen, fit)), default=1.0)
+        spreads *= max((part.widening for part in self._comparisons(chosen, fit)), default=1.0)
         return Scores(weights, self._totals(by_row), slopes, spreads, "two statistics")
 
     def _fit(self, columns: Sequence[int]) -> RankFit:
@@ -103,9 +97,8 @@ class RankTest(InvarianceTest):
         is_stratified = self.table.own_intercepts and self.family == "survival"
         if self.table.own_intercepts:
             totals = self._totals(design * fit.curvatures)
-            design[1:] -= np.repeat(
-                totals[:, 1:] / np.maximum(totals[:, :1], 1e-300), np.diff(bounds), axis=0
-            ).T
+            centres = totals[:, 1:] / np.maximum(totals[:, :1], 1e-300)
+            design[1:] -= np.repeat(centres, np.diff(bounds), axis=0).T
         by_row, slopes = design * fit.residuals, self._grams(design, weights * fit.curvatures)
         expected = self._grams(design, weights**2 * fit.curvatures) if "weight" in self.table.side else slopes
         if is_stratified and isinstance(self._model, Cox):
