@@ -1,6 +1,7 @@
 """Against R's InvariantCausalPrediction, and a direct evaluation of the robust test."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -50,7 +51,8 @@ def test_every_set_has_the_reference_pvalue(cases, name):
 
 def test_the_default_search_agrees_with_the_reference_sets(cases):
     for case, X, y, e in (item for item in cases if "robust" in item[0]):
-        icp = ci.ICP(case["alpha"]).fit(X, y, environments=e)
+        # The reference takes rows as independent, which those of the real tables are not.
+        icp = ci.ICP(case["alpha"]).fit_table(replace(as_table(X, y, e), reach=0))
         sets = case["robust"]["set_pvalues"]
         accepted = {tuple(s) for s, p in sets if p > case["alpha"]}
         assert set(icp.accepted_sets_["set"]) == accepted

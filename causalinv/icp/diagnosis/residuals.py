@@ -103,8 +103,9 @@ def _linear_residuals(centres: Floats, columns: list[int], coef: Floats, rows: R
 
 
 def _from_rows(table: Table, test: InvarianceTest, variables: tuple[str, ...], names: list[str]) -> Residuals:
-    columns, held, units = columns_of(table, variables), table.rows(), Units.of(table)
+    columns = columns_of(table, variables)
     outputs, outcome = test.residuals(columns), _RANK_OUTCOMES.get(test.family, table.target)
+    held, units = table.rows(), Units.of(table)
     sums = np.array([np.bincount(held.codes, output) for output in outputs])
     worst = int(np.argmax((sums**2 / table.moments.counts).sum(axis=1)))
     if len(outputs) > 1 and table.target_levels is not None:

@@ -107,7 +107,7 @@ class DependentTest(InvarianceTest):
         if self.compares_variances:
             squares = residuals**2 / max(np.average(residuals[:, 0] ** 2, weights=units.weights), 1e-300)
             squares = np.minimum(squares, _LARGEST_SQUARE)
-            masses = np.bincount(self._codes, units.weights)[:, None, None]
+            masses = np.bincount(self._codes, units.weights).astype(float)[:, None, None]
             spreads = np.bincount(self._codes, units.weights**2)[:, None, None] * max(squares.var(), 0.5)
             parts.append(units.compare(squares - squares.mean(), masses, spreads, residuals, leverage)[0])
         return [part for part in parts if part.rank > 0]
