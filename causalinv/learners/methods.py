@@ -1,6 +1,7 @@
 """The learners by name, as in "anchor" or "anchor:gamma=20", loaded without scikit-learn."""
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from inspect import signature
@@ -34,30 +35,12 @@ class Solver(NamedTuple):
         return self._replace(solve=partial(self.solve, anchored=anchored)) if takes_them else self
 
 
-class _Method(NamedTuple):
-    module: str
-    function: str
-    classifies: bool
-
-
-METHODS = {
-    "erm": _Method("erm", "solve_erm", True),
-    "causal": _Method("causal", "solve_causal", True),
-    "stable": _Method("causal", "solve_stable", True),
-    "irm": _Method("irm", "solve_irm", True),
-    "irmv1": _Method("irmv1", "solve_irmv1", True),
-    "robust": _Method("robust", "solve_robust", True),
-    "vrex": _Method("vrex", "solve_vrex", True),
-    "anchor": _Method("anchor", "solve_anchor", False),
-    "dantzig": _Method("dantzig", "solve_dantzig", False),
-    "wasserstein": _Method("wasserstein", "solve_wasserstein", False),
-    "kl": _Method("kl", "solve_kl", False),
-    "marginal": _Method("adaptation", "solve_marginal", True),
-    "conditional": _Method("adaptation", "solve_conditional", True),
-    "within-id": _Method("within_id", "solve_within_id", False),
-}
-_FIT_COUNTS = ("erm", "causal", "stable", "robust", "vrex")
 _DEFAULTS = ("erm", "causal", "stable", "irm", "irmv1", "robust", "vrex", "anchor", "dantzig")
+METHODS = (*_DEFAULTS, "wasserstein", "kl", "marginal", "conditional", "within-id")
+_ONLY_REGRESS = ("anchor", "dantzig", "wasserstein", "kl", "within-id")
+_FIT_COUNTS = ("erm", "causal", "stable", "robust", "vrex")
+# A method is the function solve_NAME in the module NAME of `solvers`, or in the one given here.
+_SHARED_MODULES = {"stable": "causal", "marginal": "adaptation", "conditional": "adaptation"}
 # Past this many columns, the default keeps to the methods that need no search over all of them.
 _WIDE, _WIDE_DEFAULTS = 300, ("erm", "causal", "stable", "anchor")
 
@@ -83,14 +66,19 @@ def choose_solvers(methods: Any, table: Table, loss: Loss = "auto") -> dict[str,
                 f"{quote_all(others)} cannot fit a model of counts. {quote_all(_FIT_COUNTS)} can."
             )
     classify = _has_classes(table) if loss == "auto" else loss == "cross-entropy"
-    return {
-        label: _solver(method, classify)
-        for label, method in _labelled(methods, classify, left_out_of_default(table)).items()
-    }
+    labelled = _labelled(methods, classify, left_out_of_default(table))
+    return {label: _solver(method, classify) for label, method in labelled.items()}
 
 
 def _solver(method: Any, classify: bool) -> Solver:
-    return _named_solver(method, classify) if isinstance(method, str) else _estimator_solver(method)
+    if isinstance(method, str):
+        return _named_solver(method, classify)
+    if isinstance(method, type) or not hasattr(method, "_risks"):
+        raise InputError(
+            f"{quote(method)} is not one of causalinv's linear learners. Give a name, such as 'irm', "
+            "or an estimator, such as IRM()."
+        )
+    return Solver(method._solve, method._risks)
 
 
 def _has_counts(table: Table) -> bool:
@@ -118,16 +106,15 @@ def _labelled(methods: Any, classify: bool, too_slow: list[str]) -> dict[str, An
     if isinstance(methods, Mapping):
         labelled = {str(label): method for label, method in methods.items()}
     else:
-        usable = [name for name, method in METHODS.items() if method.classifies or not classify]
+        usable = [name for name in METHODS if not (classify and name in _ONLY_REGRESS)]
         if methods is None:
             methods = [name for name in usable if name in _DEFAULTS and name not in too_slow]
-        labelled = {}
-        for method in (
-            methods if isinstance(methods, Iterable) and not isinstance(methods, str) else [methods]
-        ):
-            # Environments are rarely IDs, so that method runs only by name.
-            for each in [name for name in usable if name != "within-id"] if method == "all" else [method]:
-                labelled[each if isinstance(each, str) else " ".join(repr(each).split())] = each
+        elif isinstance(methods, str) or not isinstance(methods, Iterable):
+            methods = [methods]
+        # Environments are rarely IDs, so that method runs only by name.
+        every = [name for name in usable if name != "within-id"]
+        chosen = [each for method in methods for each in (every if method == "all" else [method])]
+        labelled = {each if isinstance(each, str) else " ".join(repr(each).split()): each for each in chosen}
     if not labelled:
         raise InputError("There is no method to fit. Name at least one.")
     return labelled
@@ -139,13 +126,15 @@ def _named_solver(text: str, classify: bool) -> Solver:
     if "," in name:
         raise InputError(f"Give the methods in {quote(text)} one by one, with no commas between them.")
     check_choice("method", name, METHODS)
-    method = METHODS[name]
-    if classify and not method.classifies:
+    if classify and name in _ONLY_REGRESS:
         raise InputError(
             f"The method {quote(name)} only regresses, and the target holds classes. To regress on a "
             "target of two numbers, set the loss to 'squared'."
         )
-    solve = getattr(import_module(f"causalinv.learners.solvers.{method.module}"), method.function)
+    own = name.replace("-", "_")
+    solve = getattr(
+        import_module(f"causalinv.learners.solvers.{_SHARED_MODULES.get(own, own)}"), f"solve_{own}"
+    )
     known = [p.name for p in signature(solve).parameters.values() if p.kind is p.POSITIONAL_OR_KEYWORD][1:]
     options = dict(_option(setting, name, known) for setting in settings.split(",") if setting)
     return Solver(partial(solve, **options), CrossEntropyRisks if classify else SquaredRisks)
@@ -157,17 +146,6 @@ def _option(setting: str, method: str, known: list[str]) -> tuple[str, Any]:
         takes = f"takes {quote_all(known)}, as in {method}:{known[0]}=VALUE" if known else "takes none"
         raise InputError(f"Unknown setting {quote(setting)}: {method} {takes}.")
     for convert in (int, float):
-        try:
+        with suppress(ValueError):
             return name, convert(text)
-        except ValueError:
-            continue
     return name, text
-
-
-def _estimator_solver(estimator: Any) -> Solver:
-    if isinstance(estimator, type) or not hasattr(estimator, "_risks"):
-        raise InputError(
-            f"{quote(estimator)} is not one of causalinv's linear learners. Give a name, such as 'irm', "
-            "or an estimator, such as IRM()."
-        )
-    return Solver(estimator._solve, estimator._risks)

@@ -30,18 +30,13 @@ class _Adaptation(LinearLearner):
         """
         table = self._as_table(X, y, environments, **side)
         if unlabelled is None:
-            self._warn_of_one_environment(table)
-            self._fit(table)
-        elif self.conditional:
+            return self.fit_table(table)
+        if self.conditional:
             raise InputError("Conditional adaptation needs the target, so it cannot use unlabelled rows.")
-        else:
-            predictors = unlabelled_rows(unlabelled, X, table)
-            self._keep(solve_marginal(self._risks(table), self.penalty, unlabelled=predictors))
-        return self._describe(table)
+        return self._fit_with(table, unlabelled=unlabelled_rows(unlabelled, X, table))
 
-    def _solve(self, risks: TableRisks) -> LinearFit:
-        solver = solve_conditional if self.conditional else solve_marginal
-        return solver(risks, self.penalty)
+    def _solve(self, risks: TableRisks, **side_data: Any) -> LinearFit:
+        return (solve_conditional if self.conditional else solve_marginal)(risks, self.penalty, **side_data)
 
 
 class DomainAdaptation(LinearRegressor, _Adaptation):

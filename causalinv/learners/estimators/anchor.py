@@ -3,16 +3,11 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
-import numpy as np
-
-from causalinv.core.encoding import Encoding
 from causalinv.core.moments import Moments
-from causalinv.core.table import MemoryTable, Table
+from causalinv.core.table import Table
 from causalinv.learners.estimators.base import LinearRegressor
-from causalinv.learners.estimators.side_data import anchor_columns
-from causalinv.learners.linear_fit import LinearFit
+from causalinv.learners.estimators.side_data import with_anchors
 from causalinv.learners.solvers.anchor import solve_anchor
-from causalinv.learners.table_risks import SquaredRisks
 
 
 class AnchorRegression(LinearRegressor):
@@ -39,6 +34,7 @@ class AnchorRegression(LinearRegressor):
     """
 
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"anchors": True}
+    _solver = staticmethod(solve_anchor)
 
     def __init__(self, gamma: float = 5.0, alpha: float = 0.05) -> None:
         self.gamma = gamma
@@ -56,20 +52,8 @@ class AnchorRegression(LinearRegressor):
         """
         table = self._as_table(X, y, environments, **side)
         if anchors is None:
-            self._warn_of_one_environment(table)
-            return self._fit_anchored(table, None)
-        rows = table.rows()
-        joint = np.column_stack([anchor_columns(anchors, X, table), rows.values])
-        names = tuple(map(str, range(joint.shape[1])))
-        return self._fit_anchored(
-            table,
-            MemoryTable.from_rows(
-                rows.with_values(joint),
-                names,
-                table.moments.environments,
-                variables=Encoding(names[:-1], {}).variables,
-            ),
-        )
+            return self.fit_table(table)
+        return self._fit_with(table, anchored=with_anchors(anchors, X, table))
 
     def fit_moments(
         self,
@@ -94,11 +78,6 @@ class AnchorRegression(LinearRegressor):
         if predictors is None:
             predictors = [name for name in moments.variables if name not in (target, *anchors)]
         table = Table.from_moments(moments, target, predictors)
-        return self._fit_anchored(table, Table.from_moments(moments, target, [*anchors, *table.variables]))
-
-    def _solve(self, risks: SquaredRisks, anchored: Table | None = None) -> LinearFit:
-        return solve_anchor(risks, self.gamma, self.alpha, anchored=anchored)
-
-    def _fit_anchored(self, table: Table, anchored: Table | None) -> Self:
-        self._keep(self._solve(SquaredRisks(table), anchored))
-        return self._describe(table)
+        return self._fit_with(
+            table, anchored=Table.from_moments(moments, target, [*anchors, *table.variables])
+        )

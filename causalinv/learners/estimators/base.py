@@ -1,7 +1,7 @@
 """The scikit-learn side of the linear learners."""
 
 import os
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from causalinv.core.table import Table
 from causalinv.estimator import EnvironmentEstimator
 from causalinv.learners.count_risks import CountRisks
 from causalinv.learners.linear_fit import LinearFit
-from causalinv.learners.table_risks import CrossEntropyRisks, SquaredRisks
+from causalinv.learners.table_risks import CrossEntropyRisks, SquaredRisks, TableRisks
 from causalinv.output.summary import Summary
 
 
@@ -33,6 +33,8 @@ class LinearLearner(EnvironmentEstimator):
 
     _without_environments: ClassVar[str | None] = "it is the same as ERM"
     _risks: ClassVar[type[SquaredRisks | CrossEntropyRisks]]
+    # The function that takes the risks and this estimator's parameters.
+    _solver: ClassVar[Any]
     # Whether, given an exposure, the regression is a log-linear one of counts.
     _fits_counts: ClassVar[bool] = False
 
@@ -54,11 +56,16 @@ class LinearLearner(EnvironmentEstimator):
         check_is_fitted(self)
         return self.result_
 
-    def _solve(self, risks: Any) -> LinearFit:
-        raise NotImplementedError
+    def _solve(self, risks: TableRisks, **side_data: Any) -> LinearFit:
+        return self._solver(risks, **self.get_params(deep=False), **side_data)
 
     def _fit(self, table: Table) -> None:
         self._keep(self.solve(table))
+
+    def _fit_with(self, table: Table, **side_data: Any) -> Self:
+        """Fit with what a learner takes beside the environments, and can use in their place."""
+        self._keep(self._solve(self._risks(table), **side_data))
+        return self._describe(table)
 
     def _keep(self, result: LinearFit) -> None:
         self.result_ = result

@@ -38,7 +38,7 @@ class _Causal(LinearLearner):
             raise InputError("Only the linear fit has intervals and a JSON file. Pickle a fit with a model.")
         return self.result_
 
-    def _solve(self, risks: TableRisks) -> LinearFit:
+    def _solve(self, risks: TableRisks, **side_data: Any) -> LinearFit:
         check_choice("use", self.use, USES)
         if self.model is not None:
             raise InputError("Only linear fits are compared. Use scikit-learn's cross_validate with a model.")

@@ -1,9 +1,7 @@
 """The causal Dantzig estimator."""
 
 from causalinv.learners.estimators.base import LinearRegressor
-from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.dantzig import solve_dantzig
-from causalinv.learners.table_risks import SquaredRisks
 
 
 class CausalDantzig(LinearRegressor):
@@ -31,8 +29,7 @@ class CausalDantzig(LinearRegressor):
         The test that one v meets the conditions of all environments, and whether it fails at the 1% level.
     """
 
+    _solver = staticmethod(solve_dantzig)
+
     def __init__(self, alpha: float = 0.05) -> None:
         self.alpha = alpha
-
-    def _solve(self, risks: SquaredRisks) -> LinearFit:
-        return solve_dantzig(risks, self.alpha)

@@ -7,7 +7,8 @@ import pandas as pd
 
 from causalinv._support.arrays import Floats, Ints
 from causalinv._support.errors import InputError
-from causalinv.core.table import Table
+from causalinv.core.encoding import Encoding
+from causalinv.core.table import MemoryTable, Table
 from causalinv.data import as_table
 from causalinv.data.frames.containers import is_dask
 from causalinv.data.new_data import encode
@@ -16,15 +17,19 @@ from causalinv.data.new_data import encode
 _OTHER_UNITS = 4.0
 
 
-def anchor_columns(anchors: Any, X: Any, table: Table) -> Floats:
-    """Anchors as numeric columns. Categorical ones get a column per level but the first."""
+def with_anchors(anchors: Any, X: Any, table: Table) -> Table:
+    """The table with the anchors' columns in front. Categorical ones get a column per level but the first."""
     anchors = _one_per_row("anchors", anchors, X, table)
     if not hasattr(anchors, "columns") and np.ndim(anchors) == 1:
         anchors = anchors.to_frame() if hasattr(anchors, "to_frame") else pd.DataFrame({"anchors": anchors})
     try:
-        return as_table(anchors, np.zeros(len(anchors))).rows().values[:, :-1]
+        columns = as_table(anchors, np.zeros(len(anchors))).rows().values[:, :-1]
     except InputError as error:
         raise InputError(f"In anchors: {error}") from None
+    rows = table.rows().with_values(np.column_stack([columns, table.rows().values]))
+    names = tuple(map(str, range(rows.values.shape[1])))
+    variables = Encoding(names[:-1], {}).variables
+    return MemoryTable.from_rows(rows, names, table.moments.environments, variables=variables)
 
 
 def unlabelled_rows(unlabelled: Any, X: Any, table: Table) -> Floats:

@@ -4,9 +4,7 @@ from typing import Any, ClassVar, Self
 
 from causalinv.learners.estimators.base import LinearRegressor
 from causalinv.learners.estimators.side_data import id_codes
-from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.within_id import solve_within_id
-from causalinv.learners.table_risks import SquaredRisks
 
 
 class WithinIDRegression(LinearRegressor):
@@ -23,6 +21,7 @@ class WithinIDRegression(LinearRegressor):
 
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"ids": True}
     _without_environments = "without ids it is the same as ERM"
+    _solver = staticmethod(solve_within_id)
 
     def __init__(self, penalty: float = 100.0) -> None:
         self.penalty = penalty
@@ -38,11 +37,4 @@ class WithinIDRegression(LinearRegressor):
             Each row's ID, which may be missing. Otherwise, and from Moments, the environments are the IDs.
         """
         table = self._as_table(X, y, environments, **side)
-        if ids is None:
-            self._warn_of_one_environment(table)
-        codes = None if ids is None else id_codes(ids, X, table)
-        self._keep(solve_within_id(SquaredRisks(table), self.penalty, ids=codes))
-        return self._describe(table)
-
-    def _solve(self, risks: SquaredRisks) -> LinearFit:
-        return solve_within_id(risks, self.penalty)
+        return self.fit_table(table) if ids is None else self._fit_with(table, ids=id_codes(ids, X, table))
