@@ -33,9 +33,9 @@ class Risks(ABC):
     def evaluate(self, v: Floats) -> tuple[Floats, Floats]:
         """`values` and `gradients` in one pass, with no check of `v`."""
 
-    @abstractmethod
     def hessians(self, v: ArrayLike) -> Floats:
-        """∇²R_e(v), shape (..., m, d, d)."""
+        """∇²R_e(v), shape (..., m, d, d). Only the losses of the theory checks have it."""
+        raise NotImplementedError
 
     @abstractmethod
     def hessian(self, v: Floats, mixture: Floats) -> Floats:

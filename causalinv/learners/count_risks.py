@@ -3,12 +3,11 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import xlogy
 
-from causalinv._support.arrays import Floats, weights_array
+from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError, quote
-from causalinv.core.glm import LOG, regress
+from causalinv.core.glm import LOG, information, regress
 from causalinv.core.rows import Rows
 from causalinv.core.table import Table
 from causalinv.learners.table_risks import RIDGE, TableRisks
@@ -44,17 +43,8 @@ class CountRisks(TableRisks):
             np.stack([residuals[..., own] @ self._design[own] for own in self._members], axis=-2),
         )
 
-    def hessians(self, v: ArrayLike) -> Floats:
-        curvatures = self._means(weights_array("v", v, self.dimension)) * self._masses
-        grams = [
-            self._design[own].T * curvatures[..., None, own] @ self._design[own] for own in self._members
-        ]
-        return np.stack(grams, axis=-3)
-
     def hessian(self, v: Floats, mixture: Floats) -> Floats:
-        return np.asarray(
-            self._design.T * (self._means(v) * self._masses * mixture[self._codes]) @ self._design
-        )
+        return information(self._design, self._means(v)[:, None], LOG, self._masses * mixture[self._codes])
 
     def minimise(self, mixture: Floats | None = None) -> Floats:
         weights = self._masses * (self.shares if mixture is None else mixture)[self._codes]

@@ -1,7 +1,7 @@
 """What the graph around the target says of each predictor: a parent, a harmless effect, or a changing one."""
 
 from collections.abc import Hashable
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress
 from typing import Any
 
@@ -21,6 +21,9 @@ _LEAST_PROBABILITY = 0.02
 _SUSPECT = 0.3
 # The level of the test that an effect's own regression is the same in all environments.
 _LEVEL = 0.01
+# A cause often shares one parent with its effect, and seldom all of this many.
+_FEWEST_SHARED = 2
+_SURE = 0.9
 
 
 class Roles:
@@ -85,6 +88,21 @@ class Roles:
         is_parent = np.isin(self.names, parents)
         return list(self._named(is_parent & (self._edges[is_parent] > 0.5).any(axis=0)))
 
+    @cached_property
+    def twins(self) -> tuple[str, ...]:
+        """The possible parents that look like second readings: all the target's other parents cause them too.
+
+        If such a variable never changes and has no cause of its own, the data fit as well whether it causes
+        the target, is its effect, or shares noise with it. Only the first would make it safe.
+        """
+        possible, twins = {name for own, _ in self.parent_sets for name in own} - {*self.earlier}, []
+        for j in np.flatnonzero(np.isin(self.names, [*possible]) & ~self._is_changed):
+            is_other = np.isin(self.names, [name for name in self.parent_sets[0][0] if name != self.names[j]])
+            shared, own = self._edges[is_other, j], np.delete(self._edges[:, j] * ~is_other, self._at)
+            if len(shared) >= _FEWEST_SHARED and shared.min() > 0.5 and own.max() < _SURE:
+                twins.append(self.names[j])
+        return tuple(twins)
+
     def disturbed(self, parents: tuple[str, ...]) -> tuple[str, ...]:
         """The direct effects whose mechanism changes, and all that follows from them, given these parents."""
         return self._named(self._is_disturbed(parents))
@@ -103,28 +121,31 @@ class Roles:
         """Add, by Schwarz's criterion, the variables that help though the graph gives them no edge."""
         rows = max(sample_sizes(self._graph.table.moments).sum() / self._design_effect, 2)
 
-        def criterion(marks: Bools) -> float:
-            left, rank = self._regress(self._at, marks, self._scatters[0])
+        def criterion(marks: Bools, scatter: Floats) -> float:
+            left, rank = self._regress(self._at, marks, scatter)
             return round(float(np.log(left) + rank * np.log(rows) / rows), 11)
 
-        each = np.eye(len(self.names), dtype=bool)
-        is_chosen, options = is_chosen & ~each[self._at], each[is_usable & ~each[self._at]]
-        while (best := min([is_chosen, *(is_chosen | options)], key=criterion)) is not is_chosen:
-            is_chosen = best
-        return is_chosen
+        each, scatter = np.eye(len(self.names), dtype=bool), self._scatters[0]
+        is_chosen = added = is_chosen & ~each[self._at]
+        options = [np.zeros_like(added), *each[is_usable & ~each[self._at]]]
+        while True:
+            # With the chosen variables partialled out of all columns, each option costs one small regression.
+            order = [*self._columns(added), *range(len(scatter))]
+            scatter = partial_out(scatter[np.ix_(order, order)], len(order) - len(scatter), RANK_TOLERANCE)[0]
+            if not (added := min(options, key=partial(criterion, scatter=scatter))).any():
+                return is_chosen
+            is_chosen = is_chosen | added
 
     def _is_child(self, parents: tuple[str, ...]) -> Bools:
         # Given that a variable is no parent, being a child has a larger share of what is left.
-        return (self._edges[self._at] > _SUSPECT * (1 - self._edges[:, self._at]) + 1e-9) & ~np.isin(
-            self.names, parents
-        )
+        is_suspect = self._edges[self._at] > _SUSPECT * (1 - self._edges[:, self._at]) + 1e-9
+        return is_suspect & ~np.isin(self.names, parents)
 
     def _is_disturbed(self, parents: tuple[str, ...]) -> Bools:
         is_open = ~np.isin(self.names, [self.target, *parents])
         is_child = self._is_child(parents)
-        reached = front = is_child & (
-            self._is_changed | [is_it and self._differs(j) for j, is_it in enumerate(is_child)]
-        )
+        differs = [is_it and self._differs(j) for j, is_it in enumerate(is_child)]
+        reached = front = is_child & (self._is_changed | differs)
         while front.any():
             front = (self._edges[front] > _SUSPECT).any(axis=0) & is_open & ~reached
             reached = reached | front
@@ -152,22 +173,21 @@ class Roles:
         """Of the standardised columns, per row of the table: over all rows, then in each environment."""
         moments = self._graph.table.moments
         scales = pooled_scales(moments)
-        return (
-            np.concatenate([moments.pooled.scatters, moments.scatters])
-            / np.outer(scales, scales)
-            / moments.counts.sum()
-        )
+        scatters = np.concatenate([moments.pooled.scatters, moments.scatters])
+        return scatters / np.outer(scales, scales) / moments.counts.sum()
 
     def _regress(self, child: int, is_given: Bools, scatters: Floats) -> tuple[Floats, Floats]:
         """What the given variables leave of a child's scatter, and their rank."""
-        columns = list(self._graph.table.variables.values())
-        given = [column for own in compress(columns, is_given) for column in own]
-        kept = np.array([*given, *columns[child]], dtype=int)
+        given = self._columns(is_given)
+        kept = np.array([*given, *self._graph.table.variables[self.names[child]]], dtype=int)
         left, ranks = partial_out(scatters[..., kept[:, None], kept], len(given), RANK_TOLERANCE)
         return np.maximum(np.trace(left, axis1=-2, axis2=-1), RANK_TOLERANCE), ranks
 
+    def _columns(self, marks: Bools) -> list[int]:
+        return [column for own in compress(self._graph.table.variables.values(), marks) for column in own]
+
     def _named(self, marks: Bools) -> tuple[str, ...]:
-        chosen = {name for name, is_marked in zip(self.names, marks, strict=True) if is_marked}
+        chosen = set(compress(self.names, marks))
         return tuple(name for name in self._order if name in chosen)
 
 

@@ -89,6 +89,11 @@ class TableRisks(Risks):
         """How many times more the target varies than the loss takes it to."""
         return 1.0
 
+    def deviance_gaps(self, higher: Any, lower: Any) -> Floats:
+        """Twice the log-likelihood by which one row tells these risks apart."""
+        higher, lower = np.maximum(higher, self.resolution), np.maximum(lower, self.resolution)
+        return np.log(higher / lower) if isinstance(self, QuadraticRisks) else 2 * (higher - lower)
+
     @cached_property
     def units(self) -> Units | None:
         """The study's independent units, or None if those are the rows."""
@@ -198,9 +203,8 @@ class TableRisks(Risks):
 
     def _is_used(self, used: Ints | None) -> Any:
         # Collinear columns share one weight, whichever of them was meant.
-        return (
-            used is None or np.isin(np.arange(len(self.whitening.mean)), used) | self.whitening.is_redundant
-        )
+        columns = np.arange(len(self.whitening.mean))
+        return used is None or np.isin(columns, used) | self.whitening.is_redundant
 
     def _new_site_error(self, predictor: dict[str, Any]) -> NewSiteError | None:
         if "classes" in predictor or self.is_count:
@@ -208,9 +212,8 @@ class TableRisks(Risks):
         moments, whitening, used = self.table.moments, self.whitening, np.flatnonzero(predictor["coef"])
         is_full = len(used) == len(whitening.mean)
         basis = whitening.basis if is_full else whitening_basis(whitening.covariance[np.ix_(used, used)])
-        return NewSiteError.of(
-            moments, **predictor, centres=(moments.means[:, used] - whitening.mean[used]) @ basis
-        )
+        centres = (moments.means[:, used] - whitening.mean[used]) @ basis
+        return NewSiteError.of(moments, **predictor, centres=centres)
 
     def _caveats(self, risks: Floats) -> list[str]:
         """What the data leave undetermined in a fit with these risks."""
@@ -259,9 +262,8 @@ class SquaredRisks(TableRisks, QuadraticRisks):
         with_one = np.column_stack([np.ones(len(self.means)), self.means])
         second = with_one[:, :, None] * with_one[:, None, :]
         second[:, 1:, 1:] += self.covariances
-        QuadraticRisks.__init__(
-            self, second[:, :-1, :-1], second[:, :-1, -1].copy(), second[:, -1, -1].copy()
-        )
+        blocks = second[:, :-1, :-1], second[:, :-1, -1].copy(), second[:, -1, -1].copy()
+        QuadraticRisks.__init__(self, *blocks)
         self.expand_about(self.minimise())
 
     def minimise(self, mixture: Floats | None = None) -> Floats:
@@ -328,12 +330,11 @@ class CrossEntropyRisks(TableRisks, SoftmaxRisks):
         return np.asarray((chances - self._part(rows).indicators).T @ self.contrasts.T)
 
     def _part(self, rows: Rows) -> ClassRows:
-        values, masses = rows.values, rows.side.get("weight", np.ones(len(rows.codes)))
-        positions = class_positions(values[:, -1], self.classes, self.table.target_is_label)
+        design = self.whitening.design(rows.values[:, :-1])
+        masses = rows.side.get("weight", np.ones(len(design)))
+        positions = class_positions(rows.values[:, -1], self.classes, self.table.target_is_label)
         indicators = positions == np.arange(len(self.classes))[:, None]
-        return ClassRows(
-            self.whitening.design(values[:, :-1]), indicators.astype(float), masses / masses.sum()
-        )
+        return ClassRows(design, indicators.astype(float), masses / masses.sum())
 
     def _caveats(self, risks: Floats) -> list[str]:
         # One misclassified row would cost log 2.
@@ -355,10 +356,8 @@ def _logistic_regression(parts: Sequence[ClassRows], mixture: Floats) -> Floats:
     start, step = np.zeros(risks.dimension), _THINNING
     if sum(len(part.design) for part in parts) > step * max(30 * risks.dimension, 1000):
         thinned = [
-            ClassRows(
-                design[::step].copy("F"), indicators[:, ::step].copy(), masses[::step] / masses[::step].sum()
-            )
-            for design, indicators, masses in parts
+            ClassRows(x[::step].copy("F"), y[:, ::step].copy(), m[::step] / m[::step].sum())
+            for x, y, m in parts
         ]
         rough = _logistic_regression(thinned, mixture)
         # A rare column can separate the thinned rows, and throw the fit far off.
@@ -390,6 +389,7 @@ def class_positions(target: Floats, classes: Sequence[Hashable], is_label: bool)
 
 def by_environment(rows: Rows, count: int) -> Iterator[Rows]:
     """The rows of each of `count` environments in turn."""
+    if count == 1:
+        return iter([rows])
     order = np.argsort(rows.codes.astype(np.min_scalar_type(count)), kind="stable")
-    for members in np.split(order, np.cumsum(np.bincount(rows.codes, minlength=count))[:-1]):
-        yield rows.take(members)
+    return map(rows.take, np.split(order, np.cumsum(np.bincount(rows.codes, minlength=count))[:-1]))

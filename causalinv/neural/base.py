@@ -2,7 +2,6 @@
 
 import copy
 import warnings
-from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -112,11 +111,12 @@ class NeuralLearner(BaseEstimator):
         inputs = self._inputs(X, module, reset=True)
         labels = np.zeros(len(inputs), dtype=int) if environments is None else environments
         codes, self.environments_ = label_codes(labels, "environments", len(inputs))
-        with seeded(check_seed(self.random_state), device):
-            targets, loss = self._targets(without_tensor(y), len(inputs), _count_outputs(module, inputs))
+        with seeded(check_seed(self.random_state), device), torch.enable_grad():
+            # A trial on two rows counts the outputs, and gives lazy layers their shapes.
+            outputs = _apply(module, inputs[[0, -1]]).shape[1]
+            targets, loss = self._targets(without_tensor(y), len(inputs), outputs)
             batches = split_by_environment(Batch(inputs, targets), codes, self.environments_)
-            schedule = replace(self._schedule(loss), block_rows=block_rows(module))
-            history = []
+            schedule, history = self._schedule(loss, module), []
             with progress("Training", self.steps) as advance:
                 for step in descend(module, batches, schedule):
                     history.append(step)
@@ -128,7 +128,7 @@ class NeuralLearner(BaseEstimator):
         """Check y against the numbers of rows and outputs, and return it as a tensor with its loss."""
         raise NotImplementedError
 
-    def _schedule(self, loss: str) -> Schedule:
+    def _schedule(self, loss: str, module: nn.Module) -> Schedule:
         check_choice("method", self.method, METHODS)
         if check_number("warmup", self.warmup) >= 1:
             raise InputError(f"warmup is a share of the steps and must be below 1, not {self.warmup}.")
@@ -148,30 +148,31 @@ class NeuralLearner(BaseEstimator):
             penalty_weight=penalty,
             warmup_steps=int(self.warmup * steps),
             batch_size=None if self.batch_size is None else check_whole("batch_size", self.batch_size, 2),
+            block_rows=block_rows(module),
         )
 
     def _inputs(self, X: Any, module: nn.Module, *, reset: bool) -> Tensor:
         try:
             array = validate_data(self, without_tensor(X), reset=reset, allow_nd=True)
-        except ValueError as error:
+        except (ValueError, TypeError) as error:
             raise InputError(f"Cannot use X: {str(error).splitlines()[0]}") from None
         embeds = any(isinstance(layer, nn.Embedding | nn.EmbeddingBag) for layer in module.modules())
         dtype = torch.long if embeds and array.dtype.kind != "f" else next(module.parameters()).dtype
         if reset:
-            self.input_mean_, self.input_sd_ = _units(array, self.standardise and not embeds)
-        if self.standardise and not embeds:
+            is_raw = embeds or not self.standardise
+            self.input_mean_, self.input_sd_ = (0.0, 1.0) if is_raw else standard_units(array)
+        if np.any(self.input_mean_) or np.any(self.input_sd_ != 1):
             array = (array - self.input_mean_) / self.input_sd_
         return torch.from_numpy(np.array(array, order="C")).to(dtype)
 
     def _outputs(self, X: Any) -> Tensor:
         check_is_fitted(self, "module_")
         inputs = self._inputs(X, self.module_, reset=False)
-        return outputs_of(self.module_, inputs).reshape(len(inputs), -1).double()
+        return _apply(self.module_, inputs).double()
 
 
-def _units(array: np.ndarray, standardise: bool) -> tuple[Any, Any]:
-    if not standardise:
-        return 0.0, 1.0
+def standard_units(array: np.ndarray) -> tuple[Any, Any]:
+    """The mean and the sd: of each column of a table, or else of the whole. A constant gets the sd 1."""
     axis = 0 if array.ndim == 2 else None
     mean, sd = array.mean(axis=axis, dtype=float), array.std(axis=axis, dtype=float)
     return mean, np.where(sd > 1e-12 * np.abs(mean), sd, 1.0)
@@ -192,9 +193,11 @@ def _trainable_copy(module: Any) -> nn.Module:
     return copy.deepcopy(module)
 
 
-def _count_outputs(module: nn.Module, inputs: Tensor) -> int:
-    """Try the module on two rows, which also gives its lazy layers their shapes."""
+def _apply(module: nn.Module, inputs: Tensor) -> Tensor:
     try:
-        return outputs_of(module, inputs[[0, -1]]).numel() // 2
-    except (RuntimeError, IndexError) as error:
-        raise InputError(f"The module cannot take X, of shape {tuple(inputs.shape)}: {error}") from error
+        return outputs_of(module, inputs).reshape(len(inputs), -1)
+    except (RuntimeError, IndexError, TypeError, ValueError) as error:
+        shape = tuple(inputs.shape[1:])
+        raise InputError(
+            f"The module cannot take X, in rows of shape {shape}, to a tensor: {error}"
+        ) from error

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from causalinv.neural.digit_network import DigitNetwork
 from causalinv.neural.last_layer import fit_last_layer
@@ -76,9 +77,7 @@ def train_on_rich_features(
     return Trained([(mean @ layer.weights).numpy() for mean in means], choices)
 
 
-def _tensors(
-    train: Sequence[Arrays], tests: Sequence[NDArray[Any]]
-) -> tuple[list[Batch], list[torch.Tensor]]:
+def _tensors(train: Sequence[Arrays], tests: Sequence[NDArray[Any]]) -> tuple[list[Batch], list[Tensor]]:
     environments = [Batch(*map(torch.from_numpy, arrays)) for arrays in train]
     return environments, [*(rows.inputs for rows in environments), *map(torch.from_numpy, tests)]
 

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError
-from causalinv.neural.base import NeuralLearner
+from causalinv.neural.base import NeuralLearner, standard_units
 from causalinv.neural.rows import label_codes
 
 
@@ -40,8 +40,7 @@ class NeuralIRM(RegressorMixin, NeuralLearner):
             raise InputError(f"Cannot use y: {reason}. For classes, use NeuralIRMClassifier.") from None
         if len(values) != count or values.size != count * outputs:
             raise InputError(f"y has shape {values.shape}, but the module's outputs have {(count, outputs)}.")
-        spread = values.std(axis=0)
-        self.target_mean_, self.target_sd_ = values.mean(axis=0), np.where(spread > 0, spread, 1.0)
+        self.target_mean_, self.target_sd_ = standard_units(values)
         standardised = torch.from_numpy((values - self.target_mean_) / self.target_sd_)
         return standardised.to(next(self.module.parameters()).dtype), "squared"
 
@@ -74,6 +73,8 @@ class NeuralIRMClassifier(ClassifierMixin, NeuralLearner):
         codes, classes = label_codes(y, "y", count)
         if len(classes) < 2:
             raise InputError("y has only one class.")
+        if len({isinstance(label, str) for label in classes}) > 1:
+            raise InputError("The labels in y mix types, such as numbers and text.")
         if len(classes) != max(outputs, 2):
             raise InputError(f"y has {len(classes):,} classes, but the module returns {outputs:,} logit(s).")
         self.classes_ = np.array(classes)

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from numpy.typing import NDArray
 
 from causalinv._support.arrays import Ints
 from causalinv._support.errors import InputError, quote
+from causalinv.core.labels import label_order
 from causalinv.data.columns.column_types import ColumnTypes
 from causalinv.data.frames.containers import as_column, as_vector
 from causalinv.neural.training import Batch
@@ -34,24 +34,17 @@ def label_codes(column: Any, role: str, count: int) -> tuple[Ints, list[Any]]:
     cells = as_column(as_vector(without_tensor(column), role), role, as_labels=True)
     codes, levels, _ = ColumnTypes().labels(cells)
     if len(codes) != count:
-        raise InputError(
-            f"The numbers of rows are inconsistent: X has {count:,} and {role} has {len(codes):,}."
-        )
+        raise InputError(f"The rows are inconsistent: X has {count:,} and {role} has {len(codes):,}.")
     if codes.min() < 0:
         raise InputError(f"Row {codes.argmin():,} (counting from 0) has no value in {role}.")
-    try:
-        order = sorted(range(len(levels)), key=list[Any](levels).__getitem__)
-    except TypeError:
-        raise InputError(f"The labels in {role} mix types, such as numbers and text.") from None
+    order = label_order(levels)
     return np.argsort(order)[codes], [levels[position] for position in order]
 
 
-def split_by_environment(rows: Batch, codes: NDArray[Any], names: list[Any]) -> list[Batch]:
+def split_by_environment(rows: Batch, codes: Ints, names: list[Any]) -> list[Batch]:
     """Return the rows of each environment."""
     counts = np.bincount(codes)
     if counts.min() < 2:
-        raise InputError(
-            f"Environment {quote(names[counts.argmin()])} has 1 sample, and each needs at least 2."
-        )
+        raise InputError(f"Environment {quote(names[counts.argmin()])} has 1 sample, and needs at least 2.")
     order = torch.from_numpy(np.argsort(codes, kind="stable"))
     return [rows.take(positions) for positions in order.split(counts.tolist())]

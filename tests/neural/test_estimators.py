@@ -137,6 +137,7 @@ def test_a_nan_stops_training(data, steps):
     [
         ({"module": nn.Linear}, "instance of torch.nn.Module"),
         ({"module": nn.Linear(3, 1)}, "cannot take X"),
+        ({"module": nn.LSTM(2, 1)}, "to a tensor"),
         ({"module": nn.Linear(2, 2)}, "y has shape"),
         ({"method": "rex"}, "Did you mean 'vrex'"),
         ({"penalty": -1}, "penalty must be"),
@@ -224,5 +225,7 @@ def test_the_columns_units_do_not_matter(data):
     model, other = NeuralIRM(linear(), steps=30, learning_rate=0.05), (X + 3) * [1e4, 1e-3]
     expected = model.fit(X, y, environments=environments).predict(X)
     np.testing.assert_allclose(model.fit(other, y, environments=environments).predict(other), expected)
-    raw = model.set_params(standardise=False).fit(other, y, environments=environments)
+    np.testing.assert_allclose(model.set_params(standardise=False).predict(other), expected)
+    with torch.no_grad():
+        raw = model.fit(other, y, environments=environments)
     assert raw.score(other, y) < 0

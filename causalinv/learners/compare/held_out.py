@@ -78,9 +78,7 @@ def compare_table(
             f"With so many columns, {', '.join(slow)} are slow, and are fitted only if they are named."
         )
     if anchors:
-        table, solvers = _set_anchors_aside(
-            table, solvers, [anchors] if isinstance(anchors, str) else anchors
-        )
+        table, solvers = _set_anchors_aside(table, solvers, anchors)
     if before is not None or after is not None:
         from causalinv.graph.roles import KnownRoles
 
@@ -95,22 +93,19 @@ def compare_table(
             training = table.derive(environments=[e for at, e in enumerate(labels) if at % count != fold])
             risks = solvers[next(iter(fits))].risks(training)
             risks.is_brief = True
-            for name in solvers:
+            for name in fits:
                 try:
-                    refits += [solvers[name].solve(risks)] if name in fits else []
+                    refits.append(solvers[name].solve(risks))
                 except InputError as error:
                     refits.append(None)
-                    failures.setdefault(
-                        name, f"{name} has no fit without {quote_all(labels[fold::count])}: {error}"
-                    )
-                advance(1)
-        scores = score_folds(table, by_fold) if count else np.empty((3, 0, len(fits)))
+                    held = quote_all(labels[fold::count])
+                    failures.setdefault(name, f"{name} has no fit without {held}: {error}")
+                advance(len(solvers) / len(fits))
+        scores = score_folds(table, by_fold) if count else {"losses": np.empty((0, len(fits)))}
     return Comparison(
         fits=fits,
         environments=labels if count else (),
-        losses=scores[0],
-        loss_errors=None if table.moments.is_population else scores[1],
-        error_rates=None if next(iter(fits.values())).classes is None else scores[2],
+        **scores,
         protocol=_protocol(len(labels)),
         is_ranking=len(labels) > 2,
         notes=[*notes, *failures.values(), *([] if count else [_protocol(1)])],
@@ -152,18 +147,15 @@ def compare_on_model(
 
         table = frame_table(sample(training, n, random_state), target, "environment", predictors)
     exact = population(unseen).select(table.moments.columns)
-    fits, failures = _fit_all(
-        choose_solvers(methods, table, "squared"), table, methods is None, lambda _: None
-    )
+    solvers = choose_solvers(methods, table, "squared")
+    fits, failures = _fit_all(solvers, table, methods is None, lambda _: None)
     if next(iter(fits.values())).classes is not None:
         raise InputError("A model's exact risks are squared errors, so the methods must be regressions.")
     source = "the exact training moments" if n is None else "a training sample"
     return Comparison(
         fits=fits,
         environments=exact.environments,
-        losses=np.column_stack(
-            [mean_squared_errors(exact, fit.coef, fit.intercept) for fit in fits.values()]
-        ),
+        losses=np.transpose([mean_squared_errors(exact, fit.coef, fit.intercept) for fit in fits.values()]),
         protocol=f"Exact risks under unseen interventions, after fitting to {source}.",
         notes=list(failures.values()),
     )
@@ -204,9 +196,8 @@ def coefficient_path(
     if not values:
         raise InputError(f"Give at least one value of {quote(parameter)}.")
     fits = [clone(estimator).set_params(**{parameter: value}).solve(table) for value in values]
-    path = pd.DataFrame(
-        [fit.coef.ravel() for fit in fits], pd.Index(values, name=parameter), fits[0].coef_names
-    )
+    index = pd.Index(values, name=parameter)
+    path = pd.DataFrame([fit.coef.ravel() for fit in fits], index, fits[0].coef_names)
     *sds, target_sd = np.sqrt(table.moments.pooled.covariances[0].diagonal())
     units = np.resize(sds, path.shape[1]) / (1 if fits[0].classes or fits[0].is_count else target_sd or 1)
     path.attrs["standard_units"] = dict(zip(path.columns, units.tolist(), strict=True))
@@ -228,6 +219,7 @@ def _as_table(X: Any, y: Any, environments: Any, **side: Any) -> Table:
 def _set_anchors_aside(
     table: Table, solvers: Mapping[str, Solver], anchors: Sequence[str]
 ) -> tuple[Table, dict[str, Solver]]:
+    anchors = [anchors] if isinstance(anchors, str) else anchors
     predictors = [name for name in table.variables if name not in anchors]
     anchored = table.derive(predictors=[*anchors, *predictors])
     given = {name: solver.with_anchors(anchored) for name, solver in solvers.items()}

@@ -38,8 +38,10 @@ class Comparison(Summarised):
         The risk of each method (columns) in each of them (rows). NaN where a method could not be fitted.
     loss_errors
         Their standard errors, from the held-out rows. None if the risks are exact.
+    gap_errors
+        Those of each risk less the best method's on the same rows.
     error_rates
-        Likewise, the share of rows that a classifier gets wrong. None for regressions.
+        Like `losses`, the share of rows that a classifier gets wrong. None for regressions.
     protocol
         How the risks were found, in words.
     is_ranking
@@ -52,6 +54,7 @@ class Comparison(Summarised):
     environments: Sequence[Hashable]
     losses: Floats
     loss_errors: Floats | None = None
+    gap_errors: Floats | None = None
     error_rates: Floats | None = None
     protocol: str
     is_ranking: bool = True
@@ -67,9 +70,7 @@ class Comparison(Summarised):
         """A row per column and intercept, and a column per method."""
         import pandas as pd
 
-        return pd.DataFrame(
-            {name: fit.terms.ravel() for name, fit in self.fits.items()}, self._first.term_names
-        )
+        return pd.DataFrame(self._terms, self._first.term_names, list(self.fits))
 
     @property
     def risks(self) -> "pd.DataFrame":
@@ -99,14 +100,19 @@ class Comparison(Summarised):
             return []
         worst, errors = self._worst
         first = np.nanargmin(worst)
-        margins = np.maximum(2 * np.hypot(errors, errors[first]), _NEGLIGIBLE * worst[first])
+        at, gap_errors = self.losses.argmax(axis=0), np.hypot(errors, errors[first])
+        if self.gap_errors is not None:
+            # Two risks in one environment come from the same rows, so much of their noise cancels.
+            gap_errors = np.where(at == at[first], self.gap_errors[at[first]], gap_errors)
+        margins = np.maximum(2 * gap_errors, _NEGLIGIBLE * worst[first])
         return list(compress(self.fits, worst - worst[first] <= margins))
 
     def summary(self) -> Summary:
         """The comparison in words and tables, which prints as text and renders as HTML."""
-        terms = np.column_stack([fit.terms.ravel() for fit in self.fits.values()])
-        coefficients = self._grid("column", self._first.term_names, terms)
-        training = np.column_stack([fit.risks for fit in self.fits.values()])
+        coefficients = self._grid("column", self._first.term_names, self._terms)
+        training = self._risk_grid(
+            self._first.environments, np.transpose([f.risks for f in self.fits.values()])
+        )
         heading = f"Coefficients for predicting {self._first.target}"
         is_binary = len(self._first.classes or ()) == 2
         heading = f"{heading} ({self._first.outputs[0]})" if is_binary else heading
@@ -115,12 +121,10 @@ class Comparison(Summarised):
             risks = self._risk_grid(self.environments, self.losses, with_errors=self.loss_errors is not None)
             heading = f"Risk in new environments ({self.loss})"
             sections.append(Section(heading, [self.protocol, risks, *self._verdict()]))
-        if len(self.environments) and self.error_rates is not None:
+        if self.error_rates is not None:
             rates = self._risk_grid(self.environments, self.error_rates)
             sections.append(Section("Error rate in new environments", [rates]))
-        sections.append(
-            Section(f"Training risk ({self.loss})", [self._risk_grid(self._first.environments, training)])
-        )
+        sections.append(Section(f"Training risk ({self.loss})", [training]))
         if len(self.fits) == 1:
             sections += self._first.sections
         if notes := [*self.notes, *self._method_notes()]:
@@ -129,31 +133,24 @@ class Comparison(Summarised):
 
     def to_dict(self) -> dict[str, Any]:
         """The comparison as plain values, for JSON."""
-        methods = {}
-        for position, (name, fit) in enumerate(self.fits.items()):
-            risks = self.losses[:, position]
-            methods[name] = fit.to_dict() | {
-                "risks": dict(zip(self.environments, risks.tolist(), strict=True)),
-                "worst_risk": float(risks.max()) if len(risks) else None,
-                "standard_errors": dict(
-                    zip(self.environments, self._errors[:, position].tolist(), strict=True)
-                ),
-            }
-            if self.error_rates is not None:
-                rates = self.error_rates[:, position].tolist()
-                methods[name]["error_rates"] = dict(zip(self.environments, rates, strict=True))
-        first = self._first
-        about = {
-            "target": first.target,
-            "loss": first.loss,
-            "classes": first.classes,
-            "protocol": self.protocol,
-        }
-        return about | {"contenders": self.contenders, "methods": methods, "notes": list(self.notes)}
+        tables = {"risks": self.losses, "standard_errors": self._errors, "error_rates": self.error_rates}
+        methods = {name: fit.to_dict() for name, fit in self.fits.items()}
+        for at, method in enumerate(methods.values()):
+            method["worst_risk"] = float(self.losses[:, at].max()) if len(self.losses) else None
+            for key, values in tables.items():
+                if values is not None:
+                    method[key] = dict(zip(self.environments, values[:, at].tolist(), strict=True))
+        about = {"target": self._first.target, "loss": self.loss, "classes": self._first.classes}
+        found = {"protocol": self.protocol, "contenders": self.contenders, "methods": methods}
+        return about | found | {"notes": list(self.notes)}
 
     @property
     def _first(self) -> LinearFit:
         return next(iter(self.fits.values()))
+
+    @property
+    def _terms(self) -> Floats:
+        return np.column_stack([fit.terms.ravel() for fit in self.fits.values()])
 
     @property
     def _errors(self) -> Floats:
@@ -166,9 +163,8 @@ class Comparison(Summarised):
         return self.losses[at], self._errors[at]
 
     def _grid(self, corner: str, names: Sequence[Hashable], values: Any) -> Grid:
-        return Grid(
-            [corner, *self.fits], [(str(name), *row) for name, row in zip(names, values, strict=True)]
-        )
+        rows = [(str(name), *row) for name, row in zip(names, values, strict=True)]
+        return Grid([corner, *self.fits], rows)
 
     def _risk_grid(self, environments: Sequence[Hashable], risks: Floats, with_errors: bool = False) -> Grid:
         shown = np.sort(np.argsort(-np.nan_to_num(risks).max(axis=1), kind="stable")[:_SHOWN_ENVIRONMENTS])
@@ -184,9 +180,7 @@ class Comparison(Summarised):
         if len(self.fits) < 2 or not (best := self.contenders):
             return []
         lowest, error = (each[np.nanargmin(self._worst[0])] for each in self._worst)
-        shown = (
-            f"{format_cell(lowest)} ± {format_cell(float(f'{error:.2g}'))}" if error else format_cell(lowest)
-        )
+        shown = format_cell(lowest) + (f" ± {format_cell(float(f'{error:.2g}'))}" if error else "")
         if len(best) == 1:
             return [f"The lowest worst-case risk is {shown}, from {best[0]}."]
         return [

@@ -6,44 +6,57 @@ from functools import partial
 import numpy as np
 
 from causalinv._support.arrays import Floats
-from causalinv.core.least_squares import mean_squared_errors
 from causalinv.core.logistic import softmax
 from causalinv.core.moments import Moments
 from causalinv.core.table import Rows, Table
 from causalinv.core.units import Units
 from causalinv.learners.count_risks import poisson_deviances
 from causalinv.learners.linear_fit import LinearFit
-from causalinv.learners.table_risks import class_positions
+from causalinv.learners.table_risks import by_environment, class_positions
 
 Folds = Sequence[Sequence[LinearFit | None]]
 
 
-def score_folds(table: Table, folds: Folds) -> Floats:
-    """Risks, their standard errors and error rates, each by environment and method.
+def score_folds(table: Table, folds: Folds) -> dict[str, Floats]:
+    """The fields of a `Comparison` that have a number for each environment and method.
 
     Environment e is scored by the fits of fold e modulo their number. A missing fit gives NaN.
     """
-    counts = table.moments.counts[:, None]
+    counts, size = table.moments.counts[:, None], len(folds[0])
     if table.has_rows:
-        totals = table.sum_over_rows(partial(_sum_losses, folds, table.target_is_label, len(counts)))
-        risks, squares, error_rates = totals[1:] / totals[0]
-        variances = np.maximum(squares - risks**2, 0) * counts / np.maximum(counts - 1, 1)
+        totals = table.sum_over_rows(partial(_sum_products, folds, table.target_is_label, len(counts)))
+        means = totals[:, 1:] / totals[:, :1, :1]
+        risks, products = means[:, :size, 0], means[:, :size, 1:]
+        spreads = (products - risks[:, :, None] * risks[:, None]) * (counts / np.maximum(counts - 1, 1))[
+            ..., None
+        ]
         # One row shows no spread, so it gets that of a Gaussian's square.
-        variances = np.where(counts > 1, variances, 2 * squares)
-        if (units := Units.of(table)) is not None:
-            variances *= units.effects(
-                np.nan_to_num(_losses(folds, table.target_is_label, table.rows())[0].T)
-            )
+        covariances = np.where(counts[..., None] > 1, spreads, 2 * products * np.eye(size))
     else:
-        risks, variances, error_rates = _from_moments(table.moments, folds)
-    return np.array([risks, np.sqrt(variances / counts), error_rates])
+        risks, covariances = _from_moments(table.moments, folds)
+    best, variances = np.nan_to_num(risks.max(axis=0), nan=np.inf).argmin(), covariances.diagonal(0, 1, 2)
+    of_gaps = variances + variances[:, [best]] - 2 * covariances[:, best]
+    if table.has_rows and (units := Units.of(table)) is not None:
+        losses = np.nan_to_num(_losses(folds, table.target_is_label, table.rows())[0].T)
+        variances, of_gaps = (
+            variances * units.effects(losses),
+            of_gaps * units.effects(losses - losses[:, [best]]),
+        )
+    scores = {"losses": risks}
+    if not table.moments.is_population:
+        scores["loss_errors"], scores["gap_errors"] = np.sqrt(np.maximum([variances, of_gaps], 0) / counts)
+    if table.has_rows and any(fit and fit.classes for fits in folds for fit in fits):
+        scores["error_rates"] = means[:, size:, 0]
+    return scores
 
 
-def _sum_losses(folds: Folds, is_label: bool, count: int, rows: Rows) -> Floats:
-    """The weighted sums of 1, of the loss, of its square and of the wrong classes."""
-    (losses, is_wrong), weights = _losses(folds, is_label, rows), rows.side.get("weight", 1.0)
-    parts = np.ones_like(losses), losses, losses**2, is_wrong
-    return np.array([[np.bincount(rows.codes, own * weights, count) for own in part] for part in parts]).mT
+def _sum_products(folds: Folds, is_label: bool, count: int, rows: Rows) -> Floats:
+    """By environment, the weighted sums of (1, the losses, the wrong classes) times (1, the losses)."""
+    scored = np.vstack([np.ones(len(rows.codes)), *_losses(folds, is_label, rows)]).T
+    parts = by_environment(rows.with_values(scored), count)
+    return np.array(
+        [p.values.T * p.side.get("weight", 1.0) @ p.values[:, : 1 + len(folds[0])] for p in parts]
+    )
 
 
 def _losses(folds: Folds, is_label: bool, rows: Rows) -> Floats:
@@ -68,14 +81,13 @@ def _losses(folds: Folds, is_label: bool, rows: Rows) -> Floats:
     return found
 
 
-def _from_moments(moments: Moments, folds: Folds) -> Floats:
-    """The risks, and the variance of a row's loss if the residuals are Gaussian."""
-    scores = np.full((3, len(moments.counts), len(folds[0])), np.nan)
-    for fold, fits in enumerate(folds):
-        held_out = moments.keep_environments(moments.environments[fold :: len(folds)])
-        for method, fit in enumerate(fits):
-            if fit is not None:
-                risks = mean_squared_errors(held_out, fit.coef, fit.intercept)
-                biases = held_out.means[:, -1] - fit.scores(held_out.means[:, :-1])
-                scores[:2, fold :: len(folds), method] = risks, 2 * np.maximum(risks**2 - biases**4, 0)
-    return scores
+def _from_moments(moments: Moments, folds: Folds) -> tuple[Floats, Floats]:
+    """The risks, and the covariances of the methods' losses in one row if the residuals are Gaussian."""
+    missing = np.full((1, len(moments.columns)), np.nan)
+    by_fold = np.array([np.vstack([missing if fit is None else fit.terms for fit in fits]) for fits in folds])
+    terms = by_fold[np.arange(len(moments.counts)) % len(folds)]
+    residuals = np.concatenate([-terms[..., :-1], np.ones_like(terms[..., -1:])], axis=2)
+    biases = np.vecdot(residuals, moments.means[:, None]) - terms[..., -1]
+    of_biases = biases[:, :, None] * biases[:, None]
+    products = residuals @ moments.covariances @ residuals.mT + of_biases
+    return np.maximum(products.diagonal(0, 1, 2), 0), 2 * (products**2 - of_biases**2)

@@ -29,14 +29,8 @@ class ModelAverage(Summarised):
         table.allow_side("A scikit-learn model", "cluster", "time")
         self.classes = risks.classes if isinstance(risks, CrossEntropyRisks) else None
         is_estimator = hasattr(model, "__sklearn_tags__") and not isinstance(model, type)
-        if not (
-            is_estimator
-            and (
-                is_classifier(model) and hasattr(model, "predict_proba")
-                if self.classes
-                else is_regressor(model)
-            )
-        ):
+        is_suited = is_estimator and (is_classifier if self.classes else is_regressor)(model)
+        if not is_suited or (self.classes and not hasattr(model, "predict_proba")):
             kind = "classifier with predict_proba" if self.classes else "regressor"
             raise InputError(f"model must be a scikit-learn {kind}, not {quote(model)}.")
         values = table.rows().values
@@ -45,13 +39,8 @@ class ModelAverage(Summarised):
         # A curved mechanism looks to the linear graph like a changed one, so no environment is left out.
         sets, _, self._notes = choose_sets(risks, use, may_leave_out=False)
         unseen = self._helpful_roots(model, risks, sets[0][0], x, y)
-        self.sets = merged(
-            [
-                (tuple(name for name in table.variables if name in (*own, *unseen)), weight)
-                for own, weight in sets
-                if weight >= _LEAST_SHARE * sets[0][1]
-            ]
-        )
+        likely = [({*own, *unseen}, weight) for own, weight in sets if weight >= _LEAST_SHARE * sets[0][1]]
+        self.sets = merged([(tuple(name for name in table.variables if name in own), p) for own, p in likely])
         self.probabilities = inclusion(self.sets, table.variables)
         self._columns = [risks.columns_of(own) for own, _ in self.sets]
         self.models = [self._fitted(model, x[:, columns], y) for columns in self._columns]
@@ -60,9 +49,7 @@ class ModelAverage(Summarised):
 
     def scores(self, predictors: Floats) -> Floats:
         """The average prediction, or the logarithms of the average probabilities."""
-        each = [
-            self._outputs(m, predictors[:, own]) for m, own in zip(self.models, self._columns, strict=True)
-        ]
+        each = list(map(self._outputs, self.models, (predictors[:, own] for own in self._columns)))
         average = np.average(each, axis=0, weights=[weight for _, weight in self.sets])
         if self.classes is None:
             return average

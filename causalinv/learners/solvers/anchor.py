@@ -114,15 +114,12 @@ class _Split:
             mean_psi = centres * levels[:, None]
             for factor, to_z in zip(factors, maps, strict=True):
                 mean_psi += moments.scatters @ factor @ to_z / risks.counts[:, None]
-            return (
-                self.joint.sum_over_rows(sum_squares) - risks.counts @ mean_psi**2
-            ) / risks.counts.sum() ** 2
+            squares = self.joint.sum_over_rows(sum_squares) - risks.counts @ mean_psi**2
+            return squares / risks.counts.sum() ** 2
         # Without rows, each environment is taken to be Gaussian: ψ is linear plus quadratic in u.
         variances = np.zeros(len(to_coef))
-        for share, spread, centre, level in zip(
-            risks.shares, moments.covariances, centres, levels, strict=True
-        ):
-            linear = np.outer(factors[0], centre) + level * (maps[0] + maps[1])
+        for e, (share, spread) in enumerate(zip(risks.shares, moments.covariances, strict=True)):
+            linear = np.outer(factors[0], centres[e]) + levels[e] * (maps[0] + maps[1])
             variances += share * np.sum(linear * (spread @ linear), axis=0)
             for (left, a), (right, b) in product(zip(maps, factors, strict=True), repeat=2):
                 own = (a @ spread @ b) * np.sum(left * (spread @ right), axis=0)

@@ -6,9 +6,10 @@ from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtri, ndtr
 
 from causalinv._support.arrays import Floats
-from causalinv._support.errors import check_choice, quote, quote_all
+from causalinv._support.errors import check_choice, option, quote, quote_all
 from causalinv._support.parameters import check_level
 from causalinv.core.least_squares import pseudo_inverse
 from causalinv.core.precision import sample_sizes
@@ -53,28 +54,27 @@ def choose_sets(risks: TableRisks, use: str, may_leave_out: bool = True) -> Choi
     changed, notes = roles.target_changed_in, list(roles.notes)
     usual = risks.shares * [label not in changed for label in labels]
     usual = usual / usual.sum() if changed and usual.sum() > 0.5 else risks.shares
-    mixture = usual if may_leave_out else risks.shares
+    mixture = risks.shares
     if use == "parents":
+        if may_leave_out and usual is not mixture and _are_outliers(risks.on(roles.parent_sets[0][0]), usual):
+            mixture = usual
         risk = cache(partial(_lowest_risk, risks, mixture))
         sets = [(_without_proxies(risks, own, risk), p) for own, p in roles.parent_sets]
         sets = merged([(_with_earlier(risks, own, risk), p) for own, p in sets])
+        notes += _notes_on_parents(risks, sets)
     else:
         chosen = [(*_stable_set(risks, own, usual), p) for own, p in roles.parent_sets]
-        sets, mixture = merged([(own, p) for own, _, p in chosen]), risks.shares
+        sets = merged([(own, p) for own, _, p in chosen])
         notes += chosen[0][1]
         elsewhere = {name for own, _ in sets for name in own} - set(chosen[0][0])
         if kept := [name for name in roles.disturbed(roles.parent_sets[0][0]) if name in elsewhere]:
-            notes.append(
-                f"The graph is not sure of that for {quote_all(kept)}, which the average may still use."
-            )
+            notes.append(f"The graph is not sure of that for {quote_all(kept)}, which the average may use.")
     if changed:
         left_out = "" if mixture is risks.shares else ", which the fit leaves out"
         notes.append(
             f"The mechanism of {target} itself seems to change in {quote_all(changed, 5)}{left_out}. No "
             "choice of columns protects against that."
         )
-    if sets[0][1] < 0.5:
-        notes.append("The graph is unsure which columns to use, so the fit averages over several sets.")
     return Choice(sets, mixture, notes)
 
 
@@ -89,6 +89,22 @@ def sets_section(sets: Sets) -> Section:
     return Section("Sets that were averaged", [Grid(["variables", "weight"], rows)])
 
 
+def _notes_on_parents(risks: TableRisks, sets: Sets) -> list[str]:
+    shares, advice = inclusion(sets, risks.table.variables), f"Name known causes in {option('before')}."
+    notes = []
+    if doubtful := [f"{quote(name)} ({share:.0%})" for name, share in shares.items() if 0.2 < share < 0.9]:
+        notes.append(
+            f"The data leave open whether these are direct causes, so each gets only a share of its effect: "
+            f"{', '.join(doubtful)}. {advice}"
+        )
+    if twins := risks.roles.twins:
+        notes.append(
+            f"Left out: {quote_all(twins)}, which may be a second reading of the target, as it has the same "
+            f"causes and no environment changes it. {advice}"
+        )
+    return notes
+
+
 def _lowest_risk(risks: TableRisks, mixture: Floats, names: tuple[str, ...]) -> float:
     narrow = risks.on(names)
     return float(mixture @ narrow.values(narrow.minimise(mixture)))
@@ -98,22 +114,21 @@ def _with_earlier(risks: TableRisks, parents: tuple[str, ...], risk: _Risk) -> t
     """Add, by Schwarz's criterion, what the user knows to be no effect: it needs no edge to be safe."""
     for name in (name for name in risks.roles.earlier if name not in parents):
         more = tuple(other for other in risks.table.variables if other in (*parents, name))
-        old, new = (max(risk(names), risks.resolution) for names in (parents, more))
-        gain = np.log(old / new) if isinstance(risks, SquaredRisks) else 2 * (old - new)
+        gain = risks.deviance_gaps(risk(parents), risk(more))
         rows = sample_sizes(risks.table.moments).sum() / risks.design_effect
-        parents = (
-            more if rows * gain > len(risks.table.variables[name]) * risks.outputs * np.log(rows) else parents
-        )
+        if rows * gain > len(risks.table.variables[name]) * risks.outputs * np.log(rows):
+            parents = more
     return parents
 
 
 def _without_proxies(risks: TableRisks, parents: tuple[str, ...], risk: _Risk) -> tuple[str, ...]:
-    """Drop each parent that adds almost nothing, if it is doubtful or an effect of the others.
+    """Drop the target's twins, and each doubtful parent or effect of the others that adds almost nothing.
 
     A second reading of the same causes looks like a weak parent as soon as the model is slightly wrong, and
     it ruins the predictions if a new environment recalibrates it.
     """
     likeliest = risks.roles.parent_sets[0][0]
+    parents = tuple(name for name in parents if name not in risks.roles.twins)
     for name in dict.fromkeys([*risks.roles.siblings(parents), *(p for p in parents if p not in likeliest)]):
         fewer = tuple(other for other in parents if other != name)
         parents = fewer if risk(fewer) < (1 + NEGLIGIBLE) * risk(parents) else parents
@@ -140,24 +155,31 @@ def _is_futile(stable: TableRisks, whole: TableRisks, usual: Floats) -> bool:
     It buys none if the rest is not invariant even where the target's mechanism is the `usual` one, or if the
     target changes so much that its effects are by far the steadier guide.
     """
-    from scipy.special import chdtri
-
-    own = [np.maximum(risks.lowest_risks(), risks.resolution) for risks in (stable, whole)]
-    floors = np.array(own) @ stable.shares
+    floors = (
+        np.array([np.maximum(risks.lowest_risks(), risks.resolution) for risks in (stable, whole)])
+        @ stable.shares
+    )
     gaps = np.array([risks.values(risks.minimise()) for risks in (stable, whole)]) @ stable.shares - floors
     # The pooled fit leans towards the environments at hand, and so away from a new one.
-    count = len(usual)
-    expected = floors + gaps * (count + 1) / max(count - 1, 1)
-    shared = stable.values(stable.minimise(usual))
-    excess = (
-        np.log(np.maximum(shared / own[0], 1)) if isinstance(stable, SquaredRisks) else 2 * (shared - own[0])
-    )
-    statistic = sample_sizes(stable.table.moments) @ (excess * (usual > 0)) / stable.design_effect
-    is_rejected = statistic > chdtri(np.count_nonzero(usual) * stable.dimension, _LEVEL)
-    return bool(
-        expected[1] < expected[0]
-        and (is_rejected or gaps[0] > _STEADIER * max(gaps[1], NEGLIGIBLE * floors[0]))
-    )
+    expected = floors + gaps * (len(usual) + 1) / max(len(usual) - 1, 1)
+    is_steadier = gaps[0] > _STEADIER * max(gaps[1], NEGLIGIBLE * floors[0])
+    return bool(expected[1] < expected[0] and (is_steadier or _misfits(stable, usual)[1]))
+
+
+def _are_outliers(risks: TableRisks, usual: Floats) -> bool:
+    """Whether the environments that are not `usual` stand apart, as experiments on the target would.
+
+    If the usual ones disagree too, and not by far less, the sites merely vary, and a new one may be like any.
+    """
+    misfits, is_rejected = _misfits(risks, usual)
+    return bool(not is_rejected or misfits.max() > _STEADIER * (usual @ misfits))
+
+
+def _misfits(risks: TableRisks, usual: Floats) -> tuple[Floats, bool]:
+    """What each environment loses to its own fit under the `usual` ones', and whether those disagree."""
+    misfits = risks.deviance_gaps(risks.values(risks.minimise(usual)), risks.lowest_risks())
+    statistic = sample_sizes(risks.table.moments) @ (misfits * (usual > 0)) / risks.design_effect
+    return misfits, bool(statistic > chdtri(np.count_nonzero(usual) * risks.dimension, _LEVEL))
 
 
 def _average(method: str, risks: TableRisks, choice: Choice, alpha: float) -> LinearFit:
@@ -183,9 +205,9 @@ def _average(method: str, risks: TableRisks, choice: Choice, alpha: float) -> Li
     fit = replace(fit, encoding=table.encoding, coef=widen(fit.coef))
     if risks.is_brief:
         return fit
-    coefs = np.array([narrow.predictor(each)["coef"] for each in weights])
-    coefs, stderrs = (
-        widen(each).reshape(len(sets), -1) for each in (coefs * (np.array(errors) > 0), np.array(errors))
+    stderrs = widen(np.array(errors)).reshape(len(sets), -1)
+    coefs = widen(np.array([narrow.predictor(w)["coef"] for w in weights])).reshape(stderrs.shape) * (
+        stderrs > 0
     )
     spread = np.sqrt(chances @ (stderrs**2 + (coefs - chances @ coefs) ** 2))
     return fit.with_intervals(spread, alpha, _mixture_quantiles(chances, coefs, stderrs, alpha))
@@ -206,8 +228,6 @@ def _covariance(risks: TableRisks, weights: Floats, basis: Floats, mixture: Floa
 
 def _mixture_quantiles(chances: Floats, means: Floats, sds: Floats, alpha: float) -> Floats:
     """For each column, the central interval of a mixture of normals, of which some may be a point at 0."""
-    from scipy.special import ndtr
-
     levels, sds = np.array([[alpha / 2], [1 - alpha / 2]]), sds + 1e-300
     low, high = np.min(means - 10 * sds, axis=0) + 0 * levels, np.max(means + 10 * sds, axis=0) + 0 * levels
     scale = high - low + 1e-280

@@ -8,6 +8,7 @@ unlike least squares on the conditions, does not drift towards ERM as environmen
 from typing import Any
 
 import numpy as np
+from scipy.special import chdtrc, chdtri
 
 from causalinv._support.arrays import Floats
 from causalinv._support.parameters import check_level
@@ -42,11 +43,8 @@ def solve_dantzig(risks: SquaredRisks, alpha: float = 0.05) -> LinearFit:
     # The test asks whether any coefficients fit, so it moves along weakly identified directions too.
     closest = conditions.solve(RANK_TOLERANCE)[0] if unmoved.size else weights
     pvalue = conditions.pvalue(closest, conditions.noise(np.append(-closest, 1)) if unmoved.size else noise)
-    details = {
-        "identified": bool(np.isfinite(stderr).all()),
-        "pvalue": pvalue,
-        "model_rejected": pvalue < _VERDICT_LEVEL,
-    }
+    is_identified = bool(np.isfinite(stderr).all())
+    details = {"identified": is_identified, "pvalue": pvalue, "model_rejected": pvalue < _VERDICT_LEVEL}
     fit = risks.fit("Causal Dantzig", weights, details=details, notes=_notes(risks, details))
     return fit.with_intervals(stderr, alpha)
 
@@ -83,8 +81,6 @@ class _Conditions:
 
     def pvalue(self, weights: Floats, noise: Floats) -> float:
         """Test that the conditions can all hold, by Hansen's J."""
-        from scipy.special import chdtrc
-
         residual, risks = np.append(-weights, 1), self.risks
         if risks.table.moments.is_population:
             return float(residual @ self.form @ residual < RANK_TOLERANCE)
@@ -99,8 +95,6 @@ class _Conditions:
 
     def noise_floor(self) -> float:
         """The strength that sampling alone would give a direction which no environment moves."""
-        from scipy.special import chdtri
-
         if self.risks.table.moments.is_population or not self.freedom:
             return RANK_TOLERANCE
         # Of each environment's conditions, one is a variance, which is twice as noisy as a covariance.
@@ -124,11 +118,8 @@ class _Conditions:
             return risks.score_scatters(-u[:-1], u[-1]) / risks.counts[:, None, None] - squares
         sizes = products @ u[:-1] + u[-1] * (risks.cross_moments @ u[:-1] + u[-1] * risks.target_moments)
         of_means = risks.second_moments[:, 0] * products[:, :1]
-        return (
-            sizes[:, None, None] * risks.second_moments
-            + squares
-            - 2 * of_means[:, :, None] * of_means[:, None, :]
-        )
+        mean_squares = of_means[:, :, None] * of_means[:, None, :]
+        return sizes[:, None, None] * risks.second_moments + squares - 2 * mean_squares
 
 
 def _without_confounding(products: Floats, metrics: Floats) -> Floats:

@@ -8,9 +8,10 @@ chooses no predictor.
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtri, expit
 
 from causalinv._support.arrays import Floats
-from causalinv.learners.table_risks import CrossEntropyRisks
+from causalinv.learners.table_risks import CrossEntropyRisks, TableRisks
 
 # Keeps a discriminant finite where a whitened column is constant within the classes.
 _RIDGE = 1e-6
@@ -60,16 +61,16 @@ def changing_directions(risks: CrossEntropyRisks) -> ChangingDirections:
     return ChangingDirections(np.vstack([np.zeros(width), np.linalg.qr(root @ axes)[0]]), int(count))
 
 
-def hidden_change(risks: CrossEntropyRisks, weights: Floats, seen_from: float) -> float:
+def hidden_change(risks: TableRisks, weights: Floats, seen_from: float) -> float:
     """The relative range of two classes' discriminant slope on this logit, if it changes unseen; else 0.
 
     An invariant logit has slope 1 in every environment. Only rows near the boundary inform a logistic fit, so
     it can miss a change that the discriminant shows clearly. It would see one whose χ² reached `seen_from`.
     """
-    from scipy.special import chdtri, expit
-
+    if not isinstance(risks, CrossEntropyRisks) or risks.outputs > 1:
+        return 0.0
     rows, skews = [], []
-    for design, indicators, _ in risks.parts if risks.outputs == 1 else ():
+    for design, indicators, _ in risks.parts:
         logits, sizes = design @ weights, indicators.sum(axis=1)
         if sizes.min() >= _FEWEST_ROWS:
             means = indicators @ logits / sizes

@@ -129,8 +129,7 @@ def _dummies(risks: TableRisks, form: str) -> Floats:
     leaves Φ = w·V'/|w|², and so a dummy matrix on the outputs whose penalty is divided by |w|².
     """
     check_choice("form", form, ("scalar", "matrix"))
-    features = 1 + risks.whitening.rank
-    outputs = risks.dimension // features
+    features, outputs = 1 + risks.whitening.rank, risks.outputs
     if form == "scalar":
         return np.eye(outputs)[None]
     return np.eye(outputs**2).reshape(-1, outputs, outputs) / np.sqrt(features)

@@ -6,6 +6,7 @@ The worst reweighting tilts the data by exp(t·loss), with t set so that its div
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import brentq, minimize
 
 from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError
@@ -79,8 +80,6 @@ class _Gaussians:
 
 def solve_kl(risks: SquaredRisks, radius: float = 0.1) -> LinearFit:
     """Minimise the largest mean squared error over all P with KL(P ‖ training data) ≤ radius."""
-    from scipy.optimize import minimize
-
     radius = check_number("radius", radius)
     has_rows, weights = risks.table.has_rows, risks.minimise()
     if has_rows and radius > 0 and radius >= (limit := np.log(risks.counts.sum())):
@@ -104,8 +103,6 @@ def solve_kl(risks: SquaredRisks, radius: float = 0.1) -> LinearFit:
 
 
 def _worst_risk(residuals: _Rows | _Gaussians, weights: Floats, radius: float) -> tuple[float, Floats]:
-    from scipy.optimize import brentq
-
     def overshoot(log_t: float) -> float:
         tilt = residuals.tilt(np.exp(log_t))
         return np.exp(log_t) * tilt.risk - tilt.log_total - radius

@@ -24,9 +24,8 @@ def solve_robust(risks: TableRisks, baselines: Any = None) -> LinearFit:
     details = {"weights": mixture / mixture.sum(), "baselines": offsets * risks.unit}
     rows = zip(map(str, risks.table.moments.environments), *details.values(), strict=True)
     explanation = "The predictor also minimises the sum of the environments' risks under these weights."
-    section = Section(
-        "Equivalent mixture", [explanation, Grid(["environment", "weight", "baseline"], [*rows])]
-    )
+    grid = Grid(["environment", "weight", "baseline"], [*rows])
+    section = Section("Equivalent mixture", [explanation, grid])
     return risks.fit("Robust", weights, details=details, converged=converged, sections=[section])
 
 
@@ -42,12 +41,7 @@ class _Point(NamedTuple):
     mixture: Floats
 
     def moved(self, step: "_Point", length: float) -> "_Point":
-        return _Point(
-            self.weights + length * step.weights,
-            self.level + length * step.level,
-            self.slacks + length * step.slacks,
-            self.mixture + length * step.mixture,
-        )
+        return self._make(own + length * change for own, change in zip(self, step, strict=True))
 
     def reach(self, step: "_Point") -> float:
         """The longest part of `step`, up to all of it, that keeps the slacks and the mixture positive."""

@@ -19,11 +19,8 @@ def solve_wasserstein(risks: SquaredRisks, radius: float = 0.1) -> LinearFit:
     def shrink(ridge: float) -> tuple[Floats, float, float]:
         """A ridge fit's slopes, its root mean squared error, and its length."""
         shrunk = slopes / (1 + ridge * lengths**2)
-        return (
-            shrunk,
-            np.sqrt(floor + np.sum((slopes - shrunk) ** 2)),
-            float(np.linalg.norm(lengths * shrunk)),
-        )
+        error = np.sqrt(floor + np.sum((slopes - shrunk) ** 2))
+        return shrunk, error, float(np.linalg.norm(lengths * shrunk))
 
     # At the optimum, ridge·length = radius·error, and the ratio of the two sides rises with the ridge.
     low, high = -60.0, 60.0

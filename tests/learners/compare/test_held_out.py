@@ -146,3 +146,18 @@ def test_the_default_on_a_wide_table_keeps_to_the_quick_methods():
     comparison = ci.compare(X[:, 1:], X[:, 0] + X[:, 1])
     assert list(comparison.fits) == ["erm", "causal", "stable", "anchor"]
     assert "only if they are named" in comparison.notes[0]
+
+
+@pytest.mark.parametrize("from_moments", [False, True])
+def test_risks_on_the_same_rows_are_compared_in_pairs(from_moments):
+    rng, sites = np.random.default_rng(0), np.repeat(range(3), 1000)
+    X = rng.normal(size=(3000, 1))
+    y = X[:, 0] + rng.normal(size=3000) * (1 + (sites == 2))
+    moments = ci.Moments.from_rows(np.column_stack([X, y]), sites, ["x", "y"], range(3))
+    methods = {"erm": ci.ERM(), "shrunk": ci.WassersteinRegression(0.4)}
+    comparison = ci.compare(*((moments, "y", None) if from_moments else (X, y, sites)), methods)
+    erm, shrunk = ((m.fit(X[:2000], y[:2000]).predict(X[2000:]) - y[2000:]) ** 2 for m in methods.values())
+    paired = np.std(shrunk - erm, ddof=1) / np.sqrt(1000)
+    assert comparison.gap_errors[2] == pytest.approx([0, paired], rel=0.1 if from_moments else 1e-6)
+    assert np.ptp(comparison.losses[2]) < 2 * np.hypot(*comparison.loss_errors[2])
+    assert comparison.contenders == ["erm"]

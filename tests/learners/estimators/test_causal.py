@@ -57,6 +57,7 @@ def test_a_direction_that_the_data_cannot_tell_gets_part_of_the_weight():
     pair = ci.sample([ci.SEM({"x": "Normal(0, 1)", "y": "2 * x + Normal(0, 1)"})] * 3, 1000, 0)
     unsure = fit(ci.CausalRegression(), pair)
     assert 0.4 < unsure.coef_[0] < 1.6
+    assert "only a share of its effect: 'x'" in " ".join(unsure.result_.notes)
     assert unsure.conf_int_.loc["x"].tolist() == pytest.approx([0, 2], abs=0.07)
 
 
@@ -85,6 +86,24 @@ def test_an_environment_that_acts_on_the_target_is_left_out():
     causal = fit(ci.CausalRegression(), ci.sample(ENVIRONMENTS | {"e": SEM.shift(cause=2, y=4)}, 1000, 0))
     assert (causal.coef_[0], causal.intercept_) == pytest.approx((2, 1), abs=0.07)
     assert "seems to change in 'e'" in str(causal.summary())
+
+
+def test_sites_that_merely_vary_are_all_used():
+    rng, sites = np.random.default_rng(0), np.repeat(range(4), 2000)
+    x = rng.normal(size=8000) + sites
+    slopes, baselines = np.array([[1, 1, 1, 1.25], [-0.15, 0.15, 0, -0.2]])[:, sites]
+    y = slopes * x + baselines + rng.normal(size=8000)
+    causal = ci.CausalRegression(before="x0").fit(x[:, None], y, environments=sites)
+    assert causal.coef_[0] == pytest.approx(np.polyfit(x, y, 1)[0])
+
+
+def test_a_second_reading_of_the_same_causes_is_left_out_unless_it_is_known_to_come_first():
+    roots = dict.fromkeys(["a", "b", "shared"], "Normal(0, 1)")
+    readings = dict.fromkeys(["y", "twin"], "a - b + shared + Normal(0, 0.5)")
+    sem = ci.SEM(roots | readings, hidden=["shared"])
+    rows = ci.sample([sem, sem.shift(a=2), sem.shift(b=2)], 1000, 0)
+    assert fit(ci.CausalRegression(), rows).coef_ == pytest.approx([1, -1, 0], abs=0.06)
+    assert fit(ci.CausalRegression(before="twin"), rows).coef_[2] == pytest.approx(0.8, abs=0.06)
 
 
 def test_the_saved_predictor_needs_only_the_causes(frame, tmp_path):

@@ -9,8 +9,7 @@ from scipy.special import chdtri
 from causalinv._support.arrays import Floats, Ints
 from causalinv.core.precision import pooled_scales
 from causalinv.core.rows import Rows
-from causalinv.learners.solvers.irm.expansion import Loss, invert
-from causalinv.learners.solvers.irm.rivals import MOST_ROWS
+from causalinv.learners.solvers.irm.expansion import MOST_ROWS, Loss, invert
 from causalinv.learners.table_risks import SquaredRisks
 
 _LEVEL = 0.001

@@ -4,7 +4,7 @@
 are then least squares under the constraint U'v = 0, so the objective is a function of U alone.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -46,11 +46,11 @@ class Points:
     slopes: Floats
     deviance: Floats
     statistic: Floats
-    # What the derivatives need of each fit, with P its inverse Gram matrix: P·U, (U'PU)⁻¹, the shared P, and
+    # What the derivatives need of each fit, with P its inverse Gram matrix: the shared P, P·U, (U'PU)⁻¹ and
     # the Lagrange multipliers.
+    shared_inverse: Floats
     reaches: Floats
     stiffness: Floats
-    shared_inverse: Floats
     multipliers: Floats
 
     def __len__(self) -> int:
@@ -60,8 +60,8 @@ class Points:
         return type(self)(*(array[starts] for array in vars(self).values()))
 
     def __setitem__(self, starts: Ints, other: Self) -> None:
-        for field in fields(self):
-            getattr(self, field.name)[starts] = getattr(other, field.name)
+        for name, array in vars(self).items():
+            array[starts] = getattr(other, name)
 
     @property
     def predictors(self) -> Floats:
@@ -93,14 +93,11 @@ class Objective:
         gaps = np.vecdot(offsets, times(grams, offsets))
         risks = own_risks + gaps
         excess = np.log1p(gaps / own_risks) if self.loss.is_scale_free else gaps
-        fits, reaches, stiffness, multipliers = (
-            np.concatenate(pair, 1) for pair in zip(own, shared, strict=True)
-        )
+        fits, *for_derivatives = (np.concatenate(pair, 1) for pair in zip(own, shared, strict=True))
         slopes = times(grams, shared[0] - optima)
-        totals = self.deviance(risks), excess @ self.counts
-        return Points(
-            kernels, fits, risks, own_risks, slopes, *totals, reaches, stiffness, inverse, multipliers
-        )
+        deviance = (np.log(risks) if self.loss.is_scale_free else risks) @ self.counts
+        totals = deviance, excess @ self.counts
+        return Points(kernels, fits, risks, own_risks, slopes, *totals, inverse, *for_derivatives)
 
     def fit_on(self, kernels: Floats, near: Points | None = None) -> tuple[Quadratics, Points]:
         """Fit on each kernel's complement, expanding the risks anew until the predictors stop moving."""
@@ -115,9 +112,6 @@ class Objective:
             if np.all(np.vecdot(moves, moves) < 1e-4 * (1 + np.vecdot(predictors, predictors))):
                 break
         return quadratics, points
-
-    def deviance(self, risks: Floats) -> Floats:
-        return (np.log(risks) if self.loss.is_scale_free else risks) @ self.counts
 
     @cached_property
     def constant(self) -> Points:
@@ -159,24 +153,13 @@ class Objective:
         fits = points.fits[..., outputs:].reshape(starts, terms, -1, outputs)
         forces = -points.multipliers.reshape(starts, terms, discarded, outputs)
         escapes = points.reaches @ points.stiffness
-        inverses = np.concatenate(
-            [
-                np.broadcast_to(quadratics.inverses, (starts, *quadratics.inverses.shape[1:])),
-                points.shared_inverse,
-            ],
-            axis=1,
-        )
+        own_inverses = np.broadcast_to(quadratics.inverses, (starts, *quadratics.inverses.shape[1:]))
+        inverses = np.concatenate([own_inverses, points.shared_inverse], axis=1)
         inverses -= escapes @ points.reaches.mT
         couplings = for_outputs(points.kernels, outputs)[:, None] - escapes
         scales = np.column_stack([own_scales, 1 + penalties])
-        hessians = _constrained_hessian(
-            scales,
-            fits,
-            forces,
-            points.stiffness,
-            inverses[..., outputs:, outputs:],
-            couplings[..., outputs:, :],
-        )
+        bends = points.stiffness, inverses[..., outputs:, outputs:], couplings[..., outputs:, :]
+        hessians = _constrained_hessian(scales, fits, forces, *bends)
 
         own_rates = 2 * forces[:, :-1] @ fits[:, :-1].mT
         outward = (points.slopes @ escapes[:, -1]).reshape(forces[:, :-1].shape)
@@ -194,9 +177,7 @@ def complement(kernel: Floats) -> Floats:
     return np.linalg.qr(kernel, mode="complete")[0][:, kernel.shape[1] :]
 
 
-def _constrain(
-    inverses: Floats, optima: Floats, constraints: Floats
-) -> tuple[Floats, Floats, Floats, Floats]:
+def _constrain(inverses: Floats, optima: Floats, constraints: Floats) -> tuple[Floats, ...]:
     """Minimise quadratics subject to U'v = 0. Returns v, P·U, (U'PU)⁻¹ and the multipliers."""
     stacked = inverses.reshape(len(inverses), -1, inverses.shape[-1]) @ constraints
     reaches = stacked.reshape(len(constraints), *inverses.shape[1:3], constraints.shape[-1])
@@ -249,6 +230,7 @@ def _damped_step(gradient: Floats, hessian: Floats, damping: float) -> tuple[Flo
 
 
 def turn(kernels: Floats, steps: Floats) -> Floats:
+    """Each kernel U as U − Δ', made orthonormal, for a flat step Δ."""
     turned = np.zeros_like(kernels)
     turned[:, 1:] = np.linalg.qr(kernels[:, 1:] - steps.reshape(len(steps), kernels.shape[2], -1).mT)[0]
     return turned

@@ -9,11 +9,11 @@ is heard only where it does.
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from causalinv._support.arrays import Floats, Ints
+from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError, quote_all
 from causalinv.learners.solvers.irm.column_sets import plausible_sets
 from causalinv.learners.solvers.irm.descent import complement
@@ -26,12 +26,6 @@ from causalinv.learners.table_risks import SquaredRisks, TableRisks
 _AGREEING = 0.02
 # Past this share, a set of columns looks invariant only because it predicts next to nothing.
 _UNRELATED = 0.9
-
-
-class _Proposal(NamedTuple):
-    outcome: Outcome
-    used: Ints | None
-    evidence: str
 
 
 def weigh_evidence(risks: TableRisks, search: Search, found: Solution, may_replace: bool) -> Solution:
@@ -79,21 +73,19 @@ def _may_graph_differ(risks: TableRisks, search: Search, found: Solution) -> boo
     return any(_AGREEING < gap < (_UNRELATED if len(found.outcome.accepted) else np.inf) for gap in gaps)
 
 
-def _proposals(risks: TableRisks, search: Search, asks_graph: bool) -> Iterator[_Proposal]:
+def _proposals(risks: TableRisks, search: Search, asks_graph: bool) -> Iterator[tuple[Outcome, Any, str]]:
+    """Each is a tested representation, its columns if it consists of whole ones, and the reason for it."""
     if asks_graph and (disturbed := _changing_effects(risks)):
         used = risks.columns_of(name for name in risks.table.variables if name not in disturbed)
         kernel = complement(risks.features_of(used)[:: risks.outputs, :: risks.outputs])
         kernel[0] = 0
         evidence = f"the graph takes {quote_all(disturbed)} for changing effects of the target"
         if kernel.size:
-            yield _Proposal(search.at_rank(search.loss.columns - kernel.shape[1], kernel), used, evidence)
+            yield search.at_rank(search.loss.columns - kernel.shape[1], kernel), used, evidence
     if search.changing and 0 < search.changing.changed < search.loss.columns:
         basis, count = search.changing
-        yield _Proposal(
-            search.near(basis[:, :count]),
-            None,
-            f"the classes' differences change along {count} direction(s)",
-        )
+        evidence = f"the classes' differences change along {count} direction(s)"
+        yield search.near(basis[:, :count]), None, evidence
 
 
 def _changing_effects(risks: TableRisks) -> tuple[str, ...]:

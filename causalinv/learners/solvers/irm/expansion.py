@@ -13,6 +13,8 @@ from causalinv.core.risks import QuadraticRisks, Risks
 _LEAST_CURVATURE = 1e-4
 # A squared risk below this share of the target's variance is round-off.
 _LEAST_RISK = 1e-12
+# Exact moments count as this many rows wherever what is compared is not itself exact.
+MOST_ROWS = 1e6
 
 
 @dataclass(frozen=True)
@@ -72,11 +74,8 @@ class Loss:
     def around(self, predictors: Floats) -> Quadratics:
         """The quadratics that have the risks' values and gradients at each of `predictors`."""
         if self.is_scale_free:
-            (values, gradients), grams, inverses = (
-                self.risks.evaluate(predictors),
-                self._curved,
-                self._inverses,
-            )
+            values, gradients = self.risks.evaluate(predictors)
+            grams, inverses = self._curved, self._inverses
         else:
             # One predictor at a time keeps the work on the rows in cache.
             values, gradients = map(np.array, zip(*map(self.risks.evaluate, predictors), strict=True))
@@ -115,10 +114,8 @@ def for_outputs(matrices: Floats, outputs: int) -> Floats:
 def _curve(grams: Floats, outputs: int) -> Floats:
     """Raise the curvature that is left once the intercepts are fitted to `_LEAST_CURVATURE` of its mean."""
     links = grams[..., :outputs, outputs:]
-    centred = grams[..., outputs:, outputs:] - links.mT @ np.linalg.solve(
-        grams[..., :outputs, :outputs], links
-    )
-    curvatures, axes = np.linalg.eigh(centred)
+    explained = links.mT @ np.linalg.solve(grams[..., :outputs, :outputs], links)
+    curvatures, axes = np.linalg.eigh(grams[..., outputs:, outputs:] - explained)
     typical = curvatures.sum(axis=-1, keepdims=True) / max(curvatures.shape[-1], 1)
     lacking = np.maximum(_LEAST_CURVATURE * np.maximum(typical, _LEAST_CURVATURE) - curvatures, 0)
     curved = grams.copy()

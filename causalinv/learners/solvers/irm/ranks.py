@@ -11,7 +11,7 @@ from causalinv._support.arrays import Floats, Ints
 from causalinv.core.hansen import growing_noise_law
 from causalinv.learners.solvers.discriminants import ChangingDirections
 from causalinv.learners.solvers.irm.descent import Objective, Points
-from causalinv.learners.solvers.irm.expansion import Loss
+from causalinv.learners.solvers.irm.expansion import MOST_ROWS, Loss
 from causalinv.learners.solvers.irm.penalty_paths import Ends, Reference, follow
 from causalinv.learners.solvers.irm.starts import Starts
 
@@ -99,8 +99,7 @@ class Search:
 
     def at_rank(self, rank: int, kernel: Floats | None = None) -> Outcome:
         """Search among the representations that keep the intercept and `rank` directions, or test one."""
-        objective = Objective(self.loss, self._effective_counts(rank + 1))
-        freedom = self._freedom(rank, is_searched=kernel is None)
+        objective, freedom = self._objective(rank), self._freedom(rank, is_searched=kernel is None)
         outcome = self._run(objective, Reference(self.alpha, freedom), rank, kernel)
         statistic, threshold = outcome.point.statistic[0], outcome.reference.threshold
         if not threshold < statistic < _LARGEST_INFLATION * threshold:
@@ -117,11 +116,12 @@ class Search:
     def near(self, kernel: Floats) -> Outcome:
         """The most nearly invariant representation close to this one, whatever it costs in risk."""
         rank = self.loss.columns - kernel.shape[1]
-        objective = Objective(self.loss, self._effective_counts(rank + 1))
-        reference = Reference(self.alpha, self._freedom(rank, is_searched=True))
-        return self._judge(
-            objective, reference, follow(objective, np.array([kernel]), np.full(1, _STRICT), reference)
+        objective, reference = (
+            self._objective(rank),
+            Reference(self.alpha, self._freedom(rank, is_searched=True)),
         )
+        ends = follow(objective, np.array([kernel]), np.full(1, _STRICT), reference)
+        return self._judge(objective, reference, ends)
 
     def _freedom(self, rank: int, is_searched: bool) -> int:
         """J's degrees of freedom: its equations, less `rank` for each discarded direction that is fitted.
@@ -135,18 +135,16 @@ class Search:
 
     def _constant_or(self, outcomes: list[Outcome]) -> Outcome:
         constant, closest = self.at_rank(0), max(outcomes, key=lambda outcome: outcome.closeness)
-        return (
-            constant if constant.is_invariant or not (closest.closeness or closest.is_invariant) else closest
-        )
+        is_useful = closest.closeness or closest.is_invariant
+        return closest if is_useful and not constant.is_invariant else constant
 
     def _run(self, objective: Objective, reference: Reference, rank: int, kernel: Floats | None) -> Outcome:
         discarded = self.loss.columns - rank
         if rank and discarded and kernel is None:
             ends = follow(objective, *self._starts.choose(discarded), reference)
         else:
-            kernels = (np.eye(1 + self.loss.columns)[:, 1 : 1 + discarded] if kernel is None else kernel)[
-                None
-            ]
+            all_or_none = np.eye(1 + self.loss.columns)[:, 1 : 1 + discarded]
+            kernels = np.array([all_or_none if kernel is None else kernel])
             points = objective.fit_on(kernels, objective.fit_on(kernels)[1])[1]
             ends = Ends(points, np.zeros(1), np.ones(1, dtype=bool))
         return self._judge(objective, reference, ends)
@@ -164,15 +162,13 @@ class Search:
 
     @cached_property
     def _starts(self) -> Starts:
-        return Starts(
-            Objective(self.loss, self.loss.counts), self.axes, self.changing and self.changing.basis
-        )
+        return Starts(self.loss, self.axes, self.changing and self.changing.basis)
 
-    def _effective_counts(self, features: int) -> Floats:
-        """The weights that give each environment's term of J the mean of its χ², however few its rows."""
+    def _objective(self, rank: int) -> Objective:
+        """With weights that give each environment's term of J the mean of its χ², however few its rows."""
         counts = self.loss.counts
-        if not self.loss.is_scale_free:
-            return counts
-        small = np.minimum(counts, 1e6)
-        exact = features / (digamma(small / 2) - digamma((small - features) / 2))
-        return self.loss.outputs * (exact + counts - small)
+        if self.loss.is_scale_free:
+            small = np.minimum(counts, MOST_ROWS)
+            exact = (rank + 1) / (digamma(small / 2) - digamma((small - rank - 1) / 2))
+            counts = self.loss.outputs * (exact + counts - small)
+        return Objective(self.loss, counts)

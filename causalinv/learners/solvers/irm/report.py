@@ -8,11 +8,11 @@ import numpy as np
 from causalinv._support.arrays import Floats
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.solvers.discriminants import hidden_change
-from causalinv.learners.solvers.irm.descent import Objective, complement
+from causalinv.learners.solvers.irm.descent import complement
 from causalinv.learners.solvers.irm.problem import EXACT_TOLERANCE
 from causalinv.learners.solvers.irm.ranks import Outcome, Search
 from causalinv.learners.solvers.irm.uncertainty import weight_errors
-from causalinv.learners.table_risks import CrossEntropyRisks, TableRisks
+from causalinv.learners.table_risks import TableRisks
 from causalinv.output.summary import Grid, Section
 
 # A p-value below this lets a solution through the lenient default test, and is still evidence against it.
@@ -53,37 +53,31 @@ class Solution:
 def report(risks: TableRisks, solution: Solution, search: Search | None) -> LinearFit:
     """The solution in the columns' units, with its test and, after a `search`, its intervals."""
     outcome, columns = solution.outcome, risks.whitening.rank
-    fit, *rivals = (risks.fit("IRM", weights) for weights in (solution.weights, *solution.rivals))
+    fit, *rivals = (risks.fit("IRM", each) for each in (solution.weights, *solution.rivals))
     if risks.is_brief:
         return fit
     verdict, test, doubts = _verdict(outcome), _test(risks, outcome), list(solution.doubts)
+    # The intervals rest on invariance, so there are none where the test speaks against it.
     stderr, erm = np.full(fit.coef.shape, np.nan), risks.minimise()
     if test["pvalue"] < MARGINAL:
         doubts.insert(0, f"the same test rejects it at the {MARGINAL:.0%} level")
     elif search and outcome and verdict == "invariant":
         # Whole columns are not turned, and nor is a Φ that another loss chose.
-        is_fitted = solution.used is None and outcome.objective.loss is search.loss
-        covariance = weight_errors(
-            Objective(search.loss, search.loss.counts),
-            solution.weights,
-            solution.kernel,
-            erm if is_fitted else None,
+        pooled = erm if solution.used is None and outcome.objective.loss is search.loss else None
+        errors = (
+            weight_errors(search.loss, solution.weights, solution.kernel, pooled) * outcome.reference.scale
         )
-        covariance *= outcome.reference.scale
-        stderr, slopes = risks.standard_errors(covariance, solution.used), slice(search.loss.outputs, None)
-        if covariance.diagonal()[slopes].sum() > _VAGUE**2 * np.sum(solution.weights[slopes] ** 2):
+        stderr, slopes = risks.standard_errors(errors, solution.used), slice(risks.outputs, None)
+        if errors.diagonal()[slopes].sum() > _VAGUE**2 * np.sum(solution.weights[slopes] ** 2):
             doubts.append("very different predictors would pass the test too")
-        if isinstance(risks, CrossEntropyRisks) and (
-            change := hidden_change(risks, solution.weights, outcome.reference.threshold)
-        ):
+        if change := hidden_change(risks, solution.weights, outcome.reference.threshold):
             doubts.append(
                 f"by Fisher's discriminant its slope differs by {change:.0%} between environments, and the "
                 "test is too weak to see that"
             )
-    rank = columns - solution.kernel.shape[1]
     details = {
         "verdict": verdict,
-        "rank": rank,
+        "rank": columns - solution.kernel.shape[1],
         "identified": verdict in ("invariant", "constant") and not doubts,
         "rivals": [{"coef": r.coef, "intercept": r.intercept, "risks": r.risks} for r in rivals],
         **_representation(risks, solution, fit.coef),
@@ -91,34 +85,23 @@ def report(risks: TableRisks, solution: Solution, search: Search | None) -> Line
         "stderr": stderr,
         "conf_int": np.full((stderr.size, 2), np.nan),
     }
-    pooled = np.array([risks.values(each) for each in (solution.weights, erm)]) @ risks.shares
+    ours, lowest = (max(risks.values(w) @ risks.shares, risks.resolution) for w in (solution.weights, erm))
+    pvalue = "" if np.isnan(test["pvalue"]) else f" (p = {test['pvalue']:.2g})"
     notes = [
-        _VERDICTS[verdict].format(
-            rank=rank,
-            columns=columns,
-            pvalue="" if np.isnan(test["pvalue"]) else f" (p = {test['pvalue']:.2g})",
-            cost=np.divide(*np.maximum(pooled, risks.resolution)),
-        ),
-        *(
-            [f"The predictor is not identified: {'; '.join(doubts)}."]
-            if doubts and verdict != "rejected"
-            else []
-        ),
-        *solution.notes,
+        _VERDICTS[verdict].format(rank=details["rank"], columns=columns, pvalue=pvalue, cost=ours / lowest)
     ]
+    if doubts and verdict != "rejected":
+        notes.append(f"The predictor is not identified: {'; '.join(doubts)}.")
     sections = [] if outcome is None else [_test_section(details)]
     sections += [_rivals_section(fit, rivals)] if rivals else []
     converged = outcome is None or outcome.ends.converged[outcome.chosen]
-    fit = risks.fit(
-        "IRM",
-        solution.weights,
-        details=details,
-        notes=notes,
-        sections=sections,
-        converged=converged,
-        used=solution.used,
-    )
-    # The intervals rest on invariance, so there are none where the test speaks against it.
+    found: Any = {
+        "details": details,
+        "notes": notes + solution.notes,
+        "sections": sections,
+        "used": solution.used,
+    }
+    fit = risks.fit("IRM", solution.weights, converged=converged, **found)
     return fit if np.isnan(stderr).all() else fit.with_intervals(stderr, 0.05)
 
 

@@ -7,13 +7,11 @@ from causalinv.core.moments import Moments
 from causalinv.core.precision import sample_sizes
 from causalinv.core.whitening import whitening_basis
 from causalinv.learners.solvers.irm.descent import Points
-from causalinv.learners.solvers.irm.expansion import times
+from causalinv.learners.solvers.irm.expansion import MOST_ROWS, times
 from causalinv.learners.solvers.irm.ranks import Outcome
 
 # Predictors that differ by more than this share of what the chosen one explains are never the same solution.
 FAR = 0.2
-# Exact moments count as this many rows here, since the solutions being compared are not exact.
-MOST_ROWS = 1e6
 
 
 def find_rivals(outcome: Outcome) -> Points:
@@ -21,9 +19,8 @@ def find_rivals(outcome: Outcome) -> Points:
     points, kept = outcome.ends.points, list(outcome.accepted[:1])
     for path in outcome.accepted[1:]:
         other = points[[path]]
-        if _leaves_representation(outcome, other) and all(
-            _is_apart(outcome, points[[i]], other) for i in kept
-        ):
+        are_apart = (_is_apart(outcome, points[[i]], other) for i in kept)
+        if _leaves_representation(outcome, other) and all(are_apart):
             kept.append(path)
     return points[kept[1:]]
 
@@ -50,10 +47,8 @@ def _leaves_representation(outcome: Outcome, other: Points) -> bool:
 
 def _is_apart(outcome: Outcome, first: Points, second: Points) -> bool:
     """Whether two solutions are far apart, or the representation halfway between them is rejected."""
-    slopes = slice(outcome.objective.loss.outputs, None)
-    gap = np.sum((first.predictors - second.predictors)[:, slopes] ** 2) / np.sum(
-        first.predictors[:, slopes] ** 2
-    )
+    ours, theirs = (each.predictors[0, outcome.objective.loss.outputs :] for each in (first, second))
+    gap = np.sum((ours - theirs) ** 2) / (ours @ ours)
     if not 1 / MOST_ROWS < gap < FAR:
         return bool(gap >= FAR)
     both = np.hstack([first.kernels[0], second.kernels[0]])

@@ -115,6 +115,5 @@ def _minimise_off(risks: TableRisks, kernel: Floats) -> Floats:
 def _add_notes_on_environments(risks: TableRisks, groups: Ints, alpha: float, solution: Solution) -> None:
     if merged := len(groups) - 1 - groups.max():
         solution.notes.append(f"The {merged + 1} smallest environments were tested as one, for want of rows.")
-    moments = risks.table.moments
-    if not solution.kernel.size and look_alike(moments, alpha):
+    if not solution.kernel.size and look_alike(risks.table.moments, alpha):
         solution.doubts.append("the environments look alike, so any predictor would seem invariant")

@@ -17,8 +17,8 @@ _WORK = 2e6
 class Starts:
     """Kernels to begin from: those that span some predictor's gradients, and those that drop columns."""
 
-    def __init__(self, objective: Objective, axes: Floats, changing: Floats | None = None) -> None:
-        self.objective, self.loss, self.changing = objective, objective.loss, changing
+    def __init__(self, loss: Loss, axes: Floats, changing: Floats | None = None) -> None:
+        self.objective, self.loss, self.changing = Objective(loss, loss.counts), loss, changing
         self.bases = _directions_to_discard(self.loss, _first_guesses(self.loss))
         lengths = np.linalg.norm(axes, axis=1)
         self.axes = axes[lengths > 0] / lengths[lengths > 0, None]
@@ -105,9 +105,7 @@ def _directions_to_discard(loss: Loss, predictors: Floats) -> Floats:
     risks = quadratics.least + np.vecdot(offsets, slopes) if loss.is_scale_free else 1.0
     slopes *= np.sqrt(loss.counts / risks)[..., None]
     shape = (len(predictors), -1, loss.columns, loss.outputs)
-    gradients = (
-        slopes[..., loss.outputs :].reshape(shape).swapaxes(1, 2).reshape(len(predictors), loss.columns, -1)
-    )
+    gradients = np.concatenate(slopes[..., loss.outputs :].reshape(shape).swapaxes(0, 1), axis=2)
     used = predictors[:, loss.outputs :].reshape(shape)[:, 0]
     used = used / (np.linalg.norm(used, axis=(1, 2), keepdims=True) + 1e-300)
     scatter = gradients @ gradients.mT

@@ -4,33 +4,31 @@ import numpy as np
 
 from causalinv._support.arrays import Floats
 from causalinv.learners.solvers.irm.descent import Objective, complement, turn
-from causalinv.learners.solvers.irm.expansion import Quadratics, for_outputs, invert, times
+from causalinv.learners.solvers.irm.expansion import Loss, Quadratics, for_outputs, invert, times
 
 # J is followed away from ERM over these numbers of standard errors, until it has risen by `_RISE`.
 _DISTANCES = np.linspace(0, 16, 33)
 _RISE = 9.0
 
 
-def weight_errors(objective: Objective, weights: Floats, kernel: Floats, pooled: Floats | None) -> Floats:
+def weight_errors(loss: Loss, weights: Floats, kernel: Floats, pooled: Floats | None) -> Floats:
     """The mean squared error matrix of the flat weights. ERM's `pooled` ones are given if Φ was fitted.
 
     A finite λ leaves a fitted Φ biased towards ERM, and most of all where J is flat, as near a double root.
     With no bias and no flatness, J would rise by 9 over 3 standard errors. The further distance that it
     takes, going away from ERM, is the estimate of the bias.
     """
-    quadratics = objective.loss.around(weights[None])
+    quadratics = loss.around(weights[None])
     towards = kernel[:, :0] if pooled is None else kernel
-    moves, covariance = _parameters(objective, quadratics, weights, kernel, towards)
+    moves, covariance = _parameters(loss, quadratics, weights, kernel, towards)
     errors = moves @ covariance @ moves.T
     if pooled is None or not kernel.size or not (pull := weights - pooled).any():
         return errors
     step = covariance @ moves.T @ pull / np.sqrt(pull @ errors @ pull)
     features = complement(kernel[1:])
-    angles = (
-        step[(1 + features.shape[1]) * objective.loss.outputs :].reshape(kernel.shape[1], -1) @ features.T
-    )
+    angles = step[-features.shape[1] * kernel.shape[1] :].reshape(kernel.shape[1], -1) @ features.T
     kernels = turn(np.repeat([kernel], len(_DISTANCES), axis=0), np.outer(_DISTANCES, angles))
-    points = objective.at(quadratics[np.zeros(len(kernels), dtype=int)], kernels)
+    points = Objective(loss, loss.counts).at(quadratics[np.zeros(len(kernels), dtype=int)], kernels)
     last = np.flatnonzero(points.statistic <= points.statistic[0] + _RISE)[-1]
     share = 1 - np.sqrt(_RISE) / max(_DISTANCES[last], np.sqrt(_RISE))
     bias = share * pull * ((points.predictors[last] - weights) @ pull) / (pull @ pull)
@@ -38,15 +36,14 @@ def weight_errors(objective: Objective, weights: Floats, kernel: Floats, pooled:
 
 
 def _parameters(
-    objective: Objective, quadratics: Quadratics, weights: Floats, kernel: Floats, towards: Floats
+    loss: Loss, quadratics: Quadratics, weights: Floats, kernel: Floats, towards: Floats
 ) -> tuple[Floats, Floats]:
     """How each parameter moves the weights, and their covariance, as for the generalised method of moments.
 
     The conditions are that each environment's gradient vanishes on Φ. Their parameters are w, and the angle
     by which each feature turns to each direction of `towards`.
     """
-    loss, outputs = objective.loss, objective.loss.outputs
-    grams, offsets = quadratics.grams[0], weights - quadratics.optima[0]
+    grams, offsets, outputs = quadratics.grams[0], weights - quadratics.optima[0], loss.outputs
     slopes = times(grams, offsets)
     noise = quadratics.least[0] + np.vecdot(offsets, slopes) if loss.is_scale_free else 1.0
     # The intercept's feature comes first, and never turns.

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from causalinv.core.risks import QuadraticRisks
-from causalinv.learners.solvers.irm.descent import Objective, turn, complement
+from causalinv.learners.solvers.irm.descent import Objective, complement, turn
 from causalinv.learners.solvers.irm.expansion import Loss, for_outputs
 
 
