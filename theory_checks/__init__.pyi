@@ -13,8 +13,8 @@ from .design.planning import design_environments as design_environments
 from .design.power import RowsNeeded as RowsNeeded
 from .drawing import Drawing as Drawing
 from .landscapes.landscape import Landscape as Landscape
-from .landscapes.slices import line_landscape as line_landscape
-from .landscapes.slices import plane_landscape as plane_landscape
+from .landscapes.landscape import line_landscape as line_landscape
+from .landscapes.landscape import plane_landscape as plane_landscape
 from .model_checks import check_data as check_data
 from .model_checks import check_model as check_model
 from .position.decision import general_position as general_position

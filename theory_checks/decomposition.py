@@ -1,8 +1,10 @@
 """Theorem 3.3: which linear predictors v are Φ'w for a classifier w that is best in every environment."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
 from numbers import Integral
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,41 +15,68 @@ from causalinv._support.parameters import check_level
 from causalinv.core.risks import Risks
 from causalinv.core.whitening import whitening_basis
 from causalinv.output.summary import Section, Summarised, Summary
-from theory_checks.sampling_error import gradient_covariances, orthogonality_pvalue
-
-_TOLERANCE = 1e-9
+from theory_checks.sampling_error import allowance, gradient_covariances, orthogonality_pvalue
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PredictorCheck(Summarised):
+class _Check(Summarised):
+    subject: ClassVar[str]
+
+    is_invariant: bool
+    reason: str
+    pvalue: float | None = field(default=None, kw_only=True)
+    is_undecided: bool = field(default=False, kw_only=True)
+
+    def summary(self) -> Summary:
+        """The verdict and its reason."""
+        verdict = "may be" if self.is_undecided else "is" if self else "is not"
+        return Summary([Section(f"The {self.subject} {verdict} invariant", [self.reason])])
+
+    def __bool__(self) -> bool:
+        return self.is_invariant
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PredictorCheck(_Check):
     """Whether a predictor is invariant in the sense of Theorem 3.3. True in a condition if it is.
 
     Attributes
     ----------
-    is_invariant
-        Whether v'∇R_e(v) = 0 in every environment.
+    is_invariant, reason
+        Whether v'∇R_e(v) = 0 in every environment, or a sample does not reject that; and why, in words.
     residuals
         v'∇R_e(v), shape (m,).
     ranks
         The ranks that Φ can have. Empty unless `is_invariant`.
-    reason
-        The verdict in words.
-    pvalue
-        For a sample, that of the test that decided.
+    pvalue, is_undecided
+        For a sample, that of the test; and whether Moments alone would reject if the noise did not grow.
     """
 
-    is_invariant: bool
+    subject = "predictor"
+
     residuals: Floats
     ranks: range
-    reason: str
-    pvalue: float | None = None
 
-    def summary(self) -> Summary:
-        """The verdict and its reason."""
-        return Summary([Section(f"The predictor is {'' if self else 'not '}invariant", [self.reason])])
 
-    def __bool__(self) -> bool:
-        return self.is_invariant
+@dataclass(frozen=True, eq=False, repr=False)
+class RepresentationCheck(_Check):
+    """Whether one classifier on top of Φ is best in every environment. True in a condition if one is.
+
+    Attributes
+    ----------
+    is_invariant, reason, pvalue, is_undecided
+        As for `PredictorCheck`, of whether Ker Φ is orthogonal to `v` and contains every ∇R_e(v).
+    v, w
+        The predictor that was tested, and a classifier that brings Φ'w as near to it as can be.
+    rank
+        The rank of Φ.
+    """
+
+    subject = "representation"
+
+    v: Floats
+    w: Floats
+    rank: int
 
 
 class Decomposition(NamedTuple):
@@ -57,41 +86,8 @@ class Decomposition(NamedTuple):
     w: Floats
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class RepresentationCheck(Summarised):
-    """Whether one classifier on top of Φ is best in every environment. True in a condition if one is.
-
-    Attributes
-    ----------
-    is_invariant
-        Whether Ker Φ is orthogonal to `v` and contains every ∇R_e(v).
-    v, w
-        The predictor that was tested, and a classifier that brings Φ'w as near to it as can be.
-    rank
-        The rank of Φ.
-    reason
-        The verdict in words.
-    pvalue
-        For a sample, that of the test that decided.
-    """
-
-    is_invariant: bool
-    v: Floats
-    w: Floats
-    rank: int
-    reason: str
-    pvalue: float | None = None
-
-    def summary(self) -> Summary:
-        """The verdict and its reason."""
-        return Summary([Section(f"The representation is {'' if self else 'not '}invariant", [self.reason])])
-
-    def __bool__(self) -> bool:
-        return self.is_invariant
-
-
 def check_predictor(
-    risks: Risks, v: ArrayLike, *, tolerance: float = _TOLERANCE, alpha: float = 0.05
+    risks: Risks, v: ArrayLike, *, tolerance: float = 1e-9, alpha: float = 0.05
 ) -> PredictorCheck:
     """Test whether v'∇R_e(v) = 0 in every environment.
 
@@ -117,15 +113,15 @@ def check_predictor(
     if gaps.max() > tolerance * np.linalg.norm(v * units):
         worst = int(gaps.argmax())
         reason = f"v'∇R(v) is {residuals[worst]:.4g}, not 0, in environment {_label(risks, worst)}."
-        return PredictorCheck(False, residuals, range(0), reason)
+        return PredictorCheck(False, reason, residuals, range(0))
     spanned = int(np.linalg.matrix_rank(gradients, tol=tolerance * len(gradients) ** 0.5))
     ranks = range(int(v.any()), risks.dimension - spanned + 1)
     reason = f"v'∇R(v) = 0 in every environment, and Φ can have any rank from {ranks[0]} to {ranks[-1]}."
-    return PredictorCheck(True, residuals, ranks, reason)
+    return PredictorCheck(True, reason, residuals, ranks)
 
 
 def decompose(
-    risks: Risks, v: ArrayLike, rank: int = 1, *, tolerance: float = _TOLERANCE, alpha: float = 0.05
+    risks: Risks, v: ArrayLike, rank: int = 1, *, tolerance: float = 1e-9, alpha: float = 0.05
 ) -> Decomposition:
     """Construct Φ of a given rank and w, such that Φ'w = v and w minimises every R_e(Φ'w).
 
@@ -145,30 +141,15 @@ def decompose(
 
 
 def check_representation(
-    risks: Risks,
-    phi: ArrayLike,
-    v: ArrayLike | None = None,
-    *,
-    tolerance: float = _TOLERANCE,
-    alpha: float = 0.05,
+    risks: Risks, phi: ArrayLike, v: ArrayLike | None = None, *, tolerance: float = 1e-9, alpha: float = 0.05
 ) -> RepresentationCheck:
     """Test whether Ker Φ is orthogonal to v and contains every ∇R_e(v).
 
-    Parameters
-    ----------
-    risks
-        The environments, such as a `QuadraticRisks` or a `LogisticRisks`.
-    phi
-        The representation, shape (p, d).
-    v
-        The predictor. By default the best on top of Φ over all environments, which passes if any does.
-    tolerance
-        What counts as zero, relative to the size of the terms.
-    alpha
-        The level of the test that takes its place if the risks are a sample's.
+    `phi` has shape (p, d). By default `v` is the best predictor on top of Φ over all environments, which
+    passes if any does. The other arguments are as for `check_predictor`.
     """
     check_level(alpha)
-    is_fitted, pvalue = v is None, None
+    is_fitted = v is None
     phi = np.atleast_2d(weights_array("phi", phi, risks.dimension))
     if phi.ndim != 2:
         raise InputError(f"phi must be one matrix, but has shape {phi.shape}.")
@@ -181,21 +162,18 @@ def check_representation(
     scaled = v * units
     w = np.linalg.lstsq(rows.T, scaled, rcond=tolerance)[0] / lengths
     gaps = np.linalg.norm(_relative_gradients(risks, v, units) @ basis.T, axis=1)
+    found = partial(RepresentationCheck, v=v, w=w, rank=len(basis))
     if not has_minimum:
-        flaw = "No classifier on top of Φ is best: the risk falls without end."
-    elif np.linalg.norm(scaled - basis.T @ (basis @ scaled)) > tolerance * np.linalg.norm(scaled):
-        flaw = "Ker Φ is not orthogonal to v, so no w gives Φ'w = v."
-    elif risks.counts is not None:
-        covariances = gradient_covariances(risks, v)
-        pvalue = orthogonality_pvalue(risks, v, basis / units, covariances, is_fitted=is_fitted)
-        flaw = f"The sample rejects that Ker Φ contains every gradient (p = {pvalue:.2g})." * (pvalue < alpha)
-    elif gaps.max() > tolerance:
-        flaw = f"Ker Φ lacks the gradient of environment {_label(risks, int(gaps.argmax()))}."
-    else:
-        flaw = ""
-    reason = flaw or "Ker Φ is orthogonal to v and contains every gradient."
-    reason += f" That is as far as the sample can tell (p = {pvalue or 0:.2g})." * bool(pvalue and not flaw)
-    return RepresentationCheck(not flaw, v, w, len(basis), reason, pvalue)
+        return found(False, "No classifier on top of Φ is best: the risk falls without end.")
+    if np.linalg.norm(scaled - basis.T @ (basis @ scaled)) > tolerance * np.linalg.norm(scaled):
+        return found(False, "Ker Φ is not orthogonal to v, so no w gives Φ'w = v.")
+    if risks.counts is not None:
+        test = partial(orthogonality_pvalue, risks, v, basis / units, is_fitted=is_fitted)
+        claim = "Ker Φ contains every gradient"
+        return found(**_verdict(test, gradient_covariances(risks, v), allowance(risks), alpha, claim))
+    if gaps.max() > tolerance:
+        return found(False, f"Ker Φ lacks the gradient of environment {_label(risks, int(gaps.argmax()))}.")
+    return found(True, "Ker Φ is orthogonal to v and contains every gradient.")
 
 
 def without_round_off(risks: Risks, v: Floats, share: float = 1e-9) -> Floats:
@@ -228,18 +206,30 @@ def _spare_features(risks: Risks, v: Floats, units: Floats) -> Floats:
 def _test_predictor(risks: Risks, v: Floats, alpha: float) -> PredictorCheck:
     """Test Φ = v', and then ever larger Φ for as long as the sample accepts them."""
     residuals, covariances, least = risks.gradients(v) @ v, gradient_covariances(risks, v), int(v.any())
-    pvalue = orthogonality_pvalue(risks, v, v[None], covariances)
-    if pvalue < alpha:
-        reason = f"The sample rejects that v'∇R(v) = 0 in every environment (p = {pvalue:.2g})."
-        return PredictorCheck(False, residuals, range(0), reason, pvalue)
+    test, claim = partial(orthogonality_pvalue, risks, v, v[None]), "v'∇R(v) = 0 in every environment"
+    verdict = _verdict(test, covariances, allowance(risks), alpha, claim)
+    if not verdict["is_invariant"]:
+        return PredictorCheck(**verdict, residuals=residuals, ranks=range(0))
     phi, top = np.vstack([v[None][:least], _spare_features(risks, v, predictor_units(risks))]), least
     while top < len(v) and orthogonality_pvalue(risks, v, phi[: top + 1], covariances) >= alpha:
         top += 1
+    verdict["reason"] += f" Φ can have any rank from {least} to {top}."
+    return PredictorCheck(**verdict, residuals=residuals, ranks=range(least, top + 1))
+
+
+def _verdict(
+    test: Callable[[Floats], float], covariances: Floats, allowed: float, alpha: float, claim: str
+) -> dict[str, Any]:
+    """The fields of a `_Check`, from a `test` of `claim` whose covariances hold the factor `allowed`."""
+    pvalue = test(covariances)
+    is_undecided = allowed > 1 and test(covariances / allowed) < alpha <= pvalue
     reason = (
-        f"The sample is consistent with v'∇R(v) = 0 in every environment (p = {pvalue:.2g}), "
-        f"for Φ of any rank from {least} to {top}."
+        f"The sample {'rejects' if pvalue < alpha else 'does not reject'} that {claim} (p = {pvalue:.2g})."
     )
-    return PredictorCheck(True, residuals, range(least, top + 1), reason, pvalue)
+    if is_undecided:
+        reason = f"Undecided: Moments reject that {claim} unless the noise grows with the predictors, "
+        reason += "which only the rows can show."
+    return {"is_invariant": pvalue >= alpha, "reason": reason, "pvalue": pvalue, "is_undecided": is_undecided}
 
 
 def _best_predictor(risks: Risks, basis: Floats) -> tuple[Floats, bool]:

@@ -18,6 +18,7 @@ Result = TypeVar("Result")
 # Seconds of processor time for one checker.
 TIME_LIMIT = 10.0
 MOST_ROWS = 16
+ANSWERS = {True: "yes", False: "no", None: "undecided"}
 
 
 class UndecidedError(InputError):

@@ -12,15 +12,8 @@ import numpy as np
 from causalinv._support.arrays import Floats, finite_array
 from causalinv._support.errors import InputError, quote
 from causalinv.core.whitening import whitening_basis
-from theory_checks.algebra.rational import (
-    Rationals,
-    as_fraction,
-    fractions,
-    independent_modulo_prime,
-    independent_rows,
-    residues,
-    whole_rows,
-)
+from theory_checks.algebra import rational
+from theory_checks.algebra.rational import Rationals
 
 # A float that equals a fraction this simple, such as 0.04, was meant as that fraction.
 _SIMPLE_DENOMINATOR = 10_000
@@ -45,20 +38,16 @@ class AffineMaps:
     exact: Rationals | None
 
     @classmethod
-    def read(cls, second_moments: Any, vectors: Any, vectors_name: str) -> "AffineMaps":
+    def read(cls, second_moments: Any, vectors: Any, name: str) -> "AffineMaps":
         """Check m symmetric positive semi-definite matrices and m vectors."""
-        matrices, offsets = _numbers("second_moments", second_moments), _numbers(vectors_name, vectors)
+        matrices, offsets = _numbers("second_moments", second_moments), _numbers(name, vectors)
         if matrices.ndim != 3 or matrices.shape[1] != matrices.shape[2] or not matrices.size:
-            raise InputError(
-                f"second_moments needs one d × d matrix per environment, but has shape {matrices.shape}."
-            )
+            raise InputError(f"second_moments needs one d × d matrix per environment, not {matrices.shape}.")
         shape = matrices.shape[:2]
         if offsets.shape not in (shape, (*shape, 1)):
-            raise InputError(
-                f"{vectors_name} needs one vector per environment, shape {shape}, but has {offsets.shape}."
-            )
+            raise InputError(f"{name} needs one vector per environment, {shape}, not {offsets.shape}.")
         _check_semidefinite(finite_array("second_moments", matrices))
-        finite_array(vectors_name, offsets)
+        finite_array(name, offsets)
         blocks = np.concatenate([matrices, -offsets.reshape(*shape, 1)], axis=2)
         return cls(blocks.astype(float), _exact(blocks))
 
@@ -70,17 +59,18 @@ class AffineMaps:
     @cached_property
     def integers(self) -> Rationals:
         """The blocks, each scaled to integers."""
-        return whole_rows(fractions(self.blocks) if self.exact is None else self.exact)
+        return rational.whole_rows(rational.fractions(self.blocks) if self.exact is None else self.exact)
 
     @cached_property
     def independent(self) -> Rationals:
         """Linearly independent `integers`. They are quick to find, and almost always span the others."""
-        return self.integers[independent_modulo_prime(residues(self.integers).reshape(len(self.blocks), -1))]
+        rows = rational.residues(self.integers).reshape(len(self.blocks), -1)
+        return self.integers[rational.independent_modulo_prime(rows)]
 
     @cached_property
     def spanning(self) -> Rationals:
         """Linearly independent `integers` that span the others. This is slow in high dimensions."""
-        return self.integers[independent_rows(self.integers.reshape(len(self.blocks), -1))]
+        return self.integers[rational.independent_rows(self.integers.reshape(len(self.blocks), -1))]
 
     @cached_property
     def balanced(self) -> "Balanced":
@@ -137,9 +127,7 @@ def _numbers(name: str, values: Any) -> Any:
     if isinstance(values, np.ndarray) and values.dtype.kind == "f":
         return values
     try:
-        cells = np.array(
-            [part.tolist() if hasattr(part, "tolist") else part for part in values], dtype=object
-        )
+        cells = np.array([part.tolist() if hasattr(part, "tolist") else part for part in values], object)
     except (TypeError, ValueError):
         raise InputError(f"{name} must be a sequence with one array per environment.") from None
     return np.frompyfunc(lambda cell: _number(name, cell), 1, 1)(cells)
@@ -147,28 +135,24 @@ def _numbers(name: str, values: Any) -> Any:
 
 def _number(name: str, cell: Any) -> Fraction | float:
     if isinstance(cell, Rational):
-        return as_fraction(cell)
+        return rational.as_fraction(cell)
     if isinstance(cell, str) and _RATIONAL_TEXT.fullmatch(cell):
         return Fraction(cell)
     try:
         return float(cell)
     except (TypeError, ValueError):
-        raise InputError(
-            f"{name} must be a rectangular array of real numbers, but has {quote(cell)}."
-        ) from None
+        raise InputError(f"{name} must be rectangular and hold real numbers, not {quote(cell)}.") from None
 
 
 def _exact(blocks: Any) -> Rationals | None:
     cells = []
     for cell in blocks.ravel().tolist():
+        simple = cell
         if isinstance(cell, float):
-            simple = Fraction(cell).limit_denominator(
-                _SIMPLE_DENOMINATOR if abs(cell) < _LARGEST_SIMPLE else 1
-            )
-            if float(simple) != cell or abs(cell) > 1e14:
+            largest = _SIMPLE_DENOMINATOR if abs(cell) < _LARGEST_SIMPLE else 1
+            if float(simple := Fraction(cell).limit_denominator(largest)) != cell or abs(cell) > 1e14:
                 return None
-            cell = simple
-        cells.append(cell)
+        cells.append(simple)
     return np.array(cells, dtype=object).reshape(blocks.shape)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import chdtrc, expit
 
 from causalinv._support.arrays import Floats
-from causalinv.core.hansen import hansen_j
+from causalinv.core.hansen import GROWING_NOISE, hansen_j
 from causalinv.core.logistic import LogisticRisks
 from causalinv.core.precision import RANK_TOLERANCE
 from causalinv.core.risks import QuadraticRisks, Risks
@@ -44,8 +44,18 @@ def dispersions(risks: Risks, values: Floats) -> Floats:
     return np.ones_like(values)
 
 
+def allowance(risks: Risks) -> float:
+    """The factor by which a variance may exceed the supposed one, where there are no rows to show it.
+
+    By Cauchy and Schwarz's inequality, the kurtoses of the prediction and of its error bound that factor.
+    This is the kurtosis of noise that grows with a Gaussian feature, so it covers any tails up to those.
+    """
+    has_rows = isinstance(risks, LogisticRisks) or (isinstance(risks, CentredRisks) and risks.table.has_rows)
+    return 1.0 if has_rows else GROWING_NOISE**2
+
+
 def gradient_covariances(risks: Risks, v: Floats) -> Floats:
-    """The covariance of each environment's ∇R_e(v), shape (m, d, d): from the rows, where there are any."""
+    """The covariance of each environment's ∇R_e(v), shape (m, d, d): from the rows, or else a bound."""
     counts = row_counts(risks)[:, None, None]
     supposed = dispersions(risks, risks.values(v))[:, None, None] * risks.hessians(v)
     if isinstance(risks, LogisticRisks):
@@ -55,7 +65,7 @@ def gradient_covariances(risks: Risks, v: Floats) -> Floats:
         is_short = shown @ v @ v < supposed @ v @ v
         return np.where(is_short[:, None, None], supposed, shown) / counts
     if not isinstance(risks, CentredRisks) or not risks.table.has_rows:
-        return supposed / counts
+        return allowance(risks) * supposed / counts
     centre, count = risks.centre, len(counts)
 
     def summarise(rows: Rows) -> Floats:
@@ -72,6 +82,8 @@ def orthogonality_pvalue(
     risks: Risks, v: Floats, phi: Floats, covariances: Floats, *, is_fitted: bool = False
 ) -> float:
     """The p-value of Φ∇R_e(v) = 0 in every environment. `is_fitted` says that v was fitted on top of Φ."""
+    if not len(phi):
+        return 1.0
     spreads = phi @ covariances @ phi.T
     sds = np.sqrt(np.maximum(np.diagonal(spreads, axis1=1, axis2=2), 0))
     # A feature that is zero throughout an environment poses no condition there.

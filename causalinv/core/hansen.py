@@ -6,6 +6,10 @@ from causalinv._support.arrays import Floats
 from causalinv.core.least_squares import pseudo_inverse
 from causalinv.core.whitening import whitening_basis
 
+# Moments lack the fourth powers that a robust variance needs. Noise whose sd is proportional to a Gaussian
+# feature multiplies the variance of that feature's score by this, so tests on Moments alone allow for it.
+GROWING_NOISE = 3.0
+
 
 def hansen_j(scores: Floats, slopes: Floats, spreads: Floats) -> float:
     """The least Σ_e (g_e − G_e·δ)'·Ω_e⁺·(g_e − G_e·δ) over one step δ in the parameters.
@@ -34,5 +38,5 @@ def growing_noise_law(freedom: float, slopes: int) -> tuple[float, float]:
     features inflates J more. So `slopes` of the `freedom` terms count threefold: one for each environment,
     less one if the slope was fitted. The sum is matched by its mean and variance (Satterthwaite, 1946).
     """
-    mean, half_variance = freedom + 2 * slopes, freedom + 8 * slopes
+    mean, half_variance = (freedom + (GROWING_NOISE**k - 1) * slopes for k in (1, 2))
     return mean**2 / half_variance, half_variance / mean

@@ -4,15 +4,18 @@ import signal
 import threading
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from numbers import Real
 from types import FrameType
+from typing import TypeVar
 
 from causalinv._support.errors import InputError, quote
 
 # A computation that consults the clock has this many seconds to wind up before it is interrupted.
 _GRACE = 2.0
+
+Item = TypeVar("Item")
 
 
 class OutOfTime(Exception):
@@ -39,6 +42,12 @@ class Deadline:
         """Raise `OutOfTime` if no time is left."""
         if not self.remaining:
             raise OutOfTime
+
+    def watch(self, items: Iterable[Item]) -> Iterator[Item]:
+        """The items, with a `check` before each."""
+        for item in items:
+            self.check()
+            yield item
 
     def share(self, fraction: float) -> "Deadline":
         """An earlier deadline, after this fraction of the time that is left."""

@@ -22,8 +22,9 @@ def multiply(first: Polynomial, second: Polynomial, deadline: Deadline) -> Polyn
     return first * second
 
 
-def minors(matrix: Matrix, size: int, deadline: Deadline) -> list[Polynomial]:
-    """Every size × size minor. They all vanish exactly where the rank is below `size`."""
+def minors(matrix: Matrix, deadline: Deadline, size: int | None = None) -> list[Polynomial]:
+    """Every minor of a `size`, by default the largest. They all vanish exactly where the rank is below it."""
+    size = size or min(len(matrix), len(matrix[0]))
 
     @cache
     def minor(rows: tuple[int, ...], columns: tuple[int, ...]) -> Polynomial:
@@ -41,13 +42,3 @@ def minors(matrix: Matrix, size: int, deadline: Deadline) -> list[Polynomial]:
         for rows in combinations(range(len(matrix)), size)
         for columns in combinations(range(len(matrix[0])), size)
     ]
-
-
-def largest_minors(matrix: Matrix, deadline: Deadline) -> list[Polynomial]:
-    """The polynomials that all vanish exactly where a matrix lacks full rank."""
-    return minors(matrix, min(len(matrix), len(matrix[0])), deadline)
-
-
-def determinant(matrix: Matrix, deadline: Deadline) -> Polynomial:
-    """The determinant of a square matrix."""
-    return minors(matrix, len(matrix), deadline)[0]

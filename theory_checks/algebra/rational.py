@@ -73,16 +73,11 @@ def independent_rows(matrix: Rationals) -> list[int]:
 
 def nonzero_solution(matrix: Rationals, target: Rationals) -> Rationals | None:
     """Some x ≠ 0 with ``matrix @ x == target``, or None if there is none."""
-    width = matrix.shape[1]
-    rows, pivots = echelon(np.column_stack([matrix, target]))
-    if width in pivots:
+    basis = kernel(np.column_stack([matrix, -target]))
+    # If there is a solution, the last column is (x, 1). The others are the (x, 0) with matrix @ x == 0.
+    if not basis[-1].any():
         return None
-    x = fractions(np.zeros(width, dtype=int))
-    x[pivots] = rows[:, width]
-    if not x.any() and len(pivots) < width:
-        free = min(set(range(width)) - set(pivots))
-        x[pivots], x[free] = -rows[:, free], Fraction(1)
-    return x if x.any() else None
+    return next((x for x in basis[:-1, [-1, 0]].T if x.any()), None)
 
 
 def kernel(matrix: Rationals) -> Rationals:
@@ -95,8 +90,7 @@ def kernel(matrix: Rationals) -> Rationals:
 
 def least_squares(gram: Rationals, cross: Rationals) -> Rationals:
     """A solution of the normal equations gram · v = cross, which always have one."""
-    solution = nonzero_solution(gram, cross) if cross.any() else None
-    return cross * 0 if solution is None else solution
+    return kernel(np.column_stack([gram, -cross]))[:-1, -1]
 
 
 def residues(integers: Rationals) -> Floats:

@@ -113,8 +113,7 @@ def _without_repeats(symbol: Any, basis: list[Any]) -> Any:
 
 
 def _isolate(minimal: sympy.Poly, coordinates: list[sympy.Poly], deadline: Deadline) -> Iterator[Root]:
-    for factor, _ in minimal.factor_list()[1]:
-        deadline.check()
+    for factor, _ in deadline.watch(minimal.factor_list()[1]):
         reduced = [[*map(as_fraction, coordinate.rem(factor).all_coeffs())] for coordinate in coordinates]
         if factor.degree() == 1:
             exact = tuple(coefficients[0] for coefficients in reduced)
@@ -141,9 +140,7 @@ def _evaluate(
         ends = [[_horner(terms, end, scale) for end in (left, right)] for terms in coordinates]
         if all(abs(first - second) * 10**17 <= abs(first) for first, second in ends):
             scales = [scale ** (len(terms) - 1) for terms in coordinates]
-            return np.array(
-                [first / size for (first, _), size in zip(ends, scales, strict=True)], dtype=float
-            )
+            return np.array([first / size for (first, _), size in zip(ends, scales, strict=True)], float)
 
 
 def _horner(coefficients: Sequence[Any], numerator: int, denominator: int) -> Any:

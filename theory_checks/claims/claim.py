@@ -1,24 +1,22 @@
 """A claim of the thesis, and the result of checking it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 from causalinv.output.summary import Section, Summarised, Summary
 from theory_checks.claims.evidence import GRADES, Evidence
 
+# What a check yields. Evidence that is neither graded nor a limit supports the claim, or its corrected form.
+Checks = Iterator[Evidence]
+
 
 class Findings(NamedTuple):
-    """What a check computed.
-
-    `support` is for the claim, or for its corrected form if it has one. `counterexamples` meet every printed
-    hypothesis and refute it, and each is graded. `limits` lie outside the hypotheses or the thesis's
-    definitions, and do not bear on the verdict.
-    """
+    """A check's evidence, by its bearing on the claim."""
 
     support: Sequence[Evidence]
-    counterexamples: Sequence[Evidence] = ()
-    limits: Sequence[Evidence] = ()
+    counterexamples: Sequence[Evidence]
+    limits: Sequence[Evidence]
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ class Claim:
         Whether the thesis offers it as a belief, which a check can support but not establish.
     """
 
-    find: Callable[..., Findings]
+    find: Callable[..., Checks]
     id: str
     source: str
     statement: str
@@ -50,11 +48,14 @@ class Claim:
     is_belief: bool = False
 
     def __call__(self, **changes: Any) -> "ClaimResult":
-        return ClaimResult(self, self.find(**changes))
+        found = [*self.find(**changes)]
+        support = [item for item in found if not item.grade and not item.is_limit]
+        counterexamples, limits = [e for e in found if e.grade], [e for e in found if e.is_limit]
+        return ClaimResult(self, Findings(support, counterexamples, limits))
 
 
-def claim(claim_id: str, **description: Any) -> Callable[[Callable[..., Findings]], Claim]:
-    """Turn a function that computes `Findings` into a `Claim`."""
+def claim(claim_id: str, **description: Any) -> Callable[[Callable[..., Checks]], Claim]:
+    """Turn a function that yields `Evidence` into a `Claim`."""
     return lambda find: Claim(find, claim_id, **description)
 
 
@@ -100,17 +101,14 @@ class ClaimResult(Summarised):
 
     def parts(self) -> list[tuple[str, str, Sequence[Evidence]]]:
         """The report's paragraphs: a label, a text, and the evidence that goes under it."""
+        claim, (support, counterexamples, limits) = self.claim, self.findings
         parts = [
-            ("Claim", self.claim.statement, ()),
-            ("Hypotheses", self.claim.hypotheses, ()),
-            ("Our reading", self.claim.reading or "", ()),
-            ("Counterexamples", "", self.findings.counterexamples),
-            (
-                "What holds" if self.claim.correction else "Evidence",
-                self.claim.correction or "",
-                self.findings.support,
-            ),
-            ("Limits", "", self.findings.limits),
+            ("Claim", claim.statement, ()),
+            ("Hypotheses", claim.hypotheses, ()),
+            ("Our reading", claim.reading or "", ()),
+            ("Counterexamples", "", counterexamples),
+            ("What holds" if claim.correction else "Evidence", claim.correction or "", support),
+            ("Limits", "", limits),
         ]
         return [(label, text, evidence) for label, text, evidence in parts if text or evidence]
 

@@ -28,6 +28,8 @@ class Evidence:
         For trials, the largest violation, and how much of one is put down to round-off.
     grade
         For a counterexample, what it reveals: a "slip", a "missing condition" or an "error".
+    is_limit
+        Whether it lies outside the hypotheses or the thesis's definitions, and has no bearing on the verdict.
     """
 
     kind: Kind
@@ -37,10 +39,15 @@ class Evidence:
     worst_residual: float | None = None
     tolerance: float | None = None
     grade: Grade | None = None
+    is_limit: bool = False
 
     def graded(self, grade: Grade) -> "Evidence":
-        """The same, as a counterexample of this grade."""
+        """The same, as a counterexample: it meets every printed hypothesis, and refutes the claim."""
         return replace(self, grade=grade)
+
+    def as_limit(self) -> "Evidence":
+        """The same, as a case that lies outside the claim."""
+        return replace(self, is_limit=True)
 
     def sentence(self, *, is_reproducible: bool = False) -> str:
         """The statement and its grounds. If `is_reproducible`, round-off is given only as a bound."""

@@ -6,20 +6,18 @@ from collections.abc import Sequence
 
 from causalinv.output.summary import Grid, Section, Summarised, Summary
 from theory_checks.claims.claim import ClaimResult
-from theory_checks.claims.evidence import Evidence
 
 _INTRODUCTION = """\
 # The claims of the thesis, checked
 
 This page is the output of `causalinv verify --markdown`. It covers Martin Arjovsky's *Out of Distribution
 Generalization in Machine Learning* (PhD thesis, New York University, 2019) and one proposition from Geelon
-So's slides on IRM (2019). Each claim is given in our words. For the evidence in full, and for what
-lies outside a claim's hypotheses, run `causalinv verify CLAIM` or add `--details`.
+So's slides on IRM (2019). Each claim is given in our words. For any claim's hypotheses, our reading of what
+its text leaves open, and the evidence in full, run `causalinv verify CLAIM` or add `--details`.
 
-One standard applies to all. A claim is refuted only by a case that meets every hypothesis printed with it,
-under the thesis's own definitions. What a check adds, or how it reads what the text leaves open, is stated as
-"Our reading". Each counterexample is graded, by this project's judgement, and the gravest grade is the
-verdict. Where a claim is refuted, what holds instead is checked too.
+A claim is refuted only by a case that meets every hypothesis printed with it, under the thesis's own
+definitions. Each counterexample is graded, by this project's judgement, and the gravest grade is the verdict.
+Where a claim is refuted, what holds instead is checked too.
 
 | Verdict | Meaning |
 |---|---|
@@ -29,12 +27,8 @@ verdict. Where a claim is refuted, what holds instead is checked too.
 | Missing condition | It holds under one more hypothesis |
 | Error | No small repair mends it: the conclusion has to be weakened or dropped |
 
-| Kind of evidence | What it shows |
-|---|---|
-| Symbolic identity | Expressions with symbols in them are equal, whatever the symbols' values |
-| Exact calculation | The statement in the case that it names, with no rounding |
-| Exact enumeration | The statement in every one of a finite set of cases, and in no others |
-| Numerical trials | No violation in some seeded random instances. This is not a proof |
+A *symbolic identity* holds whatever its symbols' values. An *exact calculation* shows the one case that it
+names, and an *exact enumeration* each of a finite set. *Numerical trials* are seeded, random and no proof.
 
 Notation: d predictors, m environments, Σ = E[XX'], b = E[Xε] for the target's noise ε, R for risk, and
 v\\* for the causal predictor. As in the thesis, regressions have no intercept.
@@ -50,47 +44,37 @@ class Catalogue(Summarised, list[ClaimResult]):
     """A list of `ClaimResult`, which shows as the table of their verdicts."""
 
     def summary(self, details: bool = False) -> Summary:
-        """The table of verdicts and, with `details`, each claim's evidence."""
-        return catalogue_summary(self, has_details=details)
-
-
-def catalogue_summary(results: Sequence[ClaimResult], *, has_details: bool) -> Summary:
-    """The table of verdicts, and then the evidence if it is asked for or is not as documented."""
-    reached = sum(result.is_as_documented for result in results)
-    closing = f"{reached} of {len(results)} checks reached their documented verdicts."
-    if not has_details:
-        closing += " For the evidence, name a claim or add --details."
-    table = Section("Verdicts", [Grid(_HEADER, [*map(_row, results)]), _KEY, closing])
-    detailed = [result for result in results if has_details or not result.is_as_documented]
-    details = [section for result in detailed for section in result.summary().sections]
-    return Summary([table, *details] if len(results) > 1 or not details else details)
+        """The table of verdicts and, with `details` or where it is not as documented, the evidence."""
+        reached = sum(result.is_as_documented for result in self)
+        closing = f"{reached} of {len(self)} checks reached their documented verdicts."
+        if not details:
+            closing += " For the evidence, name a claim or add --details."
+        table = Section("Verdicts", [Grid(_HEADER, [*map(_row, self)]), _KEY, closing])
+        detailed = [result for result in self if details or not result.is_as_documented]
+        sections = [section for result in detailed for section in result.summary().sections]
+        return Summary([table, *sections] if len(self) > 1 or not sections else sections)
 
 
 def markdown_page(results: Sequence[ClaimResult], *, has_details: bool = False) -> str:
-    """The verdicts and findings, with all the evidence if asked. The text is the same on every machine."""
-    lines = [_INTRODUCTION, f"| {' | '.join(_HEADER)} |", "|---|---|---|---|"]
+    """The verdicts and what refutes a claim, or all the evidence. The text is the same on every machine."""
+    table, findings = [f"| {' | '.join(_HEADER)} |", "|---|---|---|---|"], []
     for result in results:
-        link = f"[{result.claim.id}](#{result.claim.id.replace('.', '')})"
-        lines.append(f"| {link} | {' | '.join(map(_escape, _row(result)[1:]))} |")
-    for result in results:
-        lines += ["", f"## {result.claim.id}"]
-        for label, text, evidence in result.parts() if has_details else _findings(result):
-            lines += ["", _wrap(f"**{label}.** {_escape(text)}"), *[""] * bool(evidence)]
-            lines += [_wrap(f"- {_escape(item.sentence(is_reproducible=True))}", "  ") for item in evidence]
-    return "\n".join(lines)
-
-
-def _findings(result: ClaimResult) -> list[tuple[str, str, Sequence[Evidence]]]:
-    """Those of `ClaimResult.parts` that say what was claimed, what refutes it and what holds instead."""
-    if not result.is_as_documented:
-        return result.parts()
-    claim = result.claim
-    text = f"{claim.statement} Hypotheses: {claim.hypotheses}"
-    text += f" Our reading: {claim.reading}" if claim.reading else ""
-    if claim.correction:
-        return [("Claim", text, result.findings.counterexamples), ("What holds", claim.correction, ())]
-    kinds = ", ".join(dict.fromkeys(evidence.kind for evidence in result.findings.support))
-    return [(result.verdict.capitalize(), f"{text} [{kinds}]", ())]
+        name, *cells = map(_escape, _row(result))
+        parts = result.parts()
+        if result.is_as_documented and not has_details:
+            claim, refutations = result.claim, result.findings.counterexamples
+            brief = [("Claim", claim.statement, refutations), ("What holds", str(claim.correction), ())]
+            parts = brief if refutations else []
+        if parts:
+            findings += ["", f"## {name}"]
+            name = f"[{name}](#{name.replace('.', '')})"
+        table.append(f"| {name} | {' | '.join(cells)} |")
+        for label, text, evidence in parts:
+            findings += ["", _wrap(f"**{label}.** {_escape(text)}"), *[""] * bool(evidence)]
+            findings += [
+                _wrap(f"- {_escape(item.sentence(is_reproducible=True))}", "  ") for item in evidence
+            ]
+    return "\n".join([_INTRODUCTION, *table, *findings])
 
 
 def _row(result: ClaimResult) -> list[str]:
@@ -104,4 +88,4 @@ def _escape(text: str) -> str:
 def _wrap(text: str, indent: str = "") -> str:
     # At the start of a line, Markdown would read these as a list, a quote or a table.
     glued = re.sub(r" (?=[+>|=]|\d+[.)] )", "\0", text)
-    return textwrap.fill(glued, 110, subsequent_indent=indent, break_on_hyphens=False).replace("\0", " ")
+    return textwrap.fill(glued, 120, subsequent_indent=indent, break_on_hyphens=False).replace("\0", " ")

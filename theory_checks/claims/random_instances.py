@@ -24,9 +24,8 @@ def risks_with_optimum(
     rng: np.random.Generator, phi: Floats, w: Floats, environments: int, loss: str = "squared"
 ) -> QuadraticRisks | LogisticRisks:
     """Environments in which w is best on top of Φ, as their residuals are orthogonal to its features."""
-    rows = rng.normal(size=(environments, _ROWS, phi.shape[1])) * rng.uniform(
-        0.5, 2, (environments, 1, phi.shape[1])
-    )
+    rows = rng.normal(size=(environments, _ROWS, phi.shape[1]))
+    rows *= rng.uniform(0.5, 2, (environments, 1, phi.shape[1]))
     features, noise = rows @ phi.T, rng.normal(size=(environments, _ROWS, 1))
     residuals, scores = (noise - features @ np.linalg.pinv(features) @ noise)[..., 0], features @ w
     if loss == "logistic":
@@ -34,9 +33,8 @@ def risks_with_optimum(
         shifts = 0.1 * residuals / np.abs(residuals).max(axis=1, keepdims=True)
         return LogisticRisks([*rows], [*(expit(2 * scores / reach) + shifts)])
     targets = scores + residuals
-    return QuadraticRisks(
-        rows.mT @ rows / _ROWS, (targets[:, None] @ rows)[:, 0] / _ROWS, (targets**2).mean(axis=1)
-    )
+    second_moments, cross_moments = rows.mT @ rows / _ROWS, (targets[:, None] @ rows)[:, 0] / _ROWS
+    return QuadraticRisks(second_moments, cross_moments, (targets**2).mean(axis=1))
 
 
 def random_law(rng: np.random.Generator, *shape: int) -> dict[Any, Fraction]:
@@ -50,10 +48,8 @@ def scrambled_model(rng: np.random.Generator, causes: int, effects: int, environ
     nodes = causes + 1 + effects
     names = [*(f"H{i}" for i in range(causes)), "Y", *(f"Z{i}" for i in range(effects))]
     gamma, size = rng.choice([-2, -1, 1, 2], size=causes), nodes - 1
-    lower, upper = (
-        np.tril(rng.integers(-1, 2, (size, size)), -1),
-        np.triu(rng.integers(-1, 2, (size, size)), 1),
-    )
+    lower = np.tril(rng.integers(-1, 2, (size, size)), -1)
+    upper = np.triu(rng.integers(-1, 2, (size, size)), 1)
     mixing = (np.eye(size, dtype=int) + lower) @ (np.eye(size, dtype=int) + upper)
 
     def environment() -> SEM:

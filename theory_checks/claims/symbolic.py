@@ -25,10 +25,8 @@ class SymbolicRisk(NamedTuple):
     @classmethod
     def general(cls, dimension: int) -> "SymbolicRisk":
         """A risk whose moments are all symbols."""
-        second_moments = sympy.Matrix(
-            dimension, dimension, lambda i, j: sympy.Symbol(f"s{min(i, j)}{max(i, j)}")
-        )
-        return cls(second_moments, symbols("c", dimension), sympy.Symbol("y"))
+        sigma = sympy.Matrix(dimension, dimension, lambda i, j: sympy.Symbol(f"s{min(i, j)}{max(i, j)}"))
+        return cls(sigma, symbols("c", dimension), sympy.Symbol("y"))
 
     def __call__(self, v: Any) -> Any:
         v = sympy.Matrix(v)

@@ -1,7 +1,7 @@
 """``causalinv design``: which further environments to run, and with how many rows."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -70,17 +70,10 @@ def design(
         raise InputError(f"The output's name must end in .toml, but is {quote(output.name)}.")
     if output is not None and output.exists() and Path(model).exists() and output.samefile(model):
         raise InputError(f"Writing {quote(output, 200)} would overwrite the model. Choose another name.")
-    found = design_environments(
-        as_model(model, target=target, loss=loss, reference=reference),
-        allow,
-        goal=goal,
-        at_once=at_once,
-        rank=rank,
-        power=power,
-        alpha=alpha,
-        time_limit=time_limit,
-        random_state=check_whole("seed", seed, 0),
-    )
+    loaded = as_model(model, target=target, loss=loss, reference=reference)
+    options: dict[str, Any] = {"goal": goal, "at_once": at_once, "rank": rank, "power": power, "alpha": alpha}
+    seed = check_whole("seed", seed, 0)
+    found = design_environments(loaded, allow, **options, time_limit=time_limit, random_state=seed)
     if is_written := output is not None and (found.status == "found" or bool(found.added)):
         found.model.save(output)
     print(to_json(found.to_dict()) if json else found.summary())

@@ -16,14 +16,13 @@ from theory_checks import drawing
 from theory_checks.commands.sources import NO_SOURCE, Source
 
 Format = Literal["png", "pdf", "svg"]
+Formats = Annotated[tuple[Format, ...], Parameter(name="--format", consume_multiple=True, show_default=False)]
 
 
 def figures(
     *names: Annotated[str, Parameter(name="NAME")],
     output: Annotated[Path, Parameter(name=["--output", "-o"])] = Path("figures"),
-    formats: Annotated[
-        tuple[Format, ...], Parameter(name="--format", consume_multiple=True, show_default=False)
-    ] = ("png",),
+    formats: Formats = ("png",),
     source: Source = NO_SOURCE,
     show_list: Annotated[bool, Parameter(name="--list")] = False,
 ) -> None:
@@ -68,12 +67,12 @@ def _named(names: tuple[str, ...]) -> Iterator[tuple[str, drawing.Drawing]]:
 
 
 def _landscapes(source: Source) -> Iterator[tuple[str, drawing.Drawing]]:
-    from theory_checks.landscapes.slices import line_landscape, plane_landscape
+    from theory_checks.landscapes.landscape import line_landscape, plane_landscape
     from theory_checks.problems.of_data import SeparationError, table_losses
-    from theory_checks.problems.of_model import as_model, model_losses
+    from theory_checks.problems.of_model import model_losses
 
-    subject = source.read_data() if source.data else as_model(source.read_model())
-    suitable = table_losses(subject) if source.data else model_losses(subject)  # type: ignore[arg-type]
+    subject = source.read()
+    suitable = table_losses(subject) if source.data else model_losses(subject)
     stem = re.sub(r"(\.[A-Za-z]\w*){1,2}$", "", Path(source.model or source.data[0]).name)
     for place, loss in enumerate([source.loss] if source.loss else suitable):
         name = f"{stem}-{loss}" if place else stem

@@ -1,18 +1,14 @@
 """The options that name a model or a data set, which ``verify`` and ``figures`` share."""
 
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Any, Literal
 
 from cyclopts import Parameter
 
 from causalinv._support.errors import InputError
 from causalinv.cli.data_options import DataOptions
 from causalinv.data.options import ReadOptions
-
-if TYPE_CHECKING:
-    from causalinv.core.table import Table
-    from causalinv.sem import Model
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,18 +53,14 @@ class Source(ReadOptions, _Choice):
     def __bool__(self) -> bool:
         return self.model is not None or bool(self.data)
 
-    def read_model(self) -> "Model":
-        """The model, with the options in place of its own settings."""
-        from causalinv.sem import load_model
+    def read(self) -> Any:
+        """The `Model`, with the options in place of its own settings; or the Table of the files."""
+        from theory_checks.problems.of_model import as_model
 
-        given = {name: getattr(self, name) for name in ("target", "loss", "reference")}
-        return replace(load_model(str(self.model)), **{name: value for name, value in given.items() if value})
-
-    def read_data(self) -> "Table":
-        """The files' rows or Moments."""
-        table = DataOptions(
-            **{option.name: getattr(self, option.name) for option in fields(DataOptions)}
-        ).read()
+        if self.model is not None:
+            return as_model(self.model, target=self.target, loss=self.loss, reference=self.reference)
+        reading = {option.name: getattr(self, option.name) for option in fields(DataOptions)}
+        table = DataOptions(**reading).read()
         table.allow_side("A check of the theory")
         return table
 

@@ -1,13 +1,13 @@
 """``causalinv verify``: check the claims of the thesis, or its conditions on a model or a data set."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 from causalinv._support.errors import InputError
 from causalinv.output.files import to_json
 from theory_checks.claims import CLAIM_IDS, verify_claims
-from theory_checks.claims.page import catalogue_summary, markdown_page
+from theory_checks.claims.page import markdown_page
 from theory_checks.commands.sources import NO_SOURCE, Source
 
 
@@ -50,9 +50,14 @@ def verify(
     if source:
         if claims or details or markdown or show_list:
             raise InputError("--model and --data take no claims, --details, --markdown or --list.")
-        return _verify_source(
-            source, 0.05 if alpha is None else alpha, 20 if time_limit is None else time_limit, json=json
-        )
+        from theory_checks.model_checks import check_data, check_model
+
+        given = {"alpha": alpha, "time_limit": time_limit}
+        options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+        options |= {"loss": source.loss, "reference": source.reference}
+        report = (check_data if source.data else check_model)(source.read(), **options)
+        print(to_json(report.to_dict()) if json else report.summary())
+        return 0
     if time_limit is not None:
         raise InputError("--time-limit needs --model or --data.")
     if show_list:
@@ -64,23 +69,5 @@ def verify(
     elif json:
         print(to_json([result.to_dict() for result in results]))
     else:
-        print(catalogue_summary(results, has_details=details or bool(claims)))
+        print(results.summary(details or bool(claims)))
     return 0 if all(result.is_as_documented for result in results) else 1
-
-
-def _verify_source(source: Source, alpha: float, time_limit: float, *, json: bool) -> int:
-    from theory_checks.model_checks import check_data, check_model
-
-    report = (
-        check_data(
-            source.read_data(),
-            loss=source.loss,
-            reference=source.reference,
-            alpha=alpha,
-            time_limit=time_limit,
-        )
-        if source.data
-        else check_model(source.read_model(), time_limit=time_limit)
-    )
-    print(to_json(report.to_dict()) if json else report.summary())
-    return 0

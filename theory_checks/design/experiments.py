@@ -39,9 +39,9 @@ class Experiments:
     rng: np.random.Generator
 
     def __post_init__(self) -> None:
-        self._base: SEM = next(iter(self.model.environments.values()))
-        rows = self._base.sample_array(_PROBED_ROWS, 0, include_hidden=True)
-        self._columns = dict(zip(self._base.nodes, rows.T, strict=True))
+        self.base: SEM = next(iter(self.model.environments.values()))
+        rows = self.base.sample_array(_PROBED_ROWS, 0, include_hidden=True)
+        self._columns = dict(zip(self.base.nodes, rows.T, strict=True))
 
     def count_for(self, variables: Sequence[str]) -> int:
         """The environments that it takes to change each of `variables` once."""
@@ -80,7 +80,7 @@ class Experiments:
         """The model with these environments after its own."""
         added = {}
         for label, own in zip(self.labels(len(changes)), changes, strict=True):
-            sem = self._base
+            sem = self.base
             for kind in ("scale", "shift", "do"):
                 sem = getattr(sem, kind)({name: how[kind] for name, how in own.items() if kind in how})
             added[label] = sem
@@ -95,7 +95,7 @@ class Experiments:
         widening, size = self.rng.uniform(weakest, 1, 2).tolist()
         change = {"scale": round(1 + (_NOISE_FACTOR - 1) * widening, 2)}
         try:
-            self._base.scale({name: 2})
+            self.base.scale({name: 2})
         except InputError:
             change = {}
         if shifts or not change:

@@ -19,8 +19,8 @@ from theory_checks.algebra.deadline import Deadline, OutOfTime
 from theory_checks.design.experiments import Changes, Experiments, Plan
 from theory_checks.findings import show_set
 from theory_checks.model_checks.identification import regression_sets
-from theory_checks.problems.exact_inputs import predictors_of, target_of
-from theory_checks.problems.structure import ENVIRONMENT, graph_with_environment
+from theory_checks.problems.exact_inputs import observed_parents, predictors_of, target_of
+from theory_checks.problems.structure import ENVIRONMENT, graph_with_environment, needed_to_separate
 
 _ATTEMPTS = 3
 _DRAWS = 4
@@ -36,18 +36,9 @@ def icp_test(model: Model) -> str:
     return "robust" if len(equations) == 1 else "mean"
 
 
-def observed_parents(model: Model) -> list[str]:
-    """What ICP should name."""
-    return [name for name in model.sem.parents(target_of(model)) if name not in model.sem.hidden]
-
-
 def plan_for_icp(experiments: Experiments, deadline: Deadline) -> Plan:
     model = experiments.model
-    target, parents, first = (
-        target_of(model),
-        observed_parents(model),
-        next(iter(model.environments.values())),
-    )
+    target, parents, first = target_of(model), observed_parents(model), experiments.base
     if not parents:
         return Plan("impossible", "The target has no observed parent for ICP to name.")
     if invalid := [label for label, sem in model.environments.items() if not first.validity(sem, target)]:
@@ -59,18 +50,14 @@ def plan_for_icp(experiments: Experiments, deadline: Deadline) -> Plan:
     graph = graph_with_environment(model, deadline)
     changed = [name for name in graph[ENVIRONMENT] if name != target]
     if (named := _named_by_graph(graph, model, changed)) is None:
-        return Plan(
-            "impossible", "A hidden cause of the target leaves no set invariant in these environments."
-        )
+        return Plan("impossible", "A hidden cause of the target leaves no set invariant.")
     if (exactly := _named_by_moments(model, deadline)) is not None:
         named = exactly
     if not (missing := [parent for parent in parents if parent not in named]):
         return Plan("found", "ICP names every parent.", (), True)
     ancestors = nx.ancestors(graph, target)
-    effects = {
-        name: _named_by_graph(graph, model, [name]) for name in experiments.allowed if name in ancestors
-    }
-    covers = {name: found for name, found in effects.items() if found}
+    upstream = [name for name in experiments.allowed if name in ancestors]
+    covers = {name: found for name in upstream if (found := _named_by_graph(graph, model, [name]))}
     if beyond := [parent for parent in missing if not any(parent in found for found in covers.values())]:
         return Plan(
             "impossible",
@@ -79,42 +66,35 @@ def plan_for_icp(experiments: Experiments, deadline: Deadline) -> Plan:
         )
     chosen = _smallest_cover(missing, covers)
     # A change to the parent itself is the easiest to detect, so prefer that if it takes no more environments.
-    direct = [*(name for name in missing if name in covers.get(name, ()))]
+    direct = [name for name in missing if name in covers.get(name, ())]
     direct += _smallest_cover([name for name in missing if name not in direct], covers)
     direct = list(dict.fromkeys(direct))
     fewest = experiments.count_for(chosen)
     chosen = direct if experiments.count_for(direct) == fewest else chosen
+    children = [name for name in graph[target] if name in experiments.allowed]
     # The graph cannot see effects that cancel.
     for variables in (*[chosen] * _ATTEMPTS, direct, list(covers)):
-        changes = _clearest(
-            experiments, variables, [name for name in graph[target] if name in experiments.allowed]
-        )
+        changes = _clearest(experiments, variables, children)
         exactly = _named_by_moments(experiments.extended(changes), deadline)
-        if exactly is None or exactly >= set(parents):
+        if exactly is None or set(exactly) >= set(parents):
             grounds = "the graph shows" if exactly is None else "the graph and the exact moments show"
             return Plan("found", f"ICP names every parent, as {grounds}.", changes, len(changes) == fewest)
     return Plan("undecided", "The graph allows a design, but effects cancel in each one that was tried.")
 
 
-def _named_by_graph(graph: nx.DiGraph, model: Model, changed: Sequence[str]) -> set[str] | None:
+def _named_by_graph(graph: nx.DiGraph, model: Model, changed: Sequence[str]) -> Sequence[str] | None:
     """The parents in every invariant set if just `changed` vary, or None if no set is invariant."""
-    graph, target = graph.copy(), target_of(model)
+    graph = graph.copy()
     graph.remove_edges_from([*graph.out_edges(ENVIRONMENT)])
     graph.add_edges_from((ENVIRONMENT, name) for name in changed)
-    # If any subset of some variables separates, then the target's ancestors among them do.
-    given = nx.ancestors(graph, target) & set(model.sem.observed)
-    if not nx.is_d_separator(graph, {ENVIRONMENT}, {target}, given):
-        return None
-    parents = observed_parents(model)
-    return {name for name in parents if not nx.is_d_separator(graph, {ENVIRONMENT}, {target}, given - {name})}
+    return needed_to_separate(graph, model, observed_parents(model))
 
 
-def _named_by_moments(model: Model, deadline: Deadline) -> set[str] | None:
+def _named_by_moments(model: Model, deadline: Deadline) -> Sequence[str] | None:
     """ICP's causes with unlimited data, for a linear model that is small enough."""
     if all(sem.is_linear for sem in model.environments.values()):
         with suppress(InputError, OutOfTime):
-            found = regression_sets(model, predictors_of(model.sem, target_of(model)), deadline.share(0.3))
-            return set(found[icp_test(model) == "mean"].causes)
+            return regression_sets(model, deadline.share(0.3))[icp_test(model) == "mean"].causes
     return None
 
 
@@ -134,7 +114,7 @@ def _margin(model: Model) -> float:
 
     Changes can nearly cancel, and the rows needed grow as this shrinks.
     """
-    names = predictors_of(model.sem, target_of(model))
+    names = predictors_of(model)
     if len(names) > _MOST_WEIGHED_PREDICTORS or not all(sem.is_linear for sem in model.environments.values()):
         return 0.0
     moments = model.population().select([*names, target_of(model)])
@@ -148,7 +128,7 @@ def _margin(model: Model) -> float:
     return float((logs[:, 0] - logs[:, 1:].mean(axis=1))[np.arange(len(logs)) & parents != parents].min())
 
 
-def _smallest_cover(wanted: Sequence[str], covers: dict[str, set[str]]) -> list[str]:
+def _smallest_cover(wanted: Sequence[str], covers: dict[str, Sequence[str]]) -> list[str]:
     if not wanted:
         return []
     matrix, ones = [[name in found for found in covers.values()] for name in wanted], np.ones(len(covers))

@@ -11,7 +11,6 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from causalinv.sem import Model
 from theory_checks.algebra.deadline import Deadline, OutOfTime
 from theory_checks.design.experiments import Changes, Experiments, Plan
 from theory_checks.findings import UndecidedError, show_set, show_vector
@@ -47,9 +46,8 @@ def plan_for_irm(experiments: Experiments, deadline: Deadline) -> Plan:
     def attempt(changes: Sequence[Changes], share: float) -> Plan | None:
         with suppress(UndecidedError, OutOfTime):
             part = deadline.share(share)
-            optimum = settled_optimum(
-                model_problem(experiments.extended(changes), time_limit=part.remaining), part
-            )
+            extended = model_problem(experiments.extended(changes), time_limit=part.remaining)
+            optimum = settled_optimum(extended, part)
             if optimum in _GROUNDS:
                 return Plan("found", f"IRM's only optimum is {problem.noun}{_GROUNDS[optimum]}.", changes)
             verdicts.append(optimum)
@@ -63,14 +61,10 @@ def plan_for_irm(experiments: Experiments, deadline: Deadline) -> Plan:
     changes = experiments.spread(movable, shifts=False)
     while not (changes and (best := attempt(changes, 0.4))):
         if rival := _lasting_rival(experiments, changes, deadline):
-            return Plan(
-                "impossible",
-                f"{rival} is no worse than {problem.noun}, and stays invariant under every allowed change.",
-            )
+            reason = f"is no worse than {problem.noun}, and stays invariant under every allowed change."
+            return Plan("impossible", f"{rival} {reason}")
         if not deadline.remaining or len(changes) > len(movable) + 2 * len(problem.predictors):
-            return Plan(
-                "undecided", "No design that was tried makes IRM's optimum causal, and none was ruled out."
-            )
+            return Plan("undecided", "No design tried makes IRM's optimum causal, and none was ruled out.")
         changes = changes + experiments.generic(1)
     while len(best.changes) > 1 and deadline.remaining:
         tries = (attempt(fewer, 0.3) for fewer in _candidates(experiments, movable, len(best.changes) - 1))
@@ -90,18 +84,13 @@ def _candidates(experiments: Experiments, children: Sequence[str], count: int) -
 
 def _lasting_rival(experiments: Experiments, changes: Sequence[Changes], deadline: Deadline) -> str:
     """The best rival under `changes` and random further ones, if it survives yet more; otherwise ""."""
-
-    def with_more(count: int) -> Model:
-        return experiments.extended([*changes, *extra[:count]])
-
     extra = experiments.unrestricted(len(experiments.model.sem.observed) + 4)
+    fewer, more = (experiments.extended([*changes, *added]) for added in (extra[:-3], extra))
     with suppress(UndecidedError, OutOfTime):
-        solved = solve_problem(
-            model_problem(with_more(-3), time_limit=deadline.remaining), deadline.share(0.4)
-        )
+        solved = solve_problem(model_problem(fewer, time_limit=deadline.remaining), deadline.share(0.4))
         rivals = [found.v for found in solved.predictors if not found.is_causal]
         if solved.optimum in ("tied", "not causal") and 0 < len(rivals) < len(solved.predictors):
-            further = model_problem(with_more(len(extra)), time_limit=deadline.remaining)
+            further = model_problem(more, time_limit=deadline.remaining)
             if as_invariant(further, np.array(rivals[0])):
                 return f"The predictor {show_vector(rivals[0])} over {show_vector(solved.names)}"
     return ""

@@ -11,7 +11,7 @@ import numpy as np
 
 from causalinv._support.errors import InputError, check_choice, quote
 from causalinv._support.parameters import check_level, check_whole
-from causalinv.output.summary import Grid, Section, Summarised, Summary
+from causalinv.output.summary import Grid, Section, Summarised, Summary, counted
 from causalinv.sem import Model
 from causalinv.sem.limits import check_limit
 from theory_checks.algebra.deadline import Deadline, OutOfTime
@@ -78,9 +78,8 @@ class Design(Summarised):
                 f"Then, with probability {needed.power:.0%} (simulated, standard error {needed.error:.0%}), "
                 f"{needed.success}."
             )
-        return Summary(
-            [Section(f"Design for {GOALS[self.goal]}, with the target {self.model.target}", blocks)]
-        )
+        heading = f"Design for {GOALS[self.goal]}, with the target {self.model.target}"
+        return Summary([Section(heading, blocks)])
 
     def to_dict(self) -> dict[str, Any]:
         """Every attribute but the model, as plain values."""
@@ -91,7 +90,7 @@ class Design(Summarised):
             return "No design can do it." if self.status == "impossible" else "Undecided."
         if not self.added:
             return "No further environment is needed."
-        count = f"{len(self.added)} environment{'s' * (len(self.added) > 1)}"
+        count = counted(len(self.added), "environment")
         return f"Add {count}, the fewest {'possible' if self.is_fewest else 'that the search found'}."
 
 
@@ -134,9 +133,7 @@ def design_environments(
     check_choice("goal", goal, GOALS)
     check_level(alpha)
     if power is not None and not (isinstance(power, Real) and 0.5 <= power <= 1 - alpha - 0.01):
-        raise InputError(
-            f"power must be a number from 0.5 to {0.99 - alpha:g} at this level, not {quote(power)}."
-        )
+        raise InputError(f"power must be from 0.5 to {0.99 - alpha:g} at this level, not {quote(power)}.")
     loaded, deadline, rng = as_model(model), Deadline(time_limit), np.random.default_rng(random_state)
     check_limit("A design's model", len(loaded.sem.nodes), "variables", _MOST_VARIABLES)
     allowed = _allowed(loaded, allow)
@@ -148,7 +145,7 @@ def design_environments(
     plan = _plan(experiments, goal, check_whole("rank", rank, 1), deadline.share(1 if power is None else 0.7))
     extended, rows = experiments.extended(plan.changes), None
     if power is not None and plan.status == "found":
-        rows = RowsNeeded(None, None, None, "The time ran out before the study was simulated.")
+        rows = RowsNeeded("The time ran out before the study was simulated.")
         with suppress(UndecidedError):
             rows = (rows_for_icp if goal == "icp" else rows_for_irm)(extended, power, alpha, rng, deadline)
     added = dict(zip(experiments.labels(len(plan.changes)), plan.changes, strict=True))
@@ -164,14 +161,9 @@ def _plan(experiments: Experiments, goal: str, rank: int, deadline: Deadline) ->
 
 
 def _allowed(model: Model, allow: Sequence[str] | None) -> list[str]:
-    target = target_of(model)
-    names = (
-        predictors_of(model.sem, target) if allow is None else [allow] if isinstance(allow, str) else allow
-    )
+    names = predictors_of(model) if allow is None else [allow] if isinstance(allow, str) else allow
     for name in names:
         model.sem.mechanism(name)
-    if target in names or not len(names):
-        raise InputError(
-            f"Allow one variable or more, but not the target {quote(target)}: its equation must stay."
-        )
+    if (target := target_of(model)) in names or not len(names):
+        raise InputError(f"Allow some variable, but not the target {quote(target)}: its equation must stay.")
     return list(dict.fromkeys(names))

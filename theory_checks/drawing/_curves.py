@@ -35,9 +35,8 @@ def draw_curves(axes: Any, means: pd.DataFrame, x: str, y: str) -> None:
     """One line per method, with a bar of one standard error."""
     for method, curve in means.groupby("method", sort=False):
         style = {"linestyle": "--", "zorder": 1} if method == "oracle" else {"marker": "o", "markersize": 4}
-        axes.errorbar(
-            curve[x], curve[y], curve[f"{y}_se"], color=METHOD_COLOURS[method], label=method, **style
-        )
+        style |= {"color": METHOD_COLOURS[method], "label": method}
+        axes.errorbar(curve[x], curve[y], curve[f"{y}_se"], **style)
 
 
 def legend_below(figure: Any, runs: int, caption: str = "") -> None:
@@ -46,8 +45,7 @@ def legend_below(figure: Any, runs: int, caption: str = "") -> None:
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
-    legend = figure.legend(
-        entries.values(), entries.keys(), loc="outside lower center", ncols=len(entries), frameon=False
-    )
+    layout = {"loc": "outside lower center", "ncols": len(entries), "frameon": False}
+    legend = figure.legend(entries.values(), entries.keys(), **layout)
     legend.set_title(f"{caption}Means of {runs} runs, ± one standard error.", prop={"size": 9.5})
     legend.get_title().set_multialignment("center")

@@ -49,14 +49,12 @@ def _setting(name: str, reach: float) -> tuple[Floats, Floats, QuadraticRisks]:
 
 
 def _panel(axes: Any, curves: pd.DataFrame, title: str, top: float) -> None:
-    distance = r"$D_\mathrm{dist}$"
-    axes.plot(curves["c"], curves["d_dist"].where(curves["c"] != 0), color=COLOURS[0], lw=2, label=distance)
-    axes.plot(
-        curves["c"], curves["d_dist_ridge"], "--", color=COLOURS[1], lw=2, label=f"{distance}, ridge 0.01"
-    )
-    axes.plot(curves["c"], curves["d_lin"], "-.", color=COLOURS[2], lw=2, label=r"$D_\mathrm{lin}$")
-    at_zero = curves.loc[curves["c"] == 0, "d_dist"]
+    c, distance = curves["c"], r"$D_\mathrm{dist}$"
+    axes.plot(c, curves["d_dist"].where(c != 0), color=COLOURS[0], lw=2, label=distance)
+    axes.plot(c, curves["d_dist_ridge"], "--", color=COLOURS[1], lw=2, label=f"{distance}, ridge 0.01")
+    axes.plot(c, curves["d_lin"], "-.", color=COLOURS[2], lw=2, label=r"$D_\mathrm{lin}$")
+    at_zero = curves.loc[c == 0, "d_dist"]
     axes.plot(0, at_zero, "o", color=COLOURS[0], clip_on=False, zorder=3, label=f"{distance} at c = 0")
     axes.set(xlabel="c, the weight that Φ = diag(1, c) gives to X₂", ylabel="penalty at w = (1, 0)")
-    axes.set(ylim=(0, top), xlim=(curves["c"].min(), curves["c"].max()))
+    axes.set(ylim=(0, top), xlim=(c.min(), c.max()))
     axes.set_title(title, fontsize=11)

@@ -51,7 +51,7 @@ def _plane(axes: Any, betas: tuple[int, ...], title: str) -> list[pd.DataFrame]:
         curve = ellipsoid(risks, e, np.column_stack([np.cos(angles), np.sin(angles)]))
         axes.plot(*curve.T, _STYLES[e], color=COLOURS[e], lw=1.8, label=f"β = {beta}")
         parts.append(_table(panel, f"beta {beta}", curve))
-    points = invariant_predictors(risks.second_moments, risks.cross_moments).points
+    points = invariant_predictors(risks).points
     axes.plot(*points.T, "o", color="black", label="solutions")
     for point in points:
         name = "causal" if np.allclose(point, (1, 0)) else "rival" if point.any() else "zero"
@@ -70,10 +70,8 @@ def _space(axes: Any) -> list[pd.DataFrame]:
     # The second environment's equation, as a function on the first's ellipsoid, is zero along the loops.
     surface = ellipsoid(risks, 0, _sphere(*np.meshgrid(*_angles(101))))
     residuals = (risks.gradients(surface)[..., 1, :] * surface).sum(axis=-1)
-    arcs = [
-        ellipsoid(risks, 0, _sphere(*np.asarray(arc).T))
-        for arc in contour_generator(*_angles(101), residuals).lines(0)
-    ]
+    lines = contour_generator(*_angles(101), residuals).lines(0)
+    arcs = [ellipsoid(risks, 0, _sphere(*np.asarray(line).T)) for line in lines]
     for arc in arcs:
         axes.plot(*arc.T, color="black", lw=2)
     names = ["X₁ of sd 1", "X₁ of sd 2"]

@@ -10,6 +10,7 @@ from theory_checks.drawing import Drawing
 from theory_checks.experiments.synthetic import draw_chain
 
 _NODES = {"H": ("$H$", 1, 1.1), "X1": ("$X_1$", 0, 0), "Y": ("$Y$", 1, 0), "X2": ("$X_2$", 2, 0)}
+_ARROW = {"arrowstyle": "-|>", "shrinkA": 22, "shrinkB": 22, "color": "k"}
 _EQUATIONS = (
     r"$H = e\,N$",
     r"$X_1 = H\,W_{h1} + e\,N$",
@@ -34,9 +35,8 @@ def block_edges() -> pd.DataFrame:
     """The edges between blocks of the simulated model, and how many weights each stands for."""
     sem = draw_chain(np.random.default_rng(0), "POU").environments[0]
     edges = [[name.partition("_")[0] for name in edge] for edge in sem.graph.edges if edge[1] != "target"]
-    return (
-        pd.DataFrame(edges, columns=["cause", "effect"]).groupby(["cause", "effect"], as_index=False).size()
-    )
+    pairs = pd.DataFrame(edges, columns=["cause", "effect"])
+    return pairs.groupby(["cause", "effect"], as_index=False).size()
 
 
 def draw() -> Drawing:
@@ -60,9 +60,7 @@ def _draw_graph(axes: Any, edges: pd.DataFrame) -> None:
         axes.text(x, y, symbol, ha="center", va="center", size=15)
     for cause, effect in zip(edges["cause"], edges["effect"], strict=True):
         start, end = np.array(_NODES[cause][1:]), np.array(_NODES[effect][1:])
-        axes.annotate(
-            "", end, start, arrowprops={"arrowstyle": "-|>", "shrinkA": 22, "shrinkB": 22, "color": "k"}
-        )
+        axes.annotate("", end, start, arrowprops=_ARROW)
         weight = f"$W_{{{cause[-1].lower()}{effect[-1].lower()}}}$"
         axes.text(*(start + end) / 2, weight, ha="center", va="center", bbox={"color": "white", "pad": 2})
     axes.set(xlim=(-0.35, 2.35), ylim=(-0.45, 1.45))

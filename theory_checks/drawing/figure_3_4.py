@@ -53,6 +53,4 @@ def _bars(axes: Any, means: pd.DataFrame, error: str) -> None:
 
 def _mark_published(axes: Any, error: str) -> None:
     for method, marks in PUBLISHED.replace("IRM", "IRMv1").groupby("method"):
-        axes.plot(
-            _positions(method), marks[error], "k_", markersize=9, mew=2, label="published ERM and IRMv1"
-        )
+        axes.plot(_positions(method), marks[error], "k_", ms=9, mew=2, label="published ERM and IRMv1")

@@ -1,7 +1,7 @@
 """The penalties and the IRMv1 objective of Example 2.1, from least squares to the causal predictor."""
 
 from theory_checks.drawing import Drawing
-from theory_checks.landscapes.slices import line_landscape
+from theory_checks.landscapes.landscape import line_landscape
 
 
 def draw() -> Drawing:

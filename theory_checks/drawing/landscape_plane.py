@@ -1,7 +1,7 @@
 """The penalties and the IRMv1 objective of Example 2.1, over all linear predictors."""
 
 from theory_checks.drawing import Drawing
-from theory_checks.landscapes.slices import plane_landscape
+from theory_checks.landscapes.landscape import plane_landscape
 
 
 def draw() -> Drawing:

@@ -7,6 +7,8 @@ from theory_checks.drawing import Drawing
 from theory_checks.drawing._curves import METHOD_COLOURS, legend_below, summarise
 from theory_checks.experiments.unit_tests import PUBLISHED, shuffled_errors
 
+_CAPTION = "1s is a regression, 2s is cows and camels, and 3s has a small invariant margin; s is scrambled.\n"
+
 
 def draw(runs: int = 5) -> Drawing:
     """One panel for each problem."""
@@ -17,23 +19,12 @@ def draw(runs: int = 5) -> Drawing:
         means = summarise(errors, ["problem", "environments", "method"], ["error"])
         colours = [METHOD_COLOURS[method] for method in means["method"]]
         bars = axes.bar(means["method"], means["error"], yerr=means["error_se"], color=colours)
-        axes.bar_label(
-            bars,
-            fmt="%.1f" if problem == "1s" else "%.3f",
-            size=9,
-            padding=3,
-            bbox={"color": "white", "pad": 0.5},
-        )
+        digits, unit, top = ("%.1f", "squared error", 16) if problem == "1s" else ("%.3f", "error rate", 0.6)
+        axes.bar_label(bars, fmt=digits, size=9, padding=3, bbox={"color": "white", "pad": 0.5})
         axes.axhline(best, color="black", linestyle=":", zorder=0, label="best published")
-        axes.set(
-            ylabel="squared error" if problem == "1s" else "error rate",
-            ylim=(0, 16 if problem == "1s" else 0.6),
-        )
+        axes.set(ylabel=unit, ylim=(0, top))
         axes.set_title(f"{problem}, {environments} environments", fontsize=11)
         tables.append(means)
     figure.suptitle("Error once the spurious features are shuffled", size=11)
-    caption = (
-        "1s is a regression, 2s is cows and camels, and 3s has a small invariant margin; s is for scrambled."
-    )
-    legend_below(figure, runs, f"{caption}\n")
+    legend_below(figure, runs, _CAPTION)
     return Drawing(figure, pd.concat(tables, ignore_index=True))

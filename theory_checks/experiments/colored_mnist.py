@@ -26,32 +26,16 @@ class Method(NamedTuple):
 
 
 # The settings behind the thesis's rows are those of the authors' repository.
+_ERM = {"width": 256, "channels": 2, "l2": 1e-3, "learning_rate": 1e-3, "steps": 501}
+_IRM = _ERM | {"width": 390, "l2": 1.108e-3, "learning_rate": 4.899e-4}
+_PENALTY = {"penalty_weight": 91_257.0, "warmup_steps": 190}
+_ORACLE = {"width": 83, "channels": 1, "l2": 8.603e-4, "learning_rate": 2.817e-3, "steps": 101}
+_OURS = {"width": 128, "folds": 5, "l2": 5e-4, "learning_rate": 2e-3, "steps": 3000, "batch_size": 128}
 METHODS = {
-    "erm": Method(
-        "ERM", {"width": 256, "channels": 2, "l2": 1e-3, "learning_rate": 1e-3, "steps": 501}, (0.874, 0.171)
-    ),
-    "irm-published": Method(
-        "IRM, published settings",
-        {
-            "width": 390,
-            "channels": 2,
-            "l2": 1.108e-3,
-            "learning_rate": 4.899e-4,
-            "steps": 501,
-            "penalty_weight": 91_257.0,
-            "warmup_steps": 190,
-        },
-        (0.708, 0.669),
-    ),
-    "irm": Method(
-        "IRM, our recipe",
-        {"width": 128, "folds": 5, "l2": 5e-4, "learning_rate": 2e-3, "steps": 3000, "batch_size": 128},
-    ),
-    "oracle": Method(
-        "Grayscale oracle",
-        {"width": 83, "channels": 1, "l2": 8.603e-4, "learning_rate": 2.817e-3, "steps": 101},
-        (0.735, 0.730),
-    ),
+    "erm": Method("ERM", _ERM, (0.874, 0.171)),
+    "irm-published": Method("IRM, published settings", _IRM | _PENALTY, (0.708, 0.669)),
+    "irm": Method("IRM, our recipe", _OURS),
+    "oracle": Method("Grayscale oracle", _ORACLE, (0.735, 0.730)),
 }
 
 

@@ -53,15 +53,13 @@ def draw(task: Task, runs: dict[str, list[Run]]) -> Drawing:
 
     names = [f"Train {number}, flip rate {flip:g}" for number, flip in enumerate(task.train_flips, start=1)]
     names.append(f"Test, flip rate {task.test_flip:g}")
-    numbers = pd.DataFrame(
-        [
-            (method, own[0].seed, name, *point)
-            for method, own in runs.items()
-            for name, curve in zip(names, own[0].curves, strict=True)
-            for point in curve
-        ],
-        columns=["method", "seed", "environment", "logit", "probability", "rows"],
-    )
+    points = [
+        (method, own[0].seed, name, *point)
+        for method, own in runs.items()
+        for name, curve in zip(names, own[0].curves, strict=True)
+        for point in curve
+    ]
+    numbers = pd.DataFrame(points, columns=["method", "seed", "environment", "logit", "probability", "rows"])
     size = (max(6.4, 3.1 * len(runs)), 4.0)
     figure, axes = new_figure(1, len(runs), size=size, sharey=True, squeeze=False)
     for panel, (method, curves) in zip(axes[0], numbers.groupby("method", sort=False), strict=True):

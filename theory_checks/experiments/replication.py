@@ -26,15 +26,10 @@ def replicate(
     Each call has a seed of its own, so the result does not depend on `n_jobs`. It holds one row for each
     record that a trial returned, beside the setting and the run's number.
     """
-    jobs = [
-        (dict(zip(grid, values, strict=True)), run)
-        for values in product(*grid.values())
-        for run in range(runs)
-    ]
-    seeds = np.random.SeedSequence(random_state).spawn(len(jobs))
-    calls = (
-        delayed(trial)(np.random.default_rng(seed), **job[0]) for job, seed in zip(jobs, seeds, strict=True)
-    )
+    settings = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+    jobs = [*product(settings, range(runs))]
+    generators = np.random.default_rng(random_state).spawn(len(jobs))
+    calls = (delayed(trial)(generator, **job[0]) for job, generator in zip(jobs, generators, strict=True))
     rows = []
     with progress("Replicating", len(jobs)) as advance:
         for (setting, run), records in zip(jobs, Parallel(n_jobs, return_as="generator")(calls), strict=True):

@@ -140,22 +140,15 @@ def weight_errors(
         A row per setting, run and method, with the errors `causal` and `non_causal`.
     """
     grid = {"model": models, "setup": setups, "rows": rows, "environments": environments}
-    return replicate(
-        partial(_trial, methods=methods), grid, runs=runs, random_state=random_state, n_jobs=n_jobs
-    )
+    return replicate(partial(_trial, methods), grid, runs=runs, random_state=random_state, n_jobs=n_jobs)
 
 
 def _trial(
-    generator: np.random.Generator,
-    model: str,
-    setup: str,
-    rows: int,
-    environments: int,
-    methods: Sequence[str],
+    methods: Sequence[str], rng: np.random.Generator, model: str, setup: str, rows: int, environments: int
 ) -> Records:
     scales = np.interp(np.linspace(0, 2, environments), range(3), SCALES).tolist()
-    chain = draw_chain(generator, setup, model, scales)
-    table = chain.sample(rows, generator)
+    chain = draw_chain(rng, setup, model, scales)
+    table = chain.sample(rows, rng)
     return [{"method": method, **chain.errors(_fit(method, table))} for method in methods]
 
 

@@ -65,10 +65,8 @@ def shuffled_errors(
     DataFrame
         A row per setting, run and method, with its `error`.
     """
-    trial, grid = (
-        partial(_trial, rows=rows, methods=methods),
-        {"problem": problems, "environments": environments},
-    )
+    trial = partial(_trial, rows=rows, methods=methods)
+    grid = {"problem": problems, "environments": environments}
     return replicate(trial, grid, runs=runs, random_state=random_state, n_jobs=n_jobs)
 
 
@@ -106,14 +104,12 @@ def _trial(
     loss: Loss = "squared" if problem == "1s" else "cross-entropy"
     test_values, records = _shuffle(*test, generator), []
     for method in methods:
-        values, name = (
-            (_shuffle(*training, generator), "ERM") if method == "oracle" else (training[0], method)
-        )
+        is_oracle = method == "oracle"
+        values, name = (_shuffle(*training, generator), "ERM") if is_oracle else (training[0], method)
         table = as_table(values[:, :-1] @ scramble, values[:, -1], training[1])
         fit = choose_solvers(name, table, loss)[name](table)
-        records.append(
-            {"method": method, "error": _error(fit, test_values[:, :-1] @ scramble, test_values[:, -1])}
-        )
+        error = _error(fit, test_values[:, :-1] @ scramble, test_values[:, -1])
+        records.append({"method": method, "error": error})
     return records
 
 

@@ -1,300 +1,168 @@
-"""The penalties on a grid of representations, and the places where they vanish."""
+"""The landscape of any model or data set, along a line or over a plane."""
 
-import itertools
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-from scipy.special import chdtrc
+from numpy.typing import ArrayLike
 
-from causalinv._support.arrays import Floats
-from causalinv.core.logistic import LogisticRisks
-from causalinv.core.risks import QuadraticRisks, Risks
-from causalinv.learners.penalties import d_dist
+from causalinv._support.arrays import Floats, finite_array, weights_array
+from causalinv._support.errors import InputError, check_choice, quote
+from causalinv._support.parameters import check_number
+from causalinv.core.risks import Risks
 from causalinv.output.drawing import Drawing
-from causalinv.output.summary import Grid, Section, Summarised, Summary
-from theory_checks.algebra.deadline import Deadline
-from theory_checks.decomposition import check_predictor, check_representation, predictor_units
+from causalinv.output.summary import Section, Summarised, Summary
 from theory_checks.findings import first_rows, show_vector
-from theory_checks.landscapes.poles import poles_on_line
-from theory_checks.landscapes.view import Mark, View
-from theory_checks.solutions.descent import classify, descend
-from theory_checks.solutions.regions import Statistic, predicts_something
+from theory_checks.landscapes.scene import Scene, Source, Span
+from theory_checks.landscapes.slice import Slice
 
 if TYPE_CHECKING:
     import pandas as pd
 
+Representation = Literal["diagonal", "row"]
 
-_CELLS_AT_ONCE = 1 << 21
-_MOST_NAMED_RIVALS = 4
-_PLANE_POLE_LINES = 61
+_MOST_POINTS = 1_000_000
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Landscape(Summarised):
-    """Penalties at Φ = origin + Σ_k s_k·directions[k] with w fixed, summed over the environments.
-
-    Attributes
-    ----------
-    risks
-        The environments.
-    origin, directions
-        The slice: shapes (p, d) and (1 or 2, p, d).
-    w
-        The classifier, shape (p,). The predictor is v = Φ'w.
-    axes
-        The values of each coordinate s_k.
-    labels
-        What each coordinate means.
-    penalty_weight
-        The λ of the objective Σ_e R_e(v) + λ·(v'∇R_e(v))².
-    ridge
-        The regularisation inside D_dist.
-    title
-        What is shown.
-    landmarks
-        Predictors to label, by name, such as "causal".
-    alpha
-        The level of the tests, if the risks are a sample's.
-    """
-
-    risks: Risks
-    origin: Floats
-    directions: Floats
-    w: Floats
-    axes: tuple[Floats, ...]
-    labels: tuple[str, ...]
-    penalty_weight: float
-    ridge: float
-    title: str
-    landmarks: Mapping[str, Floats] = field(default_factory=dict)
-    alpha: float = 0.05
-
-    @cached_property
-    def coordinates(self) -> Floats:
-        """Every point of the grid, shape (n, 1 or 2). The last coordinate varies fastest."""
-        return np.stack(np.meshgrid(*self.axes, indexing="ij"), axis=-1).reshape(-1, len(self.axes))
-
-    @cached_property
-    def values(self) -> dict[str, Floats]:
-        """The penalties "d_dist" (squared loss only), "d_lin" and "irmv1", "risk" and "objective" at each of
-        `coordinates`; and for a sample the "pvalue" of v'∇R_e(v) = 0.
-        """
-        rows = (
-            sum(len(part.design) for part in self.risks.parts) if isinstance(self.risks, LogisticRisks) else 0
-        )
-        cells = len(self.coordinates) * max(
-            len(self.risks.values(self.w @ self.origin)) * self.origin.size * 8, rows * self.risks.dimension
-        )
-        parts = np.array_split(self.coordinates, min(cells // _CELLS_AT_ONCE + 1, len(self.coordinates)))
-        chunks = [self.at(part) for part in parts]
-        return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
-
-    @cached_property
-    def solutions(self) -> Floats:
-        """The coordinates in view of Theorem 3.3's predictors, at which the IRMv1 penalty is zero.
-
-        For a sample, they are the best points of the stretches that a test at level `alpha` accepts.
-        """
-        if self.risks.counts is not None:
-            return self._accepted()
-        return self._zeros((self.w @ self.origin)[None], (self.w @ self.directions)[:, None], np.ones(1))
-
-    @cached_property
-    def invariant_representations(self) -> Floats:
-        """The coordinates in view at which D_lin is zero, so that w is best on top of Φ itself."""
-        if self.risks.counts is None:
-            return self._zeros(self.origin, self.directions, self.w)
-        # A sample's solution has no weight that is exactly zero, so also try the fits where Φ loses rank.
-        shapes = {(self._representations(point) == 0).tobytes(): point for point in self.poles}
-        fits = [check_representation(self.risks, self._representations(point)).v for point in shapes.values()]
-        located = map(self.locate, [*self.landmarks.values(), *fits])
-        kept: list[Floats] = []
-        for point in [*(point for point in located if point is not None), *self.solutions]:
-            phi, is_new = self._representations(point), not any(self._are_same(point, p) for p in kept)
-            kept += [point] * bool(
-                is_new and check_representation(self.risks, phi, self.predictors(point), alpha=self.alpha)
-            )
-        return np.array(kept).reshape(-1, len(self.axes))
-
-    @cached_property
-    def poles(self) -> Floats:
-        """Coordinates in view towards which D_dist grows without bound. In a plane they lie along lines."""
-        if self.ridge or not isinstance(self.risks, QuadraticRisks):
-            return np.zeros((0, len(self.axes)))
-        found = []
-        for along, axis in enumerate(self.axes):
-            other = self.axes[len(self.axes) - 1 - along]
-            for across in np.linspace(other[0], other[-1], _PLANE_POLE_LINES if len(self.axes) == 2 else 1):
-                start, step = np.full(len(self.axes), across), np.eye(len(self.axes))[along]
-                start[along] = 0
-                line = self._representations(start), self.directions[along]
-                found += [
-                    start + s * step for s in poles_on_line(self.risks, *line, self.w, axis[0], axis[-1])
-                ]
-        return np.array(found).reshape(-1, len(self.axes))
-
-    @cached_property
-    def marks(self) -> list[Mark]:
-        """The landmarks in view, and each solution that is none of them, named a rival if there are few."""
-        located = {
-            name: self.locate(v) for name, v in {"0": 0 * self.w @ self.origin, **self.landmarks}.items()
-        }
-        marks: list[Mark] = []
-        for name, point in ((name, point) for name, point in located.items() if point is not None):
-            same = [i for i, mark in enumerate(marks) if self._are_near(mark.point, point, 1e-5)]
-            if same:
-                marks[same[0]] = Mark(f"{marks[same[0]].name} = {name}", point)
-            else:
-                marks.append(Mark(name, point))
-        invariant = [
-            m.point
-            for m in marks
-            if check_predictor(self.risks, self.predictors(m.point), tolerance=1e-6, alpha=self.alpha)
-        ]
-        rivals = [
-            point for point in self.solutions if not any(self._are_same(point, known) for known in invariant)
-        ]
-        rivals.sort(key=lambda point: self.risks.values(self.predictors(point)).sum())
-        word = "rival" if {"causal", "reference"} & self.landmarks.keys() else "invariant"
-        if len(rivals) > _MOST_NAMED_RIVALS:
-            return [*marks, Mark(f"best {word}", rivals[0])]
-        return marks + [Mark(word, point) for point in rivals]
-
-    def locate(self, v: Floats) -> Floats | None:
-        """The coordinates of a predictor, or None if it is not in view."""
-        units = predictor_units(self.risks)
-        steps, goal = self.w @ self.directions * units, (v - self.w @ self.origin) * units
-        point, _, rank, _ = np.linalg.lstsq(steps.T, goal)
-        is_in_slice = np.linalg.norm(point @ steps - goal) <= 1e-7 * (
-            np.linalg.norm(goal) + np.abs(steps).max()
-        )
-        centre, reach = self._view
-        return (
-            point.astype(float)
-            if rank == len(steps) and is_in_slice and (np.abs(point - centre) <= reach * (1 + 1e-6)).all()
-            else None
-        )
-
-    def predictors(self, coordinates: Floats) -> Floats:
-        """v = Φ'w at each row of `coordinates`."""
-        return self.w @ self.origin + coordinates @ (self.w @ self.directions)
-
-    def at(self, coordinates: Floats) -> dict[str, Floats]:
-        """The same quantities as `values`, at each row of `coordinates`."""
-        phi, v = self._representations(coordinates), self.predictors(coordinates)
-        risks, gradients = self.risks.evaluate(v)
-        penalty, risk = np.square(gradients @ v[..., None]).sum(axis=(1, 2)), risks.sum(axis=1)
-        found = {}
-        if isinstance(self.risks, QuadraticRisks):
-            found["d_dist"] = d_dist(self.risks, phi, self.w, ridge=self.ridge).sum(axis=1)
-        found["d_lin"] = np.square(gradients @ phi.mT / 2).sum(axis=(1, 2))
-        found |= {"irmv1": penalty, "risk": risk, "objective": risk + self.penalty_weight * penalty}
-        if self.risks.counts is not None:
-            found["pvalue"] = chdtrc(risks.shape[1], np.square(self._statistic(v)[0]).sum(axis=1))
-        return found
-
+class Landscape(Slice, Summarised):
     def summary(self) -> Summary:
         """The named points in view."""
-        rows = [
-            [
-                name,
-                show_vector(point.tolist()),
-                show_vector(self.predictors(point).tolist()),
-                *(self.at(point[None])[key][0] for key in ("risk", "irmv1")),
-            ]
-            for name, point in self.marks
-        ]
+        rows = []
+        for name, point in self.marks:
+            found, vectors = self.at(point[None]), (point.tolist(), self.predictors(point).tolist())
+            rows.append([name, *map(show_vector, vectors), found["risk"][0], found["irmv1"][0]])
         header = ["Point", "Coordinates", "v", "Summed risk", "IRMv1 penalty"]
-        blocks: list[str | Grid] = [f"{self.title}.", *first_rows(header, rows)]
-        return Summary([Section("Landscape", blocks)])
+        return Summary([Section("Landscape", [f"{self.title}.", *first_rows(header, rows)])])
 
     def to_frame(self) -> "pd.DataFrame":
         """The grid as a table, with its coordinates in the columns s1 and s2."""
         import pandas as pd
 
-        return pd.DataFrame(
-            {f"s{k + 1}": column for k, column in enumerate(self.coordinates.T)} | self.values
-        )
+        return pd.DataFrame({f"s{k}": column for k, column in enumerate(self.coordinates.T, 1)} | self.values)
 
     def draw(self) -> Drawing:
         """Four panels, with the solutions marked, and the numbers that they plot."""
         from theory_checks.landscapes.panels import draw_panels
 
-        points = self.solutions, self.invariant_representations, self.poles, self.marks
-        settings = self.title, self.labels, self.penalty_weight, self.ridge, self.alpha
-        return Drawing(
-            draw_panels(View(*settings, self.axes, self.values, self.at, *points)), self.to_frame()
-        )
+        return Drawing(draw_panels(self), self.to_frame())
 
-    @cached_property
-    def _view(self) -> tuple[Floats, Floats]:
-        """The middle of the view, and the distance from there to its edges."""
-        low, high = np.array([axis[[0, -1]] for axis in self.axes]).T
-        return (low + high) / 2, (high - low) / 2
 
-    @cached_property
-    def _statistic(self) -> Statistic:
-        """The test, with the variances that the rows show at the first landmark."""
-        anchor = next((v for v in self.landmarks.values() if v.any()), None)
-        return Statistic(self.risks) if anchor is None else Statistic(self.risks).measured_at(anchor)
+def line_landscape(
+    model: Source,
+    start: ArrayLike | None = None,
+    end: ArrayLike | None = None,
+    *,
+    span: Span = (-0.5, 1.5),
+    points: int = 401,
+    target: str | None = None,
+    loss: str | None = None,
+    reference: Sequence[Any] | None = None,
+    representation: Representation = "diagonal",
+    w: ArrayLike | None = None,
+    penalty_weight: float = 10.0,
+    ridge: float = 0.0,
+) -> Landscape:
+    """D_dist, D_lin, the IRMv1 penalty and the IRMv1 objective at start + s·(end − start).
 
-    def _representations(self, coordinates: Floats) -> Floats:
-        phi, terms = (
-            self.origin + np.tensordot(coordinates, self.directions, 1),
-            np.abs(self.origin) + np.tensordot(self._view[1], np.abs(self.directions), 1),
-        )
-        # Round-off must not pass for a feature: D_dist would magnify it.
-        return np.where(np.abs(phi) > 1e-13 * terms, phi, 0)
+    Parameters
+    ----------
+    model
+        A model, its file or an example's name, a Table, `Moments`, or risks, with up to 50 predictors.
+        A model without exact risks is sampled.
+    start, end
+        Two predictors of shape (d,), or two representations of shape (p, d). By default the pooled least
+        squares, and the causal predictor or else the best solution of Theorem 3.3.
+    span
+        The range of s.
+    points
+        How many values of s to take.
+    target
+        The variable to predict, if `model` does not say.
+    loss, reference
+        As for `check_model`. D_dist is for the squared loss only.
+    representation
+        How a predictor v becomes Φ and w. "diagonal" is Φ = diag(v) and w = (1, …, 1). "row" is Φ = v' and
+        w = 1 as in equation (3.6), which makes D_lin a quarter of the IRMv1 penalty.
+    w
+        The classifier, where `start` and `end` are representations.
+    penalty_weight
+        The λ of the objective Σ_e R_e(v) + λ·(v'∇R_e(v))².
+    ridge
+        The regularisation inside D_dist.
+    """
+    scene = Scene(model, target, loss, reference)
+    goal = "" if end is not None else scene.goal_name
+    label = f"s (0: {scene.pooled_name if start is None else 'start'}, 1: {goal or 'end'})"
+    ends = [scene.problem.pooled if start is None else start, scene.goal if end is None else end]
+    (first, last), w, note = _as_representations(ends, scene.risks, representation, w)
+    if np.allclose(first, last, rtol=1e-6, atol=1e-9 * np.abs(last).max()) and start is None:
+        first, label = 0 * last, label.replace(scene.pooled_name, "the zero predictor")
+    axes = _axes([span], points, penalty_weight)
+    settings = penalty_weight, ridge, scene.title + note, scene.landmarks, scene.problem.alpha
+    return Landscape(scene.risks, first, (last - first)[None], w, axes, (label,), *settings)
 
-    def _are_near(self, first: Floats, second: Floats, distance: float) -> bool:
-        return bool((np.abs(first - second) <= distance * self._view[1]).all())
 
-    def _are_same(self, first: Floats, second: Floats) -> bool:
-        """Whether two solutions coincide; for a sample, whether the test accepts all that lies between."""
-        if self._are_near(first, second, 1e-4) or self.risks.counts is None:
-            return self._are_near(first, second, 1e-4)
-        return bool((self.at(np.linspace(first, second, 9))["pvalue"] >= self.alpha / 10).all())
+def plane_landscape(
+    model: Source,
+    origin: ArrayLike | None = None,
+    directions: ArrayLike | None = None,
+    *,
+    spans: tuple[Span, Span] | None = None,
+    points: int = 101,
+    target: str | None = None,
+    loss: str | None = None,
+    reference: Sequence[Any] | None = None,
+    representation: Representation = "diagonal",
+    w: ArrayLike | None = None,
+    penalty_weight: float = 10.0,
+    ridge: float = 0.0,
+) -> Landscape:
+    """The same as `line_landscape`, at origin + s₁·directions[0] + s₂·directions[1].
 
-    def _starts(self, count: int) -> Floats:
-        return np.array([*itertools.product(np.linspace(-1, 1, count), repeat=len(self.axes))])
+    By default `origin` is 0. The default `directions` are the two predictors' weights if there are only two,
+    and otherwise the causal predictor, and the rival that beats it or else the pooled fit. `spans` holds
+    the ranges of s₁ and s₂.
+    """
+    scene = Scene(model, target, loss, reference)
+    labels, default_spans = ("s₁", "s₂"), [(-0.5, 1.5)] * 2
+    if directions is None:
+        directions, labels, default_spans = scene.default_plane()
+    directions = finite_array("directions", directions)
+    if directions.shape[:1] != (2,):
+        raise InputError(f"A plane needs two directions, but they have shape {directions.shape}.")
+    given = [0 * directions[0] if origin is None else origin, *directions]
+    matrices, w, note = _as_representations(given, scene.risks, representation, w)
+    axes = _axes(default_spans if spans is None else [*spans], points, penalty_weight)
+    if len(axes) != 2:
+        raise InputError("A plane needs two spans, such as ((-1, 1), (0, 2)).")
+    settings = penalty_weight, ridge, scene.title + note, scene.landmarks, scene.problem.alpha
+    return Landscape(scene.risks, matrices[0], matrices[1:], w, axes, labels, *settings)
 
-    def _accepted(self) -> Floats:
-        (centre, reach), steps = self._view, self.w @ self.directions
-        starts = self._starts(20 if len(reach) == 1 else 6 if isinstance(self.risks, LogisticRisks) else 12)
-        ends, _ = self._statistic.descend(starts, self.predictors(centre), steps.T * reach, Deadline(10))
-        found = [point for point in [self.locate(0 * steps[0])] if point is not None]
-        ends = centre + reach * ends[(np.abs(ends) <= 1).all(axis=1)]
-        for point in ends[np.sort(np.unique((ends / reach).round(3), axis=0, return_index=True)[1])]:
-            v = self.predictors(point)
-            is_new = predicts_something(self.risks, v, self.alpha) and not any(
-                self._are_same(point, p) for p in found
-            )
-            if is_new and check_predictor(self.risks, v, alpha=self.alpha):
-                found.append(point)
-        return np.array(sorted(found, key=tuple)).reshape(-1, len(reach))
 
-    def _zeros(self, origin: Floats, directions: Floats, w: Floats) -> Floats:
-        """Solve Φ∇R_e(Φ'w) = 0 on a slice, whose view is mapped onto [−1, 1] in each coordinate."""
-        (centre, reach), zero = self._view, np.zeros(self.risks.dimension)
-        origin, directions = origin + np.tensordot(centre, directions, 1), reach[:, None, None] * directions
-        largest = np.abs(origin) + np.abs(directions).sum(axis=0)
-        terms = (
-            np.abs(self.risks.hessians(zero)) @ (np.abs(w) @ largest) + np.abs(self.risks.gradients(zero))
-        ) / 2
-        sizes = (terms @ largest.T)[:, :, None] + 1e-300
+def _as_representations(
+    given: list[Any], risks: Risks, representation: Representation, w: ArrayLike | None
+) -> tuple[Floats, Floats, str]:
+    """The points as matrices Φ, their classifier, and a few words on how they were read."""
+    check_choice("representation", representation, ("diagonal", "row"))
+    points = weights_array("The list of points that define the slice", given, risks.dimension)
+    if points.ndim == 3 and w is not None:
+        return points, weights_array("w", np.ravel(w), points.shape[1]), ""
+    if points.ndim != 2 or w is not None:
+        raise InputError("Give predictors of shape (d,) without w, or representations (p, d) with w.")
+    if representation == "row":
+        return points[:, None], np.ones(1), "; Φ = v′ and w = 1"
+    return points[:, None] * np.eye(risks.dimension), np.ones(risks.dimension), "; Φ = diag(v) and w = 1"
 
-        def system(points: Floats) -> tuple[Floats, Floats]:
-            phi = origin + np.tensordot(points, directions, 1)
-            gradients = self.risks.gradients(w @ phi)
-            turns = self.risks.hessians(w @ phi) @ (w @ directions).T
-            jacobians = np.tensordot(gradients, directions.T, 1) + phi[:, None] @ turns
-            values = (gradients @ phi.mT)[..., None] / sizes
-            return values.reshape(len(points), -1), (jacobians / sizes).reshape(len(points), -1, len(reach))
 
-        found = descend(system, self._starts(41 if len(reach) == 1 else 13))
-        in_view = found[(np.abs(found) <= 1 + 1e-6).all(axis=1)]
-        zeros = centre + reach * np.vstack(classify(system, in_view, np.random.default_rng(0)))
-        return zeros[np.lexsort(zeros.T[::-1])]
+def _axes(spans: list[Span], points: int, penalty_weight: float) -> tuple[Floats, ...]:
+    limits = weights_array("A span", spans, 2)
+    if limits.ndim != 2 or (limits[:, 0] >= limits[:, 1]).any():
+        raise InputError(f"A span runs from a lower to a higher number, unlike {quote(limits.tolist())}.")
+    most = round(_MOST_POINTS ** (1 / len(spans)))
+    if not isinstance(points, Integral) or not 2 <= points <= most:
+        raise InputError(f"points must be a whole number from 2 to {most:,}, not {quote(points)}.")
+    check_number("penalty_weight", penalty_weight)
+    # Written this way, a grid that should pass through 0 or 1 does so exactly.
+    steps = np.arange(points)
+    return tuple((low * steps[::-1] + high * steps) / (points - 1) for low, high in limits)

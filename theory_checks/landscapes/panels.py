@@ -14,24 +14,17 @@ from matplotlib.transforms import Bbox
 
 from causalinv._support.arrays import Bools, Floats
 from causalinv.output.plots import COLOURS, label, new_figure
-from theory_checks.landscapes.view import Mark, View
+from theory_checks.landscapes.slice import Mark, Slice
 
 _POLE_COLOUR, _ACCEPTED_COLOUR = COLOURS[3], COLOURS[4]
 _HOLLOW = {"linestyle": "", "markerfacecolor": "white", "markeredgecolor": "black", "zorder": 4}
 _SOLUTION = _HOLLOW | {"marker": "o", "markersize": 7}
 _REPRESENTATION = _HOLLOW | {"marker": "*", "markersize": 13}
-_LANDMARK = _HOLLOW | {
-    "marker": "o",
-    "markersize": 4.5,
-    "markerfacecolor": "black",
-    "markeredgecolor": "white",
-    "markeredgewidth": 0.4,
-    "zorder": 5,
-}
+_LANDMARK = {"linestyle": "", "marker": "o", "ms": 4.5, "mfc": "k", "mec": "white", "mew": 0.4, "zorder": 5}
 _LABEL_BOX = {"boxstyle": "round,pad=0.15", "facecolor": "white", "edgecolor": "none", "alpha": 0.85}
 
 
-def draw_panels(view: View) -> Figure:
+def draw_panels(view: Slice) -> Figure:
     """The two penalties of Φ above, and the penalty and the objective of IRMv1 below."""
     is_line = len(view.axes) == 1
     figure, grid = new_figure(2, 2, size=(9.6, 6.6 if is_line else 7.8), sharex=True, sharey=not is_line)
@@ -39,7 +32,7 @@ def draw_panels(view: View) -> Figure:
     titles = {"d_dist": r"$D_\mathrm{dist}$" + ridge} if "d_dist" in view.values else {"risk": "Risk"}
     titles |= {"d_lin": r"$D_\mathrm{lin}$", "irmv1": "IRMv1 penalty"}
     titles |= {"objective": f"Risk + {view.penalty_weight:g} × IRMv1 penalty"}
-    places = []
+    marked, places = np.array([mark.point for mark in view.marks]).reshape(-1, len(view.axes)), []
     for axes, (name, title) in zip(grid.flat, titles.items(), strict=True):
         (_draw_line if is_line else _draw_plane)(axes, view, name)
         is_of_phi = name in ("d_dist", "d_lin")
@@ -48,9 +41,7 @@ def draw_panels(view: View) -> Figure:
         # Many zeros trace a continuum, which large marks would hide.
         style = style | {"markersize": 3, "markeredgewidth": 0.3} if len(zeros) > 12 else style
         axes.plot(*_spots(axes, view, name, zeros).T, clip_on=False, in_layout=False, **style)
-        places.append(
-            _spots(axes, view, name, np.array([m.point for m in view.marks]).reshape(-1, len(view.axes)))
-        )
+        places.append(_spots(axes, view, name, marked))
         axes.plot(*places[-1].T, clip_on=False, in_layout=False, **_LANDMARK)
         axes.set_title(title)
     for axes in grid[-1]:
@@ -70,7 +61,7 @@ def _wrapped(text: str, width: int) -> str:
     return textwrap.fill(label(text), width, max_lines=3, placeholder=" …")
 
 
-def _legend(view: View) -> list[Any]:
+def _legend(view: Slice) -> list[Any]:
     zero = "accepted as a zero" if "pvalue" in view.values else "zero"
     handles: list[Any] = [
         Line2D([], [], label=rf"{zero} of $D_\mathrm{{lin}}$ (an invariant Φ)", **_REPRESENTATION),  # type: ignore[arg-type]
@@ -79,13 +70,12 @@ def _legend(view: View) -> list[Any]:
     if len(view.poles):
         handles.append(Line2D([], [], color=_POLE_COLOUR, linestyle=":", label=r"pole of $D_\mathrm{dist}$"))
     if "pvalue" in view.values:
-        handles.append(
-            Patch(color=_ACCEPTED_COLOUR, alpha=0.6, label=f"{100 * (1 - view.alpha):g}% confidence region")
-        )
+        level = 100 * (1 - view.alpha)
+        handles.append(Patch(color=_ACCEPTED_COLOUR, alpha=0.6, label=f"{level:g}% confidence region"))
     return handles
 
 
-def _spots(axes: Any, view: View, name: str, points: Floats) -> Floats:
+def _spots(axes: Any, view: Slice, name: str, points: Floats) -> Floats:
     """Where points go in a panel: on the curve of a line, but never above its top."""
     if len(view.axes) == 2 or not len(points):
         return points.reshape(-1, 2)
@@ -100,7 +90,7 @@ def _spots(axes: Any, view: View, name: str, points: Floats) -> Floats:
     return np.column_stack([points[:, 0], np.minimum(heights, axes.get_ylim()[1])])
 
 
-def _draw_line(axes: Any, view: View, name: str) -> None:
+def _draw_line(axes: Any, view: Slice, name: str) -> None:
     s, values = view.axes[0], view.values[name]
     poles = view.poles[:, 0] if name == "d_dist" else np.zeros(0)
     is_clear = np.abs(s[:, None] - poles).min(axis=1, initial=np.inf) > np.ptp(s) / 1000
@@ -132,7 +122,7 @@ def _draw_line(axes: Any, view: View, name: str) -> None:
     axes.locator_params(axis="x", nbins=5)
 
 
-def _draw_plane(axes: Any, view: View, name: str) -> None:
+def _draw_plane(axes: Any, view: Slice, name: str) -> None:
     first, second = view.axes
     values = view.values[name]
     # A range for a logarithmic scale that neither a pole nor a zero can stretch.
@@ -142,13 +132,11 @@ def _draw_plane(axes: Any, view: View, name: str) -> None:
     if name == "d_dist" and len(view.poles):
         # On a pole itself D_dist has an ordinary value, which would be drawn as a valley.
         table = np.pad(values.reshape(len(first), -1), 1, mode="reflect")
-        sides = np.maximum(
-            np.minimum(table[2:, 1:-1], table[:-2, 1:-1]), np.minimum(table[1:-1, 2:], table[1:-1, :-2])
-        )
-        if (is_low := sides.ravel() >= values).any():
-            grid = np.stack(np.meshgrid(first, second, indexing="ij"), axis=-1).reshape(-1, 2)[is_low]
+        across, along = (np.minimum(t[2:, 1:-1], t[:-2, 1:-1]) for t in (table, table.T))
+        if (is_low := np.maximum(across, along.T).ravel() >= values).any():
+            beside = view.coordinates[is_low] + 1e-7 * np.array([np.ptp(first), np.ptp(second) / 2.7])
             values = values.copy()
-            values[is_low] = view.at(grid + 1e-7 * np.array([np.ptp(first), np.ptp(second) / np.e]))[name]
+            values[is_low] = view.at(beside)[name]
         axes.plot(*view.poles.T, ".", color=_POLE_COLOUR, markersize=2.5)
     image = axes.imshow(
         np.clip(values, low, high).reshape(len(first), len(second)).T,
@@ -162,9 +150,8 @@ def _draw_plane(axes: Any, view: View, name: str) -> None:
     )
     if name == "irmv1" and (view.values.get("pvalue", np.zeros(1)) >= view.alpha).any():
         surprise = np.sqrt(-np.log(np.maximum(view.values["pvalue"], 1e-300))).reshape(len(first), -1).T
-        axes.contourf(
-            first, second, surprise, [-1, np.sqrt(-np.log(view.alpha))], colors=[_ACCEPTED_COLOUR], alpha=0.8
-        )
+        levels = [-1, np.sqrt(-np.log(view.alpha))]
+        axes.contourf(first, second, surprise, levels, colors=[_ACCEPTED_COLOUR], alpha=0.8)
     axes.set(xlim=_edges(first), ylim=_edges(second))
     axes.figure.colorbar(image, ax=axes, extend="both")
 
@@ -178,20 +165,9 @@ def _label_marks(axes: Any, marks: list[Mark], spots: Floats) -> None:
     """Put each name at the nearest place that is inside the panel and clear of other marks and names."""
     frame, scale = axes.get_window_extent(), axes.figure.dpi / 72
     taken = [Bbox([pixel - 5 * scale, pixel + 5 * scale]) for pixel in axes.transData.transform(spots)]
-    for mark, spot in zip(marks, spots, strict=True):
-        text = axes.annotate(
-            label(mark.name),
-            spot,
-            (0, 0),
-            textcoords="offset points",
-            ha="center",
-            va="center",
-            fontsize=9,
-            bbox=_LABEL_BOX,
-            zorder=6,
-            annotation_clip=False,
-        )
-        text.set_in_layout(False)
+    for (name, _), spot in zip(marks, spots, strict=True):
+        text = axes.annotate(label(name), spot, (0, 0), textcoords="offset points", annotation_clip=False)
+        text.set(ha="center", va="center", fontsize=9, bbox=_LABEL_BOX, zorder=6, in_layout=False)
         box = text.get_window_extent().padded(2 * scale)
         options = [
             np.array([x * (box.width / 2 + gap * scale), y * (box.height / 2 + gap * scale)])
@@ -202,9 +178,8 @@ def _label_marks(axes: Any, marks: list[Mark], spots: Floats) -> None:
 
         def flaws(offset: Floats, box: Bbox = box) -> tuple[bool, int]:
             moved = box.translated(*offset)
-            return not all(frame.contains(*corner) for corner in moved.get_points()), moved.count_overlaps(
-                taken
-            )
+            is_inside = all(frame.contains(*corner) for corner in moved.get_points())
+            return not is_inside, moved.count_overlaps(taken)
 
         offset = min(options, key=flaws)
         text.set_position(offset / scale)

@@ -11,10 +11,8 @@ def poles_on_line(
     risks: QuadraticRisks, origin: Floats, direction: Floats, w: Floats, low: float, high: float
 ) -> list[float]:
     """The s from `low` to `high` at which Φ = origin + s·direction loses rank and D_dist blows up."""
-    if (
-        len(origin) == origin.shape[1]
-        and not (np.abs(origin) + np.abs(direction))[~np.eye(len(origin), dtype=bool)].any()
-    ):
+    used = (origin != 0) | (direction != 0)
+    if len(used) == used.shape[1] and used.sum() == used.trace():  # Φ is diagonal
         moving = np.diagonal(direction) != 0
         roots = -np.diagonal(origin)[moving] / np.diagonal(direction)[moving]
     else:
@@ -28,9 +26,7 @@ def poles_on_line(
     roots = roots[np.diff(roots, prepend=-np.inf) > 1e-9 * (high - low)]
     # Towards a pole D_dist grows as the inverse square of the distance.
     near = roots[:, None] + (high - low) * np.array([1e-5, 1e-7])
-    far, close = (
-        d_dist(risks, origin + near[..., None, None] * direction, w).sum(axis=-1).T
-        if len(roots)
-        else (roots, roots)
-    )
+    if not len(roots):
+        return []
+    far, close = d_dist(risks, origin + near[..., None, None] * direction, w).sum(axis=-1).T
     return roots[(close > 1000 * far) & (close > 1e-6 * (w @ w))].tolist()

@@ -1,7 +1,7 @@
 """What a landscape is of: a model's or a data set's risks, and the predictors worth looking at."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -17,7 +17,8 @@ from theory_checks.algebra.deadline import Deadline
 from theory_checks.model_checks.optimum import solve_problem
 from theory_checks.problems.of_data import risks_problem, table_problem
 from theory_checks.problems.of_model import as_model, model_problem
-from theory_checks.problems.problem import Problem, best_on
+from theory_checks.problems.problem import Problem
+from theory_checks.problems.reference import best_on
 
 Source = Model | Table | Moments | Risks | str | os.PathLike[str]
 Span = tuple[float, float]
@@ -39,14 +40,13 @@ class Scene:
         count, rows = len(self.risks.values(problem.pooled)), self.risks.counts
         self.title = f"{problem.loss.capitalize()} loss, summed over {count} environments"
         if rows is not None:
-            self.title += (
-                f" of {rows[0]:,.0f} rows" if len(set(rows)) == 1 else f", {rows.sum():,.0f} rows in all"
-            )
+            is_even = len(set(rows)) == 1
+            self.title += f" of {rows[0]:,.0f} rows" if is_even else f", {rows.sum():,.0f} rows in all"
         self.pooled_name = "pooled least squares" if problem.loss == "squared" else "the pooled fit"
         self.landmarks = {"pooled fit": problem.pooled}
         if problem.causal is not None:
             self.landmarks = {problem.noun.split()[1]: problem.causal.astype(float)} | self.landmarks
-        self.goal_name, self.goal = next(self._goals())
+        self.goal_name, self.goal = self._goal()
 
     @cached_property
     def solutions(self) -> list[Floats]:
@@ -74,17 +74,15 @@ class Scene:
         first, second = (f"multiple of {name}" for name in chosen)
         return np.array([*chosen.values()]), (first, second), [(-0.5, 1.5)] * 2
 
-    def _goals(self) -> Iterator[tuple[str, Floats]]:
+    def _goal(self) -> tuple[str, Floats]:
         if self.problem.causal is not None and self.problem.causal.any():
-            yield self.problem.noun, self.problem.causal.astype(float)
+            return self.problem.noun, self.problem.causal.astype(float)
         if self.solutions:
-            yield (
-                "the best invariant predictor found",
-                min(self.solutions, key=lambda v: self.risks.values(v).max()),
-            )
+            safest = min(self.solutions, key=lambda v: self.risks.values(v).max())
+            return "the best invariant predictor found", safest
         if self.problem.pooled.any():
-            yield "the zero predictor", 0 * self.problem.pooled
-        yield "the first predictor alone", np.eye(self.risks.dimension)[0]
+            return "the zero predictor", 0 * self.problem.pooled
+        return "the first predictor alone", np.eye(self.risks.dimension)[0]
 
     def _spans(self) -> list[Span]:
         """Each environment's solutions lie near an ellipse around half its own fit. All are in view."""
@@ -104,17 +102,13 @@ def _problem(
     if isinstance(source, Model | str | os.PathLike):
         return model_problem(as_model(source, target=target, loss=loss, reference=reference))
     if isinstance(source, Table):
-        return table_problem(
-            source if target in (None, source.target) else source.derive(target=target),
-            loss or "squared",
-            reference,
-        )
+        table = source if target in (None, source.target) else source.derive(target=target)
+        return table_problem(table, loss or "squared", reference)
     if isinstance(source, Moments):
         if target is None:
             raise InputError("A landscape needs a target, and Moments name none.")
         source = QuadraticRisks.from_moments(source, target)
     if not isinstance(source, Risks):
-        raise InputError(
-            f"A landscape needs a model, a Table, Moments or risks, not a {type(source).__name__}."
-        )
+        kind = type(source).__name__
+        raise InputError(f"A landscape needs a model, a Table, Moments or risks, not a {kind}.")
     return risks_problem(source, loss, reference)

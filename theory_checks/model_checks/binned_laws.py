@@ -6,7 +6,7 @@ any other, the theorem needs a bounded loss, so the label says by about how much
 
 from collections.abc import Hashable, Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from causalinv.sem import Model
 from causalinv.sem.equations.evaluation import Evaluator
 from causalinv.sem.equations.expressions import Expression
 from causalinv.sem.equations.mechanism import Mechanism
+from theory_checks.model_checks.laws import Laws
 from theory_checks.problems.of_model import mean_terms, sampled_table
 
 _ROWS = 100_000
@@ -26,38 +27,27 @@ _FEWEST_ROWS_IN_CELL = 400
 _MISSED_SHARE = 0.05
 
 
-class BinnedLaws(NamedTuple):
-    """Laws of (cell, label), the options that `error_bound` needs for them, and how they were made."""
+def binned_laws(model: Model, features: Sequence[Mechanism], train: Hashable) -> tuple[Laws, Any, str]:
+    """Sample each environment, and cut the least-squares prediction of the `train` environment into cells.
 
-    laws: dict[Hashable, dict[tuple[int, int], Fraction]]
-    options: dict[str, Any]
-    grounds: str
-
-
-def binned_laws(model: Model, features: Sequence[Mechanism], train: Hashable) -> BinnedLaws:
-    """Sample each environment, and cut the least-squares prediction of the `train` environment into cells."""
+    Return the laws of (cell, label), the classifier if the labels fix it, and how they were made.
+    """
     table = sampled_table(model, _ROWS)
     values, codes = table.rows()
     is_training = codes == list(model.environments).index(train)
     score = _prediction(model, table, features, is_training)
     edges = np.unique(np.quantile(score[is_training], np.arange(1, _CELLS) / _CELLS, method="lower"))
     cells = np.searchsorted(edges[edges < score[is_training].max()], score)
-    options: dict[str, Any] = {}
     if len(table.target_levels or ()) == 2:
-        labels, loss = (values[:, -1] == values[:, -1].max()).astype(int), ""
+        labels, classifier, loss = (values[:, -1] == values[:, -1].max()).astype(int), None, ""
     else:
         errors = values[:, -1] - score
         limit = max(np.quantile(np.abs(errors[is_training]), 1 - _MISSED_SHARE), 1e-6 * values[:, -1].std())
-        labels, loss = (
-            (errors > limit).astype(int) - (errors < -limit),
-            f" The loss is 1 for a miss by over {limit:.3g}.",
-        )
-        options["classifier"] = dict.fromkeys(range(_CELLS), 0)
+        labels, classifier = (errors > limit).astype(int) - (errors < -limit), dict.fromkeys(range(_CELLS), 0)
+        loss = f" The loss is 1 for a miss by over {limit:.3g}."
     laws, fewest = {}, len(values)
     for e, label in enumerate(model.environments):
-        counts = np.bincount(3 * cells[codes == e] + labels[codes == e] + 1, minlength=3 * _CELLS).reshape(
-            -1, 3
-        )
+        counts = np.bincount((3 * cells + labels + 1)[codes == e], minlength=3 * _CELLS).reshape(-1, 3)
         counts[counts.sum(axis=1) < min(_FEWEST_ROWS_IN_CELL, table.moments.counts[e] / _CELLS / 2)] = 0
         fewest = min(fewest, *(total for total in counts.sum(axis=1) if total))
         pairs = zip(*np.nonzero(counts), strict=True)
@@ -67,7 +57,7 @@ def binned_laws(model: Model, features: Sequence[Mechanism], train: Hashable) ->
         f"figures come from {table.moments.counts[0]:,.0f} rows per environment, with standard errors of at "
         f"most {(0.5 / fewest) ** 0.5:.1g}."
     )
-    return BinnedLaws(laws, options, grounds)
+    return laws, classifier, grounds
 
 
 def _prediction(model: Model, table: Table, features: Sequence[Mechanism], is_training: Any) -> Floats:

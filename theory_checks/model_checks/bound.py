@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -65,16 +66,14 @@ class ErrorBound(Finding):
     grounds: str = ""
 
     def section(self) -> Section:
-        return Section(
-            self.heading + f" for Φ = {show_start(self.features)}" * bool(self.features), self.blocks()
-        )
+        subject = f" for Φ = {show_start(self.features)}" if self.features else ""
+        return Section(self.heading + subject, self.blocks())
 
     def blocks(self) -> list[str | Grid]:
         setting = f"the {self.loss} loss, training in environment {self.train}"
         verdict = f"The bound {'holds' if self.holds else 'fails'} for {setting}."
-        verdict += " It says nothing, since no loss exceeds it." * (
-            self.holds and self.bound >= self.loss_bound > 0
-        )
+        if self.holds and self.bound >= self.loss_bound > 0:
+            verdict += " It says nothing, since no loss exceeds it."
         terms = [self.delta_err, self.loss_bound, self.delta_inv, self.bound, max(self.risks.values())]
         verdict = f"{verdict} {self.grounds}".strip()
         broken = [] if self.hypotheses_hold else [hypotheses_grid(self.hypotheses)]
@@ -109,18 +108,15 @@ def error_bound(
         Seconds of processor time.
     """
     laws, deadline = checked_laws(laws), Deadline(time_limit)
-    train = next(iter(laws)) if train is None else train
-    if train not in laws:
-        raise unknown("environment", train, laws)
+    train = _training(train, laws)
     if not callable(loss):
         check_choice("loss", loss, _LOSSES)
     measure = loss if callable(loss) else _LOSSES[loss]
     given = {label: conditionals(law) for label, law in laws.items()}
-    codes, labels = (
-        list(dict.fromkeys(pair[side] for law in laws.values() for pair in law)) for side in (0, 1)
-    )
+    pairs = [pair for law in laws.values() for pair in law]
+    codes, labels = (list(dict.fromkeys(side)) for side in zip(*pairs, strict=True))
 
-    def expected_loss(guess: Any, law: Mapping[Any, Fraction]) -> Fraction:
+    def expected_loss(guess: Any, law: Mapping[Any, Any]) -> Fraction:
         deadline.check()
         return sum((as_rational(measure(guess, y)) * mass for y, mass in law.items()), Fraction(0))
 
@@ -132,9 +128,7 @@ def error_bound(
         classifier = {h: best_guess(given[train].get(h, overall)) for h in codes}
     for h in (h for h in codes if h not in classifier):
         raise InputError(f"The classifier has no prediction for {quote(h)}.")
-    losses = {
-        expected_loss(guess, {y: Fraction(1)}) for guess in {classifier[h] for h in codes} for y in labels
-    }
+    losses = {expected_loss(guess, {y: 1}) for guess in {classifier[h] for h in codes} for y in labels}
     largest = max(losses) if loss_bound is None else Fraction(as_rational(loss_bound))
     delta_inv = _largest_distance(list(given.values()), deadline)
     delta_err = max(expected_loss(classifier[h], law) for h, law in given[train].items())
@@ -147,10 +141,8 @@ def error_bound(
         "Every value of Φ occurs in training": len(given[train]) == len(codes),
     }
     bound, name = delta_err + largest * delta_inv, "given" if callable(loss) else loss
-    holds = max(risks.values()) <= bound
-    return ErrorBound(
-        delta_inv, delta_err, largest, bound, risks, holds, hypotheses, all(hypotheses.values()), train, name
-    )
+    verdicts = max(risks.values()) <= bound, hypotheses, all(hypotheses.values())
+    return ErrorBound(delta_inv, delta_err, largest, bound, risks, *verdicts, train, name)
 
 
 @time_limited
@@ -170,28 +162,29 @@ def model_error_bound(
         deadline.check()
         return feature_values(parsed, dict(zip(inputs, x, strict=True)))
 
+    law_of = partial(joint_distribution, nodes=[*inputs, target], watch=deadline.check)
     try:
-        joints = {
-            e: joint_distribution(sem, [*inputs, target], watch=deadline.check)
-            for e, sem in model.environments.items()
-        }
+        joints = {e: law_of(sem) for e, sem in model.environments.items()}
     except InputError:
         if options.keys() - {"train"}:
             raise InputError("A loss or a classifier of your own needs a discrete model.") from None
-        train = next(iter(model.environments)) if options.get("train") is None else options["train"]
-        if train not in model.environments:
-            raise unknown("environment", train, model.environments) from None
-        binned = binned_laws(model, parsed, train)
-        found = error_bound(binned.laws, train=train, time_limit=deadline.remaining, **binned.options)
-        return replace(found, features=texts, grounds=binned.grounds)
+        train = _training(options.get("train"), model.environments)
+        binned, classifier, grounds = binned_laws(model, parsed, train)
+        found = error_bound(binned, train=train, classifier=classifier, time_limit=deadline.remaining)
+        return replace(found, features=texts, grounds=grounds)
     laws = {e: merged(((code(x), y), mass) for (*x, y), mass in joint.items()) for e, joint in joints.items()}
     return replace(error_bound(laws, time_limit=deadline.remaining, **options), features=texts)
 
 
+def _training(train: Hashable, labels: Mapping[Any, Any]) -> Hashable:
+    if train is not None and train not in labels:
+        raise unknown("environment", train, labels)
+    return next(iter(labels)) if train is None else train
+
+
 def _largest_distance(given: list[dict[Any, dict[Any, Fraction]]], deadline: Deadline) -> Fraction:
     largest = Fraction(0)
-    for first, second in combinations(given, 2):
-        deadline.check()
+    for first, second in deadline.watch(combinations(given, 2)):
         for h in first.keys() & second.keys():
             excess = (max(mass - second[h].get(y, 0), Fraction(0)) for y, mass in first[h].items())
             largest = max(largest, sum(excess, Fraction(0)))

@@ -1,10 +1,8 @@
 """The linear theory on a data set, with tests and confidence regions in place of exact answers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
-
-import numpy as np
 
 from causalinv._support.errors import InputError, quote
 from causalinv._support.parameters import check_level
@@ -31,8 +29,8 @@ class PredictorTest:
     ----------
     name, loss, v
         What the predictor is, the loss, and its weights.
-    pvalue, is_invariant
-        The p-value, and whether the test accepts.
+    pvalue, is_invariant, is_undecided
+        As for `PredictorCheck`.
     highest_rank
         The highest rank of Φ that the data accept for it, or None if it is rejected.
     """
@@ -42,7 +40,13 @@ class PredictorTest:
     v: tuple[float, ...]
     pvalue: float | None
     is_invariant: bool
+    is_undecided: bool
     highest_rank: int | None
+
+    @property
+    def verdict(self) -> str:
+        """In one word: "accepted", "rejected" or "undecided"."""
+        return "undecided" if self.is_undecided else "accepted" if self.is_invariant else "rejected"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,24 +73,20 @@ class DataReport(Summarised):
     def summary(self) -> Summary:
         """Every result in words and tables."""
         scope = f"Target: {self.target}. Rows: {sum(self.rows.values()):,}. Environments: {len(self.rows):,}."
-        rows = [
-            [t.name, t.loss, t.pvalue, "accepted" if t.is_invariant else "rejected", t.highest_rank]
-            for t in self.tests
-        ]
+        rows = [[t.name, t.loss, t.pvalue, t.verdict, t.highest_rank] for t in self.tests]
         tests: list[str | Grid] = [
             f"Each test is of v'∇R(v) = 0 everywhere, at level {self.alpha:g}, for independent rows.",
             Grid(["Predictor", "Loss", "p-value", "Invariance", "Highest rank"], rows),
         ]
-        if all(test.is_invariant for test in self.tests if test.name != _REFERENCE):
+        if any(test.is_undecided for test in self.tests):
+            tests.append("Undecided means rejected unless the noise grows, which only the rows can show.")
+        if all(test.verdict == "accepted" for test in self.tests if test.name != _REFERENCE):
             tests.append("The pooled fit is accepted, so these data give IRM no reason to depart from it.")
-        return Summary(
-            [
-                Section("The data", [scope, *self.notes]),
-                Section("Tests of invariance (Theorem 3.3)", tests),
-                *(found.section() for found in self.solutions.values()),
-                *([self._ranks(self.solutions["squared"])] if "squared" in self.solutions else []),
-            ]
-        )
+        sections = [Section("The data", [scope, *self.notes])]
+        sections.append(Section("Tests of invariance (Theorem 3.3)", tests))
+        sections += [found.section() for found in self.solutions.values()]
+        sections += [self._ranks(found) for loss, found in self.solutions.items() if loss == "squared"]
+        return Summary(sections)
 
     def to_dict(self) -> dict[str, Any]:
         """The attributes as plain values."""
@@ -133,19 +133,13 @@ def check_data(
         Seconds of processor time for the searches.
     """
     check_level(alpha)
-    table = (
-        X
-        if isinstance(X, Table)
-        else Table.from_moments(X, y)
-        if isinstance(X, Moments)
-        else as_table(X, y, environments)
-    )
+    if isinstance(X, Moments):
+        X = Table.from_moments(X, y)
+    table = X if isinstance(X, Table) else as_table(X, y, environments)
     moments, deadline = table.moments, Deadline(time_limit)
-    if len(moments.environments) < 2:
-        raise InputError(
-            f"Invariance needs two environments, and all rows are in {quote(moments.environments[0])}."
-        )
-    losses, tests, solutions = table_losses(table) if loss is None else (loss,), [], {}
+    if len(labels := moments.environments) < 2:
+        raise InputError(f"Invariance needs two environments, and all rows are in {quote(labels[0])}.")
+    losses, tests, solutions = table_losses(table) if loss is None else (loss,), list[PredictorTest](), {}
     notes = table.notes
     for done, name in enumerate(losses):
         try:
@@ -157,18 +151,14 @@ def check_data(
             break
         tests += _tests(problem)
         solutions[name] = solve_problem(problem, deadline.share(1 / (len(losses) - done)))
-    rows = {str(label): int(count) for label, count in zip(moments.environments, moments.counts, strict=True)}
+    rows = {str(label): int(count) for label, count in zip(labels, moments.counts, strict=True)}
     return DataReport(table.target, rows, alpha, notes, tests, solutions)
 
 
-def _tests(problem: Problem) -> list[PredictorTest]:
-    named = {"Pooled least squares" if problem.loss == "squared" else "The pooled fit": problem.pooled}
-    named |= {} if problem.causal is None else {_REFERENCE: problem.causal}
-    checks = {
-        name: (np.asarray(v), check_predictor(problem.risks, v, alpha=problem.alpha))
-        for name, v in named.items()
-    }
-    return [
-        PredictorTest(name, problem.loss, tuple(v.tolist()), c.pvalue, bool(c), max(c.ranks, default=None))
-        for name, (v, c) in checks.items()
-    ]
+def _tests(problem: Problem) -> Iterator[PredictorTest]:
+    pooled = "Pooled least squares" if problem.loss == "squared" else "The pooled fit"
+    for name, v in (pooled, problem.pooled), (_REFERENCE, problem.causal):
+        if v is not None:
+            check = check_predictor(problem.risks, v, alpha=problem.alpha)
+            outcome = check.pvalue, bool(check), check.is_undecided, max(check.ranks, default=None)
+            yield PredictorTest(name, problem.loss, tuple(v.tolist()), *outcome)

@@ -9,15 +9,8 @@ from causalinv._support.errors import InputError, quote_all
 from causalinv.output.summary import Grid, Section
 from causalinv.sem import SEM
 from theory_checks.algebra.deadline import Deadline
-from theory_checks.findings import (
-    TIME_LIMIT,
-    Finding,
-    hypotheses_grid,
-    show_number,
-    show_start,
-    time_limited,
-)
-from theory_checks.model_checks.probes import choose_probes
+from theory_checks.findings import TIME_LIMIT, Finding, hypotheses_grid, show_number, show_start, time_limited
+from theory_checks.model_checks.probes import DiscreteProbes, TermProbes
 from theory_checks.problems.exact_inputs import parse_features
 
 
@@ -58,11 +51,8 @@ class CausalityConditions(Finding):
         return Section(f"{self.heading} for Φ = {show_start(self.features)}", self.blocks())
 
     def blocks(self) -> list[str | Grid]:
-        verdict = (
-            f"All three conditions {'hold' if self.causal else 'fail'}."
-            if self.agree
-            else "The conditions disagree."
-        )
+        outcome = "hold" if self.causal else "fail"
+        verdict = f"All three conditions {outcome}." if self.agree else "The conditions disagree."
         rows = [
             ["A: one classifier w on Φ is best under every intervention", self.invariant],
             ["B: w∘Φ is E[Y | parents], and so is E[Y | Φ] under every intervention", self.causal],
@@ -107,19 +97,20 @@ def causality_conditions(
         raise InputError("Give either features or a predictor, not both.")
     sem.require_numbers()
     if hidden := [parent for parent in sem.parents(target) if parent in sem.hidden]:
-        raise InputError(
-            f"Theorem A.1 needs every parent of the target observed, but {quote_all(hidden)} is hidden."
-        )
+        raise InputError(f"Theorem A.1 needs the target's parents observed: {quote_all(hidden)} is hidden.")
     given = predictor if predictor is not None else sem.parents(target) if features is None else features
     texts = (given,) if isinstance(given, str) else tuple(given)
     parsed, deadline = parse_features(sem, target, texts), Deadline(time_limit)
-    probes = choose_probes(sem, target, parsed, deadline)
+    try:
+        probes: Any = DiscreteProbes(sem, target, parsed, deadline)
+    except InputError:  # The model is not discrete, or too large for tables.
+        probes = TermProbes(sem, target, parsed, deadline)
 
     w = probes.train() if predictor is None else probes.identity()
     invariant = all(probes.is_best(w, environment) for environment in (*probes.held, *probes.leaks))
     is_mean, worst, best = probes.is_conditional_mean(w), probes.worst_risk(w), probes.best_worst_risk
     # E[Y | parents] always has the lowest worst risk, even where that number is not known.
     causal, minimax = is_mean and invariant, invariant and (is_mean if best is None else worst == best)
-    hypotheses = {"Every parent changes the target's mean": probes.do_parents_matter()}
+    hypotheses = {"Every parent changes the target's mean": probes.do_parents_matter}
     agree = invariant == causal == minimax
     return CausalityConditions(texts, invariant, causal, minimax, agree, worst, best, hypotheses)

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from functools import reduce
+from operator import and_
+from typing import Any
 
-import networkx as nx
 import numpy as np
 
 from causalinv._support.arrays import Ints
@@ -14,7 +15,7 @@ from causalinv.sem import Model
 from theory_checks.algebra.deadline import Deadline, OutOfTime
 from theory_checks.findings import TIME_LIMIT, Finding, show_set
 from theory_checks.problems.exact_inputs import predictors_of, second_moments, target_of
-from theory_checks.problems.structure import ENVIRONMENT, graph_with_environment
+from theory_checks.problems.structure import graph_with_environment, needed_to_separate, separates
 
 _MOST_LISTED_PREDICTORS = 12
 _MOST_FITS = 1 << 21
@@ -79,12 +80,7 @@ class IcpLimit(Finding):
         rows = [[name, self._outcome(sets), _listed(sets)] for name, sets in found.items()]
         blocks: list[str | Grid] = [f"The target's parents are {show_set(self.parents)}."]
         blocks += [Grid(["Invariance judged by", "Causes found", "Invariant sets"], rows)] * bool(rows)
-        if (
-            self.from_moments
-            and self.from_moments.model_rejected
-            and self.from_means
-            and self.from_means.sets
-        ):
+        if self.from_moments and self.from_moments.model_rejected and getattr(self.from_means, "sets", None):
             blocks.append('No set keeps the variance of its residuals, so use test="mean" on such data.')
         return blocks + [f"From the {route}: {reason}" for route, reason in self.gaps.items()]
 
@@ -92,9 +88,8 @@ class IcpLimit(Finding):
         if sets.model_rejected:
             return "model rejected"
         wrong = [cause for cause in sets.causes if cause not in self.parents]
-        return (
-            show_set(sets.causes) if sets.causes else "none"
-        ) + f"; not parents: {show_set(wrong)}" * bool(wrong)
+        named = show_set(sets.causes) if sets.causes else "none"
+        return f"{named}; not parents: {show_set(wrong)}" if wrong else named
 
 
 def icp_limit(model: Model, *, time_limit: float = TIME_LIMIT) -> IcpLimit:
@@ -103,14 +98,11 @@ def icp_limit(model: Model, *, time_limit: float = TIME_LIMIT) -> IcpLimit:
     The graph serves any model. Moments serve polynomial and discrete ones, and also show the invariances
     that come from cancellation or from exact relations, which the graph cannot.
     """
-    target, deadline, gaps = target_of(model), Deadline(time_limit), {}
-    predictors = predictors_of(model.sem, target)
+    parents, deadline, gaps = model.sem.parents(target_of(model)), Deadline(time_limit), {}
 
-    def attempt(
-        route: str, find: Callable[..., list[InvariantSets]], share: float
-    ) -> Sequence[InvariantSets | None]:
+    def attempt(route: str, find: Callable[..., list[InvariantSets]], share: float) -> list[Any]:
         try:
-            return find(model, predictors, deadline.share(share))
+            return find(model, deadline.share(share))
         except InputError as error:
             gaps[route] = f"not covered. {error}"
         except OutOfTime:
@@ -119,30 +111,22 @@ def icp_limit(model: Model, *, time_limit: float = TIME_LIMIT) -> IcpLimit:
 
     [from_graph] = attempt("graph", _separating_sets, 0.5) or [None]
     from_moments, from_means = attempt("moments", regression_sets, 1) or [None, None]
-    return IcpLimit(model.sem.parents(target), from_graph, from_moments, from_means, gaps)
+    return IcpLimit(parents, from_graph, from_moments, from_means, gaps)
 
 
-def _separating_sets(model: Model, predictors: Sequence[str], deadline: Deadline) -> list[InvariantSets]:
-    graph, target = graph_with_environment(model, deadline), target_of(model)
-
-    def separates(nodes: Sequence[str]) -> bool:
-        deadline.check()
-        return nx.is_d_separator(graph, {ENVIRONMENT}, {target}, set(nodes))
-
-    if len(predictors) <= _MOST_LISTED_PREDICTORS:
-        subsets = (subset for size in range(len(predictors) + 1) for subset in combinations(predictors, size))
-        return [_intersect(list(filter(separates, subsets)), predictors)]
-    # If any subset of some variables separates, then the target's ancestors among them do.
-    ancestors = nx.ancestors(graph, target)
-    candidates = [node for node in predictors if node in ancestors]
-    if not separates(candidates):
-        return [InvariantSets((), True, ())]
-    causes = tuple(node for node in candidates if not separates([n for n in candidates if n != node]))
-    return [InvariantSets(causes, False, None)]
+def _separating_sets(model: Model, deadline: Deadline) -> list[InvariantSets]:
+    graph, predictors = graph_with_environment(model, deadline), predictors_of(model)
+    if len(predictors) > _MOST_LISTED_PREDICTORS:
+        causes = needed_to_separate(graph, model, deadline.watch(predictors))
+        return [InvariantSets((), True, ()) if causes is None else InvariantSets(tuple(causes), False, None)]
+    subsets = deadline.watch(range(1 << len(predictors)))
+    kept = [k for k in subsets if separates(graph, target_of(model), _members(k, predictors))]
+    return [_intersect(kept, predictors)]
 
 
-def regression_sets(model: Model, predictors: Sequence[str], deadline: Deadline) -> list[InvariantSets]:
+def regression_sets(model: Model, deadline: Deadline) -> list[InvariantSets]:
     """The sets with one fit and one residual variance in all environments, and those with one fit."""
+    predictors = predictors_of(model)
     if (1 << len(predictors)) * len(model.environments) > _MOST_FITS:
         raise InputError(
             f"{len(predictors):,} predictors in {len(model.environments):,} environments need more than the "
@@ -154,19 +138,13 @@ def regression_sets(model: Model, predictors: Sequence[str], deadline: Deadline)
     residue = np.frompyfunc(lambda x: x.numerator * pow(x.denominator, -1, _PRIME) % _PRIME, 1, 1)
     # Row k holds the moments of the columns still to come, given the subset with the bits of k.
     given = _partial_out(residue(stack).astype(np.int64)[None])
-    for _ in predictors:
-        deadline.check()
+    for _ in deadline.watch(predictors):
         given = np.concatenate([given[..., 1:, 1:], _partial_out(given)])
     pooled, own = given[:, 0, 0, 0], given[:, 1:, 0, 0]
     # The pooled fit does as well as the environments' own only if it is best in each of them.
     same_fit = (pooled * len(matrices) - own.sum(axis=1)) % _PRIME == 0
-    return [
-        _intersect(
-            [tuple(n for i, n in enumerate(predictors) if k >> i & 1) for k in np.flatnonzero(kept).tolist()],
-            predictors,
-        )
-        for kept in (same_fit & (own == own[:, :1]).all(axis=1), same_fit)
-    ]
+    same_noise = same_fit & (own == own[:, :1]).all(axis=1)
+    return [_intersect(np.flatnonzero(kept).tolist(), predictors) for kept in (same_noise, same_fit)]
 
 
 def _partial_out(stack: Ints) -> Ints:
@@ -182,12 +160,16 @@ def _partial_out(stack: Ints) -> Ints:
     return np.asarray(rest % _PRIME, dtype=np.int64)
 
 
-def _intersect(sets: list[tuple[str, ...]], predictors: Sequence[str]) -> InvariantSets:
-    causes = tuple(node for node in predictors if sets and all(node in found for found in sets))
-    order = {name: position for position, name in enumerate(predictors)}
-    listed = None
+def _members(bits: int, items: Sequence[Any]) -> tuple[Any, ...]:
+    return tuple(item for i, item in enumerate(items) if bits >> i & 1)
+
+
+def _intersect(sets: list[int], predictors: Sequence[str]) -> InvariantSets:
+    """Each set is a whole number, with a bit for each predictor."""
+    causes, listed = _members(reduce(and_, sets) if sets else 0, predictors), None
     if len(sets) <= _MOST_LISTED_SETS:
-        listed = tuple(sorted(sets, key=lambda found: (len(found), [order[name] for name in found])))
+        ordered = sorted(sets, key=lambda bits: (bits.bit_count(), _members(bits, range(len(predictors)))))
+        listed = tuple(_members(bits, predictors) for bits in ordered)
     return InvariantSets(causes, not sets, listed)
 
 

@@ -6,17 +6,9 @@ from dataclasses import dataclass
 from causalinv.output.summary import Grid
 from causalinv.sem import Model, Validity
 from theory_checks.algebra.deadline import Deadline
-from theory_checks.findings import (
-    MOST_ROWS,
-    TIME_LIMIT,
-    Finding,
-    first_rows,
-    show_set,
-    time_limited,
-)
+from theory_checks.findings import ANSWERS, MOST_ROWS, TIME_LIMIT, Finding, first_rows, show_set, time_limited
 from theory_checks.problems.exact_inputs import target_of
-
-_WORDS = {True: "yes", False: "no", None: "undecided"}
+from theory_checks.problems.structure import changed_variables
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,9 +33,7 @@ class EnvironmentValidity(Finding):
 
     def blocks(self) -> list[str | Grid]:
         flawed = [f"Environment {label}: {found}" for label, found in self.validity.items() if not found]
-        rows = [
-            [str(e), show_set(self.intervened[e]), _WORDS[found.valid]] for e, found in self.validity.items()
-        ]
+        rows = [[str(e), show_set(self.intervened[e]), ANSWERS[v.valid]] for e, v in self.validity.items()]
         verdict = flawed[:MOST_ROWS] or ["Every environment is a valid intervention."]
         return [*verdict, *first_rows(["Environment", "Intervenes on", "Valid"], rows)]
 
@@ -53,13 +43,6 @@ def check_environments(model: Model, *, time_limit: float = TIME_LIMIT) -> Envir
     """Check each of a model's environments against Definition 3.6, for its target."""
     target, base, deadline = target_of(model), model.sem, Deadline(time_limit)
     validity, intervened = {}, {}
-    for label, sem in model.environments.items():
-        deadline.check()
-        validity[label] = base.validity(sem, target)
-        shared = set(base.nodes)
-        intervened[label] = tuple(
-            node
-            for node in sem.nodes
-            if node not in shared or sem.mechanism(node).simplified != base.mechanism(node).simplified
-        )
+    for label, sem in deadline.watch(model.environments.items()):
+        validity[label], intervened[label] = base.validity(sem, target), changed_variables(base, sem)
     return EnvironmentValidity(validity, intervened, all(validity.values()))

@@ -1,5 +1,6 @@
 """Assumption A.3, nonlinear general position, for a featurizer with free parameters."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations, product
@@ -15,20 +16,16 @@ from causalinv.sem.equations.expressions import Constant, Expression, Name
 from causalinv.sem.equations.mechanism import as_number, blaming
 from causalinv.sem.polynomial import as_polynomial
 from theory_checks.algebra.deadline import Deadline, OutOfTime
-from theory_checks.algebra.determinants import Polynomial, determinant, largest_minors, multiply
+from theory_checks.algebra.determinants import Polynomial, minors, multiply
 from theory_checks.algebra.rational import as_fraction
 from theory_checks.algebra.real_roots import real_roots
 from theory_checks.findings import TIME_LIMIT, Finding, show_vector, time_limited
-from theory_checks.problems.exact_inputs import (
-    Moment,
-    moments_of,
-    parse_features,
-    predictors_of,
-    second_moments,
-    target_of,
-)
+from theory_checks.problems import exact_inputs
+from theory_checks.problems.exact_inputs import Moment, moments_of, parse_features, predictors_of, target_of
 
 Point = tuple[Any, ...]
+# Real solutions, and whether they are all.
+Roots = tuple[list[Point], bool]
 # The best linear classifier in one environment, by Cramer's rule: numerators over a determinant.
 Classifier = tuple[list[Polynomial], Polynomial]
 
@@ -74,9 +71,7 @@ class JacobianCondition(Finding):
 
     def blocks(self) -> list[str | Grid]:
         verdict = {"undecided": "is undecided"}.get(self.verdict, self.verdict)
-        subject = "Φ = {}, θ = {} and w = {}".format(
-            *map(show_vector, (self.features, self.parameters, self.w))
-        )
+        phi, theta, w = map(show_vector, (self.features, self.parameters, self.w))
         rank = self.rank_condition + (f" at θ = {show_vector(self.witness)}" if self.witness else "")
         rows = [
             ["∇F has full rank at every θ", rank],
@@ -85,14 +80,10 @@ class JacobianCondition(Finding):
             ["θ that are invariant with this w", _listed(self.solutions)],
             ["θ that are invariant with some w", _listed(self.invariant_points)],
         ]
-        blocks: list[str | Grid] = [
-            f"The assumption {verdict} for {subject}.",
-            Grid(["Question", "Answer"], rows),
-        ]
+        lead = f"The assumption {verdict} for Φ = {phi}, θ = {theta} and w = {w}."
+        blocks: list[str | Grid] = [lead, Grid(["Question", "Answer"], rows)]
         if self.solutions is not None and len(self.invariant_points or ()) > len(self.solutions):
-            blocks.append(
-                "The assumption fixes w, so it does not rule out the θ that are invariant with another."
-            )
+            blocks.append("The assumption fixes w, so it cannot rule out a θ invariant with another.")
         return blocks
 
 
@@ -126,70 +117,47 @@ def jacobian_condition(
         weights = (1,) * len(texts) if w is None else tuple(map(as_number, w))
     _check_sizes(model, texts, free, weights)
     parsed = parse_features(model.sem, target, texts, free)
-    used = [name for name in predictors_of(model.sem, target) if any(name in f.parents for f in parsed)]
+    used = [name for name in predictors_of(model) if any(name in f.parents for f in parsed)]
     names = [*free, *used, target]
-    whole, theta = (
-        sympy.ring([f"u{i}" for i in range(count)], sympy.QQ)[0] for count in (len(names), len(free))
-    )
+    whole, theta = (sympy.ring(f"u:{count}", sympy.QQ)[0] for count in (len(names), len(free)))
     generators: dict[Expression, Polynomial] = dict(zip(map(Name, names), whole.gens, strict=True))
     with blaming("the features"):
         phi = [as_polynomial(feature.simplified, whole, generators, deadline.check) for feature in parsed]
     fixed = [as_polynomial(Constant(weight), theta, {}) for weight in weights]
-    classifiers = [
-        _best_classifier(sem, phi, names[len(free) :], theta, deadline) for sem in model.environments.values()
-    ]
+    nodes = [*used, target]
+    classifiers = [_best_classifier(sem, phi, nodes, theta, deadline) for sem in model.environments.values()]
     poles = list(dict.fromkeys(denominator for _, denominator in classifiers))
     if not all(poles):
         raise InputError("The features are linearly dependent in some environment, so F is nowhere defined.")
 
-    def solve(
-        equations: Callable[[Deadline], list[Polynomial]], avoid: list[Polynomial], share: float
-    ) -> tuple[list[Point], bool]:
+    def solve(equations: Callable[..., list[Polynomial]], avoid: list[Polynomial], share: float) -> Roots:
         try:
             part = deadline.share(share)
             return _real_points(equations(part), avoid, part)
         except OutOfTime:
             return [], False
 
-    at_w = solve(
-        lambda _: [n - weight * d for tops, d in classifiers for n, weight in zip(tops, fixed, strict=True)],
-        poles,
-        0.3,
-    )
-    deficient = solve(lambda part: largest_minors(_jacobian(classifiers, part), part), poles, 0.6)
+    gaps = [n - weight * d for tops, d in classifiers for n, weight in zip(tops, fixed, strict=True)]
+    at_w = solve(lambda _: gaps, poles, 0.3)
+    deficient = solve(lambda part: minors(_jacobian(classifiers, part), part), poles, 0.6)
     at_any = solve(lambda part: _disagreements(classifiers, part), poles, 0.6)
     slopes = [[feature.diff(x) for x in whole.gens[len(free) : -1]] or [whole.zero] for feature in phi]
-    flat = solve(lambda part: largest_minors(slopes, part), [], 1)
+    flat = solve(lambda part: minors(slopes, part), [], 1)
 
     is_overdetermined, rank_condition = len(phi) * len(classifiers) > len(free), _none_exist(*deficient)
     # The assumption's second part: isolated solutions of an overdetermined system number at most one.
-    unique = (
-        "holds" if not is_overdetermined else _none_exist(at_w[0][1:], at_w[1]) if at_w[1] else "undecided"
-    )
-    verdict = next(word for word in ("fails", "undecided", "holds") if word in (rank_condition, unique))
+    unique = _none_exist(at_w[0][1:], True) if at_w[1] else "undecided"
+    parts = [rank_condition, unique] if is_overdetermined else [rank_condition]
+    verdict = next(word for word in ("fails", "undecided", "holds") if word in parts)
     solutions, invariant = (points if is_complete else None for points, is_complete in (at_w, at_any))
-    witness = next(iter(deficient[0]), None)
-    return JacobianCondition(
-        texts,
-        free,
-        weights,
-        verdict,
-        rank_condition,
-        witness,
-        is_overdetermined,
-        _none_exist(*flat),
-        solutions,
-        invariant,
-    )
+    conditions = rank_condition, next(iter(deficient[0]), None), is_overdetermined, _none_exist(*flat)
+    return JacobianCondition(texts, free, weights, verdict, *conditions, solutions, invariant)
 
 
 def _check_sizes(model: Model, features: Sequence[str], parameters: Sequence[str], w: Sequence[Any]) -> None:
     if not 0 < len(features) <= _MOST_FEATURES or not 0 < len(parameters) <= _MOST_PARAMETERS:
-        found = f"{len(features)} and {len(parameters)}"
-        raise InputError(
-            f"A featurizer needs 1 to {_MOST_FEATURES} features "
-            f"and 1 to {_MOST_PARAMETERS} free parameters, not {found}."
-        )
+        limits = f"1 to {_MOST_FEATURES} features and 1 to {_MOST_PARAMETERS} free parameters"
+        raise InputError(f"A featurizer needs {limits}, not {len(features)} and {len(parameters)}.")
     if len(w) != len(features):
         raise InputError(f"w needs a number for each of {len(features)} features, but has {len(w)}.")
     if taken := [name for i, name in enumerate(parameters) if name in (*model.sem.nodes, *parameters[:i])]:
@@ -201,20 +169,17 @@ def _best_classifier(
 ) -> Classifier:
     degree = max((sum(powers[theta.ngens :]) for feature in phi for powers in feature), default=0)
     moment = _low_moments(sem, nodes, deadline) if degree <= 1 else moments_of(sem, nodes, deadline)
-    columns = [*phi, phi[0].ring.gens[-1]]
-    *gram, cross = (
-        [_expectation(multiply(a, b, deadline), nodes, moment, theta) for a in phi] for b in columns
-    )
-    numerators = [determinant([*gram[:i], cross, *gram[i + 1 :]], deadline) for i in range(len(phi))]
-    return numerators, determinant(gram, deadline)
+    products = ([multiply(a, b, deadline) for a in phi] for b in (*phi, phi[0].ring.gens[-1]))
+    *gram, cross = ([_expectation(entry, nodes, moment, theta) for entry in row] for row in products)
+    numerators = [minors([*gram[:i], cross, *gram[i + 1 :]], deadline)[0] for i in range(len(phi))]
+    return numerators, minors(gram, deadline)[0]
 
 
 def _low_moments(sem: SEM, nodes: list[str], deadline: Deadline) -> Moment:
     """Moments up to the second, which a linear model has for any noise."""
-    matrix = second_moments(sem, nodes, deadline)
-    return lambda powers: matrix[
-        (*(nodes.index(n) + 1 for n, k in powers.items() for _ in range(k)), 0, 0)[:2]
-    ]
+    matrix: Any = exact_inputs.second_moments(sem, nodes, deadline)
+    row = {name: i for i, name in enumerate(nodes, 1)}
+    return lambda powers: matrix[(*map(row.get, Counter(powers).elements()), 0, 0)[:2]]
 
 
 def _expectation(polynomial: Polynomial, nodes: list[str], moment: Moment, theta: Any) -> Polynomial:
@@ -244,9 +209,7 @@ def _disagreements(classifiers: list[Classifier], deadline: Deadline) -> list[Po
     ]
 
 
-def _real_points(
-    equations: list[Polynomial], poles: list[Polynomial], deadline: Deadline
-) -> tuple[list[Point], bool]:
+def _real_points(equations: list[Polynomial], poles: list[Polynomial], deadline: Deadline) -> Roots:
     """Common real zeros that are no poles, and whether they are all. Planes cut an infinite set down."""
     gens = equations[0].ring.gens
     for count in range(len(gens) + 1):
@@ -287,6 +250,6 @@ def _none_exist(points: list[Point], is_complete: bool) -> str:
 
 
 def _listed(points: list[Point] | None) -> str:
-    return (
-        "not a finite set, or undecided" if points is None else ", ".join(map(show_vector, points)) or "none"
-    )
+    if points is None:
+        return "not a finite set, or undecided"
+    return ", ".join(map(show_vector, points)) or "none"

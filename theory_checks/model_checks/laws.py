@@ -22,9 +22,7 @@ def checked_laws(laws: Laws) -> dict[Hashable, dict[tuple[Any, Any], Fraction]]:
         masses = {pair: Fraction(as_rational(mass)) for pair, mass in law.items() if mass != 0}
         total = sum(masses.values(), Fraction(0))
         if abs(float(total) - 1) > 1e-9 or min(masses.values()) < 0:
-            raise InputError(
-                f"The probabilities of environment {quote(label)} must be positive and sum to 1."
-            )
+            raise InputError(f"Environment {quote(label)}'s probabilities must be positive and sum to 1.")
         checked[label] = {pair: mass / total for pair, mass in masses.items()}
     return checked
 
@@ -48,3 +46,9 @@ def merged(outcomes: Iterable[tuple[Any, Fraction]]) -> dict[Any, Fraction]:
 
 def mean_of(law: Mapping[Any, Fraction]) -> Fraction:
     return sum((value * mass for value, mass in law.items()), Fraction(0))
+
+
+def conditional_means(laws: Iterable[Law]) -> dict[Any, Fraction]:
+    """E[y | x] in an even mixture of these laws."""
+    pooled = merged(item for law in laws for item in law.items())
+    return {x: mean_of(law) for x, law in conditionals(pooled).items()}

@@ -1,6 +1,5 @@
 """Every invariant linear predictor of a problem, and whether IRM's optimum is the causal one."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -9,7 +8,6 @@ import numpy as np
 from scipy.special import ndtri
 
 from causalinv._support.arrays import Floats
-from causalinv.core.risks import Risks
 from causalinv.output.summary import Grid, Section
 from causalinv.sem import Model
 from theory_checks.algebra.deadline import Deadline, OutOfTime
@@ -17,9 +15,10 @@ from theory_checks.algebra.rational import Rationals, fractions, least_squares, 
 from theory_checks.decomposition import check_predictor, predictor_units, without_round_off
 from theory_checks.findings import TIME_LIMIT, Finding, first_rows, show_vector, time_limited
 from theory_checks.problems.of_model import model_problem
-from theory_checks.problems.problem import CAUSAL, REFERENCE, LinearProblem, Problem, best_on
+from theory_checks.problems.problem import LinearProblem, Problem
+from theory_checks.problems.reference import CAUSAL, REFERENCE, best_on
 from theory_checks.sampling_error import gradient_covariances
-from theory_checks.solutions.descent import search_basis
+from theory_checks.solutions.descent import conditions, search_basis
 from theory_checks.solutions.enumeration import LARGEST_DIMENSION, invariant_predictors
 from theory_checks.solutions.reduction import feasible_span
 from theory_checks.solutions.regions import predicts_something
@@ -27,6 +26,7 @@ from theory_checks.solutions.result import Region, Solutions, show_range
 from theory_checks.solutions.search import search_predictors
 
 Optimum = Literal["causal", "causal numerically", "tied", "not causal", "undecided"]
+_Solved = tuple[list["InvariantPredictor"], Solutions, Optimum]
 
 # For solutions that are known only in floats.
 _TOLERANCE = 1e-8
@@ -109,23 +109,17 @@ class LinearPredictors(Finding):
     def blocks(self) -> list[str | Grid]:
         scope = "These are all of them." if self.is_complete else "The list may not be complete."
         scope = "They form a continuum, of which these are the best found." if self.is_continuum else scope
-        shown = [
-            found
-            for place, found in enumerate(self.predictors)
-            if not self.is_continuum or place < _SHOWN_OF_CONTINUUM or found.is_causal
-        ]
+        most = _SHOWN_OF_CONTINUUM if self.is_continuum else len(self.predictors)
+        shown = [found for place, found in enumerate(self.predictors) if place < most or found.is_causal]
         named = "" if self.causal is None else f"v* = {show_vector(self.causal)} is {self.reference}. "
         lead = f"{self.grounds} {named}The invariant predictors follow. {scope}"
         return [self._verdict(), lead, *self._tables(shown)]
 
     def _verdict(self) -> str:
         if self.causal is None:
-            best = next((found.v for found in self.predictors if any(found.v)), None)
-            return (
-                f"The invariant predictor with the lowest summed risk found is {show_vector(best)}."
-                if best
-                else "No invariant predictor was found that clearly beats 0."
-            )
+            if best := next((found.v for found in self.predictors if any(found.v)), None):
+                return f"The invariant predictor with the lowest summed risk found is {show_vector(best)}."
+            return "No invariant predictor was found that clearly beats 0."
         noun = CAUSAL if self.reference == CAUSAL else REFERENCE
         is_invariant = any(found.is_causal for found in self.predictors)
         lacking = f" {noun.capitalize()} is not even invariant in these environments." * (not is_invariant)
@@ -133,27 +127,15 @@ class LinearPredictors(Finding):
 
     def _tables(self, shown: list[InvariantPredictor]) -> list[str | Grid]:
         """Short vectors go in the rows. Long ones, and ranges, get a table with a row for each weight."""
-        ranged = [
-            (number, found.region) for number, found in enumerate(shown, 1) if found.region and any(found.v)
-        ]
+        ranged = [(n, found.region) for n, found in enumerate(shown, 1) if found.region and any(found.v)]
         is_wide = len(self.names) > _WIDEST_ROW or bool(ranged)
-        width = 5 if self.causal is not None else 4
-        header = [
-            "Predictor" if is_wide else f"v over ({', '.join(self.names)})",
-            "Summed risk",
-            "Worst risk",
-        ]
-        rows = [
-            [
-                f"v{n}" if is_wide else show_vector(p.v),
-                sum(p.risks),
-                max(p.risks),
-                p.highest_rank,
-                p.is_causal,
-            ]
-            for n, p in enumerate(shown, 1)
-        ]
-        tables = first_rows([*header, "Highest rank", "Is v*"][:width], [row[:width] for row in rows])
+        first = "Predictor" if is_wide else f"v over ({', '.join(self.names)})"
+        header = [first, "Summed risk", "Worst risk", "Highest rank", *["Is v*"] * (self.causal is not None)]
+        rows = []
+        for n, p in enumerate(shown, 1):
+            name = f"v{n}" if is_wide else show_vector(p.v)
+            rows.append([name, sum(p.risks), max(p.risks), p.highest_rank, p.is_causal][: len(header)])
+        tables = first_rows(header, rows)
         if is_wide:
             columns = {f"v{n}": [*map(float, p.v)] for n, p in enumerate(shown[:_SHOWN_OF_CONTINUUM], 1)}
             tables.append(Grid(["Weight", *columns], [*zip(self.names, *columns.values(), strict=True)]))
@@ -199,13 +181,7 @@ def settled_optimum(problem: Problem, deadline: Deadline) -> Optimum:
     return "causal" if found.is_causal else "not causal"
 
 
-def known_candidates(problem: Problem) -> list[Any]:
-    """The causal predictor, zero, and the pooled fit."""
-    whole = fractions(np.eye(len(problem.predictors), dtype=int))
-    return [*[problem.causal] * (problem.causal is not None), whole[0] * 0, _best_in(problem, whole)]
-
-
-def distinct_solutions(problem: Problem, candidates: list[Any]) -> list[InvariantPredictor]:
+def _distinct_solutions(problem: Problem, candidates: list[Any]) -> list[InvariantPredictor]:
     """Those candidates that are invariant, without floats that repeat an earlier one."""
     kept: list[InvariantPredictor] = []
     points, units = np.empty((0, len(problem.predictors))), predictor_units(problem.risks)
@@ -235,42 +211,34 @@ def as_invariant(problem: Problem, v: Rationals | Floats) -> InvariantPredictor 
         return None
     is_causal = False
     if problem.causal is not None:
-        gap = v - problem.causal.astype(float)
-        is_causal = bool(
-            (problem.risks.hessians(0 * v) @ gap @ gap).sum() <= 1e-13 * problem.risks.values(0 * v).sum()
-        )
+        gap, curvature = v - problem.causal.astype(float), problem.risks.hessians(0 * v).sum(axis=0)
+        is_causal = bool(gap @ curvature @ gap <= 1e-13 * problem.risks.values(0 * v).sum())
     risks = problem.risks.values(v).tolist()
     return InvariantPredictor(tuple(v.tolist()), tuple(risks), check.ranks.stop - 1, is_causal)
 
 
-def _solve_population(
-    problem: Problem, deadline: Deadline
-) -> tuple[list[InvariantPredictor], Solutions, Optimum]:
+def _solve_population(problem: Problem, deadline: Deadline) -> _Solved:
     span = _span(problem, deadline)
     searching = deadline.share(0.7)
     best, solutions = _best_in(problem, span), _solutions(problem, span, searching)
     is_searched = bool(searching.remaining)
     isolated = zip(solutions.points, solutions.exact, strict=True)
     listed = [point if exact is None else np.array(exact, dtype=object) for point, exact in isolated]
-    samples = solutions.samples[
-        np.argsort(problem.risks.values(solutions.samples).sum(axis=1))[:_KEPT_OF_CONTINUUM]
-    ]
-    starts = [best.astype(float), *samples]
-    further = _distinct_minima(problem, starts, deadline) if solutions.is_continuum else []
-    found = distinct_solutions(problem, [*known_candidates(problem), best, *listed, *further, *samples])
+    order = np.argsort(problem.risks.values(solutions.samples).sum(axis=1))
+    samples = solutions.samples[order[:_KEPT_OF_CONTINUUM]]
+    further = _minima(problem, [best.astype(float), *samples], deadline) if solutions.is_continuum else []
+    whole = fractions(np.eye(len(span), dtype=int))
+    known = [*[problem.causal] * (problem.causal is not None), whole[0] * 0, _best_in(problem, whole)]
+    found = _distinct_solutions(problem, [*known, best, *listed, *further, *samples])
     # Every solution lies in the span, so its best predictor settles the matter if that is invariant.
     if solutions.is_complete or as_invariant(problem, best):
         return found, solutions, _optimum(problem, found, "causal")
     unproved: Optimum = "causal numerically" if is_searched and deadline.remaining else "undecided"
     optimum = _optimum(problem, found, unproved)
-    if (
-        optimum == unproved
-        and isinstance(problem, LinearProblem)
-        and len(problem.environments) >= 2 * len(span)
-    ):
+    if optimum == unproved and isinstance(problem, LinearProblem):
         # In general position of degree 1, no v but 0 and v* is orthogonal to all of its gradients.
-        verdict = problem.position(1, min(deadline.remaining, _PROOF_SECONDS)).verdict
-        if verdict == "holds":
+        seconds = min(deadline.remaining, _PROOF_SECONDS)
+        if len(problem.environments) >= 2 * len(span) and problem.position(1, seconds).verdict == "holds":
             return found, replace(solutions, is_complete=True), "causal"
     return found, solutions, optimum
 
@@ -293,7 +261,7 @@ def _solutions(problem: Problem, span: Rationals, deadline: Deadline) -> Solutio
     if problem.quadrics is None or span.shape[1] > LARGEST_DIMENSION:
         return search_predictors(problem.risks, time_limit=deadline.remaining)
     if not span.size:
-        return Solutions(np.zeros((1, len(span))), (None,), np.zeros((0, len(span))), True, "")
+        return Solutions(np.zeros((1, len(span))), np.zeros((0, len(span))), True, "")
     second, cross = problem.quadrics
     if span.shape[1] < len(span):
         second, cross = span.T @ second @ span, cross @ span
@@ -315,9 +283,7 @@ def _optimum(problem: Problem, found: list[InvariantPredictor], if_unbeaten: Opt
     return "tied" if 0 in gaps and if_unbeaten != "undecided" else if_unbeaten
 
 
-def _solve_sample(
-    problem: Problem, deadline: Deadline
-) -> tuple[list[InvariantPredictor], Solutions, Optimum]:
+def _solve_sample(problem: Problem, deadline: Deadline) -> _Solved:
     risks, causal = problem.risks, problem.causal
     solutions = search_predictors(risks, alpha=problem.alpha, time_limit=deadline.remaining)
     reference = None if causal is None else as_invariant(problem, causal)
@@ -350,46 +316,31 @@ def _solve_sample(
     return found, solutions, "causal numerically" if is_clear else "undecided"
 
 
-def _distinct_minima(problem: Problem, starts: list[Floats], deadline: Deadline) -> list[Floats]:
-    """Descents to one minimum agree in their predictions, but less closely in correlated weights."""
-    risks, origin, kept = problem.risks, 0 * starts[0], list[Floats]()
-    curvature, floor = risks.hessians(origin).sum(axis=0), 1e-11 * risks.values(origin).sum()
-    for v in _descend(risks, starts, deadline):
-        is_new = np.isfinite(v).all() and all((v - u) @ curvature @ (v - u) > floor for u in kept)
-        if is_new and as_invariant(problem, v):
-            kept.append(v)
-    return kept
-
-
-def _descend(risks: Risks, starts: list[Floats], deadline: Deadline) -> Iterator[Floats]:
-    """Local minima of the summed risk along a continuum of solutions."""
+def _minima(problem: Problem, starts: list[Floats], deadline: Deadline) -> list[Floats]:
+    """Distinct local minima of the summed risk along a continuum of solutions."""
     from scipy.optimize import minimize
 
-    basis, size = search_basis(risks, square=True), risks.values(0 * starts[0]).sum() or 1.0
+    risks, origin, kept = problem.risks, 0 * starts[0], list[Floats]()
+    basis, size = search_basis(risks, square=True), risks.values(origin).sum() or 1.0
     # The solver needs independent constraints: the mixtures of the equations that differ at random points.
-    probes = (
-        np.random.default_rng(0).normal(size=(8 + 2 * len(risks.values(starts[0])), len(basis))) @ basis.T
-    )
-    _, strengths, mixtures = np.linalg.svd(
-        (risks.gradients(probes) @ probes[:, :, None])[..., 0], full_matrices=False
-    )
+    probes = np.random.default_rng(0).normal(size=(8 + 2 * len(risks.values(origin)), len(basis)))
+    _, strengths, mixtures = np.linalg.svd(conditions(risks, probes @ basis.T)[0], full_matrices=False)
     mixtures = mixtures[strengths > 1e-10 * strengths[0]] / size
+    constraints = {
+        "type": "eq",
+        "fun": lambda y: mixtures @ risks.evaluate(basis @ y)[1] @ (basis @ y),
+        "jac": lambda y: mixtures @ conditions(risks, basis @ y)[1] @ basis,
+    }
 
     def summed_risk(y: Floats) -> tuple[float, Floats]:
         values, gradients = risks.evaluate(basis @ y)
         return values.sum() / size, gradients.sum(axis=0) @ basis / size
 
-    def residuals(y: Floats) -> Floats:
-        return mixtures @ risks.evaluate(basis @ y)[1] @ (basis @ y)
-
-    def slopes(y: Floats) -> Floats:
-        v = basis @ y
-        return mixtures @ (risks.evaluate(v)[1] + risks.hessians(np.nan_to_num(v)) @ v) @ basis
-
-    constraints = {"type": "eq", "fun": residuals, "jac": slopes}
-    for start in starts[:_DESCENTS]:
-        if deadline.remaining:
-            first = np.linalg.solve(basis, start)
-            yield (
-                basis @ minimize(summed_risk, first, (), "SLSQP", True, constraints=constraints, tol=1e-14).x
-            )
+    # Descents to one minimum agree in their predictions, but less closely in correlated weights.
+    curvature = risks.hessians(origin).sum(axis=0) / size
+    for y in (np.linalg.solve(basis, start) for start in starts[:_DESCENTS] if deadline.remaining):
+        v = basis @ minimize(summed_risk, y, (), "SLSQP", True, constraints=constraints, tol=1e-14).x
+        is_new = np.isfinite(v).all() and all((v - u) @ curvature @ (v - u) > 1e-11 for u in kept)
+        if is_new and as_invariant(problem, v):
+            kept.append(v)
+    return kept

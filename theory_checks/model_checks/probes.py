@@ -1,14 +1,15 @@
 """A finite family of interventions that stands for all of them, for discrete models and for the others.
 
-`held` fixes every predictor. `leaks` also lets one variable that is no parent depend on the target.
+`held` fixes every predictor. `leaks` also lets one variable that is no parent depend on the target. `train`
+gives the best classifier over the held environments together, and `identity` the one that returns Φ itself.
 """
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 from fractions import Fraction
+from functools import partial
 from itertools import product
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -24,34 +25,10 @@ from causalinv.sem.limits import check_limit
 from causalinv.sem.validity import conditional_mean
 from theory_checks.algebra.deadline import Deadline
 from theory_checks.algebra.rational import Rationals, fractions, least_squares
-from theory_checks.model_checks.laws import Law, conditionals, mean_of, merged
+from theory_checks.model_checks.laws import Law, conditional_means, mean_of
 from theory_checks.problems.exact_inputs import MAX_EXACT_VARIABLES, feature_values
 
 _MOST_INPUTS = 4096
-
-
-class Probes(Protocol):
-    held: list[Any]
-    leaks: list[Any]
-    best_worst_risk: Any
-
-    def train(self) -> Any:
-        """The best classifier over the held environments together."""
-
-    def identity(self) -> Any:
-        """The classifier that returns the one feature."""
-
-    def is_best(self, w: Any, environment: Any) -> bool: ...
-    def is_conditional_mean(self, w: Any) -> bool: ...
-    def worst_risk(self, w: Any) -> Any: ...
-    def do_parents_matter(self) -> bool: ...
-
-
-def choose_probes(sem: SEM, target: str, features: Sequence[Mechanism], deadline: Deadline) -> Probes:
-    """Tables for a small discrete model, whose predictors keep their ranges, and otherwise weights."""
-    with suppress(InputError):
-        return DiscreteProbes(sem, target, features, deadline)
-    return TermProbes(sem, target, features, deadline)
 
 
 class TermProbes:
@@ -65,40 +42,28 @@ class TermProbes:
         mechanism, self.deadline, parents = exact_mechanism(sem, target), deadline, set(sem.parents(target))
         mean = conditional_mean(sem.mechanism(target).simplified)
         # A mean that no rule gives is some function of all the parents.
-        target_terms = terms_of(
-            Call("unknown", tuple(map(Name, sem.parents(target)))) if mean is None else mean
-        )
+        unknown = Call("unknown", tuple(map(Name, sem.parents(target))))
+        target_terms = terms_of(unknown if mean is None else mean)
         self.best_worst_risk = None
         if not any(term.random_parts() for term in mechanism.others):
             with blaming(equation_of(target)):
                 self.best_worst_risk = as_rational(mechanism.additive_moments(exact=True)[1])
         plain = {name for f in features if len(f.weights) == 1 and not f.others for name in f.weights}
-        gained: list[Terms] = [
-            {term: 1} for term in target_terms if term.arguments and set(term.names()) <= plain
-        ]
-        sums: list[Terms] = [
-            {ONE: 1},
-            *(terms_of(feature.simplified) for feature in features),
-            *gained,
-            target_terms,
-        ]
+        gained = ({term: 1} for term in target_terms if term.arguments and set(term.names()) <= plain)
+        sums: list[Terms] = [{ONE: 1}, *(terms_of(f.simplified) for f in features), *gained, target_terms]
         self.terms = list(dict.fromkeys(term for terms in sums for term in terms))
-        check_limit(
-            "The problem", max(len(self.terms), len(sums)), "terms or features", MAX_EXACT_VARIABLES + 3
-        )
+        size = max(len(self.terms), len(sums))
+        check_limit("The problem", size, "terms or features", MAX_EXACT_VARIABLES + 3)
         self.rows = np.array([[as_rational(terms.get(t, 0)) for t in self.terms] for terms in sums], object)
-        self.mean_parents = {name for term in target_terms for name in term.names()} == parents
+        self.do_parents_matter = {name for term in target_terms for name in term.names()} == parents
         origin, noise = self.rows[:, 0], np.eye(len(sums), dtype=int)[-1].astype(object)
         self.held = [self._moments(origin + step, noise) for step in (0, *self.rows.T[1:])]
         leaking = [i for i, term in enumerate(self.terms) if not set(term.names()) <= parents]
         self.leaks = [self._moments(origin, noise + self.rows[:, i]) for i in leaking]
         # If weights cannot give the mean, a nonlinear classifier might, unless Φ is plain or all is linear.
         is_plain = all(len(f.weights) == 1 and not f.others for f in features)
-        if (
-            not is_plain
-            and any(term.arguments for term in self.terms)
-            and not self.is_conditional_mean(self.train())
-        ):
+        is_linear = not any(term.arguments for term in self.terms)
+        if not (is_plain or is_linear or self.is_conditional_mean(self.train())):
             raise InputError(
                 "Outside a small discrete model, nonlinear equations need features that are plain variables, "
                 "or of which E[target | parents] is a weighted sum."
@@ -130,9 +95,6 @@ class TermProbes:
             return math.inf if all(isinstance(term, Name) for term in missed) else None
         return None if self.best_worst_risk is None else self.best_worst_risk + bias**2
 
-    def do_parents_matter(self) -> bool:
-        return self.mean_parents
-
 
 class DiscreteProbes:
     """An environment is the law of (Φ, Y), and a classifier is a table. Predictors keep their own range."""
@@ -143,21 +105,13 @@ class DiscreteProbes:
         names = [*parents, *(name for name in sem.observed if name in mentioned and name not in parents)]
         joint_distribution(sem, [target], watch=deadline.check)
         values = [[x for (x,) in joint_distribution(sem, [name], watch=deadline.check)] for name in names]
-        if math.prod(map(len, values)) > _MOST_INPUTS:
-            raise InputError(
-                f"The predictors have more than {_MOST_INPUTS:,} combinations, which is the limit."
-            )
+        check_limit("The input", math.prod(map(len, values)), "combinations", _MOST_INPUTS)
         self.count = len(parents)
         self.phi = {x: feature_values(features, dict(zip(names, x, strict=True))) for x in product(*values)}
-        self.laws = {
-            x: outcomes_of(
-                sem.mechanism(target).simplified, dict(zip(parents, x, strict=True)), deadline.check
-            )
-            for x in product(*values[: self.count])
-        }
-        self.best_worst_risk = max(
-            sum(p * (y - mean_of(law)) ** 2 for y, p in law.items()) for law in self.laws.values()
-        )
+        outcomes = partial(outcomes_of, sem.mechanism(target).simplified, watch=deadline.check)
+        self.laws = {x: outcomes(dict(zip(parents, x, strict=True))) for x in product(*values[: self.count])}
+        variances = (sum(p * (y - mean_of(law)) ** 2 for y, p in law.items()) for law in self.laws.values())
+        self.best_worst_risk = max(variances)
         self.held = [self._law(x, x) for x in self.phi]
         # One step along each coordinate is enough to show whether Φ depends on it.
         self.leaks = [
@@ -175,15 +129,14 @@ class DiscreteProbes:
 
     def train(self) -> dict[Any, Fraction]:
         self.deadline.check()
-        pooled = merged(item for law in self.held for item in law.items())
-        return {h: mean_of(law) for h, law in conditionals(pooled).items()}
+        return conditional_means(self.held)
 
     def identity(self) -> dict[Any, Any]:
         return {h: h[0] for h in self.phi.values()}
 
     def is_best(self, w: dict[Any, Any], environment: Law) -> bool:
         self.deadline.check()
-        return all(w[h] == mean_of(law) for h, law in conditionals(environment).items())
+        return conditional_means([environment]).items() <= w.items()
 
     def is_conditional_mean(self, w: dict[Any, Any]) -> bool:
         return all(w[h] == mean_of(self.laws[x[: self.count]]) for x, h in self.phi.items())
@@ -198,6 +151,7 @@ class DiscreteProbes:
             for parents, law in self.laws.items()
         )
 
+    @property
     def do_parents_matter(self) -> bool:
         def matters(i: int) -> bool:
             rests = [(x[:i] + x[i + 1 :], mean_of(law)) for x, law in self.laws.items()]

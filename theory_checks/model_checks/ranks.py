@@ -1,6 +1,6 @@
 """Theorem 3.8: the ranks of Φ at which invariance in training forces the causal predictor."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,16 +9,13 @@ from causalinv.sem import Model
 from theory_checks.algebra.deadline import Deadline
 from theory_checks.algebra.rational import fractions
 from theory_checks.findings import TIME_LIMIT, Finding, hypotheses_grid, show_start, time_limited
-from theory_checks.model_checks.optimum import (
-    LinearPredictors,
-    as_invariant,
-    distinct_solutions,
-    known_candidates,
-    solve_problem,
-)
+from theory_checks.model_checks.optimum import LinearPredictors, as_invariant, solve_problem
 from theory_checks.position.result import environments_needed
 from theory_checks.problems.of_model import model_problem
 from theory_checks.problems.problem import LinearProblem, Problem
+
+_OTHER_SOLUTIONS = {"holds": "none", "holds numerically": "none found", "undecided": "undecided"}
+_CAVEATS = {"holds": "", "holds numerically": " General position is shown numerically."}
 
 
 @dataclass(frozen=True)
@@ -54,22 +51,11 @@ class RankVerdict:
     counterexample: tuple[Any, ...] | None
 
     def row(self) -> list[Any]:
-        if self.general_position == "fails":
-            position = (
-                "too few environments" if self.witness is None else f"fails at x = {show_start(self.witness)}"
-            )
-        else:
-            position = self.general_position
-        others = {"holds": "none", "holds numerically": "none found", "undecided": "undecided"}.get(
-            self.conclusion
-        )
-        return [
-            self.rank,
-            self.environments_needed,
-            position,
-            self.causal_solution,
-            others or show_start(self.counterexample or ()),
-        ]
+        position = self.general_position
+        if position == "fails":
+            position = f"fails at x = {show_start(self.witness)}" if self.witness else "too few environments"
+        others = _OTHER_SOLUTIONS.get(self.conclusion) or show_start(self.counterexample or ())
+        return [self.rank, self.environments_needed, position, self.causal_solution, others]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,11 +85,8 @@ class RankTheorem(Finding):
     def blocks(self) -> list[str | Grid]:
         header = ["Rank", "Environments needed", "General position", "Causal solution", "Other solution"]
         scope = f"There are {self.environments:,} environments. Vectors are over ({', '.join(self.names)})."
-        return [
-            f"{self._verdict()} {scope}",
-            hypotheses_grid(self.hypotheses),
-            Grid(header, [r.row() for r in self.ranks]),
-        ]
+        table = Grid(header, [r.row() for r in self.ranks])
+        return [f"{self._verdict()} {scope}", hypotheses_grid(self.hypotheses), table]
 
     def _verdict(self) -> str:
         if not self.hypotheses_hold:
@@ -113,22 +96,12 @@ class RankTheorem(Finding):
         def listed(ranks: Iterable[RankVerdict]) -> str:
             return ", ".join(str(r.rank) for r in ranks)
 
-        for verdict, caveat in (
-            ("holds", ""),
-            ("holds numerically", " General position is shown numerically."),
-        ):
-            if promised := listed(
-                r for r in useful if r.general_position == verdict and r.conclusion != "fails"
-            ):
-                return (
-                    f"The theorem applies at rank {promised}: every solution there is the causal one.{caveat}"
-                )
+        for verdict, caveat in _CAVEATS.items():
+            if ranks := listed(r for r in useful if r.general_position == verdict and not r.counterexample):
+                return f"The theorem applies at rank {ranks}: every solution there is the causal one.{caveat}"
+        lead = "The theorem promises nothing: general position fails at every rank with a causal solution."
         if unsettled := listed(r for r in useful if r.general_position == "undecided"):
             lead = f"Undecided: the theorem applies at rank {unsettled} if general position holds there."
-        else:
-            lead = (
-                "The theorem promises nothing: general position fails at every rank with a causal solution."
-            )
         unique = listed(r for r in useful if r.conclusion == "holds")
         return lead + f" Even so, at rank {unique} every solution is the causal one." * bool(unique)
 
@@ -145,10 +118,10 @@ def rank_theorem(model: Model, *, time_limit: float = TIME_LIMIT) -> RankTheorem
     return judge_ranks(problem, solve_problem(problem, deadline.share(0.5)), deadline)
 
 
-def judge_ranks(problem: Problem, solved: LinearPredictors | None, deadline: Deadline) -> RankTheorem:
-    found = list(solved.predictors if solved else distinct_solutions(problem, known_candidates(problem)))
+def judge_ranks(problem: Problem, solved: LinearPredictors, deadline: Deadline) -> RankTheorem:
+    found = list(solved.predictors)
     dimension, count = len(problem.predictors), len(problem.environments)
-    spans = dict(_rank_conditions(problem, range(1, dimension + 1), deadline))
+    spans = _rank_conditions(problem, range(1, dimension + 1), deadline)
     # A witness x is where v* + x has few independent gradients, so it may well be a solution.
     for witness in {span.witness for span in spans.values() if span.witness}:
         found += filter(None, [as_invariant(problem, problem.causal + fractions(witness))])
@@ -158,7 +131,7 @@ def judge_ranks(problem: Problem, solved: LinearPredictors | None, deadline: Dea
         solutions = [predictor for predictor in found if predictor.highest_rank >= degree]
         counterexample = next((predictor.v for predictor in solutions if not predictor.is_causal), None)
         # At full rank, only pooled least squares can solve (3.7), and it is among the candidates.
-        is_settled = (solved and solved.is_complete) or (degree == dimension and not problem.is_sample)
+        is_settled = solved.is_complete or (degree == dimension and not problem.is_sample)
         unrefuted = "holds" if is_settled else "undecided" if span.verdict == "fails" else span.verdict
         return RankVerdict(
             rank=degree,
@@ -182,31 +155,20 @@ class _RankCondition(NamedTuple):
     method: str
 
 
-def _rank_conditions(
-    problem: Problem, degrees: range, deadline: Deadline
-) -> Iterator[tuple[int, _RankCondition]]:
+def _rank_conditions(problem: Problem, degrees: range, deadline: Deadline) -> dict[int, _RankCondition]:
     """Bisect, since a witness serves every lower degree too, and a proof every higher one."""
     if not isinstance(problem, LinearProblem) or not degrees or not deadline.remaining:
-        reason = (
-            "Every sample meets it, so a sample cannot decide it."
-            if problem.is_sample
-            else "The time ran out."
-        )
-        yield from ((degree, _RankCondition("undecided", None, reason)) for degree in degrees)
-        return
+        reason = "Every sample meets it, so none can decide it." if problem.is_sample else "The time ran out."
+        return dict.fromkeys(degrees, _RankCondition("undecided", None, reason))
     # Each of the lowest degrees is much harder than the one above, so they go from the top, with more time.
     is_lowest = degrees[-1] <= 3
     middle = len(degrees) - 1 if is_lowest else len(degrees) // 2
     time_limit = deadline.remaining * (1 if len(degrees) == 1 else 0.9 if is_lowest else 0.4)
-    position = problem.position(degrees[middle], time_limit)
-    witness = position.exact_witness or (
-        None if position.witness is None else tuple(position.witness.tolist())
-    )
-    found = _RankCondition(position.rank_condition, witness, position.method)
-    yield degrees[middle], found
+    position = problem.position(degree := degrees[middle], time_limit)
+    witness = None if position.witness is None else position.exact_witness or tuple(position.witness.tolist())
+    found = {degree: _RankCondition(position.rank_condition, witness, position.method)}
+    implied = found[degree]._replace(method=f"It follows from degree {degree}. {position.method}")
     for side, settled_by in ((degrees[middle + 1 :], "holds"), (degrees[:middle], "fails")):
-        if found.verdict.startswith(settled_by):
-            implied = found._replace(method=f"It follows from degree {degrees[middle]}. {found.method}")
-            yield from ((degree, implied) for degree in side)
-        else:
-            yield from _rank_conditions(problem, side, deadline)
+        is_settled = position.rank_condition.startswith(settled_by)
+        found |= dict.fromkeys(side, implied) if is_settled else _rank_conditions(problem, side, deadline)
+    return found

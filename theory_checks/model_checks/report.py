@@ -17,7 +17,7 @@ from theory_checks.model_checks.identification import IcpLimit, icp_limit
 from theory_checks.model_checks.interventions import EnvironmentValidity, check_environments
 from theory_checks.model_checks.jacobian import JacobianCondition, jacobian_condition
 from theory_checks.model_checks.optimum import LinearPredictors, solve_problem
-from theory_checks.model_checks.ranks import RankTheorem, judge_ranks
+from theory_checks.model_checks.ranks import RankTheorem, judge_ranks, rank_theorem
 from theory_checks.model_checks.representations import InvariantRepresentations, model_representations
 from theory_checks.problems.exact_inputs import parse_features, predictors_of, target_of
 from theory_checks.problems.of_model import as_model, linear_problem, model_losses, model_problem
@@ -61,15 +61,9 @@ class ModelReport(Summarised):
         """Every result in words and tables."""
         sem, count = self.model.sem, len(self.model.environments)
         scope = f"Target: {self.model.target}. Variables: {len(sem.nodes):,}. Environments: {count:,}."
-        rows = [
-            [node + " (hidden)" * (node in sem.hidden), text[:200]] for node, text in sem.equations.items()
-        ]
-        sections = [
-            Section(
-                "The model",
-                [f"{self.model.description} {scope}".strip(), *first_rows(["Variable", "Equation"], rows)],
-            )
-        ]
+        rows = [[n + " (hidden)" * (n in sem.hidden), text[:200]] for n, text in sem.equations.items()]
+        lead = f"{self.model.description} {scope}".strip()
+        sections = [Section("The model", [lead, *first_rows(["Variable", "Equation"], rows)])]
         sections += [finding.section() for check in _KINDS for finding in self.findings.get(check, ())]
         for heading, reasons in (("Undecided", self.undecided), ("Not covered", self.not_covered)):
             lines = [f"{_KINDS[check].heading}. {reasons[check]}" for check in _KINDS if check in reasons]
@@ -80,21 +74,13 @@ class ModelReport(Summarised):
         """The target, the environments, and for each check its id, status, reason and results."""
         checks = []
         for check in _KINDS:
-            status = (
-                "checked"
-                if check in self.findings
-                else "undecided"
-                if check in self.undecided
-                else "not covered"
-            )
+            lacking = "undecided" if check in self.undecided else "not covered"
+            status = "checked" if check in self.findings else lacking
             results = [finding.to_dict() for finding in self.findings.get(check, ())]
             reason = (self.not_covered | self.undecided).get(check)
             checks.append({"id": check, "status": status, "reason": reason, "results": results})
-        return {
-            "target": self.model.target,
-            "environments": list(map(str, self.model.environments)),
-            "checks": checks,
-        }
+        labels = [*map(str, self.model.environments)]
+        return {"target": self.model.target, "environments": labels, "checks": checks}
 
 
 def check_model(
@@ -136,34 +122,24 @@ def check_model(
 def _jobs(model: Model) -> list[tuple[str, Callable[..., Finding]]]:
     target = target_of(model)
     representations, losses = _representations(model, target), model_losses(model)
-    problems: dict[str, Problem] = {}
-    solved: dict[str, LinearPredictors] = {}
-
-    def problem(loss: str, time_limit: float) -> Problem:
-        if loss not in problems:
-            problems[loss] = model_problem(model, loss, time_limit=time_limit)
-        return problems[loss]
+    solved: dict[str, tuple[Problem, LinearPredictors]] = {}
 
     @time_limited
     def predictors(loss: str, *, time_limit: float) -> LinearPredictors:
-        deadline = Deadline(time_limit)
-        solved[loss] = solve_problem(problem(loss, time_limit), deadline)
-        return solved[loss]
+        deadline, problem = Deadline(time_limit), model_problem(model, loss, time_limit=time_limit)
+        solved[loss] = problem, solve_problem(problem, deadline)
+        return solved[loss][1]
 
     @time_limited
     def ranks(*, time_limit: float) -> RankTheorem:
-        deadline, squared = Deadline(time_limit), problem("squared", time_limit)
-        return judge_ranks(
-            squared, solved.get("squared") or solve_problem(squared, deadline.share(0.3)), deadline
-        )
+        if "squared" in solved:
+            return judge_ranks(*solved["squared"], Deadline(time_limit))
+        return rank_theorem(model, time_limit=time_limit)
 
     def jacobian(*, time_limit: float) -> JacobianCondition:
-        if model.featurizer is None or not model.featurizer.parameters:
+        if (phi := model.featurizer) is None or not phi.parameters:
             raise InputError("It needs a [featurizer] table with features and free parameters.")
-        featurizer = model.featurizer
-        return jacobian_condition(
-            model, featurizer.features, featurizer.parameters, featurizer.w, time_limit=time_limit
-        )
+        return jacobian_condition(model, phi.features, phi.parameters, phi.w, time_limit=time_limit)
 
     return [
         ("definition-3.6", partial(check_environments, model)),
@@ -180,7 +156,7 @@ def _jobs(model: Model) -> list[tuple[str, Callable[..., Finding]]]:
 
 def _representations(model: Model, target: str) -> list[Sequence[str]]:
     """The model's own featurizer if it is fixed; otherwise the observed parents, and all predictors."""
-    predictors = predictors_of(model.sem, target)
+    predictors = predictors_of(model)
     if featurizer := model.featurizer:
         # A mistake in it is bad input, not a missing hypothesis.
         parse_features(model.sem, target, featurizer.features, featurizer.parameters)

@@ -1,33 +1,24 @@
 """Theorem 3.9: every invariant representation of a discrete input, by enumeration."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
-
-import networkx as nx
 
 from causalinv._support.errors import InputError
 from causalinv.output.summary import Grid
 from causalinv.sem import Model, joint_distribution
 from causalinv.sem.equations.expressions import Noise
+from theory_checks import findings
 from theory_checks.algebra.deadline import Deadline, OutOfTime
-from theory_checks.findings import (
-    TIME_LIMIT,
-    Finding,
-    first_rows,
-    hypotheses_grid,
-    show_set,
-    show_vector,
-    time_limited,
-)
-from theory_checks.model_checks.laws import Law, Laws, checked_laws, conditionals, mean_of, merged
-from theory_checks.problems.exact_inputs import predictors_of, target_of
-from theory_checks.problems.structure import ENVIRONMENT, graph_with_environment
+from theory_checks.findings import ANSWERS, TIME_LIMIT, Finding, hypotheses_grid, show_set, show_vector
+from theory_checks.model_checks.laws import Law, Laws, checked_laws, conditional_means, conditionals, merged
+from theory_checks.problems.exact_inputs import observed_parents, predictors_of, target_of
+from theory_checks.problems.structure import graph_with_environment, separates
 
 _MOST_INPUTS = 16
 _MOST_REPRESENTATIONS = 50_000
-_WORDS = {True: "yes", False: "no", None: "undecided"}
 
 
 @dataclass(frozen=True)
@@ -89,34 +80,20 @@ class InvariantRepresentations(Finding):
     def blocks(self) -> list[str | Grid]:
         if self.outside_reason:
             return [self.outside_reason, hypotheses_grid(self.hypotheses)]
-        count = f"{len(self.representations):,}"
-        verdict = (
-            f"There are {count} invariant representations."
-            if self.is_complete
-            else f"Undecided: the search stopped after {count} invariant representations."
-        )
+        lead = "There are" if self.is_complete else "Undecided: the search stopped after"
+        verdict = f"{lead} {len(self.representations):,} invariant representations."
         if self.hypotheses_hold and self.discards_effects is False:
-            verdict += (
-                " Some use the effect although the hypotheses hold: these probabilities are not generic."
-            )
+            verdict += " Some use the effect though the hypotheses hold: these probabilities are not generic."
         conclusions = [
-            ["Every invariant Φ is a function of the cause H alone", _WORDS[self.discards_effects]],
-            ["The best predicts E[Y | H]", _WORDS[self.best_keeps_prediction]],
-            ["The best recovers all of H", _WORDS[self.best_recovers_cause]],
+            ["Every invariant Φ is a function of the cause H alone", ANSWERS[self.discards_effects]],
+            ["The best predicts E[Y | H]", ANSWERS[self.best_keeps_prediction]],
+            ["The best recovers all of H", ANSWERS[self.best_recovers_cause]],
         ]
         rows = [[" ".join(map(_show_block, r.blocks)), r.risk, r.is_causal] for r in self.representations]
-        header = [
-            f"Inputs {show_vector(self.names) if self.names else 'x'} that Φ groups",
-            "Risk",
-            "Of H alone",
-        ]
-        listing = first_rows(header, rows) if rows else []
-        return [
-            verdict,
-            Grid(["Conclusion", "Holds"], conclusions),
-            hypotheses_grid(self.hypotheses),
-            *listing,
-        ]
+        inputs = f"Inputs {show_vector(self.names) if self.names else 'x'} that Φ groups"
+        listing = findings.first_rows([inputs, "Risk", "Of H alone"], rows) if rows else []
+        table = Grid(["Conclusion", "Holds"], conclusions)
+        return [verdict, table, hypotheses_grid(self.hypotheses), *listing]
 
 
 def invariant_representations(
@@ -136,46 +113,35 @@ def invariant_representations(
     checked, deadline = list(checked_laws(laws).values()), Deadline(time_limit)
     inputs = list(dict.fromkeys(x for law in checked for x, _ in law))
     if len(inputs) > _MOST_INPUTS:
-        raise InputError(
-            f"Enumeration is limited to {_MOST_INPUTS} distinct inputs, but there are {len(inputs):,}."
-        )
+        raise InputError(f"Enumeration is limited to {_MOST_INPUTS} distinct inputs, not {len(inputs):,}.")
     by_cause = [merged(((cause(x), y), mass) for (x, y), mass in law.items()) for law in checked]
     found, is_complete = _enumerate(checked, inputs, cause, deadline)
     best = [candidate for candidate in found if candidate.risk == found[0].risk]
-
-    pooled = merged(item for law in checked for item in law.items())
-    causal_means = {
-        h: mean_of(law) for h, law in conditionals(merged(i for law in by_cause for i in law.items())).items()
-    }
+    causal_means = conditional_means(by_cause)
 
     def predicts_as_cause(block: tuple[Any, ...]) -> bool:
-        [law] = conditionals(merged(((0, y), mass) for (x, y), mass in pooled.items() if x in block)).values()
-        return {causal_means[cause(x)] for x in block} == {mean_of(law)}
+        within = merged(((0, y), mass) for law in checked for (x, y), mass in law.items() if x in block)
+        return {causal_means[cause(x)] for x in block} == {conditional_means([within])[0]}
 
     discards = all(candidate.is_causal for candidate in found)
     recovers = bool(best) and all(r.is_causal and len(r.blocks) == len(causal_means) for r in best)
     keeps = bool(best) and all(map(predicts_as_cause, {block for r in best for block in r.blocks}))
     hypotheses = _hypotheses(checked, by_cause, cause)
-    return InvariantRepresentations(
-        representations=found,
-        best=best,
-        is_complete=is_complete,
-        discards_effects=None if discards and not is_complete else discards,
-        best_recovers_cause=recovers if is_complete else None,
-        best_keeps_prediction=keeps if is_complete else None,
-        hypotheses=hypotheses,
-        hypotheses_hold=all(hypotheses.values()),
-    )
+    # One representation can refute the first conclusion. Anything else needs the whole list.
+    known: tuple[Any, Any, Any] = discards, recovers, keeps
+    if not is_complete:
+        known = None if discards else False, None, None
+    return InvariantRepresentations(found, best, is_complete, *known, hypotheses, all(hypotheses.values()))
 
 
-@time_limited
+@findings.time_limited
 def model_representations(model: Model, *, time_limit: float = TIME_LIMIT) -> InvariantRepresentations:
     """`invariant_representations` of a model's predictors. The cause H is the target's parents.
 
     A model that is not discrete breaks the theorem's hypotheses. Its graph may still refute the conclusion.
     """
     target, deadline = target_of(model), Deadline(time_limit)
-    predictors, parents = predictors_of(model.sem, target), model.sem.parents(target)
+    predictors, parents = predictors_of(model), model.sem.parents(target)
     if endless := [node for node in (*predictors, target) if _is_continuous(model, node)]:
         return _outside_the_theorem(model, endless, deadline)
     laws, causes, count = {}, set(), len(predictors)
@@ -184,12 +150,9 @@ def model_representations(model: Model, *, time_limit: float = TIME_LIMIT) -> In
         laws[label] = merged(((row[:count], row[-1]), mass) for row, mass in joint.items())
         causes |= {(row[:count], row[count:-1]) for row in joint}
     if len(cause_of := dict(causes)) < len(causes):
-        raise InputError(
-            "Theorem 3.9 needs predictors that determine the target's parents, and these do not."
-        )
-    return replace(
-        invariant_representations(laws, cause_of.__getitem__, time_limit=deadline.remaining), names=predictors
-    )
+        raise InputError("Theorem 3.9 needs predictors that determine the target's parents. These do not.")
+    found = invariant_representations(laws, cause_of.__getitem__, time_limit=deadline.remaining)
+    return replace(found, names=predictors)
 
 
 def _is_continuous(model: Model, node: str) -> bool:
@@ -198,9 +161,7 @@ def _is_continuous(model: Model, node: str) -> bool:
     while pending:
         mechanism = model.sem.mechanism(pending.pop())
         draws = (term for term in (*mechanism.noises, *mechanism.others) if isinstance(term, Noise))
-        if any(
-            draw.family.name not in ("Bernoulli", "Categorical") and not _is_finite(draw) for draw in draws
-        ):
+        if not all(map(_is_finite, draws)):
             return True
         pending += mechanism.weights.keys() - seen
         seen |= mechanism.weights.keys()
@@ -208,22 +169,18 @@ def _is_continuous(model: Model, node: str) -> bool:
 
 
 def _is_finite(draw: Noise) -> bool:
+    if draw.family.name in ("Bernoulli", "Categorical"):
+        return True
     return draw.is_constant_call() and draw.family.outcomes(*draw.constants()) is not None
 
 
 def _outside_the_theorem(model: Model, endless: list[str], deadline: Deadline) -> InvariantRepresentations:
     target, graph = target_of(model), graph_with_environment(model, deadline)
-    parents = [node for node in model.sem.parents(target) if node not in model.sem.hidden]
-    others = [node for node in predictors_of(model.sem, target) if node not in parents]
-
-    def is_invariant(node: str) -> bool:
-        deadline.check()
-        return nx.is_d_separator(graph, {ENVIRONMENT}, {target}, {*parents, node})
-
+    parents = observed_parents(model)
     # With a hidden parent, any predictor may be a function of the cause.
-    extra = (
-        next(filter(is_invariant, others), None) if len(parents) == len(model.sem.parents(target)) else None
-    )
+    is_observed = len(parents) == len(model.sem.parents(target))
+    others = deadline.watch(node for node in predictors_of(model) if is_observed and node not in parents)
+    extra = next((node for node in others if separates(graph, target, [*parents, node])), None)
     reason = f"The theorem does not apply: it is about discrete variables, unlike {show_set(endless)}. "
     if extra is None:
         reason += "The graph shows no invariant Φ that keeps more than the cause, though there may be one."
@@ -241,7 +198,8 @@ def _enumerate(
     """Φ is invariant exactly when each of its blocks is, so find the blocks first. A block is a bit mask."""
     square = sum(y * y * mass for law in laws for (_, y), mass in law.items())
     found: list[Representation] = []
-    try:
+    is_complete = False
+    with suppress(OutOfTime):
         explained = dict(_invariant_blocks(laws, inputs, deadline))
         members = {mask: tuple(x for i, x in enumerate(inputs) if mask >> i & 1) for mask in explained}
         causes = {mask: set(map(cause, block)) for mask, block in members.items()}
@@ -252,13 +210,9 @@ def _enumerate(
             if len(found) == _MOST_REPRESENTATIONS:
                 raise OutOfTime
             risk = Fraction(square - sum(explained[mask] for mask in masks), len(laws))
-            is_causal = sum(len(causes[mask]) for mask in masks) == len(
-                set().union(*map(causes.__getitem__, masks))
-            )
+            groups = [causes[mask] for mask in masks]
+            is_causal = sum(map(len, groups)) == len(set().union(*groups))
             found.append(Representation(tuple(members[mask] for mask in masks), risk, is_causal))
-    except OutOfTime:
-        is_complete = False
-    else:
         is_complete = True
     return sorted(found, key=lambda candidate: (candidate.risk, -len(candidate.blocks))), is_complete
 
@@ -271,8 +225,7 @@ def _invariant_blocks(
     for x in inputs:
         rows = [[(mass, y * mass) for (other, y), mass in law.items() if other == x] for law in laws]
         own = [(sum(mass for mass, _ in row), sum(moment for _, moment in row)) for row in rows]
-        for without in totals[:]:
-            deadline.check()
+        for without in deadline.watch(totals[:]):
             totals.append([(a + c, b + d) for (a, b), (c, d) in zip(without, own, strict=True)])
             if len(means := {moment / mass for mass, moment in totals[-1] if mass}) == 1:
                 yield len(totals) - 1, means.pop() ** 2 * sum(mass for mass, _ in totals[-1])
@@ -296,16 +249,14 @@ def _hypotheses(
     levels = sorted({y for law in laws for _, y in law})
     flips = {min(law.get(levels[0], 0), law.get(levels[-1], 0)) for given in labels for law in given.values()}
     effects = [conditionals({((cause(x), y), x): mass for (x, y), mass in law.items()}) for law in laws]
+    is_stable = all(given == labels[0] for given in labels)
+    is_flipped = len(flips) == 1 and 0 < min(flips) < 0.5
+    is_copied = all(_is_noisy_copy(given, levels[0], levels[-1]) for given in effects)
     return {
         "The target has two values": len(levels) <= 2,
-        "H takes the same values, with the same P(Y | H), in every environment": all(
-            given == labels[0] for given in labels
-        ),
-        "Y is Ψ(H) flipped with one probability, which is not 0, 1/2 or 1": len(flips) == 1
-        and 0 < min(flips) < 0.5,
-        "The rest of the input is one bit Z: Y, flipped with one probability": all(
-            _is_noisy_copy(given, levels[0], levels[-1]) for given in effects
-        ),
+        "H takes the same values, with the same P(Y | H), in every environment": is_stable,
+        "Y is Ψ(H) flipped with one probability, which is not 0, 1/2 or 1": is_flipped,
+        "The rest of the input is one bit Z: Y, flipped with one probability": is_copied,
         "That probability differs between environments": any(given != effects[0] for given in effects),
     }
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import scipy.linalg
@@ -24,14 +25,14 @@ def exact_witness(x: Rationals) -> Decision:
     return Decision("fails", method, x.astype(float), tuple(x))
 
 
+@dataclass
 class Confirmation:
     """Tries to prove a witness near `x`: by rounding it, or else by refining it far beyond round-off."""
 
-    def __init__(
-        self, maps: AffineMaps, degree: int, backward_errors: Callable[[Floats], Floats], deadline: Deadline
-    ) -> None:
-        self._maps, self._degree = maps, degree
-        self._backward_errors, self._deadline = backward_errors, deadline
+    maps: AffineMaps
+    degree: int
+    backward_errors: Callable[[Floats], Floats]
+    deadline: Deadline
 
     def by_rounding(self, x: Floats) -> Decision | None:
         """Round x, or else the kernel of G(x), to simple fractions."""
@@ -39,10 +40,10 @@ class Confirmation:
 
     def by_refining(self, x: Floats) -> Decision | None:
         """Run Newton's method on G(x)·U = 0 with exact residuals, to far more digits than the input has."""
-        assert self._maps.exact is not None
-        bits = max(max(abs(cell.numerator), cell.denominator).bit_length() for cell in self._maps.exact.flat)
+        assert self.maps.exact is not None
+        bits = max(max(abs(cell.numerator), cell.denominator).bit_length() for cell in self.maps.exact.flat)
         digits = 60 + 3 * math.ceil(bits * math.log10(2))
-        if len(x) + (len(x) - self._degree) * self._degree > _MOST_UNKNOWNS:
+        if len(x) + (len(x) - self.degree) * self.degree > _MOST_UNKNOWNS:
             return None
         for point, kernel, error in self._newton(x):
             if error <= 10.0 ** -min(digits, _MOST_DIGITS):
@@ -53,17 +54,15 @@ class Confirmation:
         return None
 
     def _round(self, x: Rationals, kernel: Rationals, denominators: tuple[int, ...]) -> Decision | None:
-        integers, floor = self._maps.integers, len(x) - self._degree
+        integers, floor = self.maps.integers, len(x) - self.degree
         for denominator in denominators:
-            for point in (x, x / np.abs(x).max()):
-                self._deadline.check()
+            for point in self.deadline.watch((x, x / np.abs(x).max())):
                 point = rational.nearest_fractions(point, denominator)
-                if point.any() and self._backward_errors(point.astype(float)[None])[0] < 1e-9:
+                if point.any() and self.backward_errors(point.astype(float)[None])[0] < 1e-9:
                     whole = rational.common_denominator(np.append(point, 1))[0]
                     if rational.rank(integers @ whole) <= floor:
                         return exact_witness(point)
-        for denominator in denominators:
-            self._deadline.check()
+        for denominator in self.deadline.watch(denominators):
             whole = rational.whole_rows(rational.nearest_fractions(kernel.T, denominator))
             equations = (whole @ integers).reshape(-1, len(x) + 1)
             if len(rational.independent_modulo_prime(rational.residues(equations))) > len(x):
@@ -74,40 +73,40 @@ class Confirmation:
 
     def _kernel(self, x: Floats) -> tuple[Floats, list[int]]:
         """A basis of G(x)'s weakest r directions that is the identity in r rows, and the other rows."""
-        balanced = self._maps.balanced
+        balanced = self.maps.balanced
         g = self._unit_blocks() @ np.append(x, 1) @ balanced.whitener
-        basis = balanced.whitener @ np.linalg.eigh(g.T @ g)[1][:, : self._degree]
+        basis = balanced.whitener @ np.linalg.eigh(g.T @ g)[1][:, : self.degree]
         order = scipy.linalg.qr(basis.T, pivoting=True, mode="r")[1]
-        kernel = basis @ np.linalg.inv(basis[order[: self._degree]])
-        kernel[order[: self._degree]] = np.eye(self._degree)
-        return kernel, order[self._degree :].tolist()
+        kernel = basis @ np.linalg.inv(basis[order[: self.degree]])
+        kernel[order[: self.degree]] = np.eye(self.degree)
+        return kernel, order[self.degree :].tolist()
 
     def _unit_blocks(self) -> Floats:
-        return (self._maps.integers / self._largest()[:, None, None]).astype(float)
+        return (self.maps.integers / self._largest()[:, None, None]).astype(float)
 
     def _largest(self) -> Rationals:
-        return np.abs(self._maps.integers).max(axis=(1, 2), initial=1)
+        return np.abs(self.maps.integers).max(axis=(1, 2), initial=1)
 
     def _newton(self, start: Floats) -> Iterator[tuple[Rationals, Rationals, float]]:
         """Iterates and their relative residuals, for as long as each step gains a few digits."""
         floats, (kernel, free) = self._unit_blocks(), self._kernel(start)
         along_x = (kernel.T @ floats[:, :, :-1]).reshape(-1, len(start))
-        along_kernel = np.kron((floats @ np.append(start, 1))[:, free], np.eye(self._degree))
+        along_kernel = np.kron((floats @ np.append(start, 1))[:, free], np.eye(self.degree))
         jacobian = np.hstack([along_x, along_kernel])
         units = np.append(np.full(len(start), np.abs(start).max()), np.ones(along_kernel.shape[1]))
         inverse = units[:, None] * np.linalg.pinv(jacobian * units, rcond=1e-11)
         size = np.abs(jacobian * units).max(initial=1e-300)
         x, basis, previous = rational.fractions(start), rational.fractions(kernel), np.inf
         while True:
-            self._deadline.check()
+            self.deadline.check()
             whole_x, x_denominator = rational.common_denominator(np.append(x, 1))
             whole_basis, basis_denominator = rational.common_denominator(basis)
             denominators = self._largest()[:, None] * x_denominator * basis_denominator
-            residuals = (self._maps.integers @ whole_x @ whole_basis / denominators).astype(float)
+            residuals = (self.maps.integers @ whole_x @ whole_basis / denominators).astype(float)
             error = np.abs(residuals).max() / size
             if not error <= previous / 100:
                 return
             yield x, basis, error
             step, previous = rational.fractions(inverse @ residuals.ravel()), error
             x = x - step[: len(x)]
-            basis[free] -= step[len(x) :].reshape(len(free), self._degree)
+            basis[free] -= step[len(x) :].reshape(len(free), self.degree)

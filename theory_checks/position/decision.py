@@ -52,28 +52,18 @@ def general_position(
         Seconds of processor time, after which the answer is "undecided".
     random_state
         Seeds the search for a witness.
-
-    Returns
-    -------
-    GeneralPosition
-        The ``verdict`` ("holds", "holds numerically", "fails" or "undecided"), with a ``witness``, a
-        ``margin`` or the search's power.
     """
     deadline = Deadline(time_limit)
     maps = AffineMaps.read(second_moments, noise_moments, "noise_moments")
-    if maps.dimension > LARGEST_DIMENSION:
-        raise InputError(
-            f"General position is decided up to {LARGEST_DIMENSION} dimensions, not {maps.dimension}."
-        )
-    if isinstance(degree, bool) or not isinstance(degree, Integral) or not 1 <= degree <= maps.dimension:
-        raise InputError(
-            f"degree must be a whole number from 1 to d = {maps.dimension}, not {quote(degree)}."
-        )
+    if (d := maps.dimension) > LARGEST_DIMENSION:
+        raise InputError(f"General position is decided up to {LARGEST_DIMENSION} dimensions, not {d}.")
+    if isinstance(degree, bool) or not isinstance(degree, Integral) or not 1 <= degree <= d:
+        raise InputError(f"degree must be a whole number from 1 to d = {d}, not {quote(degree)}.")
     rng, degree = np.random.default_rng(random_state), int(degree)
     search, planted = WitnessSearch(maps, degree, rng), PlantedFailures(maps, degree, rng)
     decision = _decide(maps, degree, search, planted, deadline)
     effort = float(search.smallest_margin), search.starts, planted.tried, planted.found
-    return GeneralPosition(maps.dimension, degree, len(maps.blocks), *decision, *effort)
+    return GeneralPosition(d, degree, len(maps.blocks), *decision, *effort)
 
 
 def _decide(
@@ -120,11 +110,8 @@ def _decide(
             return f"{searched}, but G(x) comes close to losing rank."
         if not planted.tried:
             return f"{searched}."
-        return (
-            f"{searched}. Of {planted.tried} failures planted in this instance, it found {planted.found}"
-            + f", each within {planted.most_starts:,} starts" * bool(planted.found)
-            + "."
-        )
+        within = f", each within {planted.most_starts:,} starts" if planted.found else ""
+        return f"{searched}. Of {planted.tried} failures planted here, it found {planted.found}{within}."
 
     with suppress(OutOfTime):
         return (

@@ -26,8 +26,7 @@ def prove_by_macaulay(maps: AffineMaps, degree: int, deadline: Deadline) -> Deci
     """Prove the rank condition with the smallest Macaulay matrix that can, or return None."""
     width = maps.dimension + bool(maps.blocks[:, :, -1].any())
     height = len(maps.balanced.mixtures if maps.exact is None else maps.independent)
-    for order in _orders(height, maps.dimension, width, degree):
-        deadline.check()
+    for order in deadline.watch(_orders(height, maps.dimension, width, degree)):
         if maps.exact is None:
             if margin := _margin(maps, width, degree, order, None):
                 method = f"Proved by a Macaulay matrix of degree {order}, whose rank is clear of round-off."

@@ -28,7 +28,7 @@ def decide_by_minors(maps: AffineMaps, degree: int, deadline: Deadline) -> Decis
         [sum(a * b for a, b in zip([*x, ring.one], row, strict=True)) for row in block]
         for block in maps.spanning
     ]
-    equations = minors(g, size, deadline)
+    equations = minors(g, deadline, size)
     is_cone = not maps.blocks[:, :, -1].any()
     is_settled = True
     # In turn, each coordinate is the first that is not zero.

@@ -91,10 +91,8 @@ class GeneralPosition(Summarised):
             f"Rank condition (rank G(x) > {floor} for every x ≠ 0): {self.rank_condition}. {self.method}",
         ]
         if self.witness is not None:
-            entries = map(str, self.exact_witness or self.witness.tolist())
-            blocks.append(
-                f"Witness: the vectors Σx − b have rank at most {floor} at x = ({', '.join(entries)})."
-            )
+            entries = ", ".join(map(str, self.exact_witness or self.witness.tolist()))
+            blocks.append(f"Witness: the vectors Σx − b have rank at most {floor} at x = ({entries}).")
         elif self.margin is not None:
             blocks.append(f"The margin lies between {self.margin:.3g} and {self.smallest_margin_seen:.3g}.")
         else:

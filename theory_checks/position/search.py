@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from causalinv._support.arrays import Floats
-from theory_checks.algebra.levenberg_marquardt import minimise, normal_equations
+from theory_checks.algebra.levenberg_marquardt import minimise
 from theory_checks.moment_input import AffineMaps
 from theory_checks.position.rolling import rolled_starts
 
@@ -100,7 +100,7 @@ class WitnessSearch:
         y = np.linalg.solve(self._balanced.whitener, x.T).T / self._balanced.length
         return y, np.maximum(np.linalg.norm(y, axis=1), 1e-300)
 
-    def _linearise(self, points: Floats) -> tuple[Floats, Floats, Floats]:
+    def _linearise(self, points: Floats) -> tuple[Floats, Floats]:
         # Variable projection: U is G's r weakest directions, and what turning U could undo is projected out.
         mixtures, degree = self._balanced.mixtures, self._degree
         count, (height, width, _) = len(points), mixtures.shape
@@ -112,7 +112,7 @@ class WitnessSearch:
         slopes -= strong[:, None] @ (strong.mT[:, None] @ slopes)
         jacobians = slopes.reshape(count, -1, width + 1)
         jacobians[:, :, :-1] -= (jacobians[:, :, :-1] @ points[:, :-1, None]) * points[:, None, :-1]
-        return normal_equations(images[:, :, :degree].mT.reshape(count, -1), jacobians)
+        return images[:, :, :degree].mT.reshape(count, -1), jacobians
 
 
 def _singular_value(blocks: Floats, x: Floats, degree: int) -> Floats:

@@ -35,11 +35,15 @@ def target_of(model: Model) -> str:
     return model.target
 
 
-def predictors_of(sem: SEM, target: str) -> tuple[str, ...]:
-    sem.mechanism(target)
-    if predictors := tuple(node for node in sem.observed if node != target):
+def predictors_of(model: Model) -> tuple[str, ...]:
+    model.sem.mechanism(target := target_of(model))
+    if predictors := tuple(node for node in model.sem.observed if node != target):
         return predictors
     raise InputError("The model has no observed variable but the target.")
+
+
+def observed_parents(model: Model) -> list[str]:
+    return [name for name in model.sem.parents(target_of(model)) if name not in model.sem.hidden]
 
 
 def parse_features(
@@ -47,7 +51,7 @@ def parse_features(
 ) -> list[Mechanism]:
     """Read equations over the predictors, the model's parameters and the `free` names."""
     constants = {name: value for name, value in sem.parameters.items() if name not in free}
-    allowed, parsed = {*predictors_of(sem, target), *free}, []
+    allowed, parsed = {*sem.observed, *free} - {target}, []
     for text in [features] if isinstance(features, str) else features:
         with blaming(f"the feature {quote(text)}"):
             source = Name(text) if text in sem.nodes else as_expression(text, {*sem.nodes, *constants, *free})
@@ -90,10 +94,8 @@ def second_moments(sem: SEM, nodes: Sequence[str], deadline: Deadline) -> Ration
     """E[zz'] for z = (1, nodes), in fractions, of a linear, a polynomial or a discrete model."""
     deadline.check()
     sem.require_numbers()
-    if len(sem.nodes) > MAX_EXACT_VARIABLES:
-        raise InputError(
-            f"Exact moments are limited to {MAX_EXACT_VARIABLES} variables, not {len(sem.nodes):,}."
-        )
+    if (count := len(sem.nodes)) > MAX_EXACT_VARIABLES:
+        raise InputError(f"Exact moments are limited to {MAX_EXACT_VARIABLES} variables, not {count:,}.")
     if not sem.is_linear:
         moment, factors = moments_of(sem, nodes, deadline), [[], *([node] for node in nodes)]
         return np.array([[moment(Counter(a + b)) for a in factors] for b in factors], dtype=object)

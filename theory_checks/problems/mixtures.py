@@ -15,6 +15,7 @@ from causalinv.core.risks import Risks
 from causalinv.sem import SEM, joint_distribution, population
 from causalinv.sem.equations.noise import Normal
 from theory_checks.algebra.deadline import Deadline
+from theory_checks.algebra.rational import Rationals, nearest_fractions
 
 _MOST_GAUSSIANS = 32
 _MOST_POINTS = 4096
@@ -27,6 +28,17 @@ class Mixture(NamedTuple):
     means: Floats
     covariances: Floats
     targets: Floats
+
+    def with_constant(self) -> "Mixture":
+        """The same, with a last predictor that is always 1."""
+        means = np.pad(self.means, ((0, 0), (0, 1)), constant_values=1)
+        return self._replace(means=means, covariances=np.pad(self.covariances, ((0, 0), (0, 1), (0, 1))))
+
+
+def is_gaussian(sem: SEM) -> bool:
+    """Whether a model is linear, with normal noise."""
+    noises = (noise for node in sem.nodes for noise in sem.mechanism(node).noises)
+    return sem.is_linear and all(isinstance(noise.family, Normal) for noise in noises)
 
 
 def as_mixture(sem: SEM, predictors: Sequence[str], target: str, deadline: Deadline) -> Mixture | None:
@@ -46,16 +58,27 @@ def as_mixture(sem: SEM, predictors: Sequence[str], target: str, deadline: Deadl
     if len(joint) > (_MOST_POINTS if len(discrete) == len(sem.nodes) else _MOST_GAUSSIANS):
         return None
     parts = []
-    for row, mass in joint.items():
-        deadline.check()
+    for row, mass in deadline.watch(joint.items()):
         values = dict(zip(discrete, row, strict=True))
-        fixed = sem.given(values)
-        noises = (noise for node in fixed.nodes for noise in fixed.mechanism(node).noises)
-        if not fixed.is_linear or not all(isinstance(noise.family, Normal) for noise in noises):
+        if not is_gaussian(fixed := sem.given(values)):
             return None
         moments = population(fixed).select(predictors)
         parts.append((float(mass), moments.means[0], moments.covariances[0], float(values[target])))
     return Mixture(*map(np.array, zip(*parts, strict=True)))
+
+
+def calibration_quadrics(mixtures: Sequence[Mixture]) -> tuple[Rationals, Rationals] | None:
+    """For equally likely classes N(±μ, Σ), the best multiple of v is 2v'μ/v'Σv. It is 1 on a quadric."""
+    blocks = []
+    for masses, means, covariances, targets in mixtures:
+        if sorted(targets) != [0, 1] or masses[0] != masses[1] or means.sum(axis=0).any():
+            return None
+        # Undo the round-off of decimal parameters, so that what the environments share stays equal.
+        floats = [np.column_stack([matrix, 2 * means[targets.argmax()]]) for matrix in covariances]
+        blocks.append(nearest_fractions(floats[0], 10**7))
+        if not np.allclose(blocks[-1].astype(float), floats, rtol=1e-15, atol=0):
+            return None
+    return np.array(blocks)[:, :, :-1], np.array(blocks)[:, :, -1]
 
 
 class MixtureRisks(Risks):

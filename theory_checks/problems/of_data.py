@@ -1,6 +1,6 @@
 """A data set as a problem."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,11 +8,12 @@ import numpy as np
 from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError, check_choice, quote
 from causalinv.core.logistic import LogisticRisks
-from causalinv.core.risks import QuadraticRisks, Risks
+from causalinv.core.risks import Risks
 from causalinv.core.table import Table
 from causalinv.sem.model_file import LOSSES
-from theory_checks.problems.problem import INTERCEPT, REFERENCE, Problem, best_on, read_reference
-from theory_checks.sampling_error import CentredRisks, dispersions
+from theory_checks.problems.problem import INTERCEPT, Problem
+from theory_checks.problems.reference import best_on, fit_reference
+from theory_checks.sampling_error import CentredRisks, allowance
 
 MOST_COLUMNS = 50
 # With fewer rows in an environment, its gradients are too far from normal for the tests.
@@ -26,9 +27,13 @@ class SeparationError(InputError):
 def refuse_separation(risks: Risks, fitted: Floats) -> None:
     """Refuse a logistic fit, with the intercept last, that is certain of every label."""
     if risks.hessians(fitted)[:, -1, -1].max() < 1e-9:
-        raise SeparationError(
-            "The classes separate, so the logistic risk falls without end and nothing is best."
-        )
+        raise SeparationError("The classes separate, so the logistic risk falls without end.")
+
+
+def need_two_values(target: str, count: int) -> None:
+    """Refuse the logistic loss for a target with so many values, unless they are two."""
+    if count != 2:
+        raise InputError(f"The logistic loss needs a target with two values, unlike {quote(target)}.")
 
 
 def table_losses(table: Table) -> tuple[str, ...]:
@@ -43,39 +48,22 @@ def table_problem(table: Table, loss: str = "squared", reference: Sequence[Any] 
     moments = table.moments
     names = moments.columns[:-1] + (INTERCEPT,) * (loss == "logistic")
     risks: Risks = CentredRisks(table) if loss == "squared" else _logistic_risks(table)
-    causal, description = _fit_reference(risks, reference, table.variables)
     source = "exact moments" if moments.is_population else f"{moments.counts.sum():,.0f} rows"
     grounds = f"The risks come from {source}" + ", centred at the pooled means" * (loss == "squared") + "."
-    if not table.has_rows and not moments.is_population:
-        grounds += " Without the rows, the tests suppose that an error's size is unrelated to the prediction."
-    return Problem(
-        predictors=names,
-        environments=tuple(map(str, moments.environments)),
-        loss=loss,
-        risks=risks,
-        causal=causal,
-        reference=description,
-        grounds=grounds,
-    )
+    if risks.counts is not None and (factor := allowance(risks)) > 1:
+        grounds += (
+            f" Without the rows, the tests allow for growing noise: up to {factor:g} times the variance."
+        )
+    return Problem(names, risks, *fit_reference(risks, reference, table.variables), grounds)
 
 
 def risks_problem(risks: Risks, loss: str | None = None, reference: Sequence[Any] | None = None) -> Problem:
     """Risks that the user has built."""
-    own = "squared" if isinstance(risks, QuadraticRisks) else "logistic"
-    if loss not in (None, own):
-        raise InputError(f"These risks are of the {own} loss, not {quote(loss)}.")
     names = getattr(risks, "predictors", ()) or tuple(f"predictor {i + 1}" for i in range(risks.dimension))
-    causal, description = _fit_reference(risks, reference, {name: (i,) for i, name in enumerate(names)})
-    labels = tuple(map(str, risks.environments))
-    return Problem(
-        predictors=names,
-        environments=labels,
-        loss=own,
-        risks=risks,
-        causal=causal,
-        reference=description,
-        grounds="",
-    )
+    problem = Problem(names, risks, *fit_reference(risks, reference, names), "")
+    if loss not in (None, problem.loss):
+        raise InputError(f"These risks are of the {problem.loss} loss, not {quote(loss)}.")
+    return problem
 
 
 def _check(table: Table, loss: str) -> None:
@@ -93,10 +81,7 @@ def _check(table: Table, loss: str) -> None:
         )
     if loss == "logistic":
         table.require_rows("The logistic loss", "the squared loss")
-        if levels != 2:
-            raise InputError(
-                f"The logistic loss needs a target with two values, unlike {quote(table.target)}."
-            )
+        need_two_values(table.target, levels)
 
 
 def _logistic_risks(table: Table) -> LogisticRisks:
@@ -108,21 +93,3 @@ def _logistic_risks(table: Table) -> LogisticRisks:
     risks.environments = table.moments.environments
     refuse_separation(risks, best_on(risks, np.eye(risks.dimension)))
     return risks
-
-
-def _fit_reference(
-    risks: Risks, reference: Sequence[Any] | None, variables: Mapping[str, Sequence[int]]
-) -> tuple[Floats | None, str]:
-    """The reference's weights, of which any intercept is always fitted, and its description."""
-    if reference is None:
-        return None, REFERENCE
-    columns, weights, description = read_reference(reference, variables)
-    start, width = np.zeros(risks.dimension), sum(map(len, variables.values()))
-    start[: len(weights or ())] = weights or ()
-    features = np.eye(len(start))[[*columns, *range(width, len(start))]]
-    if risks.counts is None:
-        return best_on(risks, features, start), description
-    first = best_on(risks, features, start, risks.counts / risks.counts.sum())
-    # Unless each environment weighs by its precision, a noisy one's error makes a quiet one reject the fit.
-    shares = risks.counts / dispersions(risks, risks.values(first))
-    return best_on(risks, features, first, shares / shares.sum()), description

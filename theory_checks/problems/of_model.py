@@ -4,12 +4,11 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from causalinv._support.arrays import Floats
-from causalinv._support.errors import InputError, quote
+from causalinv._support.errors import InputError
 from causalinv.core.risks import QuadraticRisks
 from causalinv.core.table import MemoryTable, Rows, Table
 from causalinv.sem import SEM, Model, load_model, sample_arrays
@@ -22,12 +21,14 @@ from causalinv.sem.model_file import LOSSES
 from causalinv.sem.streams import RandomState
 from causalinv.sem.validity import conditional_mean
 from theory_checks.algebra.deadline import Deadline
-from theory_checks.algebra.rational import Rationals, fractions, least_squares, nearest_fractions
+from theory_checks.algebra.rational import Rationals, fractions, least_squares
 from theory_checks.findings import TIME_LIMIT, show_set, time_limited
-from theory_checks.problems.exact_inputs import NotExactError, predictors_of, second_moments, target_of
-from theory_checks.problems.mixtures import Mixture, MixtureRisks, as_mixture
-from theory_checks.problems.of_data import refuse_separation, table_losses, table_problem
-from theory_checks.problems.problem import CAUSAL, INTERCEPT, LinearProblem, Problem, best_on, read_reference
+from theory_checks.problems import exact_inputs
+from theory_checks.problems.exact_inputs import NotExactError, observed_parents, predictors_of, target_of
+from theory_checks.problems.mixtures import MixtureRisks, as_mixture, calibration_quadrics
+from theory_checks.problems.of_data import need_two_values, refuse_separation, table_losses, table_problem
+from theory_checks.problems.problem import INTERCEPT, LinearProblem, Problem
+from theory_checks.problems.reference import CAUSAL, best_on, fit_reference, read_reference
 from theory_checks.problems.structure import untouched_predictors
 
 # The numerical searches multiply moments together in floats.
@@ -36,7 +37,7 @@ _SAMPLED_ROWS = {"squared": 100_000, "logistic": 20_000}
 _MOST_SAMPLED_CELLS = 10_000_000
 _PROBED_ROWS = 2000
 # The user asked about the model, not about our sample of it, so chance must hardly ever give a wrong answer.
-_SAMPLED_ALPHA = 1e-4
+_ALPHA = 1e-4
 
 
 def as_model(source: Model | str | os.PathLike[str], **settings: Any) -> Model:
@@ -45,11 +46,11 @@ def as_model(source: Model | str | os.PathLike[str], **settings: Any) -> Model:
         raise InputError("Give a Model(sem, environments, target), a model file or an example's name.")
     model = source if isinstance(source, Model) else load_model(source)
     model = replace(model, **{name: value for name, value in settings.items() if value is not None})
-    predictors = predictors_of(model.sem, target_of(model))
+    predictors = predictors_of(model)
     if model.reference is not None:
-        _read(model.reference, predictors)
-    if model.loss == "logistic" and "logistic" not in table_losses(sampled_table(model, _PROBED_ROWS)):
-        raise InputError(f"The logistic loss needs a target with two values, unlike {quote(model.target)}.")
+        read_reference(model.reference, predictors)
+    if model.loss == "logistic":
+        need_two_values(target_of(model), len(sampled_table(model, _PROBED_ROWS).target_levels or ()))
     return model
 
 
@@ -81,67 +82,44 @@ def linear_problem(model: Model, *, time_limit: float = TIME_LIMIT) -> LinearPro
     Any scrambling is undone. The model's `reference` takes the causal predictor's place if it has one.
     """
     target, deadline = target_of(model), Deadline(time_limit)
-    predictors, terms = predictors_of(model.sem, target), mean_terms(model.sem, target)
+    predictors, terms = predictors_of(model), mean_terms(model.sem, target)
     reference = reference_of(model, deadline)
     # A term of E[Y | parents] that is no predictor gets a column too, to see if the predictors determine it.
     unseen = [t for t in terms or () if not reference and not (isinstance(t, Name) and t.name in predictors)]
     extra = {f"term {i} of {target}'s mean": term for i, term in enumerate(unseen)}
     columns = [ONE, *map(Name, predictors), *unseen]
-    stack = np.array(
-        [
-            second_moments(
-                sem.extend(extra, extra) if extra else sem, [*predictors, *extra, target], deadline
-            )
-            for sem in (model.sem, *model.environments.values())
-        ]
-    )
+    nodes = [*predictors, *extra, target]
+    sems = (sem.extend(extra, extra) if extra else sem for sem in (model.sem, *model.environments.values()))
+    stack = np.array([exact_inputs.second_moments(sem, nodes, deadline) for sem in sems])
     if np.abs(stack).max() > _LARGEST_MOMENT:
-        raise InputError(
-            f"A second moment exceeds {_LARGEST_MOMENT:g}, which is the limit. Rescale the model."
-        )
+        raise InputError(f"A second moment exceeds the limit of {_LARGEST_MOMENT:g}. Rescale the model.")
     training, description, hypotheses = stack[1:], CAUSAL, {}
     if reference is None:
-        weights = [*((terms or {}).get(column, 0) for column in columns), 0]
-        causes, lost = _observable_causes(
-            fractions(np.diag(np.array(weights, object))), stack.sum(0), len(predictors)
-        )
+        weights = np.array([*((terms or {}).get(column, 0) for column in columns), 0], dtype=object)
+        causes, lost = _observable_causes(fractions(np.diag(weights)), stack.sum(0), len(predictors))
         is_linear = terms is not None and all(isinstance(columns[column], Name) for column in lost)
         shown = [to_text(t) for t in terms or () if not is_linear or columns.index(t) not in lost]
-        hypotheses = {
-            f"The causes H = {show_set(shown or model.sem.parents(target))} are a linear function of the "
-            "predictors": is_linear and (causes.any() or not lost),
-            "Y = H·γ + ε with one γ in every environment": all(
-                mean_terms(sem, target) == terms for sem in model.environments.values()
-            ),
-        }
-        reference = None if is_linear else _observed_parents(model)
+        linearity = f"The causes H = {show_set(shown or model.sem.parents(target))} are a linear function"
+        hypotheses[f"{linearity} of the predictors"] = is_linear and (causes.any() or not lost)
+        is_kept = all(mean_terms(sem, target) == terms for sem in model.environments.values())
+        hypotheses["Y = H·γ + ε with one γ in every environment"] = is_kept
+        reference = None if is_linear else observed_parents(model)
     if reference is not None:
         causes, description = _reference_terms(reference, predictors, training.sum(axis=0))
     noise = -causes.sum(axis=0)
     noise[-1] = 1
     usual = stack[0] if reference is None else training.sum(axis=0) / len(training)
     noise[0] -= usual[0] @ noise
-    hypotheses |= {
-        "E[ε] = 0 in every environment": not (training[:, 0] @ noise).any(),
-        "ε is uncorrelated with H in every environment": not (training @ noise @ causes.T).any(),
-    }
+    hypotheses["E[ε] = 0 in every environment"] = not (training[:, 0] @ noise).any()
+    hypotheses["ε is uncorrelated with H in every environment"] = not (training @ noise @ causes.T).any()
     kept = [*range(1, len(predictors) + 1), *[0] * bool(noise[0])]
     names, labels = (*predictors, INTERCEPT)[: len(kept)], tuple(map(str, model.environments))
     second, cross, square = training[:, kept][:, :, kept], training[:, kept, -1], training[:, -1, -1]
-    return LinearProblem(
-        predictors=names,
-        environments=labels,
-        loss="squared",
-        risks=QuadraticRisks(second.astype(float), cross.astype(float), square.astype(float), names, labels),
-        causal=-noise[kept],
-        reference=description,
-        grounds="The moments are exact.",
-        hypotheses={sentence: bool(holds) for sentence, holds in hypotheses.items()},
-        quadrics=(second, cross),
-        second_moments=second,
-        cross_moments=cross,
-        target_moments=square,
-    )
+    risks = QuadraticRisks(second.astype(float), cross.astype(float), square.astype(float), names, labels)
+    held = {sentence: bool(holds) for sentence, holds in hypotheses.items()}
+    exact: Any = {"second_moments": second, "cross_moments": cross, "target_moments": square}
+    grounds = "The moments are exact."
+    return LinearProblem(names, risks, -noise[kept], description, grounds, held, (second, cross), **exact)
 
 
 def mean_terms(sem: SEM, target: str) -> dict[Expression, Any] | None:
@@ -166,33 +144,25 @@ def sampled_table(model: Model, rows: int, random_state: RandomState = 0) -> Tab
     target, sems = target_of(model), list(model.environments.values())
     rows = min(rows, max(_MOST_SAMPLED_CELLS // (len(sems) * len(model.sem.nodes)), 100))
     values, codes = sample_arrays(sems, rows, random_state)
-    names = [*predictors_of(model.sem, target), target]
+    names = [*predictors_of(model), target]
     values = values[:, [sems[0].observed.index(name) for name in names]]
     if np.abs(values).max() > _LARGEST_MOMENT**0.5:
         raise InputError(f"A value exceeds {_LARGEST_MOMENT**0.5:g}, which is the limit. Rescale the model.")
-    levels = np.unique(values[:, -1]).tolist()
+    levels = tuple(np.unique(values[:, -1]).tolist())
     return MemoryTable.from_rows(
         Rows(values, codes),
         names,
         range(len(sems)),
         variables={name: (i,) for i, name in enumerate(names[:-1])},
-        target_levels=tuple(levels) if len(levels) <= 2 else None,
+        target_levels=levels if len(levels) <= 2 else None,
     )
-
-
-def _observed_parents(model: Model) -> list[str]:
-    return [parent for parent in model.sem.parents(target_of(model)) if parent not in model.sem.hidden]
-
-
-def _read(reference: Sequence[Any], predictors: Sequence[str]) -> tuple[list[int], list[Any] | None, str]:
-    return read_reference(reference, {name: (i,) for i, name in enumerate(predictors)})
 
 
 def _reference_terms(
     reference: Sequence[Any], predictors: Sequence[str], pooled: Rationals
 ) -> tuple[Rationals, str]:
     """A reference's terms, one to a row, as weights on the constant, the predictors and later columns."""
-    columns, given, description = _read(reference, predictors)
+    columns, given, description = read_reference(reference, predictors)
     weights, used = fractions(np.zeros(len(pooled), dtype=int)), [0, *(column + 1 for column in columns)]
     weights[used] = least_squares(pooled[used][:, used], pooled[used, -1])
     weights[0] *= 0
@@ -222,107 +192,51 @@ def _observable_causes(terms: Rationals, pooled: Rationals, count: int) -> tuple
     return np.array([*terms[seen], *recovered]), [column for column in hidden if found[column] is None]
 
 
-class _Reference(NamedTuple):
+def _inexact_reference(model: Model, loss: str, deadline: Deadline) -> tuple[Sequence[Any] | None, bool]:
     """Some predictors or all their weights, if the model suggests any, and whether that is causal."""
-
-    entries: Sequence[Any] | None
-    is_causal: bool
-
-
-def _inexact_reference(model: Model, loss: str, deadline: Deadline) -> _Reference:
-    target = target_of(model)
     if (named := reference_of(model, deadline)) is not None:
-        return _Reference(named, False)
-    parents, terms = _observed_parents(model), mean_terms(model.sem, target)
-    if len(parents) < len(model.sem.parents(target)):
-        return _Reference(parents or None, False)
+        return named, False
+    parents, terms = observed_parents(model), mean_terms(model.sem, target_of(model))
+    if len(parents) < len(model.sem.parents(target_of(model))):
+        return parents or None, False
     if loss == "squared" and terms is not None and all(isinstance(term, Name) for term in terms):
-        return _Reference([terms.get(Name(name), 0) for name in predictors_of(model.sem, target)], True)
-    return _Reference(parents, False)
+        return [terms.get(Name(name), 0) for name in predictors_of(model)], True
+    return parents, False
 
 
 def _sampled_problem(model: Model, loss: str, deadline: Deadline) -> Problem:
     deadline.check()
-    target, reference = target_of(model), _inexact_reference(model, loss, deadline)
-    problem = table_problem(sampled_table(model, _SAMPLED_ROWS[loss]), loss, reference.entries)
+    reference, is_causal = _inexact_reference(model, loss, deadline)
+    problem = table_problem(sampled_table(model, _SAMPLED_ROWS[loss]), loss, reference)
+    problem.risks.environments = tuple(map(str, model.environments))
+    is_kept = all(model.sem.validity(sem, target_of(model)) for sem in model.environments.values())
     hypotheses = {
-        "E[Y | parents] is shown to be a linear function of the predictors": reference.is_causal,
-        "Every environment is shown to keep it": all(
-            model.sem.validity(sem, target) for sem in model.environments.values()
-        ),
+        "E[Y | parents] is shown to be a linear function of the predictors": is_causal,
+        "Every environment is shown to keep it": is_kept,
     }
-    return replace(
-        problem,
-        environments=tuple(map(str, model.environments)),
-        reference=CAUSAL if reference.is_causal else problem.reference,
-        grounds=f"The model has no exact risks, so it was sampled. {problem.grounds}",
-        hypotheses=hypotheses,
-        alpha=_SAMPLED_ALPHA,
-    )
+    description = CAUSAL if is_causal else problem.reference
+    grounds = f"The model has no exact risks, so it was sampled. {problem.grounds}"
+    return replace(problem, reference=description, grounds=grounds, hypotheses=hypotheses, alpha=_ALPHA)
 
 
 def _mixture_problem(model: Model, deadline: Deadline) -> Problem | None:
-    target, mixtures = target_of(model), []
-    predictors = predictors_of(model.sem, target)
+    names, mixtures = predictors_of(model), []
     for sem in model.environments.values():
-        if (mixture := as_mixture(sem, predictors, target, deadline)) is None:
+        if (mixture := as_mixture(sem, names, target_of(model), deadline)) is None:
             return None
         mixtures.append(mixture)
-    if len(levels := np.unique(np.concatenate([mixture.targets for mixture in mixtures]))) != 2:
-        raise InputError(f"The logistic loss needs a target with two values, unlike {quote(target)}.")
+    levels = np.unique(np.concatenate([mixture.targets for mixture in mixtures]))
+    need_two_values(target_of(model), len(levels))
     mixtures = [mixture._replace(targets=(mixture.targets == levels[1]) * 1.0) for mixture in mixtures]
-    risks, names, causal, description = (
-        MixtureRisks([*map(_with_constant, mixtures)]),
-        predictors,
-        None,
-        CAUSAL,
-    )
-    fitted = best_on(risks, np.eye(len(names) + 1))
-    if (reference := _inexact_reference(model, "logistic", deadline).entries) is not None:
-        columns, weights, description = _read(reference, predictors)
-        start = np.array([*(weights or [0] * len(names)), 0], dtype=float)
-        fitted = causal = best_on(risks, np.eye(len(start))[[*columns, -1]], start)
+    risks, quadrics = MixtureRisks([mixture.with_constant() for mixture in mixtures]), None
+    causal, description = fit_reference(risks, _inexact_reference(model, "logistic", deadline)[0], names)
+    fitted = best_on(risks, np.eye(risks.dimension)) if causal is None else causal
     refuse_separation(risks, fitted)
     if abs(fitted[-1]) > 1e-9:
         names += (INTERCEPT,)
     else:
-        risks, causal = MixtureRisks(mixtures), None if causal is None else causal[:-1]
-    risks.environments = labels = tuple(map(str, model.environments))
-    return Problem(
-        predictors=names,
-        environments=labels,
-        loss="logistic",
-        risks=risks,
-        causal=causal,
-        reference=description,
-        grounds="The risks come from quadrature, with an error under 1e-12.",
-        quadrics=None if INTERCEPT in names else _calibration_quadrics(mixtures),
-    )
-
-
-def _with_constant(mixture: Mixture) -> Mixture:
-    means = np.pad(mixture.means, ((0, 0), (0, 1)), constant_values=1)
-    return mixture._replace(means=means, covariances=np.pad(mixture.covariances, ((0, 0), (0, 1), (0, 1))))
-
-
-def _calibration_quadrics(mixtures: Sequence[Mixture]) -> tuple[Rationals, Rationals] | None:
-    """For equally likely classes N(±μ, Σ), the best multiple of v is 2v'μ/v'Σv. It is 1 on a quadric."""
-
-    def exact(values: Floats) -> Rationals:
-        # Undo the round-off of decimal parameters, so that what the environments share stays equal.
-        return nearest_fractions(values, 10**7)
-
-    second, cross = [], []
-    for masses, means, covariances, targets in mixtures:
-        if sorted(targets) != [0, 1] or masses[0] != masses[1] or means.sum(axis=0).any():
-            return None
-        matrix, vector = exact(covariances[0]), exact(2 * means[targets.argmax()])
-        is_decimal = all(
-            np.allclose(rounded.astype(float), values, rtol=1e-15, atol=0)
-            for rounded, values in ((matrix, covariances), (vector, 2 * means[targets.argmax()]))
-        )
-        if not is_decimal:
-            return None
-        second.append(matrix)
-        cross.append(vector)
-    return np.array(second), np.array(cross)
+        risks, quadrics = MixtureRisks(mixtures), calibration_quadrics(mixtures)
+        causal = None if causal is None else causal[:-1]
+    risks.environments = tuple(map(str, model.environments))
+    grounds = "The risks come from quadrature, with an error under 1e-12."
+    return Problem(names, risks, causal, description, grounds, quadrics=quadrics)

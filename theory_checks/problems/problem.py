@@ -1,40 +1,32 @@
 """Linear predictors of one target under one loss, and the reference that they are compared with."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from fractions import Fraction
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from causalinv._support.arrays import Floats
-from causalinv._support.errors import InputError, quote_all, unknown
 from causalinv.core.risks import QuadraticRisks, Risks
 from causalinv.output.summary import Section, Summarised, Summary
-from causalinv.sem.equations.functions import as_rational
-from causalinv.sem.equations.mechanism import as_number
 from theory_checks.algebra.rational import Rationals
 from theory_checks.decomposition import without_round_off
-from theory_checks.findings import hypotheses_grid, show_set, show_vector
+from theory_checks.findings import hypotheses_grid, show_vector
 from theory_checks.position.decision import general_position
 from theory_checks.position.result import GeneralPosition
+from theory_checks.problems.reference import CAUSAL, REFERENCE, best_on
 
 INTERCEPT = "(intercept)"
-CAUSAL = "the causal predictor"
-REFERENCE = "the reference predictor"
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Problem(Summarised):
     """The risks of linear predictors in m environments.
 
     Attributes
     ----------
-    predictors, environments
-        The names of the d weights, and the labels.
-    loss, risks
-        "squared" or "logistic", and the risks under it.
+    predictors, risks
+        The names of the d weights, and their risks.
     causal
         The weights v* of the causal predictor, or of the reference that stands in for it; or None.
     reference
@@ -50,8 +42,6 @@ class Problem(Summarised):
     """
 
     predictors: tuple[str, ...]
-    environments: tuple[str, ...]
-    loss: str
     risks: Risks
     causal: Any
     reference: str
@@ -59,6 +49,16 @@ class Problem(Summarised):
     hypotheses: dict[str, bool] = field(default_factory=dict)
     quadrics: tuple[Rationals, Rationals] | None = None
     alpha: float = 0.05
+
+    @property
+    def environments(self) -> tuple[str, ...]:
+        """The labels."""
+        return tuple(map(str, self.risks.environments))
+
+    @property
+    def loss(self) -> str:
+        """The loss: "squared" or "logistic"."""
+        return "squared" if isinstance(self.risks, QuadraticRisks) else "logistic"
 
     @property
     def noun(self) -> str:
@@ -78,15 +78,13 @@ class Problem(Summarised):
 
     def summary(self) -> Summary:
         """The loss, the reference and the hypotheses."""
-        lead = (
-            f"The {self.loss} loss of linear predictors over {show_vector(self.predictors)}. {self.grounds}"
-        )
+        lead = f"The {self.loss} loss of linear predictors of {show_vector(self.predictors)}. {self.grounds}"
         named = [] if self.causal is None else [f"v* = {show_vector(self.causal)} is {self.reference}."]
         table = [hypotheses_grid(self.hypotheses)] * bool(self.hypotheses)
         return Summary([Section("The problem", [lead, *named, *table])])
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class LinearProblem(Problem):
     """A `Problem` under squared loss, as Y = v*·X + ε, whose moments are arrays of fractions.
 
@@ -100,6 +98,7 @@ class LinearProblem(Problem):
     """
 
     risks: QuadraticRisks
+    _: KW_ONLY
     second_moments: Rationals
     cross_moments: Rationals
     target_moments: Rationals
@@ -120,37 +119,3 @@ class LinearProblem(Problem):
             moments = self.second_moments, self.noise_moments
             self._positions[degree] = general_position(*moments, degree, time_limit=time_limit)
         return self._positions[degree]
-
-
-def best_on(
-    risks: Risks, features: Floats, start: Floats | None = None, shares: Floats | None = None
-) -> Floats:
-    """The predictor with the lowest summed risk that differs from `start` along the rows of `features`."""
-    origin = np.zeros(risks.dimension)
-    shares = np.ones(len(risks.values(origin))) if shares is None else shares
-    sizes = np.sqrt(np.einsum("ki,ij,kj->k", features, risks.hessian(origin, shares), features))
-    return risks.descend(
-        shares, origin if start is None else start, features[sizes > 0].T / sizes[sizes > 0]
-    )[0]
-
-
-def read_reference(
-    reference: Sequence[Any], variables: Mapping[str, Sequence[int]]
-) -> tuple[list[int], list[Fraction] | None, str]:
-    """The columns that a user's reference may use, its weights if they were given, and a description."""
-    entries = [reference] if isinstance(reference, str) else list(reference)
-    if all(isinstance(entry, str) and entry in variables for entry in entries):
-        columns = [column for name in dict.fromkeys(entries) for column in variables[name]]
-        return columns, None, f"the best predictor from {show_set(dict.fromkeys(entries))} alone"
-    weights, width = [], sum(map(len, variables.values()))
-    for entry in entries:
-        try:
-            weights.append(Fraction(as_rational(as_number(entry))))
-        except InputError:
-            if not (isinstance(entry, str) and entry in variables):
-                raise unknown("predictor", entry, variables) from None
-    if not len(weights) == len(entries) == width:
-        raise InputError(
-            f"A reference names some predictors, or gives {width} weights for {quote_all(variables)}."
-        )
-    return [], weights, "the predictor that was given"

@@ -1,23 +1,25 @@
 """Real solutions from many starts, sorted into isolated points and points on a continuum."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from causalinv._support.arrays import Bools, Floats
 from causalinv.core.risks import Risks
 from causalinv.core.whitening import whitening_basis
 from theory_checks.algebra.deadline import Deadline
-from theory_checks.algebra.levenberg_marquardt import minimise, normal_equations
-
-# Maps points (n, d) to the equations' values (n, m) and Jacobians (n, m, d). Both should be of size about 1.
-System = Callable[[Floats], tuple[Floats, Floats]]
+from theory_checks.algebra.levenberg_marquardt import System, minimise
 
 STARTS = 200
 ZERO = 1e-12
 _NEIGHBOUR_DISTANCE = 0.01
 _NEIGHBOUR_TRIES = 6
 _MOST_SINGULAR_POINTS = 200
+
+
+def conditions(risks: Risks, v: Floats) -> tuple[Floats, Floats]:
+    """Theorem 3.3's v'∇R_e(v) at predictors of shape (..., d), and their gradients, (..., m, d)."""
+    gradients = risks.evaluate(v)[1]
+    bends = (risks.hessians(np.nan_to_num(v)) @ v[..., None, :, None])[..., 0]
+    return (gradients @ v[..., None])[..., 0], gradients + bends
 
 
 def search_basis(risks: Risks, *, square: bool = False) -> Floats:
@@ -36,13 +38,8 @@ def random_starts(rng: np.random.Generator, dimension: int) -> Floats:
 def descend(
     system: System, starts: Floats, tolerance: float = ZERO, deadline: Deadline | None = None
 ) -> Floats:
-    """The solutions that the starts lead to, the most accurate first."""
-    points, residuals = minimise(
-        lambda y: normal_equations(*system(y)),
-        starts,
-        steps=150,
-        is_enough=lambda _: bool(deadline and not deadline.remaining),
-    )
+    """The solutions that the starts lead to, the most accurate first. `system` should be of size about 1."""
+    points, residuals = minimise(system, starts, steps=150, deadline=deadline)
     errors = residuals / (1 + np.square(points).sum(axis=1))
     return points[np.argsort(errors, kind="stable")[: (errors < tolerance).sum()]]
 
@@ -79,11 +76,11 @@ def _has_neighbour(system: System, centres: Floats, rng: np.random.Generator, to
     if not len(centres):
         return np.zeros(0, dtype=bool)
 
-    def linearise(pairs: Floats) -> tuple[Floats, Floats, Floats]:
+    def linearise(pairs: Floats) -> tuple[Floats, Floats]:
         directions = pairs[:, 1]
         values, jacobians = system(pairs[:, 0] + _NEIGHBOUR_DISTANCE * directions)
         along_sphere = jacobians - jacobians @ directions[:, :, None] * directions[:, None, :]
-        return normal_equations(values, _NEIGHBOUR_DISTANCE * along_sphere)
+        return values, _NEIGHBOUR_DISTANCE * along_sphere
 
     def turn(pairs: Floats, steps: Floats) -> Floats:
         directions = pairs[:, 1] + steps

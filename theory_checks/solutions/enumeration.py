@@ -9,9 +9,9 @@ from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError
 from causalinv.core.risks import QuadraticRisks
 from theory_checks.algebra.deadline import Deadline, OutOfTime
-from theory_checks.algebra.levenberg_marquardt import minimise, normal_equations
+from theory_checks.algebra.levenberg_marquardt import System, minimise
 from theory_checks.moment_input import AffineMaps
-from theory_checks.solutions.descent import STARTS, ZERO, System, classify, descend, random_starts
+from theory_checks.solutions.descent import STARTS, ZERO, classify, descend, random_starts
 from theory_checks.solutions.homotopy import solve_quadrics
 from theory_checks.solutions.result import Solutions
 from theory_checks.solutions.search import search_predictors
@@ -72,14 +72,13 @@ def solve_exactly(maps: AffineMaps, deadline: Deadline) -> Solutions | None:
     if (roots := real_roots(equations, ring.symbols, deadline)) is None:
         return None
     points, exact = np.array([root.point for root in roots]), tuple(root.exact for root in roots)
-    return Solutions(points, exact, points[:0], True, "They were found exactly, by a Gröbner basis.")
+    return Solutions(points, points[:0], True, "They were found exactly, by a Gröbner basis.", exact)
 
 
 def solve_numerically(maps: AffineMaps, deadline: Deadline) -> Solutions:
     """By descent from the ends of a homotopy, where there are enough equations, and from random starts."""
-    rng, blocks = np.random.default_rng(0), maps.balanced.mixtures
-    if not len(blocks):
-        blocks = maps.balanced.blocks
+    rng, balanced = np.random.default_rng(0), maps.balanced
+    blocks = balanced.mixtures if len(balanced.mixtures) else balanced.blocks
     forms = np.pad(blocks, ((0, 0), (0, 1), (0, 0)))
     forms = (forms + forms.mT) / 2
 
@@ -93,14 +92,12 @@ def solve_numerically(maps: AffineMaps, deadline: Deadline) -> Solutions:
     if len(forms) >= maps.dimension:
         with suppress(OutOfTime):
             ends, is_complete = solve_quadrics(forms, rng, deadline)
-            is_real = np.abs(ends.imag).max(axis=1) < (1e-6 if is_complete else 0.1) * (
-                1 + np.abs(ends).max(1)
-            )
+            slack = 1e-6 if is_complete else 0.1
+            is_real = np.abs(ends.imag).max(axis=1) < slack * (1 + np.abs(ends).max(axis=1))
             starts = np.vstack([starts, ends[is_real].real])
             method = f"They were found numerically, by a homotopy along {2**maps.dimension:,} paths"
             method += "." if is_complete else ", some of which ended at multiple or non-isolated roots."
     # The moments' round-off is magnified by nearly collinear predictors and by nearly equal environments.
-    balanced = maps.balanced
     tolerance = max(ZERO, balanced.noise / balanced.strengths.min(initial=1))
     if tolerance > _LOOSEST_TOLERANCE:
         tolerance, is_complete = _LOOSEST_TOLERANCE, False
@@ -109,16 +106,14 @@ def solve_numerically(maps: AffineMaps, deadline: Deadline) -> Solutions:
     isolated, samples = map(balanced.original, classify(system, found, rng, tolerance))
     if maps.exact is None and is_complete and _has_near_miss(maps, system, starts, tolerance):
         is_complete = False
-        method += (
-            " Others nearly solve the equations. If these moments are a sample's, pass its QuadraticRisks "
-            "in their place, to have them tested."
-        )
-    return Solutions(isolated, (None,) * len(isolated), samples, is_complete and not len(samples), method)
+        method += " Others nearly solve the equations. If these moments are a sample's, pass its "
+        method += "QuadraticRisks in their place, to have them tested."
+    return Solutions(isolated, samples, is_complete and not len(samples), method)
 
 
 def _has_near_miss(maps: AffineMaps, system: System, starts: Floats, tolerance: float) -> bool:
     """Whether descent gets stuck at some v whose best multiple is nearly 1 in every environment."""
-    y, residuals = minimise(lambda y: normal_equations(*system(y)), starts, steps=150)
+    y, residuals = minimise(system, starts, steps=150)
     y = y[residuals > np.sqrt(tolerance) * np.square(y).sum(axis=1) + tolerance]
     blocks = maps.balanced.blocks
     squares = np.einsum("ni,eij,nj->ne", y, blocks[:, :, :-1], y)

@@ -1,7 +1,6 @@
 """The complex solutions of d quadratic equations in d unknowns, by following 2^d paths at once."""
 
 import itertools
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,18 +15,11 @@ _MOST_STEPS = 400
 _PATHS_AT_ONCE = 512
 
 
-class PathEnds(NamedTuple):
-    """The finite ends of the paths, and whether they are provably all the solutions."""
-
-    points: Complexes
-    is_complete: bool
-
-
-def solve_quadrics(forms: Floats, rng: np.random.Generator, deadline: Deadline) -> PathEnds:
+def solve_quadrics(forms: Floats, rng: np.random.Generator, deadline: Deadline) -> tuple[Complexes, bool]:
     """Solve z'Q z = 0 with z = (y, 1) for at least d symmetric matrices Q, of shape (d + 1, d + 1).
 
-    More than d equations are mixed down to d, which adds solutions but loses none. By Bézout's theorem
-    there are no others once 2^d distinct simple ones are known.
+    Return the finite ends of the paths, and whether they are all: by Bézout's theorem they are once 2^d are
+    distinct and simple. More than d equations are mixed down to d, which adds solutions but loses none.
     """
     dimension = forms.shape[1] - 1
     mixing = np.linalg.qr(rng.normal(size=(len(forms), dimension, 2)) @ [1, 1j])[0]
@@ -45,7 +37,7 @@ def solve_quadrics(forms: Floats, rng: np.random.Generator, deadline: Deadline) 
             break
     points = np.vstack(ends)
     points = points[np.abs(points[:, -1]) > 1e-8]
-    return PathEnds(points[:, :-1] / points[:, -1:], len(simple) == len(starts))
+    return points[:, :-1] / points[:, -1:], len(simple) == len(starts)
 
 
 class _Paths:
@@ -57,8 +49,7 @@ class _Paths:
     def follow(self, starts: Complexes, tolerance: float, deadline: Deadline) -> Complexes:
         points, times, steps = starts.copy(), np.zeros(len(starts)), np.full(len(starts), 0.05)
         active = np.arange(len(points))
-        for _ in range(_MOST_STEPS):
-            deadline.check()
+        for _ in deadline.watch(range(_MOST_STEPS)):
             step = np.minimum(steps[active], 1 - times[active])
             arrival = times[active] + step
             guess = self._predict(points[active], times[active], step)

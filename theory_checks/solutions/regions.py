@@ -5,6 +5,7 @@ region for each invariant predictor. It falls into pieces, which are found by de
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from causalinv._support.arrays import Bools, Floats
 from causalinv.core.logistic import LogisticRisks
 from causalinv.core.risks import QuadraticRisks, Risks
 from theory_checks.algebra.deadline import Deadline
-from theory_checks.algebra.levenberg_marquardt import minimise, normal_equations
+from theory_checks.algebra.levenberg_marquardt import minimise
 from theory_checks.sampling_error import dispersions, gradient_covariances, orthogonality_pvalue, row_counts
 from theory_checks.solutions.descent import random_starts, search_basis
 from theory_checks.solutions.result import Region, Solutions
@@ -59,11 +60,11 @@ class Statistic(NamedTuple):
     ) -> tuple[Floats, Floats]:
         """Local minima y of Σ z_e² at v = origin + basis·y, the lowest first, and those sums."""
 
-        def linearise(y: Floats) -> tuple[Floats, Floats, Floats]:
+        def linearise(y: Floats) -> tuple[Floats, Floats]:
             z, slopes = self(origin + y @ basis.T)
-            return normal_equations(z, slopes @ basis)
+            return z, slopes @ basis
 
-        points, lengths = minimise(linearise, starts, steps=80, is_enough=lambda _: not deadline.remaining)
+        points, lengths = minimise(linearise, starts, steps=80, deadline=deadline)
         order = np.argsort(lengths, kind="stable")
         return points[order], lengths[order] ** 2
 
@@ -101,7 +102,7 @@ def accepted_predictors(
     found, isolated = np.array(points), len(regions)
     method = f"They are the predictors that a test at level {alpha:g} accepts, found by descent."
     method += " The time ran out first." * (not deadline.remaining)
-    return Solutions(found[:isolated], (None,) * isolated, found[isolated:], False, method, tuple(regions))
+    return Solutions(found[:isolated], found[isolated:], False, method, regions=tuple(regions))
 
 
 def _candidates(
@@ -149,14 +150,12 @@ def _extents(
     slopes = statistic(v[None])[1][0] @ basis
     strengths, axes = np.linalg.eigh(slopes.T @ slopes / critical)
     units = basis @ axes / np.sqrt(np.maximum(strengths, 100))
-    last: dict[bytes, tuple[Floats, Floats]] = {}
 
-    def room(u: Floats) -> tuple[Floats, Floats]:
-        if (key := u.tobytes()) not in last:
-            z, slopes = statistic((v + units @ u)[None])
-            last.clear()
-            last[key] = 1 - z[0] @ z[0] / critical, -2 * z[0] @ slopes[0] @ units / critical
-        return last[key]
+    # The solver asks for the constraint's value and for its gradient in two calls.
+    @lru_cache(maxsize=1)
+    def room(*u: float) -> tuple[Floats, Floats]:
+        (z,), (slopes,) = statistic((v + units @ u)[None])
+        return 1 - z @ z / critical, -2 * z @ slopes @ units / critical
 
     def quantity(u: Floats, index: int, factor: float = 1.0) -> tuple[float, Floats]:
         if index < len(v):
@@ -164,7 +163,7 @@ def _extents(
         values, gradients = risks.evaluate(v + units @ u)
         return factor * values.sum(), factor * gradients.sum(axis=0) @ units
 
-    constraint = {"type": "ineq", "fun": lambda u: room(u)[0], "jac": lambda u: room(u)[1]}
+    constraint = {"type": "ineq", "fun": lambda u: room(*u)[0], "jac": lambda u: room(*u)[1]}
     met = [np.zeros(len(centre))]
 
     def furthest(index: int, sign: int) -> float:
@@ -172,12 +171,10 @@ def _extents(
         goal = index, sign / (np.linalg.norm(quantity(u, index)[1]) or 1)
         # Short strides keep the solver from leaping into another piece.
         for _ in range(_MOST_STRIDES if deadline.remaining else 0):
-            bounds = np.column_stack([u - _STRIDE, u + _STRIDE])
+            limits = {"bounds": np.column_stack([u - _STRIDE, u + _STRIDE]), "constraints": constraint}
             with np.errstate(all="ignore"):
-                end = minimize(
-                    quantity, u, goal, "SLSQP", True, bounds=bounds, constraints=constraint, tol=1e-4
-                ).x
-            if room(end)[0] < -0.01:
+                end = minimize(quantity, u, goal, "SLSQP", True, tol=1e-4, **limits).x
+            if room(*end)[0] < -0.01:
                 break
             met.append(end)
             if np.abs(end - u).max() < 0.99 * _STRIDE:

@@ -42,30 +42,30 @@ class Solutions(Summarised):
     ----------
     points
         The isolated solutions, sorted, shape (k, d). They include 0 unless it lies on a continuum.
-    exact
-        For each of them, its fractions if it was found exactly and is rational, or else None.
     samples
         Some solutions that are not isolated, shape (j, d).
     is_complete
         Whether `points` is known to hold every solution.
     method
         How they were found.
+    exact
+        For each of `points`, its fractions if it was found exactly and is rational, or else None.
     regions
         For a sample, the `Region` around each of `points`.
     """
 
     points: Floats
-    exact: tuple[tuple[Fraction, ...] | None, ...]
     samples: Floats
     is_complete: bool
     method: str
+    exact: tuple[tuple[Fraction, ...] | None, ...] = ()
     regions: tuple[Region, ...] = ()
 
     def __post_init__(self) -> None:
         sizes = np.abs(self.points).max(axis=0, initial=1e-300)
         order = np.lexsort(np.round(self.points / sizes, 8).T[::-1])
         object.__setattr__(self, "points", self.points[order] + 0.0)
-        object.__setattr__(self, "exact", tuple(self.exact[i] for i in order))
+        object.__setattr__(self, "exact", tuple(self.exact[i] if self.exact else None for i in order))
         object.__setattr__(self, "regions", tuple(self.regions[i] for i in order if self.regions))
 
     @property
@@ -80,16 +80,13 @@ class Solutions(Summarised):
         else:
             extent = "These are all the solutions." if self.is_complete else "There may be other solutions."
         blocks: list[str | Grid] = [f"{extent} {self.method}"]
-        if len(self.points):
-            rows = [
-                [*map(str, exact)] if exact else point.tolist()
-                for point, exact in zip(self.points, self.exact, strict=True)
-            ]
-            blocks.append(Grid([f"v{i + 1}" for i in range(self.points.shape[1])], rows))
+        names = [f"v{i + 1}" for i in range(self.points.shape[1])]
+        pairs = zip(self.points.tolist(), self.exact, strict=True)
+        if rows := [[*map(str, exact)] if exact else point for point, exact in pairs]:
+            blocks.append(Grid(names, rows))
         if len(self.regions) > 1:
             rows = [[*map(show_range, r.low, r.high), r.pvalue] for r in self.regions]
-            header = [f"Range of v{i + 1}" for i in range(self.points.shape[1])]
-            blocks.append(Grid([*header, "p-value"], rows))
+            blocks.append(Grid([*(f"Range of {name}" for name in names), "p-value"], rows))
         return Summary([Section("Invariant linear predictors", blocks)])
 
 

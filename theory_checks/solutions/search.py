@@ -6,7 +6,7 @@ from causalinv._support.arrays import Floats
 from causalinv._support.parameters import check_level
 from causalinv.core.risks import Risks
 from theory_checks.algebra.deadline import Deadline
-from theory_checks.solutions.descent import STARTS, classify, descend, random_starts, search_basis
+from theory_checks.solutions.descent import STARTS, classify, conditions, descend, random_starts, search_basis
 from theory_checks.solutions.regions import accepted_predictors
 from theory_checks.solutions.result import Solutions
 
@@ -27,10 +27,8 @@ def search_predictors(
     sizes = np.trace(basis.T @ curvatures @ basis, axis1=1, axis2=2) / risks.dimension + 1e-300
 
     def system(y: Floats) -> tuple[Floats, Floats]:
-        v = (y @ basis.T)[:, :, None]
-        gradients = risks.gradients(v[..., 0]) / sizes[:, None]
-        bends = (risks.hessians(v[..., 0]) @ v[:, None])[..., 0] / sizes[:, None]
-        return (gradients @ v)[..., 0], (gradients + bends) @ basis
+        values, slopes = conditions(risks, y @ basis.T)
+        return values / sizes, slopes @ basis / sizes[:, None]
 
     found = descend(system, random_starts(rng, risks.dimension), deadline=deadline)
     # Where classes separate, the equations also fade to zero as the loss flattens out. That is no solution.
@@ -38,4 +36,4 @@ def search_predictors(
     isolated, samples = classify(system, found[flatness >= 1e-8 * np.trace(curvatures.sum(axis=0))], rng)
     method = f"They were found numerically, from {STARTS} starts."
     method += " The time ran out first." * (not deadline.remaining)
-    return Solutions(isolated @ basis.T, (None,) * len(isolated), samples @ basis.T, False, method)
+    return Solutions(isolated @ basis.T, samples @ basis.T, False, method)

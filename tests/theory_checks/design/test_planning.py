@@ -77,9 +77,17 @@ def test_the_promised_power_of_icp_is_met():
     assert np.mean([causes == ["A", "B"] for causes in named]) == pytest.approx(0.8, abs=0.12)
 
 
+def test_a_weak_parent_gets_its_rows_however_many_they_are():
+    found = design(from_text("dag { A -> Y [beta=0.001] }"), power=0.8, time_limit=2)
+    # Y's mean moves by 0.001 times the shift. A test of two means needs 2·(1.96 + 0.84)² rows per unit gap²,
+    # and ICP, which tests more than means, somewhat more.
+    two_means = 2 * 2.8**2 / (0.001 * found.added["new 1"]["A"]["shift"]) ** 2
+    assert 0.9 < found.rows_needed.rows / two_means < 1.8
+
+
 def test_the_promised_rival_is_rejected_as_often():
     found = design("example-2.1", goal="irm", power=0.8)
-    rows, _, _, _, rival = found.rows_needed
+    rows, rival = found.rows_needed.rows, found.rows_needed.rival
     frames = (found.model.sample(rows, seed) for seed in range(100))
     reports = [check_data(frame, "Y", "environment", reference=rival, time_limit=0) for frame in frames]
     assert np.mean([not report.tests[1].is_invariant for report in reports]) == pytest.approx(0.8, abs=0.12)

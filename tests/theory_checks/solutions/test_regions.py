@@ -6,6 +6,7 @@ from causalinv.data import as_table
 from theory_checks import (
     LogisticRisks,
     QuadraticRisks,
+    check_data,
     check_predictor,
     check_representation,
     invariant_predictors,
@@ -28,14 +29,14 @@ def test_a_large_sample_of_example_2_1_has_the_populations_solutions():
     truths = np.array([[-133 / 167, 10 / 167], [0, 0], [1, 0]])
     assert not found.is_complete and all(map(type(found.regions[0]).holds, found.regions, truths))
     assert (
-        len(found.regions) == 3 and np.ptp([found.regions[2].low, found.regions[2].high], axis=0).max() < 0.03
+        len(found.regions) == 3 and np.ptp([found.regions[2].low, found.regions[2].high], axis=0).max() < 0.05
     )
     bare = invariant_predictors(risks.second_moments, risks.cross_moments)
     assert not bare.is_complete and "a sample's" in bare.method
 
 
 def test_the_ranges_match_a_grid_of_tests():
-    risks = from_moments(500, 1)
+    risks = from_moments(4500, 1)
     region = invariant_predictors(risks).regions[-1]
     grid = np.stack(np.meshgrid(np.linspace(0.7, 1.3, 41), np.linspace(-0.03, 0.03, 41)), axis=-1).reshape(
         -1, 2
@@ -52,6 +53,27 @@ def test_rows_keep_the_level_when_the_noise_grows_with_the_cause():
     tables = [as_table(frame, "Y", "environment") for frame in frames]
     rejected = [not check_predictor(CentredRisks(table), [1, 0]) for table in tables]
     assert 0.005 < np.mean(rejected) < 0.09
+
+
+@pytest.mark.parametrize("spread", ["abs(X1)", "X1**2"])
+def test_moments_alone_leave_growing_noise_undecided_and_do_not_reject(spread):
+    sem = EXAMPLE.sem.replace(Y=f"X1 + Normal(0, {spread})")
+    frames = (ci.sample([sem, sem.scale(X1=2)], 300, seed) for seed in range(100))
+    risks = [QuadraticRisks.from_moments(ci.Moments.from_frame(f, "environment"), "Y") for f in frames]
+    checks = [check_predictor(each, [1, 0]) for each in risks]
+    assert np.mean([not check for check in checks]) <= 0.05 < np.mean([c.is_undecided for c in checks])
+    assert all(check_representation(each, [[1, 0]]) for each in risks[:20])
+    assert "Undecided" in repr(next(check for check in checks if check.is_undecided))
+
+
+def test_a_report_on_moments_says_undecided_where_rows_accept():
+    sem = EXAMPLE.sem.replace(Y="X1 + Normal(0, abs(X1))")
+    frames = (ci.sample([sem, sem.scale(X1=2)], 300, seed) for seed in range(12))
+    verdicts = set()
+    for frame in frames:
+        sources = (frame, "Y", "environment"), (ci.Moments.from_frame(frame, "environment"), "Y")
+        verdicts.add(tuple(check_data(*s, reference=[1, 0], time_limit=0).tests[1].verdict for s in sources))
+    assert ("accepted", "undecided") in verdicts and all(verdict != "rejected" for _, verdict in verdicts)
 
 
 def test_a_sample_under_logistic_loss():

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from causalinv._support.arrays import Ints
-from theory_checks.claims.claim import Findings, claim
+from theory_checks.claims.claim import Checks, claim
 from theory_checks.claims.evidence import enumeration, exact
 from theory_checks.claims.small_laws import compositions
 
@@ -23,26 +23,22 @@ _TOTAL = 4
     hypotheses="Binary classification. The distance is not named.",
     reading="The distance is total variation, and every function of the features is a classifier.",
 )
-def check(distance_weight: int = 1) -> Findings:
+def check(distance_weight: int = 1) -> Checks:
     # X = Y in the source and 2 + Y in the target. Each Φ maps both onto a fair bit, and suits the source.
     source, aligned, crossed = [[2, 0], [0, 2]], [[2, 0], [0, 2]], [[0, 2], [2, 0]]
-    return Findings(
-        support=[
-            enumeration(
-                "The bound holds for every classifier, and every pair of laws of three features and a label "
-                "with probabilities in quarters.",
-                _bound_holds(distance_weight),
-            ),
-            exact(
-                "Let X = Y in training and X = 2 + Y in the test, for a fair Y. One Φ maps 2 and 3 to 0 and "
-                "1, and another to 1 and 0. Both match the features' laws with no training error. Yet λ* is "
-                "0 for the first and 1 for the second.",
-                *((_distance(source, target), 0) for target in (aligned, crossed)),
-                (_errors(source).min(), 0),
-                ((_errors(source) + _errors(aligned)).min(), 0),
-                ((_errors(source) + _errors(crossed)).min(), _TOTAL),
-            ),
-        ]
+    yield enumeration(
+        "The bound holds for every classifier, and every pair of laws of three features and a label "
+        "with probabilities in quarters.",
+        _bound_holds(distance_weight),
+    )
+    yield exact(
+        "Let X = Y in training and X = 2 + Y in the test, for a fair Y. One Φ maps 2 and 3 to 0 and "
+        "1, and another to 1 and 0. Both match the features' laws with no training error. Yet λ* is "
+        "0 for the first and 1 for the second.",
+        *((_distance(source, target), 0) for target in (aligned, crossed)),
+        (_errors(source).min(), 0),
+        ((_errors(source) + _errors(aligned)).min(), 0),
+        ((_errors(source) + _errors(crossed)).min(), _TOTAL),
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import sympy
 from sympy.utilities.iterables import multiset_partitions
 
-from theory_checks.claims.claim import Findings, claim
+from theory_checks.claims.claim import Checks, claim
 from theory_checks.claims.evidence import are_equal, enumeration, exact, shown
 from theory_checks.claims.symbolic import symbols
 
@@ -27,7 +27,7 @@ _QUARTER = sympy.Rational(1, 4)
     gist="The formula for π has a factor too many",
     correction="π = A(v ⊙ p)/⟨v, p⟩, and the conclusion stands.",
 )
-def check(noise: Any = _QUARTER) -> Findings:
+def check(noise: Any = _QUARTER) -> Checks:
     example = sympy.Matrix([_QUARTER, 1 - _QUARTER])
     printed = _normalised(example.multiply_elementwise(example).multiply_elementwise(example))
     true = _given_positive([[0], [1]], example, example)
@@ -43,40 +43,24 @@ def check(noise: Any = _QUARTER) -> Findings:
         return indicators * v.multiply_elementwise(p) / v.dot(p)
 
     labelings = [labels for labels in product((0, 1), repeat=3) if any(labels)]
-    return Findings(
-        counterexamples=[
-            exact(
-                f"With A = I and v = p = {shown(example)}, the formula gives {shown(printed)}, but π = "
-                f"{shown(true)}.",
-                given=printed != true,
-            ).graded("slip")
-        ],
-        support=[
-            exact(
-                "The corrected formula is Bayes's rule, for every Φ on three inputs.",
-                *((corrected(blocks), _given_positive(blocks, v, p)) for blocks in partitions),
-            ),
-            enumeration(
-                "With noise 1/4, for every F that is not always 0 and every non-constant Φ on three inputs, "
-                "the difference of the two π is a non-zero rational function of the laws. Its zeros have "
-                "measure zero.",
-                (
-                    differs(blocks, labels, noise)
-                    for blocks in partitions
-                    if len(blocks) > 1
-                    for labels in labelings
-                ),
-            ),
-        ],
-        limits=[
-            exact(
-                "A constant Φ has the same π under all laws. Without noise, so has Φ = F, which predicts "
-                "perfectly.",
-                given=not differs([[0, 1, 2]], (0, 1, 1), _QUARTER)
-                and not differs([[0], [1, 2]], (0, 1, 1), 0),
-            )
-        ],
+    yield exact(
+        f"With A = I and v = p = {shown(example)}, the formula gives {shown(printed)}, but π = "
+        f"{shown(true)}.",
+        given=printed != true,
+    ).graded("slip")
+    yield exact(
+        "The corrected formula is Bayes's rule, for every Φ on three inputs.",
+        *((corrected(blocks), _given_positive(blocks, v, p)) for blocks in partitions),
     )
+    yield enumeration(
+        "With noise 1/4, for every F that is not always 0 and every non-constant Φ on three inputs, the "
+        "difference of the two π is a non-zero rational function of the laws. Its zeros have measure zero.",
+        (differs(blocks, labels, noise) for blocks in partitions if len(blocks) > 1 for labels in labelings),
+    )
+    yield exact(
+        "A constant Φ has the same π under all laws. Without noise, so has Φ = F, which predicts perfectly.",
+        given=not differs([[0, 1, 2]], (0, 1, 1), _QUARTER) and not differs([[0], [1, 2]], (0, 1, 1), 0),
+    ).as_limit()
 
 
 def _given_positive(blocks: Blocks, chances: Sequence[Any], law: Sequence[Any]) -> sympy.Matrix:

@@ -3,7 +3,7 @@
 import sympy
 
 from causalinv.sem import Model, example
-from theory_checks.claims.claim import Findings, claim
+from theory_checks.claims.claim import Checks, claim
 from theory_checks.claims.evidence import enumeration, exact, shown
 from theory_checks.claims.symbolic import BETA, SymbolicRisk
 from theory_checks.model_checks import linear_predictors
@@ -21,7 +21,7 @@ from theory_checks.model_checks import linear_predictors
     correction="X1 alone minimises the worst risk over all β. IRM singles it out given a third β. With two, "
     "the penalised form (3.5) does break the tie in its favour, as the check of penalty-limit shows.",
 )
-def check(betas: tuple[int, ...] = (10, 20)) -> Findings:
+def check(betas: tuple[int, ...] = (10, 20)) -> Checks:
     sem, (a, b) = example("example-2.1").sem, sympy.symbols("a b", real=True)
     risk = SymbolicRisk.of(sem, beta=BETA)
 
@@ -33,29 +33,22 @@ def check(betas: tuple[int, ...] = (10, 20)) -> Findings:
         return solved.is_complete and {found.v for found in solved.predictors} == {(0, 0), (1, 0)}
 
     solved = linear_predictors(training(*betas))
-    risks = "; ".join(
-        f"{shown(p.v)} has {sum(p.risks)}" for p in sorted(solved.predictors, key=lambda p: p.v)
+    ordered = sorted(solved.predictors, key=lambda found: found.v)
+    risks = "; ".join(f"{shown(found.v)} has {sum(found.risks)}" for found in ordered)
+    yield exact(
+        "Every a·X1 has the finite risk 1 + (1 − a)², whatever β.", (risk([a, 0]), 1 + (1 - a) ** 2)
+    ).graded("slip")
+    yield exact(
+        f"Among the solutions of IRM's constraint, a rival ties with (1, 0) on summed risk: {risks}.",
+        given=solved.optimum == "tied",
+    ).graded("missing condition")
+    yield exact(
+        "The risk of a·X1 + b·X2 grows like 2b²β², so the worst risk is finite only at b = 0, where "
+        "it is least at a = 1.",
+        (risk([a, b]).coeff(BETA, 2), 2 * b**2),
+        (risk([a, 0]) - risk([1, 0]), (1 - a) ** 2),
     )
-    return Findings(
-        counterexamples=[
-            exact(
-                "Every a·X1 has the finite risk 1 + (1 − a)², whatever β.", (risk([a, 0]), 1 + (1 - a) ** 2)
-            ).graded("slip"),
-            exact(
-                f"Among the solutions of IRM's constraint, a rival ties with (1, 0) on summed risk: {risks}.",
-                given=solved.optimum == "tied",
-            ).graded("missing condition"),
-        ],
-        support=[
-            exact(
-                "The risk of a·X1 + b·X2 grows like 2b²β², so the worst risk is finite only at b = 0, where "
-                "it is least at a = 1.",
-                (risk([a, b]).coeff(BETA, 2), 2 * b**2),
-                (risk([a, 0]) - risk([1, 0]), (1 - a) ** 2),
-            ),
-            enumeration(
-                "With any third whole β from −5 to 9, the only solutions are 0 and (1, 0).",
-                map(singles_out_the_cause, range(-5, 10)),
-            ),
-        ],
+    yield enumeration(
+        "With any third whole β from −5 to 9, the only solutions are 0 and (1, 0).",
+        map(singles_out_the_cause, range(-5, 10)),
     )

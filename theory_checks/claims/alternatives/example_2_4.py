@@ -3,7 +3,7 @@
 import sympy
 
 from causalinv.sem import Model, exact_moments, example
-from theory_checks.claims.claim import Findings, claim
+from theory_checks.claims.claim import Checks, claim
 from theory_checks.claims.evidence import exact
 from theory_checks.claims.symbolic import BETA, MU
 from theory_checks.model_checks import linear_predictors
@@ -21,7 +21,7 @@ from theory_checks.model_checks import linear_predictors
     correction="Φ must be constant if its law is the same for all μ and β. Even two environments exclude "
     "the cause X1, which IRM finds.",
 )
-def check(model: Model | None = None) -> Findings:
+def check(model: Model | None = None) -> Checks:
     model = model or example("example-2.4")
     first, second = (exact_moments(sem, ["X1", "X2", "Y"]) for sem in model.environments.values())
     feature = sympy.Matrix([30, -1, 0])
@@ -31,30 +31,22 @@ def check(model: Model | None = None) -> Findings:
     solved = linear_predictors(model)
     a, b = sympy.symbols("a b", real=True)
     anywhere = exact_moments(model.sem.with_parameters(mu=MU, beta=BETA), ["X1", "X2"])
-    return Findings(
-        counterexamples=[
-            exact(
-                f"30·X1 − X2 is normal with mean {means[0]} and variance {variances[0]} in both "
-                "environments.",
-                (means[0], means[1]),
-                (variances[0], variances[1]),
-                given=variances[0] > 0,
-            ).graded("missing condition")
-        ],
-        support=[
-            exact(
-                "The mean of a·X1 + b·X2 is (a + bβ)μ, which is the same for all μ and β only at a = b = 0.",
-                (a * anywhere.mean[0] + b * anywhere.mean[1], (a + b * BETA) * MU),
-            ),
-            exact(
-                f"X1 has means {first.mean[0]} and {second.mean[0]}. The feature that matches has "
-                "covariances with Y of opposite signs, so it predicts badly all the same.",
-                given=first.mean[0] != second.mean[0] and covariances[0] * covariances[1] < 0,
-            ),
-            exact(
-                f"Of the {len(solved.predictors)} solutions of IRM's constraint, (1, 0) has the least "
-                "summed risk.",
-                given=solved.is_complete and solved.optimum == "causal",
-            ),
-        ],
+    yield exact(
+        f"30·X1 − X2 is normal with mean {means[0]} and variance {variances[0]} in both environments.",
+        (means[0], means[1]),
+        (variances[0], variances[1]),
+        given=variances[0] > 0,
+    ).graded("missing condition")
+    yield exact(
+        "The mean of a·X1 + b·X2 is (a + bβ)μ, which is the same for all μ and β only at a = b = 0.",
+        (a * anywhere.mean[0] + b * anywhere.mean[1], (a + b * BETA) * MU),
+    )
+    yield exact(
+        f"X1 has means {first.mean[0]} and {second.mean[0]}. The feature that matches has "
+        "covariances with Y of opposite signs, so it predicts badly all the same.",
+        given=first.mean[0] != second.mean[0] and covariances[0] * covariances[1] < 0,
+    )
+    yield exact(
+        f"Of the {len(solved.predictors)} solutions of IRM's constraint, (1, 0) has the least summed risk.",
+        given=solved.is_complete and solved.optimum == "causal",
     )

@@ -6,7 +6,7 @@ import numpy as np
 import sympy
 from scipy.special import logsumexp
 
-from theory_checks.claims.claim import Findings, claim
+from theory_checks.claims.claim import Checks, claim
 from theory_checks.claims.evidence import exact, trials
 
 _COINS = sympy.Rational(1, 4), sympy.Rational(3, 4)
@@ -22,30 +22,24 @@ _COINS = sympy.Rational(1, 4), sympy.Rational(3, 4)
     gist="The bound holds, but does not become tight",
     correction="The bound holds, but is not tight in the limit.",
 )
-def check(coins: tuple[Any, Any] = _COINS) -> Findings:
+def check(coins: tuple[Any, Any] = _COINS) -> Checks:
     n, (first, second) = sympy.Symbol("n", positive=True), sympy.symbols("first second", positive=True)
     # The log-likelihood per toss under each coin, when heads come up as often as the first coin expects.
     own, other = (coins[0] * sympy.log(coin) + (1 - coins[0]) * sympy.log(1 - coin) for coin in coins)
     lead = sympy.simplify(own - other)
     gap = own + sympy.log((1 + sympy.exp(-n * lead)) / 2) / n - (own + other) / 2
     limit, rng = sympy.limit(gap, n, sympy.oo), np.random.default_rng(0)
-    return Findings(
-        counterexamples=[
-            exact(
-                "Take two equally likely coins, with chances 1/4 and 3/4, and tosses that are heads a "
-                "quarter of the time. The gap per toss tends to ln(3)/4.",
-                (limit, sympy.log(3) / 4),
-            ).graded("error")
-        ],
-        support=[
-            exact(
-                "For two equally likely environments, the squared mean of the likelihoods exceeds their "
-                "product by a square, which is the bound.",
-                (((first + second) / 2) ** 2 - first * second, ((first - second) / 2) ** 2),
-            ),
-            trials("It holds for random mixtures of five dice.", [_excess(rng) for _ in range(200)]),
-        ],
+    yield exact(
+        "Take two equally likely coins, with chances 1/4 and 3/4, and tosses that are heads a "
+        "quarter of the time. The gap per toss tends to ln(3)/4.",
+        (limit, sympy.log(3) / 4),
+    ).graded("error")
+    yield exact(
+        "For two equally likely environments, the squared mean of the likelihoods exceeds their "
+        "product by a square, which is the bound.",
+        (((first + second) / 2) ** 2 - first * second, ((first - second) / 2) ** 2),
     )
+    yield trials("It holds for random mixtures of five dice.", [_excess(rng) for _ in range(200)])
 
 
 def _excess(rng: np.random.Generator) -> float:

@@ -9,7 +9,7 @@ from scipy.optimize import minimize, nnls
 from causalinv._support.arrays import Floats
 from causalinv.core.risks import QuadraticRisks, Risks
 from causalinv.sem import example
-from theory_checks.claims.claim import Findings, claim
+from theory_checks.claims.claim import Checks, claim
 from theory_checks.claims.evidence import exact, shown, trials
 from theory_checks.claims.random_instances import risks_with_optimum
 from theory_checks.claims.symbolic import SymbolicRisk, gradient, symbols
@@ -38,7 +38,7 @@ def minimax_predictor(risks: Risks, baselines: Floats) -> Floats:
     reading="The printed statement allows λ = 0, which says nothing. The check asks for more: weights that "
     "sum to 1.",
 )
-def check(solve: Callable[[Risks, Floats], Floats] = minimax_predictor) -> Findings:
+def check(solve: Callable[[Risks, Floats], Floats] = minimax_predictor) -> Checks:
     rng = np.random.default_rng(0)
 
     def trial(loss: str) -> float:
@@ -53,26 +53,22 @@ def check(solve: Callable[[Risks, Floats], Floats] = minimax_predictor) -> Findi
     anywhere, weight = symbols("v", 2), sympy.Symbol("weight")
     first, second = (SymbolicRisk.of(sem)(anywhere) for sem in example("example-2.1").environments.values())
     mixture, at_cause = weight * first + (1 - weight) * second, dict(zip(anywhere, (1, 0), strict=True))
-    return Findings(
-        support=[
-            trials(
-                "For random squared and logistic risks, weights that sum to 1 and lie on the worst "
-                "environments cancel the gradients at the minimiser.",
-                [trial(loss) for loss in ("squared", "logistic") * 20],
-                _TOLERANCE,
-            ),
-            trials(
-                f"In Example 2.1 the minimiser is about {shown(v.round(4))}, with λ about "
-                f"{shown(weights.round(2))}. It leans on X2.",
-                [residual],
-                _TOLERANCE,
-            ),
-            exact(
-                "With weights λ and 1 − λ on β = 10 and 20, the mixture's gradient at X1 is "
-                "(0, −2(20 − 10λ)), which is zero for no λ from 0 to 1.",
-                (gradient(mixture, anywhere).subs(at_cause), sympy.Matrix([0, -2 * (20 - 10 * weight)])),
-            ),
-        ]
+    yield trials(
+        "For random squared and logistic risks, weights that sum to 1 and lie on the worst "
+        "environments cancel the gradients at the minimiser.",
+        [trial(loss) for loss in ("squared", "logistic") * 20],
+        _TOLERANCE,
+    )
+    yield trials(
+        f"In Example 2.1 the minimiser is about {shown(v.round(4))}, with λ about "
+        f"{shown(weights.round(2))}. It leans on X2.",
+        [residual],
+        _TOLERANCE,
+    )
+    yield exact(
+        "With weights λ and 1 − λ on β = 10 and 20, the mixture's gradient at X1 is "
+        "(0, −2(20 − 10λ)), which is zero for no λ from 0 to 1.",
+        (gradient(mixture, anywhere).subs(at_cause), sympy.Matrix([0, -2 * (20 - 10 * weight)])),
     )
 
 

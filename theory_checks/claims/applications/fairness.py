@@ -7,7 +7,7 @@ from typing import Any
 
 import sympy
 
-from theory_checks.claims.claim import Findings, claim
+from theory_checks.claims.claim import Checks, claim
 from theory_checks.claims.evidence import enumeration, exact
 from theory_checks.claims.small_laws import compositions
 
@@ -26,46 +26,38 @@ Law = dict[Any, Any]
     reading="A and X are binary. Unresolved discrimination, and fairness as the worst risk over groups, are "
     "definitions, with nothing to check.",
 )
-def check(odds_labels: Sequence[int] = _BITS) -> Findings:
+def check(odds_labels: Sequence[int] = _BITS) -> Checks:
     group, feature, target = sympy.Symbol("group"), sympy.symbols("x:2"), sympy.symbols("y:2")
-    cells = [*product(_BITS, repeat=3)]
-    chain: Law = {
-        (a, x, y): _coin(group, a) * _coin(feature[a], x) * _coin(target[x], y) for a, x, y in cells
-    }
+    cells = [*product(_BITS, _BITS, _BITS)]
+    chain = {(a, x, y): _coin(group, a) * _coin(feature[a], x) * _coin(target[x], y) for a, x, y in cells}
     # The second model's equations: Y's chance given A, and X's given both.
-    y_given = {a: _chance(chain, lambda _, x, y: y, a=a) for a in _BITS}
-    x_given = {(a, y): _chance(chain, lambda _, x, y: x, a=a, y=y) for a, y in product(_BITS, _BITS)}
-    reverse: Law = {
-        (a, x, y): _coin(group, a) * _coin(y_given[a], y) * _coin(x_given[a, y], x) for a, x, y in cells
-    }
-    untouched = sum(_coin(group, a) * y_given[a] for a in _BITS)
+    y_at = {a: _chance(chain, lambda _, x, y: y, a=a) for a in _BITS}
+    x_at = {(a, y): _chance(chain, lambda _, x, y: x, a=a, y=y) for a, y in product(_BITS, _BITS)}
+    reverse = {(a, x, y): _coin(group, a) * _coin(y_at[a], y) * _coin(x_at[a, y], x) for a, x, y in cells}
+    untouched = sum(_coin(group, a) * y_at[a] for a in _BITS)
     verdicts = [*_verdicts(odds_labels)]
     # X agrees with Y three times in four where A = 0, and once in four where A = 1.
     mixed = {(a, x, y): Fraction(3 if (x == y) != a else 1, 16) for a, x, y in cells}
     halved = {(e, x, y): (mixed[0, x, y] + mixed[1, x, y]) / 2 for e, x, y in cells}
-    return Findings(
-        support=[
-            enumeration(
-                "For every predictor f(X, A), and every law in sixths with both labels in both groups, equal "
-                "odds imply equal opportunity.",
-                (has_opportunity or not has_odds for has_odds, has_opportunity in verdicts),
-            ),
-            exact(
-                "The converse fails in some of those cases.",
-                given=any(has_opportunity and not has_odds for has_odds, has_opportunity in verdicts),
-            ),
-            exact(
-                "For any chances in A → X → Y, a model of the second kind has the same joint law, so no "
-                "oblivious criterion tells them apart. Under do(X = 1) their chances of Y = 1 differ.",
-                *((chain[cell], reverse[cell]) for cell in cells),
-                given=sympy.cancel(untouched - target[1]) != 0,
-            ),
-            exact(
-                "In one joint law, X agrees with Y three times in four in one group, and once in four in the "
-                "other. E[Y | X] is invariant if a coin assigns the environments, and not if the groups do.",
-                given=_is_invariant(halved) and not _is_invariant(mixed),
-            ),
-        ]
+    yield enumeration(
+        "For every predictor f(X, A), and every law in sixths with both labels in both groups, equal "
+        "odds imply equal opportunity.",
+        (has_opportunity or not has_odds for has_odds, has_opportunity in verdicts),
+    )
+    yield exact(
+        "The converse fails in some of those cases.",
+        given=any(has_opportunity and not has_odds for has_odds, has_opportunity in verdicts),
+    )
+    yield exact(
+        "For any chances in A → X → Y, a model of the second kind has the same joint law, so no "
+        "oblivious criterion tells them apart. Under do(X = 1) their chances of Y = 1 differ.",
+        *((chain[cell], reverse[cell]) for cell in cells),
+        given=sympy.cancel(untouched - target[1]) != 0,
+    )
+    yield exact(
+        "In one joint law, X agrees with Y three times in four in one group, and once in four in the "
+        "other. E[Y | X] is invariant if a coin assigns the environments, and not if the groups do.",
+        given=_is_invariant(halved) and not _is_invariant(mixed),
     )
 
 
@@ -75,11 +67,8 @@ def _coin(chance: Any, outcome: int) -> Any:
 
 def _chance(law: Law, event: Callable[[int, int, int], Any], **given: int) -> Any:
     """The probability of an event, given the values of some of a, x and y."""
-    kept = {
-        cell: mass
-        for cell, mass in law.items()
-        if all(cell["axy".index(name)] == value for name, value in given.items())
-    }
+    fixed = {"axy".index(name): value for name, value in given.items()}
+    kept = {cell: mass for cell, mass in law.items() if all(cell[i] == fixed[i] for i in fixed)}
     return sum(mass for cell, mass in kept.items() if event(*cell)) / sum(kept.values())
 
 

@@ -56,10 +56,8 @@ class FiniteEnvironments:
         """Whether E[Y | Φ = Φ(x)] = E[Y | X1 = x1] in every environment, at every x that occurs there."""
         for block, cause in product(blocks, _BY_CAUSE):
             occurs = self._sizes[:, [cell for cell in block if cell in cause]].any(axis=1)
-            sizes, totals = (
-                [part[occurs][:, cells].sum(axis=1) for cells in (block, cause)]
-                for part in (self._sizes, self._totals)
-            )
+            sizes = [self._sizes[occurs][:, cells].sum(axis=1) for cells in (block, cause)]
+            totals = [self._totals[occurs][:, cells].sum(axis=1) for cells in (block, cause)]
             if (totals[0] * sizes[1] != totals[1] * sizes[0]).any():
                 return False
         return True

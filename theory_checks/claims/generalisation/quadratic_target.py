@@ -4,7 +4,7 @@ from typing import Any
 
 import sympy
 
-from theory_checks.claims.claim import Findings, claim
+from theory_checks.claims.claim import Checks, claim
 from theory_checks.claims.evidence import exact
 from theory_checks.claims.symbolic import symbols
 
@@ -19,7 +19,7 @@ from theory_checks.claims.symbolic import symbols
     gist="H must vary in more than its spread",
     correction="It holds if the law of H may be any, as under all the interventions of section 3.3.1.",
 )
-def check(centre: int = 0) -> Findings:
+def check(centre: int = 0) -> Checks:
     sd, (a, b) = sympy.Symbol("sd", positive=True), sympy.symbols("a b", real=True)
     mu, h, v = sympy.Symbol("mu", real=True), symbols("h", 2), symbols("v", 2)
     linear, square, scale = symbols("b", 2), symbols("a", 2, 2), sympy.Symbol("scale")
@@ -27,26 +27,20 @@ def check(centre: int = 0) -> Findings:
     # Theorem 3.3's condition v'∇R(v), halved, where H is held at h.
     condition = v.dot(h) * (v.dot(h) - target)
     cubic = sympy.expand(condition.subs({entry: scale * entry for entry in h})).coeff(scale, 3)
-    return Findings(
-        counterexamples=[
-            exact(
-                "Let Y = H + H² + ε, with H centred and normal. Whatever its sd, the least-squares slope on "
-                "H is 1, so Φ = H is linearly invariant, and predicts.",
-                (_slope(centre, sd, 1, 1), 1),
-            ).graded("missing condition")
-        ],
-        support=[
-            exact(
-                "For Y = aH² + bH + ε with H = N(μ, 1), the slope is b + aμ(μ² + 3)/(μ² + 1). It varies with "
-                "μ unless a = 0.",
-                (_slope(mu, 1, a, b), b + a * mu * (mu**2 + 3) / (mu**2 + 1)),
-            ),
-            exact(
-                "In two dimensions under do(H = h), Theorem 3.3's condition is a polynomial in h. Its cubic "
-                "part is −v'h times the quadratic part of Q, so it vanishes for all h only at v = 0.",
-                (cubic, -v.dot(h) * h.dot(square * h)),
-            ),
-        ],
+    yield exact(
+        "Let Y = H + H² + ε, with H centred and normal. Whatever its sd, the least-squares slope on "
+        "H is 1, so Φ = H is linearly invariant, and predicts.",
+        (_slope(centre, sd, 1, 1), 1),
+    ).graded("missing condition")
+    yield exact(
+        "For Y = aH² + bH + ε with H = N(μ, 1), the slope is b + aμ(μ² + 3)/(μ² + 1). It varies with "
+        "μ unless a = 0.",
+        (_slope(mu, 1, a, b), b + a * mu * (mu**2 + 3) / (mu**2 + 1)),
+    )
+    yield exact(
+        "In two dimensions under do(H = h), Theorem 3.3's condition is a polynomial in h. Its cubic "
+        "part is −v'h times the quadratic part of Q, so it vanishes for all h only at v = 0.",
+        (cubic, -v.dot(h) * h.dot(square * h)),
     )
 
 

@@ -2,26 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import sympy
 
 from causalinv.sem import Model, example
-from theory_checks.claims.claim import Findings, claim
-from theory_checks.claims.evidence import Evidence, exact, shown, trials
+from theory_checks.claims.claim import Checks, claim
+from theory_checks.claims.evidence import exact, shown, trials
 from theory_checks.claims.random_instances import scrambled_model
 from theory_checks.claims.symbolic import SymbolicRisk, symbols
+from theory_checks.findings import TIME_LIMIT
 from theory_checks.model_checks import linear_predictors, linear_problem
-from theory_checks.position.decision import general_position
-
-_IDENTITY, _CAUSAL = sympy.eye(2), sympy.Matrix([1, 0])
 
 
 def is_in_general_position(model: Model, degree: int) -> bool:
     """Whether Assumption 3.7 is proved for a model's environments."""
-    problem = linear_problem(model)
-    return general_position(problem.second_moments, problem.noise_moments, degree).verdict == "holds"
+    return linear_problem(model).position(degree, TIME_LIMIT).verdict == "holds"
 
 
 @claim(
@@ -40,36 +36,51 @@ def is_in_general_position(model: Model, degree: int) -> bool:
 )
 def check(
     qualifies: Callable[[Model, int], bool] = is_in_general_position, environments_per_dimension: int = 2
-) -> Findings:
+) -> Checks:
+    model, causal, identity = example("example-2.1"), sympy.Matrix([1, 0]), sympy.eye(2)
+    residuals = [SymbolicRisk.of(sem).violation(identity, causal) for sem in model.environments.values()]
+    yield exact(
+        "Read 'elicits' as Φ'w = v*, as the proof does. Example 2.1's two environments are in general "
+        "position of degree 2, and Φ = I with w = (1, 0) gives v*. Yet (3.7) leaves the residuals "
+        f"{' and '.join(map(shown, residuals))}.",
+        given=is_in_general_position(model, 2) and any(map(any, residuals)),
+    ).graded("slip")
+
+    unlinked, risk = model.sem.with_parameters(beta=0), SymbolicRisk.of(model.sem)
+    training, best = {"a": unlinked, "b": unlinked.scale(X1=2)}, risk.best(identity)
+    yield exact(
+        "Read it as Definition 3.1 instead, and train at β = 0 with X1 of sd 1 and 2. These are in general "
+        "position of degree 2, and Φ = I with w = (1, 0) solves (3.7). Yet at β = 10 the best classifier on "
+        f"Φ is {shown(best)}.",
+        *((SymbolicRisk.of(sem).best(identity), causal) for sem in training.values()),
+        given=is_in_general_position(Model(model.sem, training, "Y"), 2) and best != causal,
+    ).graded("slip")
+    yield exact(
+        "The theorem says 'at least', but general position includes 'more than', and needs it. At d = r = 2, "
+        "least squares solves (3.7) in one environment and is not v*.",
+        (risk.violation(identity, best), sympy.zeros(2, 1)),
+        given=best != causal,
+    ).as_limit()
+
+    general, phi, w = SymbolicRisk.general(3), symbols("phi", 3, 3), symbols("w", 3)
+    sigma, v, b = general.second_moments, symbols("v", 3), symbols("b", 3)
+    yield exact(
+        "For any moments in three dimensions, (3.7) says Φ(Σx − b) = 0 with x = Φ'w − v*. At x = 0 that is "
+        "Φb = 0.",
+        (
+            general._replace(cross_moments=sigma * v + b).violation(phi, w),
+            phi * (sigma * (phi.T * w - v) - b),
+        ),
+    )
+
     rng, shapes = np.random.default_rng(0), [(1, 1)] * 8 + [(1, 2), (2, 1)] * 3
     models = [scrambled_model(rng, *shape, environments_per_dimension * sum(shape) + 1) for shape in shapes]
-    outcomes = [violations(model, qualifies) for model in models]
-    general, phi, w = SymbolicRisk.general(3), symbols("phi", 3, 3), symbols("w", 3)
-    causal, noise_moments = symbols("v", 3), symbols("b", 3)
-    general = general._replace(cross_moments=general.second_moments * causal + noise_moments)
-    return Findings(
-        counterexamples=[
-            _causal_but_no_solution().graded("slip"),
-            _solution_but_not_invariant().graded("slip"),
-        ],
-        support=[
-            exact(
-                "For any moments in three dimensions, (3.7) says Φ(Σx − b) = 0 with x = Φ'w − v*. At x = 0 "
-                "that is Φb = 0.",
-                (
-                    general.violation(phi, w),
-                    phi * (general.second_moments * (phi.T * w - causal) - noise_moments),
-                ),
-            ),
-            trials(
-                "In random scrambled models with two or three predictors, all solutions of (3.7) were listed "
-                "exactly. At every rank where general position is proved, none but v* appears, and v* meets "
-                "Theorem 3.3's condition in a new environment too.",
-                [count for count in outcomes if count is not None],
-                tolerance=0,
-            ),
-        ],
-        limits=[_one_environment_too_few()],
+    yield trials(
+        "In random scrambled models with two or three predictors, all solutions of (3.7) were listed "
+        "exactly. At every rank where general position is proved, none but v* appears, and v* meets Theorem "
+        "3.3's condition in a new environment too.",
+        [count for drawn in models if (count := violations(drawn, qualifies)) is not None],
+        tolerance=0,
     )
 
 
@@ -85,38 +96,3 @@ def violations(model: Model, qualifies: Callable[[Model, int], bool] = is_in_gen
         return None
     rivals = sum(found.highest_rank >= min(ranks) and not found.is_causal for found in solved.predictors)
     return rivals + int((problem.gradients(problem.causal) @ problem.causal).any())
-
-
-def _causal_but_no_solution() -> Evidence:
-    model = example("example-2.1")
-    residuals = [SymbolicRisk.of(sem).violation(_IDENTITY, _CAUSAL) for sem in model.environments.values()]
-    return exact(
-        "Read 'elicits' as Φ'w = v*, as the proof does. Example 2.1's two environments are in general "
-        "position of degree 2, and Φ = I with w = (1, 0) gives v*. Yet (3.7) leaves the residuals "
-        f"{' and '.join(map(shown, residuals))}.",
-        given=is_in_general_position(model, 2) and any(map(any, residuals)),
-    )
-
-
-def _solution_but_not_invariant() -> Evidence:
-    sem = example("example-2.1").sem
-    unlinked = sem.with_parameters(beta=0)
-    training: dict[Any, Any] = {"a": unlinked, "b": unlinked.scale(X1=2)}
-    later = SymbolicRisk.of(sem).best(_IDENTITY)
-    return exact(
-        "Read it as Definition 3.1 instead, and train at β = 0 with X1 of sd 1 and 2. These are in general "
-        "position of degree 2, and Φ = I with w = (1, 0) solves (3.7). Yet at β = 10 the best classifier on "
-        f"Φ is {shown(later)}.",
-        *((SymbolicRisk.of(environment).best(_IDENTITY), _CAUSAL) for environment in training.values()),
-        given=is_in_general_position(Model(sem, training, "Y"), 2) and later != _CAUSAL,
-    )
-
-
-def _one_environment_too_few() -> Evidence:
-    risk = SymbolicRisk.of(example("example-2.1").sem)
-    return exact(
-        "The theorem says 'at least', but general position includes 'more than', and needs it. At d = r = 2, "
-        "least squares solves (3.7) in one environment and is not v*.",
-        (risk.violation(_IDENTITY, risk.best(_IDENTITY)), sympy.zeros(2, 1)),
-        given=risk.best(_IDENTITY) != _CAUSAL,
-    )

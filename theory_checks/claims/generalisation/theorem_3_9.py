@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import sympy
 
-from theory_checks.claims.claim import Findings, claim
+from theory_checks.claims.claim import Checks, claim
 from theory_checks.claims.evidence import exact, trials
 from theory_checks.claims.random_instances import random_law
 from theory_checks.model_checks import invariant_representations
@@ -32,50 +32,41 @@ _QUARTER = Fraction(1, 4)
     "support, every invariant representation is a function of H, which is the theorem's main point. The "
     "best determines E[Y | H].",
 )
-def check(least_noise: Fraction = Fraction(1, 20), most_noise: Fraction = Fraction(19, 20)) -> Findings:
+def check(least_noise: Fraction = Fraction(1, 20), most_noise: Fraction = Fraction(19, 20)) -> Checks:
     rng, flip, half = np.random.default_rng(0), sympy.Symbol("p"), Fraction(1, 2)
 
     def trial(is_shifted: bool) -> bool:
         labels = rng.integers(2, size=rng.integers(2, 5)).tolist()
         causes = [[*random_law(rng, len(labels)).values()] for _ in range(2)]
         noise = least_noise + (most_noise - least_noise) * random_law(rng, 2)[0,]
-        found = _enumerate(
-            [_law(causes[e * is_shifted], labels, noise, random_law(rng, 2)[0,]) for e in range(2)]
-        )
+        flips = [random_law(rng, 2)[0,] for _ in range(2)]
+        found = _enumerate([_law(causes[e * is_shifted], labels, noise, flips[e]) for e in range(2)])
         return not (found.discards_effects and found.best_keeps_prediction)
 
-    uniform, noiseless = (
-        _law([half, half], [0, 1], _QUARTER, flip),
-        _law([_QUARTER, 1 - _QUARTER], [0, 1], 0, flip),
-    )
+    uniform = _law([half, half], [0, 1], _QUARTER, flip)
+    noiseless = _law([_QUARTER, 1 - _QUARTER], [0, 1], 0, flip)
     thirds = [Fraction(1, 7), Fraction(2, 7), Fraction(4, 7)]
     merged = _enumerate([_law(thirds, [0, 0, 1], _QUARTER, Fraction(tenths, 10)) for tenths in (1, 2)])
-    return Findings(
-        counterexamples=[
-            exact(
-                "Let Ψ(H) = H be a fair coin, with label noise 1/4. Then H ⊕ Z uses the effect, and is "
-                "invariant: Y = 1 has chance 1/2 given either value, for every p_Z.",
-                *((_chance(uniform, lambda h, z: h ^ z, value), half) for value in (0, 1)),
-            ).graded("missing condition"),
-            exact(
-                "With no label noise, (H, Z) itself is invariant: given it, Y = H for every p_Z.",
-                *((_chance(noiseless, lambda h, z: (h, z), x), x[0]) for x in product((0, 1), repeat=2)),
-            ).graded("missing condition"),
-            exact(
-                f"If H has three values and Ψ = (0, 0, 1), then {len(merged.best)} representations tie for "
-                "the least error. One is Ψ(H), which is not invertible. It is binary, so this happens "
-                "whenever H has more than two values. The proof does not treat this part.",
-                given=merged.discards_effects and merged.best_recovers_cause is False,
-            ).graded("error"),
-        ],
-        support=[
-            trials(
-                "For random Ψ, probabilities and laws of H with up to four values, the same in both "
-                "environments or not, all representations were enumerated exactly and both conclusions hold.",
-                [trial(is_shifted) for is_shifted in (False, True) * 20],
-                tolerance=0,
-            )
-        ],
+    yield exact(
+        "Let Ψ(H) = H be a fair coin, with label noise 1/4. Then H ⊕ Z uses the effect, and is "
+        "invariant: Y = 1 has chance 1/2 given either value, for every p_Z.",
+        *((_chance(uniform, lambda h, z: h ^ z, value), half) for value in (0, 1)),
+    ).graded("missing condition")
+    yield exact(
+        "With no label noise, (H, Z) itself is invariant: given it, Y = H for every p_Z.",
+        *((_chance(noiseless, lambda h, z: (h, z), x), x[0]) for x in product((0, 1), repeat=2)),
+    ).graded("missing condition")
+    yield exact(
+        f"If H has three values and Ψ = (0, 0, 1), then {len(merged.best)} representations tie for "
+        "the least error. One is Ψ(H), which is not invertible. It is binary, so this happens "
+        "whenever H has more than two values. The proof does not treat this part.",
+        given=merged.discards_effects and merged.best_recovers_cause is False,
+    ).graded("error")
+    yield trials(
+        "For random Ψ, probabilities and laws of H with up to four values, the same in both "
+        "environments or not, all representations were enumerated exactly and both conclusions hold.",
+        [trial(is_shifted) for is_shifted in (False, True) * 20],
+        tolerance=0,
     )
 
 

@@ -5,13 +5,9 @@ from itertools import product
 
 import numpy as np
 
-from theory_checks.claims.claim import Findings, claim
+from theory_checks.claims.claim import Checks, claim
 from theory_checks.claims.evidence import enumeration, exact
-from theory_checks.claims.generalisation.finite_environments import (
-    FiniteEnvironments,
-    Mechanism,
-    classifiers,
-)
+from theory_checks.claims.generalisation.finite_environments import FiniteEnvironments, Mechanism, classifiers
 
 # Binary targets, in quarters.
 _FLIPPED = (0, 0, 0, 4), (0, 4, 4, 4)
@@ -31,31 +27,25 @@ _NOISELESS = (0, 0, 0, 0), (4, 4, 4, 4)
     reading="The check uses squared loss. For a binary variable, a derivative is a difference. A linear "
     "intervention may add a constant.",
 )
-def check(mechanisms: Sequence[Mechanism] = (_FLIPPED, _UNEVEN, _NOISELESS)) -> Findings:
+def check(mechanisms: Sequence[Mechanism] = (_FLIPPED, _UNEVEN, _NOISELESS)) -> Checks:
     outcomes = [outcome for mechanism in mechanisms for outcome in _conditions(mechanism)]
     noiseless, apart = FiniteEnvironments([_NOISELESS]), [[cell] for cell in range(4)]
-    return Findings(
-        support=[
-            enumeration(
-                "Let X1 and X2 be binary, and Y be X1 with label noise 1/4, with noise only at X1 = 1, or "
-                f"with none. Over {len(noiseless)} interventions each, the three conditions agree for every "
-                f"Φ and every w in quarters. They hold in {sum(map(all, outcomes))} cases.",
-                (all(outcome) == any(outcome) for outcome in outcomes),
-            ),
-            enumeration(
-                "In Example 2.1 under linear interventions, take any 2 × 2 matrix Φ and any w with entries "
-                "−1, 0 and 1. Then w is best everywhere exactly when Φ'w = (1, 0) and Φ ignores X2.",
-                _linear_agreements(),
-            ),
-        ],
-        limits=[
-            exact(
-                "B's formulas ask less than its words, that Φ throws away all but the parents. If Y = X1 "
-                "with no noise, Φ = (X1, X2) meets A and those formulas.",
-                given=noiseless.is_best(apart, noiseless.causal) and noiseless.predicts_as_the_cause(apart),
-            )
-        ],
+    yield enumeration(
+        "Let X1 and X2 be binary, and Y be X1 with label noise 1/4, with noise only at X1 = 1, or "
+        f"with none. Over {len(noiseless)} interventions each, the three conditions agree for every "
+        f"Φ and every w in quarters. They hold in {sum(map(all, outcomes))} cases.",
+        (all(outcome) == any(outcome) for outcome in outcomes),
     )
+    yield enumeration(
+        "In Example 2.1 under linear interventions, take any 2 × 2 matrix Φ and any w with entries "
+        "−1, 0 and 1. Then w is best everywhere exactly when Φ'w = (1, 0) and Φ ignores X2.",
+        _linear_agreements(),
+    )
+    yield exact(
+        "B's formulas ask less than its words, that Φ throws away all but the parents. If Y = X1 "
+        "with no noise, Φ = (X1, X2) meets A and those formulas.",
+        given=noiseless.is_best(apart, noiseless.causal) and noiseless.predicts_as_the_cause(apart),
+    ).as_limit()
 
 
 def _conditions(mechanism: Mechanism) -> Iterator[tuple[bool, bool, bool]]:

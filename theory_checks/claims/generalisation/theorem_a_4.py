@@ -6,7 +6,7 @@ from typing import Any
 import sympy
 
 from causalinv.sem import example
-from theory_checks.claims.claim import Findings, claim
+from theory_checks.claims.claim import Checks, claim
 from theory_checks.claims.evidence import exact, shown
 from theory_checks.claims.symbolic import SymbolicRisk
 
@@ -30,29 +30,23 @@ _TRAINING, _THIRD = ((1, 0), (2, 1)), (1, 10)
     correction="It holds if w = w*, as the proof takes for granted. Assumption A.3 then supplies the "
     "uniqueness. The thesis itself calls the theorem mostly illustrative.",
 )
-def check(training: Sequence[tuple[int, int]] = _TRAINING) -> Findings:
+def check(training: Sequence[tuple[int, int]] = _TRAINING) -> Checks:
     slopes, third = [_slope(*environment) for environment in training], _slope(*_THIRD)
     invariant = _common_roots([slope - slopes[0] for slope in slopes])
     classifiers = [slopes[0].subs(_T, t) for t in invariant]
     has_full_rank = not _common_roots([slope.diff(_T) for slope in slopes])
     has_one_zero_for_each_w = len(set(classifiers)) == len(classifiers)
     everywhere = _common_roots([slope - third for slope in slopes])
-    return Findings(
-        counterexamples=[
-            exact(
-                "Train at (sd, β) = (1, 0) and (2, 1). All is centred and normal, so E[Y | Φ] is the "
-                f"least-squares line. It is the same in both at t = {shown(invariant)}, with "
-                f"w = {shown(classifiers)}. No w occurs twice and the Jacobian never vanishes, so Assumption "
-                "A.3 holds. Yet only t = 0 stays invariant at (1, 10).",
-                given=len(invariant) > 1 and has_full_rank and has_one_zero_for_each_w and everywhere == [0],
-            ).graded("missing condition")
-        ],
-        support=[
-            exact(
-                "With w = w* = 1, the only real solution there is t = 0.",
-                given=_common_roots([slope - 1 for slope in slopes]) == [0],
-            )
-        ],
+    yield exact(
+        "Train at (sd, β) = (1, 0) and (2, 1). All is centred and normal, so E[Y | Φ] is the "
+        f"least-squares line. It is the same in both at t = {shown(invariant)}, with "
+        f"w = {shown(classifiers)}. No w occurs twice and the Jacobian never vanishes, so Assumption "
+        "A.3 holds. Yet only t = 0 stays invariant at (1, 10).",
+        given=len(invariant) > 1 and has_full_rank and has_one_zero_for_each_w and everywhere == [0],
+    ).graded("missing condition")
+    yield exact(
+        "With w = w* = 1, the only real solution there is t = 0.",
+        given=_common_roots([slope - 1 for slope in slopes]) == [0],
     )
 
 

@@ -5,7 +5,7 @@ import sympy
 
 from causalinv.learners.penalties import QuadraticRisks, d_dist
 from causalinv.sem import SEM, example, population
-from theory_checks.claims.claim import Findings, claim
+from theory_checks.claims.claim import Checks, claim
 from theory_checks.claims.evidence import exact, trials
 from theory_checks.claims.symbolic import BETA, C, SymbolicRisk
 
@@ -23,7 +23,7 @@ _RIDGE = sympy.Rational(1, 100)
     correction="It is a poor penalty. It is 0 at c = 0, has a pole there, and levels off far from it. With "
     "a ridge the pole becomes two spikes, so the text is right that a ridge does not mend it.",
 )
-def check(sem: SEM | None = None) -> Findings:
+def check(sem: SEM | None = None) -> Checks:
     sem = sem or example("example-2.1").sem
     risk, w, phi = SymbolicRisk.of(sem, beta=BETA), sympy.Matrix([1, 0]), sympy.diag(1, C)
     plain, ridged = (sympy.factor((gap := w - risk.best(phi, ridge)).dot(gap)) for ridge in (0, _RIDGE))
@@ -40,33 +40,26 @@ def check(sem: SEM | None = None) -> Findings:
         expected = np.array(formulas(beta, c))
         return (np.abs(computed - expected) / (1 + expected)).max()
 
-    return Findings(
-        counterexamples=[
-            exact(
-                f"D_dist = (β⁴ + β²/c²)/(β² + 1)², which tends to {far_away} as c grows, and not to 0.",
-                (plain, (BETA**4 + BETA**2 / C**2) / (BETA**2 + 1) ** 2),
-                given=far_away > 0,
-            ).graded("slip"),
-            exact(
-                "With a ridge it is a rational function of c whose denominator has no real root, so it is "
-                "continuous.",
-                (sympy.Poly(sympy.denom(ridged_at_ten), C).count_roots(), 0),
-            ).graded("slip"),
-        ],
-        support=[
-            exact(
-                "At c = 0 the classifier w is best, so the penalty is 0. As c tends to 0 it tends to "
-                "infinity.",
-                (risk.violation(phi.subs(C, 0), w), sympy.zeros(2, 1)),
-                given=sympy.limit(plain_at_ten, C, 0) == sympy.oo,
-            ),
-            exact(
-                f"With the ridge it is {float(at_zero):.4f} at c = 0, {float(spike):.1f} at c = 1/100 and "
-                f"{float(at_one):.2f} at c = 1.",
-                given=at_zero < at_one < spike,
-            ),
-            trials(
-                "The package's d_dist matches both formulas at random β and c.", [trial() for _ in range(50)]
-            ),
-        ],
+    yield exact(
+        f"D_dist = (β⁴ + β²/c²)/(β² + 1)², which tends to {far_away} as c grows, and not to 0.",
+        (plain, (BETA**4 + BETA**2 / C**2) / (BETA**2 + 1) ** 2),
+        given=far_away > 0,
+    ).graded("slip")
+    yield exact(
+        "With a ridge it is a rational function of c whose denominator has no real root, so it is "
+        "continuous.",
+        (sympy.Poly(sympy.denom(ridged_at_ten), C).count_roots(), 0),
+    ).graded("slip")
+    yield exact(
+        "At c = 0 the classifier w is best, so the penalty is 0. As c tends to 0 it tends to infinity.",
+        (risk.violation(phi.subs(C, 0), w), sympy.zeros(2, 1)),
+        given=sympy.limit(plain_at_ten, C, 0) == sympy.oo,
+    )
+    yield exact(
+        f"With the ridge it is {float(at_zero):.4f} at c = 0, {float(spike):.1f} at c = 1/100 and "
+        f"{float(at_one):.2f} at c = 1.",
+        given=at_zero < at_one < spike,
+    )
+    yield trials(
+        "The package's d_dist matches both formulas at random β and c.", [trial() for _ in range(50)]
     )

@@ -4,7 +4,7 @@ from fractions import Fraction
 from itertools import product
 from statistics import mean
 
-from theory_checks.claims.claim import Findings, claim
+from theory_checks.claims.claim import Checks, claim
 from theory_checks.claims.evidence import enumeration
 
 # Pairs (Φ(x), y), and the gradient of (w·Φ(x) − y)² at w = 1 for each.
@@ -22,31 +22,23 @@ _GRADIENTS = tuple(Fraction(2 * feature * (feature - y)) for feature, y in _ROWS
     gist="The sum lacks a factor 1/b",
     correction="The sum divided by b is unbiased.",
 )
-def check(sizes: tuple[int, ...] = (2, 3)) -> Findings:
+def check(sizes: tuple[int, ...] = (2, 3)) -> Checks:
     penalty = mean(_GRADIENTS) ** 2
     expected = {size: _expected_sum(size, is_independent=True) for size in (1, *sizes)}
-    return Findings(
-        counterexamples=[
-            enumeration(
-                f"The penalty is {penalty}. Averaged over all pairs of batches, the sum is "
-                + " and ".join(f"{expected[size]} at b = {size}" for size in sizes)
-                + ".",
-                (expected[size] != penalty for size in sizes),
-            ).graded("slip")
-        ],
-        support=[
-            enumeration(
-                "At each of these sizes and at b = 1, the average of the sum divided by b is the penalty.",
-                (total / size == penalty for size, total in expected.items()),
-            )
-        ],
-        limits=[
-            enumeration(
-                "With one batch used twice, it is too large even after dividing.",
-                (_expected_sum(size, is_independent=False) / size > penalty for size in expected),
-            )
-        ],
+    yield enumeration(
+        f"The penalty is {penalty}. Averaged over all pairs of batches, the sum is "
+        + " and ".join(f"{expected[size]} at b = {size}" for size in sizes)
+        + ".",
+        (expected[size] != penalty for size in sizes),
+    ).graded("slip")
+    yield enumeration(
+        "At each of these sizes and at b = 1, the average of the sum divided by b is the penalty.",
+        (total / size == penalty for size, total in expected.items()),
     )
+    yield enumeration(
+        "With one batch used twice, it is too large even after dividing.",
+        (_expected_sum(size, is_independent=False) / size > penalty for size in expected),
+    ).as_limit()
 
 
 def _expected_sum(size: int, *, is_independent: bool) -> Fraction:

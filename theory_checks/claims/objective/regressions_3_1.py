@@ -3,7 +3,7 @@
 import sympy
 
 from causalinv.sem import SEM, exact_moments, example
-from theory_checks.claims.claim import Findings, claim
+from theory_checks.claims.claim import Checks, claim
 from theory_checks.claims.evidence import exact
 from theory_checks.claims.symbolic import BETA, MU, SymbolicRisk
 
@@ -15,26 +15,20 @@ from theory_checks.claims.symbolic import BETA, MU, SymbolicRisk
     "not depend on the environment.",
     hypotheses="Example 2.4, for any μ and β. The printed regressions have no intercept.",
 )
-def check(sem: SEM | None = None) -> Findings:
+def check(sem: SEM | None = None) -> Checks:
     sem = sem or example("example-2.4").sem
     risk, axes, power = SymbolicRisk.of(sem, mu=MU, beta=BETA), sympy.eye(2), MU**2 + 2
     covariance = exact_moments(sem.with_parameters(mu=MU, beta=BETA), ["X2", "Y"]).covariance
-    return Findings(
-        support=[
-            exact("On X1 the coefficient is 1.", (risk.best(axes[0, :]), 1)),
-            exact(
-                "On X2 it is (μ² + 2)β / ((μ² + 2)β² + 1).",
-                (risk.best(axes[1, :]), power * BETA / (power * BETA**2 + 1)),
-            ),
-            exact(
-                "On both they are 1/(β² + 1) and β/(β² + 1).",
-                (risk.best(axes), sympy.Matrix([1, BETA]) / (BETA**2 + 1)),
-            ),
-        ],
-        limits=[
-            exact(
-                "With an intercept μ drops out, and the coefficient on X2 is 2β/(2β² + 1).",
-                (covariance[0, 1] / covariance[0, 0], 2 * BETA / (2 * BETA**2 + 1)),
-            )
-        ],
+    yield exact("On X1 the coefficient is 1.", (risk.best(axes[0, :]), 1))
+    yield exact(
+        "On X2 it is (μ² + 2)β / ((μ² + 2)β² + 1).",
+        (risk.best(axes[1, :]), power * BETA / (power * BETA**2 + 1)),
     )
+    yield exact(
+        "On both they are 1/(β² + 1) and β/(β² + 1).",
+        (risk.best(axes), sympy.Matrix([1, BETA]) / (BETA**2 + 1)),
+    )
+    yield exact(
+        "With an intercept μ drops out, and the coefficient on X2 is 2β/(2β² + 1).",
+        (covariance[0, 1] / covariance[0, 0], 2 * BETA / (2 * BETA**2 + 1)),
+    ).as_limit()

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from theory_checks.claims.claim import Findings, claim
+from theory_checks.claims.claim import Checks, claim
 from theory_checks.claims.evidence import enumeration, exact, trials
 from theory_checks.claims.random_instances import random_law
 from theory_checks.model_checks import error_bound
@@ -20,7 +20,7 @@ from theory_checks.model_checks import error_bound
     hypotheses="The loss is at most C, and by section 1.2 no loss is negative. Distance is total variation, "
     "which by section 4.2 is half the L1 distance.",
 )
-def check(least_loss: int = 0) -> Findings:
+def check(least_loss: int = 0) -> Checks:
     rng, sixths = np.random.default_rng(0), [Fraction(step, 6) for step in range(7)]
 
     def trial() -> Fraction:
@@ -31,33 +31,26 @@ def check(least_loss: int = 0) -> Findings:
         return max(found.risks.values()) - found.bound
 
     tight, unbounded = _coins(sixths[1], sixths[4], 0), _coins(sixths[1], sixths[4], -1)
-    return Findings(
-        support=[
-            enumeration(
-                "The bound holds for the 0-1 loss, whenever a binary Y has chances in sixths in training "
-                "and test.",
-                (_coins(train, test, least_loss).holds for train, test in product(sixths, repeat=2)),
-            ),
-            trials(
-                "It holds for random laws, classifiers and losses, with up to four features, labels and "
-                "environments.",
-                [trial() for _ in range(200)],
-                tolerance=0,
-            ),
-        ],
-        limits=[
-            exact(
-                "It cannot be improved: if Y = 1 has chance 1/6 in training and 2/3 in test, predicting 0 "
-                f"attains the bound of {tight.bound}.",
-                (tight.risks["test"], tight.bound),
-            ),
-            exact(
-                "The loss must not be negative. If a right answer scores −1 there, the risk is "
-                f"{unbounded.risks['test']} and the bound only {unbounded.bound}.",
-                given=not unbounded.holds,
-            ),
-        ],
+    yield enumeration(
+        "The bound holds for the 0-1 loss, whenever a binary Y has chances in sixths in training and test.",
+        (_coins(train, test, least_loss).holds for train, test in product(sixths, repeat=2)),
     )
+    yield trials(
+        "It holds for random laws, classifiers and losses, with up to four features, labels and "
+        "environments.",
+        [trial() for _ in range(200)],
+        tolerance=0,
+    )
+    yield exact(
+        "It cannot be improved: if Y = 1 has chance 1/6 in training and 2/3 in test, predicting 0 "
+        f"attains the bound of {tight.bound}.",
+        (tight.risks["test"], tight.bound),
+    ).as_limit()
+    yield exact(
+        "The loss must not be negative. If a right answer scores −1 there, the risk is "
+        f"{unbounded.risks['test']} and the bound only {unbounded.bound}.",
+        given=not unbounded.holds,
+    ).as_limit()
 
 
 def _coins(train: Fraction, test: Fraction, least_loss: int) -> Any:

@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 
 from causalinv._support.arrays import Floats
 from causalinv.core.risks import Risks
-from theory_checks.claims.claim import Findings, claim
+from theory_checks.claims.claim import Checks, claim
 from theory_checks.claims.evidence import exact, trials
 from theory_checks.claims.random_instances import risks_with_optimum
 from theory_checks.claims.symbolic import SymbolicRisk, gradient, symbols
@@ -27,34 +27,29 @@ _LOSSES = ("squared", "logistic") * 10
     hypotheses="Convex differentiable risks; linear Φ and w.",
     reading="The trials use squared and logistic losses, with up to six predictors.",
 )
-def check(construct: Construction = decompose) -> Findings:
+def check(construct: Construction = decompose) -> Checks:
     rng = np.random.default_rng(0)
     risk, phi, w, v = SymbolicRisk.general(3), symbols("phi", 2, 3), symbols("w", 2), symbols("v", 3)
     at_predictor = gradient(risk(v), v).subs(dict(zip(v, phi.T * w, strict=True)))
-    return Findings(
-        support=[
-            exact(
-                "For any squared risk in three dimensions, the gradient in w is Φ∇R(v). So it vanishes "
-                "exactly when Ker Φ contains ∇R(v), and then v'∇R(v) = w'Φ∇R(v) = 0.",
-                (gradient(risk(phi.T * w), w), phi * at_predictor),
-            ),
-            trials(
-                "Where w is best on a random Φ in every environment, v = Φ'w meets the condition, and Φ has "
-                "the nullspace described.",
-                [necessity(rng, loss) for loss in _LOSSES],
-            ),
-            trials(
-                "Where v meets the condition, a Φ of each admissible rank can be built, and refitting w in "
-                "any environment gains nothing.",
-                [sufficiency(rng, loss, construct) for loss in _LOSSES],
-            ),
-            trials(
-                "Adding a random row to such a Φ takes a gradient out of its nullspace, and refitting w "
-                "then gains.",
-                [_is_fooled(rng, loss) for loss in _LOSSES],
-                tolerance=0,
-            ),
-        ]
+    yield exact(
+        "For any squared risk in three dimensions, the gradient in w is Φ∇R(v). So it vanishes "
+        "exactly when Ker Φ contains ∇R(v), and then v'∇R(v) = w'Φ∇R(v) = 0.",
+        (gradient(risk(phi.T * w), w), phi * at_predictor),
+    )
+    yield trials(
+        "Where w is best on a random Φ in every environment, v = Φ'w meets the condition, and Φ has "
+        "the nullspace described.",
+        [necessity(rng, loss) for loss in _LOSSES],
+    )
+    yield trials(
+        "Where v meets the condition, a Φ of each admissible rank can be built, and refitting w in "
+        "any environment gains nothing.",
+        [sufficiency(rng, loss, construct) for loss in _LOSSES],
+    )
+    yield trials(
+        "Adding a random row to such a Φ takes a gradient out of its nullspace, and refitting w then gains.",
+        [_is_fooled(rng, loss) for loss in _LOSSES],
+        tolerance=0,
     )
 
 
