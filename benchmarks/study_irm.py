@@ -13,7 +13,7 @@ from benchmarks.parts import run_parts
 from theory_checks.experiments import synthetic, unit_tests
 from theory_checks.experiments.replication import Records, random_rotation, replicate
 
-SEED = 2027
+SEED = 90_016
 
 
 def figure() -> pd.DataFrame:

@@ -17,30 +17,23 @@ from benchmarks.parts import run_parts
 from causalinv.core.risks import QuadraticRisks
 from theory_checks.experiments.replication import Records, replicate
 
-SEED = 5807
+SEED = 90_016
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+SENSORS = ("ir_3", "ir_1", "ir_2", "vis_1", "vis_2", "vis_3")
 GAMMAS = (1.0, 2.0, 5.0, 10.0, 30.0, 100.0, 1000.0)
 
 
 def sems() -> pd.DataFrame:
     """Random SEMs of 10 predictors, 40 runs: the median worst unseen risk, over the true causal predictor's.
 
-    EILLS and DRIG get, with hindsight, the γ that is best for each row. "eills, chosen" gets in each run
-    the γ with the lowest worst risk in a training environment left out, as a user could choose it.
+    "chosen" is the γ with the lowest worst risk in a training environment left out, as a user could find it.
+    "oracle" is, in each run, the γ that turns out best in the unseen environments.
     """
     grid = {"noise": ("normal", "student", "lognormal"), "environments": (3, 8)}
     runs = replicate(_sem_trial, grid, runs=40, random_state=SEED, n_jobs=-1)
-    return _sem_table(runs)
-
-
-def _sem_table(runs: pd.DataFrame) -> pd.DataFrame:
-    """A run's risk is either near 1 or many times that, so a median jumps. The share near 1 is steadier."""
-    groups = runs.assign(near=runs["risk"] < 1.2).groupby(["method", "gamma", "environments", "noise"])
-    best = {
-        "median": groups["risk"].median().groupby(["method", "environments", "noise"]).min(),
-        "share under 1.2": groups["near"].mean().groupby(["method", "environments", "noise"]).max(),
-    }
-    return pd.concat(best).unstack("method")
+    # A run's risk is either near 1 or many times that, so a median jumps. The share near 1 is steadier.
+    groups = runs.assign(near=runs["risk"] < 1.2).groupby(["environments", "noise", "method"])
+    return pd.concat({"median": groups["risk"].median(), "under 1.2": groups["near"].mean()}).unstack()
 
 
 def _sem_trial(generator: np.random.Generator, noise: str, environments: int) -> Records:
@@ -55,19 +48,14 @@ def _sem_trial(generator: np.random.Generator, noise: str, environments: int) ->
     seed = int(generator.integers(2**31))
     # The target's noise has variance 1, which is the causal predictor's risk everywhere.
     worst = ci.compare_on_model(training, unseen, target, n=1000, random_state=seed).worst_risks
-    records = [{"method": method, "gamma": 0, "risk": risk} for method, risk in worst.items()]
     sample = ci.Moments.from_frame(ci.sample(training, 1000, seed), "environment")
     seen = QuadraticRisks.from_moments(sample, target, intercept=True)
     new = QuadraticRisks.from_moments(ci.population(unseen), target, seen.predictors[:-1], intercept=True)
-    for peer in (eills, drig):
-        risks = new.values(peer(seen, GAMMAS)).max(axis=1)
-        records += [
-            {"method": peer.__name__, "gamma": g, "risk": r} for g, r in zip(GAMMAS, risks, strict=True)
-        ]
-    return [
-        *records,
-        {"method": "eills, chosen", "gamma": 0, "risk": new.values(chosen_eills(seen, GAMMAS)).max()},
-    ]
+    by_gamma = new.values(eills(seen, GAMMAS)).max(axis=1)
+    worst["eills, chosen"] = new.values(chosen_eills(seen, GAMMAS)).max()
+    worst["eills, 1000"], worst["eills, oracle"] = by_gamma[-1], by_gamma.min()
+    worst["drig, oracle"] = new.values(drig(seen, GAMMAS)).max(axis=1).min()
+    return [{"method": method, "risk": risk} for method, risk in worst.items()]
 
 
 def _real_problems() -> list[tuple[pd.DataFrame, str, str]]:
@@ -90,25 +78,38 @@ def tables() -> pd.DataFrame:
 
 
 def tunnel() -> pd.DataFrame:
-    """ir_3 of the light tunnel: the mean squared error in the worst of the two sensor experiments left out.
+    """A sensor of the light tunnel: the mean squared error in the worse of two sensor experiments left out.
 
     The training rows are the reference and each choice of three of the experiments on the other five sensors.
     """
     frame = pd.concat(pd.read_csv(DATA / f"chamber_lt{part}.csv") for part in ("", "_sensors"))
-    sensors, parents = ["ir_1", "ir_2", "vis_1", "vis_2", "vis_3"], ["red", "green", "blue", "pol_1", "pol_2"]
-    boosting, columns = HistGradientBoostingRegressor(random_state=0), [*parents, "current", *sensors]
-    experiments, rows = dict(list(frame.groupby("experiment"))), {}
+    experiments = dict(list(frame.groupby("experiment")))
+    return pd.concat({target: _tunnel_splits(experiments, target) for target in SENSORS})
+
+
+def _tunnel_splits(experiments: dict[str, pd.DataFrame], target: str) -> pd.DataFrame:
+    sensors, parents = (
+        [name for name in SENSORS if name != target],
+        ["red", "green", "blue", "pol_1", "pol_2"],
+    )
+    # Only the third pair of sensors lies behind the polarisers.
+    causes = parents if target.endswith("3") else parents[:3]
+    boosting, columns, rows = (
+        HistGradientBoostingRegressor(random_state=0),
+        [*parents, "current", *sensors],
+        {},
+    )
     for changed in combinations(sensors, 3):
         train = pd.concat([experiments["reference"], *(experiments[f"{name}_strong"] for name in changed)])
         tests = [experiments[f"{name}_strong"] for name in sensors if name not in changed]
         learners = {"ERM": ci.ERM(), "IRM": ci.IRM(), "causal": ci.CausalRegression(boosting)}
         fits = {
-            name: (learner.fit(train[columns], train["ir_3"], environments=train["experiment"]), columns)
+            name: (learner.fit(train[columns], train[target], environments=train["experiment"]), columns)
             for name, learner in learners.items()
         }
-        fits["true parents"] = boosting.fit(train[parents], train["ir_3"]), parents
+        fits["true parents"] = boosting.fit(train[causes], train[target]), causes
         rows[" ".join(changed)] = {
-            name: max(np.mean((fit.predict(test[used]) - test["ir_3"]) ** 2) for test in tests)
+            name: max(np.mean((fit.predict(test[used]) - test[target]) ** 2) for test in tests)
             for name, (fit, used) in fits.items()
         } | {"chosen": " ".join(learners["causal"].sets_[0][0])}
     return pd.DataFrame(rows).T.infer_objects()

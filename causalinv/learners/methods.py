@@ -25,10 +25,6 @@ class Solver(NamedTuple):
     def __call__(self, table: Table) -> LinearFit:
         return self.solve(self.risks(table))
 
-    def knowing(self, before: Any, after: Any) -> "Solver":
-        """The same method, with a graph that is told what comes before and after the target."""
-        return self._replace(solve=lambda risks: self.solve(risks.knowing(before, after)))
-
     def with_anchors(self, anchored: Table) -> "Solver":
         """This solver, with the further anchors of `solve_anchor` if it takes any."""
         takes_them = "anchored" in signature(self.solve).parameters

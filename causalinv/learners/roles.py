@@ -23,6 +23,7 @@ _SUSPECT = 0.3
 _LEVEL = 0.01
 # A cause often shares one parent with its effect, and seldom all of this many.
 _FEWEST_SHARED = 2
+# An edge this probable is beyond doubt.
 _SURE = 0.9
 
 
@@ -76,8 +77,8 @@ class Roles:
     @cached_property
     def steady_roots(self) -> tuple[str, ...]:
         """The predictors that probably have no cause among the columns, and that no environment changes."""
-        is_root = (self._edges.max(axis=0) <= 0.5) & ~np.isin(self.names, self._known.after)
-        return self._named(is_root & ~self._is_changed)
+        is_root = (self._edges.max(axis=0) <= 0.5) & (self._edges[self._at] <= _SUSPECT)
+        return self._named(is_root & ~self._is_changed & ~np.isin(self.names, self._known.after))
 
     @cached_property
     def _is_changed(self) -> Bools:
@@ -87,6 +88,11 @@ class Roles:
         """Those of `parents` that are probably effects of others of them."""
         is_parent = np.isin(self.names, parents)
         return list(self._named(is_parent & (self._edges[is_parent] > 0.5).any(axis=0)))
+
+    @property
+    def undirected(self) -> tuple[str, ...]:
+        """The likeliest parents that the graph cannot tell from effects."""
+        return self._named(np.isin(self.names, self.parent_sets[0][0]) & (self._edges[:, self._at] <= 0.5))
 
     @cached_property
     def twins(self) -> tuple[str, ...]:
@@ -99,7 +105,7 @@ class Roles:
         for j in np.flatnonzero(np.isin(self.names, [*possible]) & ~self._is_changed):
             is_other = np.isin(self.names, [name for name in self.parent_sets[0][0] if name != self.names[j]])
             shared, own = self._edges[is_other, j], np.delete(self._edges[:, j] * ~is_other, self._at)
-            if len(shared) >= _FEWEST_SHARED and shared.min() > 0.5 and own.max() < _SURE:
+            if np.sum(shared > _SURE) >= _FEWEST_SHARED and shared.min() > _SUSPECT and own.max() < _SURE:
                 twins.append(self.names[j])
         return tuple(twins)
 

@@ -159,8 +159,7 @@ class NeuralLearner(BaseEstimator):
         embeds = any(isinstance(layer, nn.Embedding | nn.EmbeddingBag) for layer in module.modules())
         dtype = torch.long if embeds and array.dtype.kind != "f" else next(module.parameters()).dtype
         if reset:
-            is_raw = embeds or not self.standardise
-            self.input_mean_, self.input_sd_ = (0.0, 1.0) if is_raw else standard_units(array)
+            self.input_mean_, self.input_sd_ = standard_units(array, self.standardise and not embeds)
         if np.any(self.input_mean_) or np.any(self.input_sd_ != 1):
             array = (array - self.input_mean_) / self.input_sd_
         return torch.from_numpy(np.array(array, order="C")).to(dtype)
@@ -171,8 +170,10 @@ class NeuralLearner(BaseEstimator):
         return _apply(self.module_, inputs).double()
 
 
-def standard_units(array: np.ndarray) -> tuple[Any, Any]:
+def standard_units(array: np.ndarray, are_wanted: bool = True) -> tuple[Any, Any]:
     """The mean and the sd: of each column of a table, or else of the whole. A constant gets the sd 1."""
+    if not are_wanted:
+        return 0.0, 1.0
     axis = 0 if array.ndim == 2 else None
     mean, sd = array.mean(axis=axis, dtype=float), array.std(axis=axis, dtype=float)
     return mean, np.where(sd > 1e-12 * np.abs(mean), sd, 1.0)

@@ -14,6 +14,7 @@ from causalinv.learners.compare.result import Comparison
 from causalinv.learners.compare.scoring import score_folds
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.methods import Loss, Solver, choose_solvers, left_out_of_default
+from causalinv.learners.table_risks import TableRisks
 from causalinv.output.progress import progress
 
 if TYPE_CHECKING:
@@ -84,14 +85,15 @@ def compare_table(
 
         # Checked here, since the default comparison carries on past a method that fails.
         known = KnownRoles.of(table.variables, before, after, None)
-        solvers = {name: solver.knowing(known.before, known.after) for name, solver in solvers.items()}
+        before, after = known.before, known.after
     count = min(len(labels), MAX_FOLDS) if len(labels) > 1 else 0
     with progress("Fitting", (count + 1) * len(solvers)) as advance:
-        fits, failures = _fit_all(solvers, table, methods is None, advance)
+        risks = _risks(solvers, table).knowing(before, after)
+        fits, failures = _fit_all(solvers, risks, methods is None, advance)
         by_fold: list[list[LinearFit | None]] = [[] for _ in range(count)]
         for fold, refits in enumerate(by_fold):
             training = table.derive(environments=[e for at, e in enumerate(labels) if at % count != fold])
-            risks = solvers[next(iter(fits))].risks(training)
+            risks = _risks(solvers, training).knowing(before, after)
             risks.is_brief = True
             for name in fits:
                 try:
@@ -148,7 +150,7 @@ def compare_on_model(
         table = frame_table(sample(training, n, random_state), target, "environment", predictors)
     exact = population(unseen).select(table.moments.columns)
     solvers = choose_solvers(methods, table, "squared")
-    fits, failures = _fit_all(solvers, table, methods is None, lambda _: None)
+    fits, failures = _fit_all(solvers, _risks(solvers, table), methods is None, lambda _: None)
     if next(iter(fits.values())).classes is not None:
         raise InputError("A model's exact risks are squared errors, so the methods must be regressions.")
     source = "the exact training moments" if n is None else "a training sample"
@@ -228,16 +230,20 @@ def _set_anchors_aside(
     return table.derive(predictors=predictors), given
 
 
-def _fit_all(
-    solvers: Mapping[str, Solver], table: Table, may_skip: bool, advance: Callable[[float], None]
-) -> tuple[dict[str, LinearFit], dict[str, str]]:
-    """The fits, and why any method was skipped. A method that the user asked for never is."""
+def _risks(solvers: Mapping[str, Solver], table: Table) -> TableRisks:
     if not table.variables:
         raise InputError("There is no predictor to fit.")
     kind, *others = {solver.risks for solver in solvers.values()}
     if others:
         raise InputError("Regressions and classifiers have different risks, so compare them separately.")
-    risks, fits, failures = kind(table), {}, {}
+    return kind(table)
+
+
+def _fit_all(
+    solvers: Mapping[str, Solver], risks: TableRisks, may_skip: bool, advance: Callable[[float], None]
+) -> tuple[dict[str, LinearFit], dict[str, str]]:
+    """The fits, and why any method was skipped. A method that the user asked for never is."""
+    fits, failures = {}, {}
     for name, solver in solvers.items():
         try:
             fits[name] = solver.solve(risks)

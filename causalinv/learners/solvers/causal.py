@@ -90,19 +90,21 @@ def sets_section(sets: Sets) -> Section:
 
 
 def _notes_on_parents(risks: TableRisks, sets: Sets) -> list[str]:
-    shares, advice = inclusion(sets, risks.table.variables), f"Name known causes in {option('before')}."
-    notes = []
-    if doubtful := [f"{quote(name)} ({share:.0%})" for name, share in shares.items() if 0.2 < share < 0.9]:
+    roles, notes = risks.roles, []
+    doubtful = [
+        f"{quote(name)} ({share:.0%})"
+        for name, share in inclusion(sets, risks.table.variables).items()
+        if 0.2 < share < 0.9 or (share and name in roles.undirected)
+    ]
+    if doubtful:
         notes.append(
-            f"The data leave open whether these are direct causes, so each gets only a share of its effect: "
-            f"{', '.join(doubtful)}. {advice}"
+            f"These may not be direct causes, and get these shares of their effects: {', '.join(doubtful)}."
         )
-    if twins := risks.roles.twins:
+    if roles.twins:
         notes.append(
-            f"Left out: {quote_all(twins)}, which may be a second reading of the target, as it has the same "
-            f"causes and no environment changes it. {advice}"
+            f"Left out: {quote_all(roles.twins)}, which may be a second reading of the target's causes."
         )
-    return notes
+    return [" ".join([*notes, f"Name the causes that you know in {option('before')}."])] if notes else []
 
 
 def _lowest_risk(risks: TableRisks, mixture: Floats, names: tuple[str, ...]) -> float:
@@ -163,23 +165,26 @@ def _is_futile(stable: TableRisks, whole: TableRisks, usual: Floats) -> bool:
     # The pooled fit leans towards the environments at hand, and so away from a new one.
     expected = floors + gaps * (len(usual) + 1) / max(len(usual) - 1, 1)
     is_steadier = gaps[0] > _STEADIER * max(gaps[1], NEGLIGIBLE * floors[0])
-    return bool(expected[1] < expected[0] and (is_steadier or _misfits(stable, usual)[1]))
+    statistic = (
+        sample_sizes(stable.table.moments) @ (_misfits(stable, usual) * (usual > 0)) / stable.design_effect
+    )
+    is_rejected = statistic > chdtri(np.count_nonzero(usual) * stable.dimension, _LEVEL)
+    return bool(expected[1] < expected[0] and (is_steadier or is_rejected))
 
 
 def _are_outliers(risks: TableRisks, usual: Floats) -> bool:
     """Whether the environments that are not `usual` stand apart, as experiments on the target would.
 
-    If the usual ones disagree too, and not by far less, the sites merely vary, and a new one may be like any.
+    If they miss the usual fit by little more than the usual ones do, the sites merely vary. A new one may
+    be like any of them, and using them all costs at most a few times what chance does.
     """
-    misfits, is_rejected = _misfits(risks, usual)
-    return bool(not is_rejected or misfits.max() > _STEADIER * (usual @ misfits))
+    misfits = _misfits(risks, usual)
+    return bool(misfits.max() > _STEADIER * (usual @ misfits))
 
 
-def _misfits(risks: TableRisks, usual: Floats) -> tuple[Floats, bool]:
-    """What each environment loses to its own fit under the `usual` ones', and whether those disagree."""
-    misfits = risks.deviance_gaps(risks.values(risks.minimise(usual)), risks.lowest_risks())
-    statistic = sample_sizes(risks.table.moments) @ (misfits * (usual > 0)) / risks.design_effect
-    return misfits, bool(statistic > chdtri(np.count_nonzero(usual) * risks.dimension, _LEVEL))
+def _misfits(risks: TableRisks, usual: Floats) -> Floats:
+    """What each environment loses to its own fit, per row, under the fit to the `usual` ones."""
+    return risks.deviance_gaps(risks.values(risks.minimise(usual)), risks.lowest_risks())
 
 
 def _average(method: str, risks: TableRisks, choice: Choice, alpha: float) -> LinearFit:

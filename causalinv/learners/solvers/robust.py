@@ -41,7 +41,8 @@ class _Point(NamedTuple):
     mixture: Floats
 
     def moved(self, step: "_Point", length: float) -> "_Point":
-        return self._make(own + length * change for own, change in zip(self, step, strict=True))
+        pairs: Any = zip(self, step, strict=True)
+        return _Point(*(own + length * change for own, change in pairs))
 
     def reach(self, step: "_Point") -> float:
         """The longest part of `step`, up to all of it, that keeps the slacks and the mixture positive."""

@@ -57,7 +57,7 @@ def test_a_direction_that_the_data_cannot_tell_gets_part_of_the_weight():
     pair = ci.sample([ci.SEM({"x": "Normal(0, 1)", "y": "2 * x + Normal(0, 1)"})] * 3, 1000, 0)
     unsure = fit(ci.CausalRegression(), pair)
     assert 0.4 < unsure.coef_[0] < 1.6
-    assert "only a share of its effect: 'x'" in " ".join(unsure.result_.notes)
+    assert "shares of their effects: 'x'" in " ".join(unsure.result_.notes)
     assert unsure.conf_int_.loc["x"].tolist() == pytest.approx([0, 2], abs=0.07)
 
 

@@ -57,7 +57,7 @@ def weigh_evidence(risks: TableRisks, search: Search, found: Solution, may_repla
 
 def _gap(ours: Floats, theirs: Floats) -> float:
     """The variance of two predictors' difference, over the larger one's, from their whitened slopes."""
-    return float(np.sum((ours - theirs) ** 2) / max(ours @ ours, theirs @ theirs, 1e-300))
+    return float(np.sum((ours - theirs) ** 2) / np.max([ours @ ours, theirs @ theirs, 1e-300]))
 
 
 def _may_graph_differ(risks: TableRisks, search: Search, found: Solution) -> bool:
