@@ -1,13 +1,12 @@
 """Tests of invariance for binary, multiclass and count targets."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import stdtr
 
 from causalinv._support.arrays import Floats, Ints
-from causalinv._support.compiling import compiled
+from causalinv._support.compiling import hot
 from causalinv._support.errors import InputError, quote
 from causalinv.core.precision import pooled_scales
 from causalinv.core.table import Table
@@ -15,8 +14,7 @@ from causalinv.icp.fits import Scores, SetFit
 from causalinv.icp.invariance.base import InvarianceTest
 from causalinv.icp.invariance.glm_fit import Glm, GlmFit
 from causalinv.icp.invariance.own_intercepts import OwnInterceptsGlm, without_intercepts
-from causalinv.icp.invariance.score_kernels import disagreement, grams, scores
-from causalinv.icp.invariance.scores import chi_squared_tail, standard_errors
+from causalinv.icp.invariance.scores import chi_squared_tail, disagreement, grams, scores, standard_errors
 from causalinv.icp.invariance.sorted_rows import with_intercept
 
 MODELS = {"binary": "logistic", "multiclass": "multinomial logistic", "count": "log-linear count"}
@@ -144,36 +142,26 @@ def with_first_class(residuals: Floats) -> Floats:
 def _welch(residuals: Floats, bounds: Ints) -> float:
     """Each environment's mean residual against the rest's, with R's factor of K − 1, for every class."""
     residuals = with_first_class(residuals)
-    smallest = 2 * stdtr(*_welch_statistics(residuals, bounds)).min()
-    return min(1.0, float(smallest) * len(residuals) * max(len(bounds) - 2, 1))
+    sums, squares = (np.add.reduceat(values, bounds[:-1], axis=1) for values in (residuals, residuals**2))
+    _welch_statistics(sums, squares, bounds)
+    return min(1.0, 2 * float(stdtr(squares, sums).min()) * len(residuals) * max(len(bounds) - 2, 1))
 
 
-@compiled
-def _welch_statistics(residuals: Floats, bounds: Ints) -> tuple[Floats, Floats]:
-    """The degrees of freedom and −|t|, by output and environment. An environment of one row has t = 0."""
-    count = len(bounds) - 1
-    freedom, statistics = np.ones((len(residuals), count)), np.zeros((len(residuals), count))
-    for a in range(len(residuals)):
-        total, total_square = _sums(residuals[a])
-        for e in range(count):
+@hot
+def _welch_statistics(sums: Floats, squares: Floats, bounds: Ints) -> None:
+    """Turn each environment's `sums` into −|t|, and its `squares` into degrees of freedom."""
+    for a in range(len(sums)):
+        total = total_square = 0.0
+        for e in range(len(bounds) - 1):
+            total, total_square = total + sums[a, e], total_square + squares[a, e]
+        for e in range(len(bounds) - 1):
             rows = bounds[e + 1] - bounds[e]
             others = bounds[-1] - rows
-            if min(rows, others) < 2:
-                continue
-            own, own_square = _sums(residuals[a, bounds[e] : bounds[e + 1]])
-            mean, rest = own / rows, (total - own) / others
+            mean, rest = sums[a, e] / rows, (total - sums[a, e]) / others
             # Constant residuals would give 0 / 0.
-            error = max(own_square / rows - mean**2, 1e-24) / (rows - 1)
-            rest_error = max((total_square - own_square) / others - rest**2, 1e-24) / (others - 1)
-            freedom[a, e] = (error + rest_error) ** 2 / (error**2 / (rows - 1) + rest_error**2 / (others - 1))
-            statistics[a, e] = -abs(mean - rest) / math.sqrt(error + rest_error)
-    return freedom, statistics
-
-
-@compiled
-def _sums(values: Floats) -> tuple[float, float]:
-    total = square = 0.0
-    for i in range(len(values)):
-        total += values[i]
-        square += values[i] * values[i]
-    return total, square
+            error = max(squares[a, e] / rows - mean**2, 1e-24) / (rows - 1)
+            rest_error = max((total_square - squares[a, e]) / others - rest**2, 1e-24) / (others - 1)
+            squares[a, e] = (error + rest_error) ** 2 / (error**2 / (rows - 1) + rest_error**2 / (others - 1))
+            sums[a, e] = -abs(mean - rest) / (error + rest_error) ** 0.5
+            if rows < 2 or others < 2:
+                sums[a, e], squares[a, e] = 0.0, 1.0

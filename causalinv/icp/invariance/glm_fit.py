@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
-from causalinv._support.arrays import Floats, Ints
-from causalinv._support.compiling import compiled
+from causalinv._support.arrays import Bools, Floats, Ints
+from causalinv._support.compiling import hot, step
 from causalinv._support.errors import InputError, quote
 from causalinv.core.table import Table
-from causalinv.icp.invariance.score_kernels import grams, rank_floor, scores, sweep
+from causalinv.icp.invariance.score_kernels import BLOCK, add_grams, fill_scores, rank_floor, sweep
 from causalinv.icp.invariance.sorted_rows import sort_rows, with_intercept
 
 MAX_CLASSES = 30
@@ -49,6 +49,7 @@ class Glm:
         self._least_loss = float(np.sum(counts - xlogy(counts, counts))) if self.is_count else 0.0
         shares = self.outcomes.mean(axis=1)
         self._intercepts = np.log(shares if self.is_count else shares / (1 - shares.sum()))
+        self._all_rows = self.rows.bounds[[0, -1]]
         self._first_step: Floats | None = None
         if family == "binary":
             system = np.vstack([self.rows.design, (2 * self.outcomes - 1) * _FIRST_LOG_ODDS])
@@ -58,14 +59,25 @@ class Glm:
         """Maximise the likelihood. Under separation, stop once the deviance no longer falls."""
         chosen = with_intercept(columns)
         outputs, rows = self.outcomes.shape
+        size = len(chosen) * outputs
+        weights, swept = np.zeros(size), np.empty(size, bool)
         if self._first_step is None:
-            start = np.zeros(len(chosen) * outputs)
-            start[:outputs] = self._intercepts
+            weights[:outputs] = self._intercepts
         else:
-            kept = np.array([*chosen, -1])
-            start = _solve(self._first_step[kept[:, None], kept], float(rows))
-        problem = self.rows.design, chosen, self.outcomes, self.is_count
-        return GlmFit(*_newton(*problem, start, self._least_loss))
+            system = self._first_step[(kept := np.array([*chosen, -1]))[:, None], kept]
+            sweep(system, size, rank_floor(system, size, float(rows)), swept)
+            weights = system[-1, :-1] * swept
+        means, information = np.empty((outputs, rows)), np.empty((1, size, size))
+        room = (
+            np.empty_like(means),
+            np.empty((1, size)),
+            np.empty((size + 1, size + 1)),
+            np.empty(BLOCK),
+            swept,
+        )
+        problem = self.rows.design, chosen, self.outcomes, self.is_count, self._least_loss, self._all_rows
+        deviance = _newton(*problem, weights, information, means, room)
+        return GlmFit(weights, information[0], means, deviance)
 
 
 def outcomes_of(target: Floats, name: str, is_count: bool) -> Floats:
@@ -85,56 +97,51 @@ def outcomes_of(target: Floats, name: str, is_count: bool) -> Floats:
     return (target == classes[1:, None]).astype(float)
 
 
-@compiled
-def _solve(system: Floats, rows: float) -> Floats:
-    """Solve [A, b] for A⁻¹b in place, with 0 for each weight that A leaves free."""
-    size = len(system) - 1
-    kept = sweep(system, 0, size, rank_floor(system, size, rows))
-    solution = np.zeros(size)
-    for j in range(size):
-        if kept[j]:
-            solution[j] = system[j, size]
-    return solution
-
-
-@compiled
+@hot
 def _newton(
-    design: Floats, chosen: Ints, outcomes: Floats, is_count: bool, weights: Floats, least_loss: float
-) -> tuple[Floats, Floats, Floats, float]:
-    outputs, rows = outcomes.shape
-    size = len(weights)
-    means, residuals = np.empty((outputs, rows)), np.empty((outputs, rows))
-    system = np.zeros((size + 1, size + 1))
-    bounds = np.zeros(2, np.int64)
-    bounds[1] = rows
-    trial = np.empty(size)
-    loss = _predict(design, chosen, weights, outcomes, is_count, means)
-    for _ in range(_MAX_STEPS):
+    design: Floats,
+    chosen: Ints,
+    outcomes: Floats,
+    is_count: bool,
+    least_loss: float,
+    bounds: Ints,
+    weights: Floats,
+    information: Floats,
+    means: Floats,
+    room: tuple[Floats, Floats, Floats, Floats, Bools],
+) -> float:
+    """Improve `weights` in place, fill `information` and `means`, and return the deviance."""
+    (outputs, rows), size = outcomes.shape, len(weights)
+    residuals, gradient, system, block, swept = room
+    previous, length, steps = math.inf, 1.0, 0
+    while True:
+        loss = _predict(design, chosen, weights, outcomes, is_count, means)
+        if steps and not loss <= previous + 1e-11 * (abs(previous) + rows) and length >= 1e-12:
+            length /= 2
+            for j in range(size):  # take back half of the step
+                weights[j] -= length * system[j, size] * swept[j]
+            continue
+        if steps == _MAX_STEPS or (steps and abs(previous - loss) < _CONVERGED * (loss - least_loss + 0.05)):
+            return 0.0 if loss < least_loss else 2 * (loss - least_loss)
         for a in range(outputs):
             for i in range(rows):
                 residuals[a, i] = outcomes[a, i] - means[a, i]
-        gradient = scores(design, chosen, residuals, bounds)[0]
-        information = grams(design, chosen, means, means, 0.0 if is_count else -1.0, bounds)[0]
         for j in range(size):
-            system[j, size] = system[size, j] = gradient[j]
             for other in range(size):
-                system[j, other] = information[j, other]
-        step = _solve(system, float(rows))
-        length, previous = 1.0, loss
-        while True:
-            for j in range(size):
-                trial[j] = weights[j] + length * step[j]
-            loss = _predict(design, chosen, trial, outcomes, is_count, means)
-            if loss <= previous + 1e-11 * (abs(previous) + rows) or length < 1e-12:
-                break
-            length /= 2
-        weights, trial = trial, weights
-        if abs(previous - loss) < _CONVERGED * (loss - least_loss + 0.05):
-            break
-    return weights, information, means, 2 * max(loss - least_loss, 0.0)
+                information[0, j, other] = 0
+        fill_scores(design, chosen, residuals, bounds, gradient)
+        add_grams(design, chosen, means, means, 0.0 if is_count else -1.0, bounds, block, information)
+        for j in range(size):
+            system[j, size] = system[size, j] = gradient[0, j]
+            for other in range(size):
+                system[j, other] = information[0, j, other]
+        sweep(system, size, rank_floor(system, size, 1.0 * rows), swept)
+        for j in range(size):  # a weight that the information leaves free stays as it is
+            weights[j] += system[j, size] * swept[j]
+        previous, length, steps = loss, 1.0, steps + 1
 
 
-@compiled
+@step
 def _predict(
     design: Floats, chosen: Ints, weights: Floats, outcomes: Floats, is_count: bool, means: Floats
 ) -> float:
@@ -143,7 +150,8 @@ def _predict(
     loss = 0.0
     for a in range(outputs):
         linear = means[a]
-        linear.fill(weights[a])
+        for i in range(rows):
+            linear[i] = weights[a]
         for j in range(1, len(chosen)):
             x, weight = design[chosen[j]], weights[j * outputs + a]
             for i in range(rows):
@@ -158,7 +166,7 @@ def _predict(
     return loss + (_sigmoid(means[0]) if outputs == 1 else _softmax(means))
 
 
-@compiled
+@step
 def _sigmoid(values: Floats) -> float:
     """Turn log odds into probabilities in place, and return Σ log(1 + odds)."""
     total = 0.0
@@ -175,7 +183,7 @@ def _sigmoid(values: Floats) -> float:
     return total
 
 
-@compiled
+@step
 def _decay(x: float) -> float:
     """exp(−x) for x ≥ 0, to within 1e-15, as arithmetic that the compiler can vectorise, unlike libm's."""
     z = (x if x < 40.0 else 40.0) / 16
@@ -189,7 +197,7 @@ def _decay(x: float) -> float:
     return value
 
 
-@compiled
+@step
 def _softmax(values: Floats) -> float:
     """Turn log odds against the first class into probabilities in place, and return Σ log(1 + Σ odds)."""
     outputs, rows = values.shape
@@ -197,7 +205,7 @@ def _softmax(values: Floats) -> float:
     for i in range(rows):
         top = 0.0
         for a in range(outputs):
-            top = max(top, values[a, i])
+            top = values[a, i] if values[a, i] > top else top
         norm = math.exp(-top)
         for a in range(outputs):
             values[a, i] = math.exp(values[a, i] - top)

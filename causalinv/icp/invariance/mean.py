@@ -12,8 +12,7 @@ from causalinv.core.table import MemoryTable, Rows, Table
 from causalinv.icp.fits import Scores, SetFit
 from causalinv.icp.invariance.base import InvarianceTest
 from causalinv.icp.invariance.linear import LinearTest
-from causalinv.icp.invariance.score_kernels import disagreement, grams, scores
-from causalinv.icp.invariance.scores import chi_squared_tail, standard_errors
+from causalinv.icp.invariance.scores import chi_squared_tail, disagreement, grams, scores, standard_errors
 from causalinv.icp.invariance.sorted_rows import SortedRows, sort_rows, with_intercept
 
 # The numbers that one pass over the rows may gather.

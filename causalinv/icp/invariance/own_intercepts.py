@@ -8,7 +8,7 @@ from causalinv._support.arrays import Floats
 from causalinv.core.least_squares import pseudo_inverse
 from causalinv.core.own_intercepts import fit_own_intercepts
 from causalinv.icp.invariance.glm_fit import Glm, GlmFit
-from causalinv.icp.invariance.score_kernels import grams
+from causalinv.icp.invariance.scores import grams
 from causalinv.icp.invariance.sorted_rows import with_intercept
 
 

@@ -14,8 +14,7 @@ from causalinv.core.units import Comparison, Units
 from causalinv.icp.fits import Scores, SetFit
 from causalinv.icp.invariance.base import InvarianceTest
 from causalinv.icp.invariance.dependent import allowing
-from causalinv.icp.invariance.score_kernels import disagreement, grams
-from causalinv.icp.invariance.scores import chi_squared_tail, standard_errors
+from causalinv.icp.invariance.scores import chi_squared_tail, disagreement, grams, standard_errors
 from causalinv.icp.invariance.sorted_rows import sort_rows, with_intercept
 from causalinv.output.summary import counted
 

@@ -5,7 +5,8 @@ import pytest
 
 from causalinv.core.hansen import hansen_j
 from causalinv.core.least_squares import partial_out
-from causalinv.icp.invariance.score_kernels import disagreement, sweep
+from causalinv.icp.invariance.score_kernels import sweep
+from causalinv.icp.invariance.scores import disagreement
 
 
 def test_disagreement_is_hansens_j():
@@ -21,5 +22,5 @@ def test_sweep_leaves_what_partial_out_does():
     rows[:, 2] = rows[:, 0] - rows[:, 1]
     scatter = rows.T @ rows
     rest, rank = partial_out(scatter, 3, 1e-9)
-    assert sweep(scatter, 0, 3, 1e-9).sum() == rank == 2
+    assert sweep(scatter, 3, 1e-9, np.empty(3, bool)) == rank == 2
     assert scatter[3:, 3:] == pytest.approx(rest)
