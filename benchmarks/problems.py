@@ -27,8 +27,22 @@ def sparse_problem(predictors: int, rows: int, seed: int, environments: int = 3,
     return Problem(X, frame[target], frame["environment"], set(sem.parents(target)))
 
 
-def glm_problem(family: str, predictors: int, rows: int, seed: int, environments: int = 3) -> Problem:
-    """As `sparse_problem`, with a binary or an overdispersed count target, whose parents change the most."""
+def glm_problem(
+    family: str,
+    predictors: int,
+    rows: int,
+    seed: int,
+    environments: int = 3,
+    *,
+    strength=1.0,
+    rarity=0.0,
+    shape=2.0,
+) -> Problem:
+    """As `sparse_problem`, with a binary or an overdispersed count target, whose parents change the most.
+
+    `strength` multiplies their effects, and `rarity` lowers the log odds or the log rate. Half the counts
+    have gamma noise of this `shape`, which is the wilder the smaller it is.
+    """
     rng, size = np.random.default_rng(seed), predictors + 1
     edges = np.triu(rng.random((size, size)) < 3 / predictors, 1)
     target = int(rng.integers(1, size))
@@ -39,12 +53,12 @@ def glm_problem(family: str, predictors: int, rows: int, seed: int, environments
     for node in range(size):
         drive = values @ weights[:, node]
         if node == target:
-            drive = (drive - drive.mean()) / drive.std()
+            drive = strength * (drive - drive.mean()) / drive.std()
             if family == "binary":
-                y = (rng.logistic(size=len(codes)) < 2 * drive - rng.uniform(0, 2)).astype(float)
+                y = (rng.logistic(size=len(codes)) < 2 * drive - rng.uniform(0, 2) - rarity).astype(float)
             else:
-                shape = rng.choice([2, 1000])
-                y = rng.poisson(np.exp(0.6 * drive + 0.5) * rng.gamma(shape, 1 / shape, len(codes)))
+                shape = rng.choice([shape, 1000])
+                y = rng.poisson(np.exp(0.6 * drive + 0.5 - rarity) * rng.gamma(shape, 1 / shape, len(codes)))
             drive = y
         else:
             is_changed = (rng.random(environments) < (0.9 if edges[node, target] else 0.3)) & (

@@ -10,6 +10,13 @@ import numpy as np
 
 import causalinv as ci
 from benchmarks.problems import glm_problem, sparse_problem
+from causalinv.data import as_table
+from causalinv.icp.invariance.choice import choose_test
+from causalinv.icp.search.budget import Budget
+from causalinv.icp.search.choice import Search
+from causalinv.icp.search.exhaustive import bits_of
+from causalinv.icp.search.pruned.branch import Branch
+from causalinv.icp.search.pruned.screens import ApproximateScreen
 
 # The search was designed on seeds below this.
 FIRST_SEED = 4000
@@ -62,6 +69,33 @@ def glm_agreement(problems=200, most_predictors=13):
         report(family, found)
 
 
+def glm_stress(problems=200, first_seed=FIRST_SEED):
+    """On hard data, how often the approximation rules out a set that the test accepts, in random branches."""
+    sets, accepted, lost, false = bits_of(np.arange(256), 8), 0, [], 0
+    for seed in range(first_seed, first_seed + problems):
+        rng, drawn = np.random.default_rng(seed), ("binary", "count", "count")[seed % 3]
+        hard = {"strength": rng.choice([1, 2, 4]), "rarity": rng.choice([0, 2, 4]), "shape": 0.3}
+        X, y, e, _ = glm_problem(drawn, 8, rng.choice([40, 150, 600]), seed, rng.integers(2, 7), **hard)
+        kept = (e > 0) | (np.arange(len(e)) < rng.choice([15, 600]))
+        if y[kept].nunique() < 2:
+            continue
+        name, family = ("mean", "continuous") if seed % 3 == 2 else ("robust", drawn)
+        test = choose_test(as_table(X[kept], y[kept], e[kept]), name, family)
+        exact, screen = test.fit_sets(sets).pvalues, ApproximateScreen(test, Budget())
+        for near in rng.permutation(sets[exact > 0.05])[:10]:
+            free = rng.random(8) < rng.random()
+            inside = (sets == near)[:, ~free].all(axis=1) & (exact > 0.05)
+            sums = screen.bounds(Branch(np.arange(8), near & ~free, free, 0.0)).sums
+            is_lost = sums.fit_sets(sets[inside]).pvalues <= 0.05
+            accepted += inside.sum()
+            lost += [(seed, float(pvalue)) for pvalue in exact[inside][is_lost].round(2)]
+        record = Search(alpha=0.05, method="pruned", budget=300).run(test).record
+        cleared = (~sets[exact > 0.05]).any(axis=0)
+        false += bool((cleared & (record.best <= 0.05)).any())
+    print(f"Of {accepted:,} accepted sets, {len(lost)} were ruled out. By seed, with p-values: {lost[:40]}")
+    print(f"In {false} of {problems} problems the search kept a variable that some accepted set lacks.")
+
+
 def glm_reach(predictors, problems, rows=1000):
     def draw(predictors, seed):
         return glm_problem(("binary", "count")[seed % 2], predictors, rows, seed, 4)
@@ -91,5 +125,11 @@ def reach(
 
 
 if __name__ == "__main__":
-    studies = {"agreement": agreement, "reach": reach, "glm-agreement": glm_agreement, "glm-reach": glm_reach}
+    studies = {
+        "agreement": agreement,
+        "reach": reach,
+        "glm-agreement": glm_agreement,
+        "glm-reach": glm_reach,
+        "glm-stress": glm_stress,
+    }
     studies[sys.argv[1]](*map(int, sys.argv[2:]))
