@@ -1,6 +1,7 @@
-"""Branch and bound: ``agreement`` with testing every set, or its ``reach PREDICTORS PROBLEMS``.
+"""Branch and bound: ``agreement [PROBLEMS]`` with testing every set, or ``reach PREDICTORS PROBLEMS``.
 
-``glm-agreement [PROBLEMS]`` and ``glm-reach PREDICTORS PROBLEMS [ROWS]`` do so for binary and count targets.
+``glm-agreement``, ``glm-reach`` and ``glm-stress [PROBLEMS]`` are for binary and count targets. The last
+argument may be ``from=SEED``, to share a study among several runs.
 """
 
 import sys
@@ -19,7 +20,7 @@ from causalinv.icp.search.pruned.branch import Branch
 from causalinv.icp.search.pruned.screens import ApproximateScreen
 
 # The search was designed on seeds below this.
-FIRST_SEED = 4000
+FIRST_SEED = 90_000
 
 
 def fit(problem, **options):
@@ -69,10 +70,10 @@ def glm_agreement(problems=200, most_predictors=13):
         report(family, found)
 
 
-def glm_stress(problems=200, first_seed=FIRST_SEED):
+def glm_stress(problems=200):
     """On hard data, how often the approximation rules out a set that the test accepts, in random branches."""
     sets, accepted, lost, false = bits_of(np.arange(256), 8), 0, [], 0
-    for seed in range(first_seed, first_seed + problems):
+    for seed in range(FIRST_SEED, FIRST_SEED + problems):
         rng, drawn = np.random.default_rng(seed), ("binary", "count", "count")[seed % 3]
         hard = {"strength": rng.choice([1, 2, 4]), "rarity": rng.choice([0, 2, 4]), "shape": 0.3}
         X, y, e, _ = glm_problem(drawn, 8, rng.choice([40, 150, 600]), seed, rng.integers(2, 7), **hard)
@@ -82,9 +83,12 @@ def glm_stress(problems=200, first_seed=FIRST_SEED):
         name, family = ("mean", "continuous") if seed % 3 == 2 else ("robust", drawn)
         test = choose_test(as_table(X[kept], y[kept], e[kept]), name, family)
         exact, screen = test.fit_sets(sets).pvalues, ApproximateScreen(test, Budget())
-        for near in rng.permutation(sets[exact > 0.05])[:10]:
+        for near in rng.permutation(sets[exact > 0.05])[:20]:
             free = rng.random(8) < rng.random()
-            inside = (sets == near)[:, ~free].all(axis=1) & (exact > 0.05)
+            inside = (sets == near)[:, ~free].all(axis=1)
+            if exact[inside][[0, -1]].max() > 0.05:  # the search gives a branch's ends the real test
+                continue
+            inside &= exact > 0.05
             sums = screen.bounds(Branch(np.arange(8), near & ~free, free, 0.0)).sums
             is_lost = sums.fit_sets(sets[inside]).pvalues <= 0.05
             accepted += inside.sum()
@@ -132,4 +136,6 @@ if __name__ == "__main__":
         "glm-reach": glm_reach,
         "glm-stress": glm_stress,
     }
+    if sys.argv[-1].startswith("from="):
+        FIRST_SEED = int(sys.argv.pop().removeprefix("from="))
     studies[sys.argv[1]](*map(int, sys.argv[2:]))

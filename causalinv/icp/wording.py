@@ -240,8 +240,8 @@ def _causes(found: Verdicts) -> list[str | Grid]:
         legend += (
             " These are safe bounds: the exact p-values are no larger, and the exact intervals no wider."
             if found.record.is_proved
-            else " These are bounds. Most sets were ruled out by a cautious approximation to the test, "
-            f"which is not a proof; {option('search', 'exhaustive')} tests every set of up to 22 predictors."
+            else " These are approximate bounds: "
+            f"{option('search', 'exhaustive')} tests every set of up to 22 predictors."
         )
     return [Grid(("cause", "p-value", "low", "high")[:width], [row[:width] for row in rows]), legend]
 
@@ -251,6 +251,8 @@ def _method(found: Verdicts) -> str:
     size = sample_size(moments.counts.sum(), len(moments.environments), is_population=moments.is_population)
     own = " with an intercept for each environment" * found.table.own_intercepts
     search = f" The 2^{predictors - found.record.forced.sum()} sets were searched by branch and bound."
+    if not found.record.is_proved:
+        search += " Most were ruled out by an approximation to the test, which is not a proof."
     if found.is_exhaustive:
         search = f" Sets tested: {found.n_sets:,}; accepted: {found.n_accepted:,}."
     return (

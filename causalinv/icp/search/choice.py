@@ -78,13 +78,17 @@ class Search:
 
     def run(self, test: InvarianceTest) -> Searched:
         """Search under `test` and, if it has one, under its alternative."""
-        first = self._run_one(test)
+        first = self._run_one(test, self.budget)
         if test.alternative is None:
             return first
+        # The two share one budget. The second always gets enough to settle what is easy.
+        left = max(self.budget - int(first.record.work), self.budget // 8, 1)
         if first.record.n_accepted:
             suspects = ~_cleared(first)
-            return _either(first, self._run_one(test.alternative, suspects)) if suspects.any() else first
-        second = self._run_one(test.alternative)
+            return (
+                _either(first, self._run_one(test.alternative, left, suspects)) if suspects.any() else first
+            )
+        second = self._run_one(test.alternative, left)
         if not second.record.n_accepted and not second.undecided.any():
             return first
         return _either(second, first) if first.undecided.any() else second
@@ -98,7 +102,7 @@ class Search:
             return self.candidates, len(self.candidates)
         return subsets(variables, variables if self.max_size is None else self.max_size, self.forced)
 
-    def _run_one(self, test: InvarianceTest, suspects: Bools | None = None) -> Searched:
+    def _run_one(self, test: InvarianceTest, budget: int, suspects: Bools | None = None) -> Searched:
         record = SearchRecord(test.table, self.alpha, self.forced)
         variables = len(record.groups)
         (sets, n_sets), nothing = self._sets(variables), np.zeros(variables, dtype=bool)
@@ -108,7 +112,7 @@ class Search:
 
             guesses = membership(list(dict.fromkeys(tuple(sorted(set(g))) for g in self.guesses)), variables)
             unneeded = membership([self.unneeded], variables)[0]
-            is_open = search_pruned(test, record, self.budget, self.n_jobs, guesses, unneeded, suspects)
+            is_open = search_pruned(test, record, budget, self.n_jobs, guesses, unneeded, suspects)
             skipped = is_open & unneeded & (suspects is not None or record.n_accepted > 0)
             # What one more budget can test in full is never left undecided.
             if not (is_open & ~skipped).any() or n_sets > self.budget / _cost_per_set(test):
@@ -128,10 +132,8 @@ class Search:
             obstacle = "max_size or candidates" if is_listed else test.description
             raise InputError(f"Branch and bound does not combine with {obstacle}.")
         is_quick = variables <= (16 if is_compiled else test.most_listed)
-        if not test.table.has_design:
-            is_quick = is_quick or n_sets <= (_QUICK_SWEEP if is_compiled else _QUICK_LIST) / _cost_per_set(
-                test
-            )
+        if not (is_quick or test.table.has_design):
+            is_quick = n_sets * _cost_per_set(test) <= (_QUICK_SWEEP if is_compiled else _QUICK_LIST)
         is_pruned = self.method == "pruned" or (self.method == "auto" and can_prune and not is_quick)
         most = 1 << MAX_EXHAUSTIVE_VARIABLES if is_compiled else MAX_TESTED_SETS
         if not is_pruned and n_sets > most:

@@ -32,6 +32,8 @@ class SearchRecord:
         The smallest accepted sets, and within a size those with the largest p-values.
     is_proved
         False if sets were ruled out by an approximation to the test.
+    work
+        What branch and bound has spent of its budget.
     """
 
     def __init__(self, table: Table, alpha: float, forced: Sequence[int] = ()) -> None:
@@ -46,7 +48,7 @@ class SearchRecord:
         self.forced = np.isin(np.arange(len(self.groups)), forced)
         self.best = np.where(self.forced, 1.0, PVALUE_FLOOR)
         self.low, self.high = np.full(len(self.owners), np.inf), np.full(len(self.owners), -np.inf)
-        self.n_accepted, self.is_proved = 0, True
+        self.n_accepted, self.is_proved, self.work = 0, True, 0.0
         self.sets = np.zeros((0, len(self.groups)), dtype=bool)
         self.pvalues, self.risks = np.zeros(0), np.zeros(0)
 

@@ -102,7 +102,7 @@ class Bounds:
     def _is_worth_counting(self, region: FitRegion, free: int) -> bool:
         """`Indicators` pay in a long search, and only where the free columns explain little."""
         explained = self.rows * (region.most_rss / region.least_rss - 1)
-        is_long = min(self.budget.total, self.budget.left) > _LEAST_STEPS * _step_cost(8, 2 * free)
+        is_long = min(self.budget.total, self.budget.left) > _LEAST_STEPS * _step_cost(5, 3 * free, 2 * free)
         return is_long and self.sums.stands_in_for is None and explained < _MOST_EXPLAINED * free
 
     def _count(
@@ -129,22 +129,20 @@ class Bounds:
     def _refute(self, forms: Floats, pairs: Pairs, centre: Floats, noise: float) -> Floats | None:
         if len(centre) == 1:  # the branch has one residual, which is known to fail
             return None
-        forms, step = (
-            forms - noise * np.eye(len(centre)),
-            _step_cost(len(forms) + 3 * pairs.runs // len(centre), len(centre)),
-        )
+        step = _step_cost(len(forms), pairs.runs, len(centre))
+        forms = forms - noise * np.eye(len(centre))
         mixture, steps = refute(forms, pairs, centre, noise, self.budget.left / step)
         self.budget.add("bounds", (steps + 0.5) * step)
         return mixture
 
 
-def _step_cost(forms: int, size: int) -> float:
-    return units(0.3, (26 + 3 * forms) * size**3)
+def _step_cost(forms: int, pairs: int, size: int) -> float:
+    return units(0.3, ((20 + 3 * forms) * size + 12 * pairs) * size**2)
 
 
 def _passes_at_an_end(forms: Floats, region: FitRegion) -> bool:
     """No proof can succeed if the branch's largest or smallest set meets the conditions."""
-    return any((forms @ end @ end <= region.noise).all() for end in region.landmarks[::2])
+    return not all((forms @ end @ end > region.noise).any() for end in region.landmarks[::2])
 
 
 def _order(forced: Sequence[int], free: Sequence[int]) -> list[int]:

@@ -55,6 +55,8 @@ class Explorer:
         while stack and self.budget.total < stop:
             if (branch := stack.pop().given(causes)) is None:
                 continue
+            if self.passes_at_an_end(branch, level):
+                return
             bounds = self.screen.bounds(branch)
             if (judged := bounds.judge(branch, level)) is None:
                 continue
@@ -75,6 +77,14 @@ class Explorer:
             self._pvalues.update(zip((row.tobytes() for row in new), fits.pvalues, strict=True))
             self.budget.add(kind, self.screen.cost(len(new), members.sum(axis=1).max()))
         return any(self._pvalues[row.tobytes()] > level for row in sets)
+
+    def passes_at_an_end(self, branch: Branch, level: float) -> bool:
+        """Before trusting an approximation, give the branch's smallest and largest set the real test.
+
+        It fails where some set separates the classes, and so is accepted. The largest then does so too.
+        """
+        ends = branch.forced, branch.forced | branch.free
+        return not self.screen.is_exact and any(self.passes(end[None], level, "sweeps") for end in ends)
 
     def shrink(self, members: Bools, suspects: Bools, level: float) -> None:
         """Test a set without each of `suspects` in turn. A large one can usually spare most of them."""

@@ -41,11 +41,13 @@ class Indicators:
         """Each s has one of its two values, a column with an s is orthogonal to v, and v's own conditions."""
         region, padding = self._region, [(0, 0), (0, len(self.rows))]
         left, right, runs = region.pairs()
-        products = region.scatter[region.forced : -1] @ region.frame * self._scale
+        # A column in a linear dependence is orthogonal only to within the test's tolerance.
+        is_firm = ~region.is_aliased[region.forced : -1]
+        products = region.scatter[region.forced : -1][is_firm] @ region.frame * self._scale
         return Pairs(
-            np.vstack([self.rows, self.rows, np.pad(left, padding)]),
+            np.vstack([self.rows, self.rows[is_firm], np.pad(left, padding)]),
             np.vstack([self.rows - self._present, np.pad(np.vstack([products, right]), padding)]),
-            runs + 2 * len(self.rows),
+            len(self.rows) + len(products) + runs,
         )
 
     def allowance(self, shares: Floats) -> Floats:

@@ -33,7 +33,7 @@ class ExactScreen:
         How often a look may start again from where it got to, with bounds that are accurate there.
     """
 
-    descents = 1
+    is_exact, descents = True, 1
 
     def __init__(self, sums: LinearSums, budget: Budget) -> None:
         self.budget, self._bounds, self.most_gamma = budget, Bounds(sums, budget), sums.most_gamma
@@ -69,7 +69,8 @@ class ExactScreen:
 class ApproximateScreen:
     """The same for a test that `has_scores`. Each branch gets its own stand-in from `approximation`."""
 
-    descents, most_gamma, usual_gamma = 5, 0.0, 0.0
+    is_exact, descents = False, 5
+    most_gamma = usual_gamma = 0.0
 
     def __init__(self, test: InvarianceTest, budget: Budget) -> None:
         self.budget, self._test, moments = budget, test, test.table.moments

@@ -55,13 +55,14 @@ def search_pruned(
     with progress("Branch and bound", limit) as advance, one_blas_thread():
         budget = Budget(advance)
         budget.allow(limit)
-        record.is_proved = test.sums is not None
         screen = ApproximateScreen(test, budget) if test.sums is None else ExactScreen(test.sums, budget)
+        record.is_proved = screen.is_exact
         # A pass over rows that are not in memory already uses all cores, so the explorers then take turns.
         search = _Search(screen, record, n_jobs if isinstance(test.table, MemoryTable) else 1)
         if is_whole := suspects is None:
             is_settled = search.find_first(guesses | record.forced)
             if not record.n_accepted:
+                record.work = budget.total
                 return ~record.forced & (not is_settled)
         suspects = record.best <= record.alpha if suspects is None else suspects
         causes = search.prove(suspects, record.alpha, unneeded)
@@ -76,6 +77,7 @@ def search_pruned(
         if is_whole:
             budget.allow(_INTERVAL_BUDGET)
             search.bound_intervals(causes)
+    record.work = budget.total
     return is_open
 
 
@@ -129,6 +131,7 @@ class _Search:
         leaves: list[tuple[float, int, Branch, FitRegion, LinearSums]] = []
 
         def offer(branch: Branch) -> None:
+            self.explorer.passes_at_an_end(branch, self.record.alpha)
             if (judged := screen.bounds(branch).judge(branch, self.record.alpha)) is not None:
                 branch, bounds = judged[0], screen.bounds(branch, "intervals")
                 region = bounds.region(*branch.columns, pooled=True)
@@ -140,6 +143,7 @@ class _Search:
             _, _, widest, region, _ = heapq.heappop(leaves)
             for child in widest.split(region.relevance()):
                 offer(child)
+        self._collect()
         for _, _, branch, region, sums in leaves:
             forced, free = branch.columns
             self.record.widen(*covering_intervals(sums, region, forced + free, self.record.z))

@@ -12,9 +12,10 @@ from causalinv.icp.linear.elimination import SCATTERS
 from causalinv.icp.linear.sums import LinearSums
 from causalinv.icp.search.pruned.fit_region import orthonormal_basis
 
-# The bound on the top eigenvalue is this many times its estimate. A closer one takes longer to certify.
-_MARGIN = 1.05
-# The chance, over the random start and for any data, that the certificate is wrong.
+# The iteration goes on until it has certified a bound this far above its estimate. Closer takes longer.
+_CLOSENESS = 0.05
+# The chance, over the random start, that the certificate is wrong. The start is drawn from a fixed seed, so
+# this holds for any data that were not made to suit it.
 _FAILURE = 1e-9
 
 
@@ -114,6 +115,6 @@ def top_eigenvalue_bound(apply: Callable[[Floats], Floats], width: int) -> float
             step -= vectors @ step @ vectors
         roots = eigvalsh_tridiagonal(np.array(diagonal), np.array(lengths))
         lengths.append(max(float(np.linalg.norm(step)), 1e-300))
-        bound = roots[-1] + (_MARGIN - 1) * abs(roots[-1])
+        bound = roots[-1] + _CLOSENESS * abs(roots[-1])
         if np.log(bound - roots).sum() - np.log(lengths).sum() >= needed:
             return float(bound)

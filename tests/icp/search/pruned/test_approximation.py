@@ -8,9 +8,12 @@ from causalinv.data import as_table
 from causalinv.icp.discovery import discover
 from causalinv.icp.invariance.choice import choose_test
 from causalinv.icp.search.budget import Budget
+from causalinv.icp.search.choice import Search
 from causalinv.icp.search.exhaustive import bits_of
 from causalinv.icp.search.pruned.branch import Branch
+from causalinv.icp.search.pruned.explorer import Explorer
 from causalinv.icp.search.pruned.screens import ApproximateScreen
+from causalinv.icp.search.pruned.search import search_pruned
 
 KINDS = [("binary", "robust", "binary"), ("count", "robust", "count"), ("count", "mean", "continuous")]
 
@@ -63,3 +66,25 @@ def test_thirty_predictors_of_a_binary_target_are_pruned_by_default():
     found = discover(as_table(X, rng.logistic(size=3000) < X[:, 0], e))
     assert (found.causes, found.undecided, found.is_exhaustive) == (["x0"], [], False)
     assert found.conf_int.loc["x0", "low"] < 1 < found.conf_int.loc["x0", "high"]
+
+
+def test_a_count_and_its_linear_alternative_share_one_budget(monkeypatch):
+    test, limits = choose_test(as_table(*glm_problem("count", 22, 1000, 4005, 4)[:3])), []
+
+    def counted(test, record, limit, *rest):
+        limits.append(limit)
+        return search_pruned(test, record, limit, *rest)
+
+    monkeypatch.setattr("causalinv.icp.search.pruned.search.search_pruned", counted)
+    assert Search(alpha=0.05, budget=400).run(test).undecided.any()
+    assert limits == [400, 50]
+
+
+def test_sets_that_separate_a_rare_count_are_not_ruled_out():
+    X, e = np.random.default_rng(0).normal(size=(80, 4)), np.arange(80) % 2
+    test = choose_test(as_table(X, 3 * (X[:, 0] + X[:, 1] == max(X[:, 0] + X[:, 1])), e), family="count")
+    columns = np.arange(4)
+    explorer = Explorer(ApproximateScreen(test, Budget()), columns, columns < 0)
+    explorer.look = lambda *_: False
+    explorer.work([[Branch(columns, columns < 3, columns == 3, 0.0)]], columns < 0, 0.05, 100)
+    assert [fits.pvalues.max() for _, fits in explorer.tested] == [1]
