@@ -28,20 +28,20 @@ _CACHED_CELLS = 1 << 16
 class Extremes:
     """By column, the possible `codes` at either end and the range of what lies between. They add up.
 
-    `codes` counts rows by column, code and environment. In a column with a code, `between` has the other
-    values, if they are few.
+    In a column with a code, `codes` counts rows by code and environment, and `between` has the other values,
+    if they are few.
     """
 
     lows: Floats | float = np.inf
     highs: Floats | float = -np.inf
-    codes: Counter[tuple[int, float, Hashable]] = field(default_factory=Counter)
+    codes: dict[int, Counter[tuple[float, Hashable]]] = field(default_factory=dict)
     between: dict[int, FewValues] = field(default_factory=dict)
 
     @classmethod
     def of(cls, block: Block) -> "Extremes":
         """Those of complete rows."""
         lows, highs = _ranges(block.values)
-        codes: Counter[tuple[int, float, Hashable]] = Counter()
+        codes: dict[int, Counter[tuple[float, Hashable]]] = {}
         between = {}
         for position, ends in enumerate(zip(lows.tolist(), highs.tolist(), strict=True)):
             if not _CODES.isdisjoint(ends) and block.names[position] not in block.labels:
@@ -49,7 +49,7 @@ class Extremes:
                 while found := _CODES.intersection(ends):
                     is_code = block.values[:, position] == (code := min(found))
                     for label, rows in sites._replace(codes=sites.codes[is_code]).counts().items():
-                        codes[position, code, label] = rows
+                        codes.setdefault(position, Counter())[code, label] = rows
                     column = column[column != code]
                     ends = column.min(initial=np.inf), column.max(initial=-np.inf)
                 (lows[position], highs[position]), between[position] = ends, FewValues.of(column)
@@ -58,7 +58,8 @@ class Extremes:
     def __add__(self, other: "Extremes") -> "Extremes":
         ranges = np.minimum(self.lows, other.lows), np.maximum(self.highs, other.highs)
         between = {p: add(self.between.get(p), other.between.get(p)) for p in self.between | other.between}
-        return Extremes(*ranges, self.codes + other.codes, between)
+        codes = {p: add(self.codes.get(p), other.codes.get(p)) for p in between}
+        return Extremes(*ranges, codes, between)
 
     def judge(
         self, names: list[str], sizes: Mapping[Hashable, int], target: str | None
@@ -69,32 +70,37 @@ class Extremes:
         """
         faults: dict[str, Fault] = {}
         held: dict[str, Fault] = {}
-        for position in sorted(self.between) if sum(sizes.values()) >= _FEWEST_ROWS else ():
-            places = [(code, label, rows) for (p, code, label), rows in self.codes.items() if p == position]
-            counts: Counter[float] = Counter()
-            for code, _, rows in places:
-                counts[code] += rows
-            low, high = np.asarray(self.lows)[position], np.asarray(self.highs)[position]
-            # Answers are numbered 0, 1, 2, …, while doses of 0, 1, 3 and 9 skip numbers.
-            is_numbered = bool((np.diff(sorted(self.between[position].values or (0, 0))) == 1).all())
-            far = []
-            # Nearest first, since one that proves to be an ordinary value widens the range.
-            for code in sorted(counts, key=abs) if low < high else ():
-                if _is_far(code, counts[code], low, high, is_numbered):
-                    far.append(code)
-                else:
-                    low, high = min(low, code), max(high, code)
+        for position in sorted(self.codes) if sum(sizes.values()) >= _FEWEST_ROWS else ():
+            far, low, high = self._far_codes(position)
             if set(far) - {7, 8}:
                 name, shown = names[position], [as_text(code) for code in far]
-                fills = all(
-                    rows == sizes[label] >= _FEWEST_HELD for code, label, rows in places if code in far
+                is_set = name != target and all(
+                    rows == sizes[label] >= _FEWEST_HELD and _may_be_set(code, low, high)
+                    for (code, label), rows in self.codes[position].items()
+                    if code in far
                 )
-                (held if fills and name != target else faults)[name] = Fault(
-                    f"has {' and '.join(shown)} in {sum(counts[code] for code in far):,} of its rows, "
+                (held if is_set else faults)[name] = Fault(
+                    f"has {' and '.join(shown)} in {sum(far.values()):,} of its rows, "
                     f"far from the rest ({low:.4g} to {high:.4g}), like a code for a missing value",
                     (Remedy("If so, use", "missing", [f"{name}={code}" for code in shown]), as_real(name)),
                 )
         return faults, held
+
+    def _far_codes(self, position: int) -> tuple[dict[float, int], float, float]:
+        """The rows of each of a column's distant codes, and the range of its other values."""
+        counts: Counter[float] = Counter()
+        for (code, _), rows in self.codes[position].items():
+            counts[code] += rows
+        low, high, far = np.asarray(self.lows)[position], np.asarray(self.highs)[position], {}
+        # Answers are numbered 0, 1, 2, …, while doses of 0, 1, 3 and 9 skip numbers.
+        is_numbered = bool((np.diff(sorted(self.between[position].values or (0, 0))) == 1).all())
+        # Nearest first, since one that proves to be an ordinary value widens the range.
+        for code in sorted(counts, key=abs) if low < high else ():
+            if _is_far(code, counts[code], low, high, is_numbered):
+                far[code] = counts[code]
+            else:
+                low, high = min(low, code), max(high, code)
+        return far, low, high
 
 
 def _is_far(code: float, count: int, low: float, high: float, is_numbered: bool) -> bool:
@@ -106,6 +112,12 @@ def _is_far(code: float, count: int, low: float, high: float, is_numbered: bool)
     if is_only_negative or (abs(code) < 10 and not is_numbered):
         return is_only_negative
     return gap > 3 * (high - low) or (is_repeated and gap >= high - low)
+
+
+def _may_be_set(code: float, low: float, high: float) -> bool:
+    """Whether an experiment may hold a variable here. A site that never measured it has a code throughout."""
+    is_measurement = bool(low % 1 or high % 1)
+    return is_measurement and abs(code) < 100 and not code < 0 <= low
 
 
 def _ranges(values: Floats) -> tuple[Floats, Floats]:

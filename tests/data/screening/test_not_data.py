@@ -52,6 +52,13 @@ def test_a_value_that_fills_a_whole_environment_is_an_intervention(study, read, 
         read(held)
 
 
+@pytest.mark.parametrize(("column", "code"), [("dose", 999), ("income", -99), ("smoker", 99)])
+def test_a_site_that_never_measured_a_variable_is_asked_about(study, read, column, code):
+    study[column] = study[column].astype(float).abs().mask(study["site"] == "None", code)
+    with pytest.raises(InputError, match=f"'{column}' has {code} in 40"):
+        read(study)
+
+
 def test_small_whole_numbers_may_add_up_by_chance():
     rows = np.array([[2, -2], [1, 0], [-1, 1], [0, -1], [1, 0], [-1, 1], [2, -1], [0, -2]])
     assert (rows[1:].sum(axis=0) == rows[0]).all()
