@@ -223,9 +223,8 @@ def _verdict(
     """The fields of a `_Check`, from a `test` of `claim` whose covariances hold the factor `allowed`."""
     pvalue = test(covariances)
     is_undecided = allowed > 1 and test(covariances / allowed) < alpha <= pvalue
-    reason = (
-        f"The sample {'rejects' if pvalue < alpha else 'does not reject'} that {claim} (p = {pvalue:.2g})."
-    )
+    outcome = "rejects" if pvalue < alpha else "does not reject"
+    reason = f"The sample {outcome} that {claim} (p = {pvalue:.2g})."
     if is_undecided:
         reason = f"Undecided: Moments reject that {claim} unless the noise grows with the predictors, "
         reason += "which only the rows can show."

@@ -1,5 +1,6 @@
 """How kernels are compiled: cached where a folder is writable, and free of the interpreter's lock."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -9,7 +10,7 @@ from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
-from causalinv._support.threads import being_compiled
+from causalinv._support.threads import being_compiled, compiling_time
 
 _ARITHMETIC = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
 
@@ -32,10 +33,12 @@ class _OptionalCache(FunctionCache):
 
 class _CompileListener(event.Listener):
     def on_start(self, started: event.Event) -> None:
-        being_compiled.append(started)
+        being_compiled.append(time.thread_time())
 
     def on_end(self, ended: event.Event) -> None:
-        being_compiled.pop()
+        seconds = time.thread_time() - being_compiled.pop()
+        if not being_compiled:
+            compiling_time.seconds = getattr(compiling_time, "seconds", 0.0) + seconds
 
 
 event.register("numba:compile", _CompileListener())

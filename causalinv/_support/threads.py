@@ -1,5 +1,6 @@
 """How work is spread over cores: joblib's workers, and BLAS's threads kept out of their way."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -8,8 +9,10 @@ from typing import Any
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
-# One entry for each function that numba is compiling at this moment, so that a wait can be explained.
-being_compiled: list[object] = []
+# When numba began on each function that it is compiling at this moment, so that a wait can be explained.
+being_compiled: list[float] = []
+# In `seconds`, the processor time that a thread has spent on compiling.
+compiling_time = threading.local()
 
 # BLAS's limit belongs to the whole process, so the first thread to enter sets it and the last one lifts it.
 _lock, _limit, _holders = Lock(), ExitStack(), 0

@@ -11,6 +11,7 @@ from types import FrameType
 from typing import TypeVar
 
 from causalinv._support.errors import InputError, quote
+from causalinv._support.threads import compiling_time
 
 # A computation that consults the clock has this many seconds to wind up before it is interrupted.
 _GRACE = 2.0
@@ -18,25 +19,27 @@ _GRACE = 2.0
 Item = TypeVar("Item")
 
 
+def _clock() -> float:
+    """This thread's processor time but for compiling, so that a busy machine or a first run answers alike."""
+    return time.thread_time() - getattr(compiling_time, "seconds", 0.0)
+
+
 class OutOfTime(Exception):
     """A computation has used up its time."""
 
 
 class Deadline:
-    """A number of seconds from now.
-
-    They are counted in this thread's processor time, so that a busy machine reaches the same verdicts.
-    """
+    """A number of seconds from now."""
 
     def __init__(self, seconds: float) -> None:
         if not isinstance(seconds, Real) or not 0 <= seconds < float("inf"):
             raise InputError(f"The time limit must be a number of seconds, at least 0, not {quote(seconds)}.")
-        self._end: float = time.thread_time() + seconds
+        self._end: float = _clock() + seconds
 
     @property
     def remaining(self) -> float:
         """The seconds that are left, or 0."""
-        return max(self._end - time.thread_time(), 0.0)
+        return max(self._end - _clock(), 0.0)
 
     def check(self) -> None:
         """Raise `OutOfTime` if no time is left."""
@@ -66,7 +69,7 @@ class Deadline:
         def interrupt(_: int, frame: FrameType | None) -> None:
             callers = (caller.f_code.co_filename for caller, _ in traceback.walk_stack(frame))
             # An import that is cut short can leave a library broken.
-            if time.thread_time() > self._end + _GRACE and not any("importlib" in name for name in callers):
+            if _clock() > self._end + _GRACE and not any("importlib" in name for name in callers):
                 raise OutOfTime
 
         handler = signal.signal(signal.SIGVTALRM, interrupt)

@@ -71,9 +71,8 @@ def markdown_page(results: Sequence[ClaimResult], *, has_details: bool = False) 
         table.append(f"| {name} | {' | '.join(cells)} |")
         for label, text, evidence in parts:
             findings += ["", _wrap(f"**{label}.** {_escape(text)}"), *[""] * bool(evidence)]
-            findings += [
-                _wrap(f"- {_escape(item.sentence(is_reproducible=True))}", "  ") for item in evidence
-            ]
+            sentences = (_escape(item.sentence(is_reproducible=True)) for item in evidence)
+            findings += [_wrap(f"- {sentence}", "  ") for sentence in sentences]
     return "\n".join([_INTRODUCTION, *table, *findings])
 
 

@@ -64,7 +64,5 @@ def equivalences(
     for pair in itertools.combinations(laws, 2):
         by_feature = [*zip(*pair, strict=True)]
         share_a_classifier = all(best[first] & best[second] for first, second in by_feature)
-        agree = all(
-            summary(first) == summary(second) for first, second in by_feature if any(first) and any(second)
-        )
+        agree = all(summary(a) == summary(b) for a, b in by_feature if any(a) and any(b))
         yield share_a_classifier == agree

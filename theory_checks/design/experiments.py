@@ -50,9 +50,7 @@ class Experiments:
     def spread(self, variables: Sequence[str], *, shifts: bool = True) -> list[Changes]:
         """Strong changes to each of `variables` once, shared evenly among as few environments as possible."""
         count = self.count_for(variables)
-        return [
-            {name: self._change(name, shifts, _STRONG) for name in variables[i::count]} for i in range(count)
-        ]
+        return [{v: self._change(v, shifts, _STRONG) for v in variables[i::count]} for i in range(count)]
 
     def generic(self, count: int, at_once: int | None = None, *, holds: bool = False) -> list[Changes]:
         """Random changes to the allowed variables in turn. With `holds`, some cut a variable's edges."""

@@ -189,10 +189,7 @@ def _rows_needed(
             refusals.append(error)
             return False
 
-    # The first run may compile ICP's kernels, which is no part of the simulation.
-    rows, seconds = float(fewest), deadline.remaining
-    succeeds(rows)
-    deadline = Deadline(seconds)
+    rows = float(fewest)
     while not any(all(succeeds(rows) for _ in range(3)) for _ in range(2)):
         if rows >= most or not deadline.remaining:
             tried = f"With {rows:,.0f} rows in each environment, the most that were tried,"

@@ -32,21 +32,18 @@ SCALES = (0.2, 2.0, 5.0)
 
 # Mean squared errors of the causal and the non-causal weights over the 200 runs recorded in the authors'
 # repository, facebookresearch/InvariantRiskMinimization. What they call IRM is IRMv1.
+_RECORDED = {
+    "FOU": {"ERM": (0.00909, 0.00898), "IRM": (0.00287, 0.00241)},
+    "FOS": {"ERM": (0.00916, 0.00900), "IRM": (0.00415, 0.00350)},
+    "FEU": {"ERM": (0.821, 0.821), "IRM": (0.256, 0.333)},
+    "FES": {"ERM": (0.823, 0.822), "IRM": (0.257, 0.333)},
+    "POU": {"ERM": (0.0190, 0.0179), "IRM": (0.0152, 0.0142)},
+    "POS": {"ERM": (0.0203, 0.0182), "IRM": (0.0190, 0.0159)},
+    "PEU": {"ERM": (0.774, 0.774), "IRM": (0.215, 0.340)},
+    "PES": {"ERM": (0.779, 0.774), "IRM": (0.220, 0.340)},
+}
 PUBLISHED = pd.DataFrame(
-    [
-        (setup, method, causal, non_causal)
-        for setup, errors in {
-            "FOU": [(0.00909, 0.00898), (0.00287, 0.00241)],
-            "FOS": [(0.00916, 0.00900), (0.00415, 0.00350)],
-            "FEU": [(0.821, 0.821), (0.256, 0.333)],
-            "FES": [(0.823, 0.822), (0.257, 0.333)],
-            "POU": [(0.0190, 0.0179), (0.0152, 0.0142)],
-            "POS": [(0.0203, 0.0182), (0.0190, 0.0159)],
-            "PEU": [(0.774, 0.774), (0.215, 0.340)],
-            "PES": [(0.779, 0.774), (0.220, 0.340)],
-        }.items()
-        for method, (causal, non_causal) in zip(("ERM", "IRM"), errors, strict=True)
-    ],
+    [(setup, method, *errors) for setup, own in _RECORDED.items() for method, errors in own.items()],
     columns=["setup", "method", "causal", "non_causal"],
 )
 

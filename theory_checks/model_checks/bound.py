@@ -116,7 +116,7 @@ def error_bound(
     pairs = [pair for law in laws.values() for pair in law]
     codes, labels = (list(dict.fromkeys(side)) for side in zip(*pairs, strict=True))
 
-    def expected_loss(guess: Any, law: Mapping[Any, Any]) -> Fraction:
+    def expected_loss(guess: Any, law: Mapping[Any, Any]) -> Any:
         deadline.check()
         return sum((as_rational(measure(guess, y)) * mass for y, mass in law.items()), Fraction(0))
 
@@ -132,10 +132,7 @@ def error_bound(
     largest = max(losses) if loss_bound is None else Fraction(as_rational(loss_bound))
     delta_inv = _largest_distance(list(given.values()), deadline)
     delta_err = max(expected_loss(classifier[h], law) for h, law in given[train].items())
-    risks = {
-        label: sum((expected_loss(classifier[h], {y: mass}) for (h, y), mass in law.items()), Fraction(0))
-        for label, law in laws.items()
-    }
+    risks = {e: sum(expected_loss(classifier[h], {y: p}) for (h, y), p in laws[e].items()) for e in laws}
     hypotheses = {
         "The loss lies between 0 and C": min(losses) >= 0 and max(losses) <= largest,
         "Every value of Φ occurs in training": len(given[train]) == len(codes),

@@ -127,10 +127,9 @@ def _separating_sets(model: Model, deadline: Deadline) -> list[InvariantSets]:
 def regression_sets(model: Model, deadline: Deadline) -> list[InvariantSets]:
     """The sets with one fit and one residual variance in all environments, and those with one fit."""
     predictors = predictors_of(model)
-    if (1 << len(predictors)) * len(model.environments) > _MOST_FITS:
+    if 2 ** len(predictors) * len(model.environments) > _MOST_FITS:
         raise InputError(
-            f"{len(predictors):,} predictors in {len(model.environments):,} environments need more than the "
-            f"limit of {_MOST_FITS:,} fits."
+            f"The subsets, in all environments, need more than the limit of {_MOST_FITS:,} fits."
         )
     nodes = [*predictors, target_of(model)]
     matrices = [second_moments(sem, nodes, deadline) for sem in model.environments.values()]

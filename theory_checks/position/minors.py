@@ -24,10 +24,7 @@ def decide_by_minors(maps: AffineMaps, degree: int, deadline: Deadline) -> Decis
     from theory_checks.algebra.real_roots import real_roots
 
     ring, *x, inverse = sympy.ring(sympy.symbols(f"x:{dimension}, inverse"), sympy.QQ)
-    g = [
-        [sum(a * b for a, b in zip([*x, ring.one], row, strict=True)) for row in block]
-        for block in maps.spanning
-    ]
+    g = (maps.spanning @ np.fromiter([*x, ring.one], object)).tolist()
     equations = minors(g, deadline, size)
     is_cone = not maps.blocks[:, :, -1].any()
     is_settled = True

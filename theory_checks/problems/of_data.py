@@ -51,9 +51,7 @@ def table_problem(table: Table, loss: str = "squared", reference: Sequence[Any] 
     source = "exact moments" if moments.is_population else f"{moments.counts.sum():,.0f} rows"
     grounds = f"The risks come from {source}" + ", centred at the pooled means" * (loss == "squared") + "."
     if risks.counts is not None and (factor := allowance(risks)) > 1:
-        grounds += (
-            f" Without the rows, the tests allow for growing noise: up to {factor:g} times the variance."
-        )
+        grounds += f" Without the rows, the tests let growing noise multiply a variance by up to {factor:g}."
     return Problem(names, risks, *fit_reference(risks, reference, table.variables), grounds)
 
 
@@ -74,11 +72,9 @@ def _check(table: Table, loss: str) -> None:
         raise InputError(f"The target {quote(table.target)} must be a number, or have two classes.")
     if not moments.pooled.covariances[0, -1, -1] > 0:
         raise InputError(f"The target {quote(table.target)} is constant, so there is nothing to predict.")
-    if not moments.is_population and moments.counts.min() < _FEWEST_ROWS:
-        raise InputError(
-            f"Environment {quote(moments.environments[moments.counts.argmin()])} has "
-            f"{moments.counts.min():.0f} rows, and the tests need at least {_FEWEST_ROWS} in each."
-        )
+    if not moments.is_population and (rows := moments.counts.min()) < _FEWEST_ROWS:
+        label = quote(moments.environments[moments.counts.argmin()])
+        raise InputError(f"Environment {label} has {rows:.0f} rows; the tests need at least {_FEWEST_ROWS}.")
     if loss == "logistic":
         table.require_rows("The logistic loss", "the squared loss")
         need_two_values(table.target, levels)

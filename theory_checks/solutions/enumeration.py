@@ -65,10 +65,8 @@ def solve_exactly(maps: AffineMaps, deadline: Deadline) -> Solutions | None:
     from theory_checks.algebra.real_roots import real_roots
 
     ring, *v = sympy.ring(sympy.symbols(f"v:{maps.dimension}"), sympy.QQ)
-    equations = [
-        sum(left * right * block[i, j] for i, left in enumerate(v) for j, right in enumerate([*v, ring.one]))
-        for block in maps.spanning
-    ]
+    z = np.fromiter([*v, ring.one], object)
+    equations = (maps.spanning @ z @ z[:-1]).tolist()
     if (roots := real_roots(equations, ring.symbols, deadline)) is None:
         return None
     points, exact = np.array([root.point for root in roots]), tuple(root.exact for root in roots)

@@ -62,15 +62,12 @@ def check(
         given=best != causal,
     ).as_limit()
 
-    general, phi, w = SymbolicRisk.general(3), symbols("phi", 3, 3), symbols("w", 3)
-    sigma, v, b = general.second_moments, symbols("v", 3), symbols("b", 3)
+    sigma, phi, w = SymbolicRisk.general(3).second_moments, symbols("phi", 3, 3), symbols("w", 3)
+    v, b = symbols("v", 3), symbols("b", 3)
     yield exact(
         "For any moments in three dimensions, (3.7) says Φ(Σx − b) = 0 with x = Φ'w − v*. At x = 0 that is "
         "Φb = 0.",
-        (
-            general._replace(cross_moments=sigma * v + b).violation(phi, w),
-            phi * (sigma * (phi.T * w - v) - b),
-        ),
+        (SymbolicRisk(sigma, sigma * v + b, 0).violation(phi, w), phi * (sigma * (phi.T * w - v) - b)),
     )
 
     rng, shapes = np.random.default_rng(0), [(1, 1)] * 8 + [(1, 2), (2, 1)] * 3

@@ -2,14 +2,7 @@
 
 from theory_checks.claims.claim import Checks, claim
 from theory_checks.claims.evidence import enumeration, exact
-from theory_checks.claims.small_laws import (
-    Counts,
-    cross_entropy_optima,
-    equivalences,
-    law,
-    mean,
-    squared_optima,
-)
+from theory_checks.claims.small_laws import cross_entropy_optima, equivalences, law, mean, squared_optima
 
 
 @claim(
@@ -23,7 +16,7 @@ from theory_checks.claims.small_laws import (
     correction="Equal means go with the squared error, and equal laws with the cross-entropy. For a binary "
     "Y the two coincide.",
 )
-def check(counts: Counts = ((1, 0, 1), (0, 2, 0))) -> Checks:
+def check(counts: tuple[tuple[int, ...], ...] = ((1, 0, 1), (0, 2, 0))) -> Checks:
     first, second = counts
     yield exact(
         "Let Y be 0 or 2 equally often in one environment, and 1 in another. The two laws differ, "

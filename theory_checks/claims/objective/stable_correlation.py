@@ -20,7 +20,7 @@ from theory_checks.claims.symbolic import C, SymbolicRisk
     reading="This proposition is the slides', and not the thesis's. The check uses squared loss.",
 )
 def check(optima: Optima = squared_optima) -> Checks:
-    sigma, (first, second) = sympy.Symbol("sigma", positive=True), sympy.symbols("w1 w2", real=True)
+    sigma, (w1, w2) = sympy.Symbol("sigma", positive=True), sympy.symbols("w1 w2", real=True)
     risk = SymbolicRisk.of(example("slides").sem, sigma=sigma, c=C)
     yield enumeration(
         "The equivalence holds for every pair of laws of a binary feature and three labels, with "
@@ -29,8 +29,5 @@ def check(optima: Optima = squared_optima) -> Checks:
     )
     yield exact(
         "The example's risk is σ²((w1 + w2 − 1)² + (w2 − 1)²) + c²w2², which is at least c²w2².",
-        (
-            risk([first, second]),
-            sigma**2 * ((first + second - 1) ** 2 + (second - 1) ** 2) + C**2 * second**2,
-        ),
+        (risk([w1, w2]), sigma**2 * ((w1 + w2 - 1) ** 2 + (w2 - 1) ** 2) + C**2 * w2**2),
     )

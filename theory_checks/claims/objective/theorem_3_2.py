@@ -55,6 +55,5 @@ def check(least_loss: int = 0) -> Checks:
 
 def _coins(train: Fraction, test: Fraction, least_loss: int) -> Any:
     laws = {name: {(0, 0): 1 - chance, (0, 1): chance} for name, chance in (("train", train), ("test", test))}
-    return error_bound(
-        laws, classifier={0: 0}, loss=lambda guess, y: least_loss if guess == y else 1, loss_bound=1
-    )
+    losses = [least_loss, 1]
+    return error_bound(laws, classifier={0: 0}, loss=lambda guess, y: losses[guess != y], loss_bound=1)
