@@ -90,9 +90,9 @@ class Roles:
         return list(self._named(is_parent & (self._edges[is_parent] > 0.5).any(axis=0)))
 
     @property
-    def undirected(self) -> tuple[str, ...]:
-        """The likeliest parents that the graph cannot tell from effects."""
-        return self._named(np.isin(self.names, self.parent_sets[0][0]) & (self._edges[:, self._at] <= 0.5))
+    def directed(self) -> tuple[str, ...]:
+        """The variables that are probably direct causes of the target, or probably direct effects."""
+        return self._named(np.maximum(self._edges[:, self._at], self._edges[self._at]) > 0.5)
 
     @cached_property
     def twins(self) -> tuple[str, ...]:

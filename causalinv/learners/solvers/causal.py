@@ -94,7 +94,7 @@ def _notes_on_parents(risks: TableRisks, sets: Sets) -> list[str]:
     doubtful = [
         f"{quote(name)} ({share:.0%})"
         for name, share in inclusion(sets, risks.table.variables).items()
-        if 0.2 < share < 0.9 or (share and name in roles.undirected)
+        if 0.2 < share < 0.9 or (share > 0.2 and name not in (*roles.directed, *roles.earlier))
     ]
     if doubtful:
         notes.append(
@@ -146,30 +146,28 @@ def _stable_set(
         return stable, []
     whole = risks.roles.blanket(parents, is_stable=False)
     effects = f"{quote_all(disturbed)}, as probable effects of {quote(risks.table.target)} that change"
-    if _is_futile(risks.on(stable), risks.on(whole), usual):
-        return whole, [f"No set is stable, and leaving out {effects}, would cost more than it saves."]
+    is_sure = any(name in risks.roles.directed for name in disturbed)
+    if _is_futile(risks.on(stable), risks.on(whole), usual, is_sure):
+        return whole, [f"No set is surely stable, and leaving out {effects}, would cost more than it saves."]
     return stable, [f"Left out: {effects}."]
 
 
-def _is_futile(stable: TableRisks, whole: TableRisks, usual: Floats) -> bool:
+def _is_futile(stable: TableRisks, whole: TableRisks, usual: Floats, is_sure: bool) -> bool:
     """Whether leaving out the changing effects buys no stability, and costs accuracy in a new environment.
 
     It buys none if the rest is not invariant even where the target's mechanism is the `usual` one, or if the
-    target changes so much that its effects are by far the steadier guide.
+    target changes so much that its effects are by far the steadier guide. Unless the graph `is_sure` that any
+    is an effect, the cost alone decides.
     """
-    floors = (
-        np.array([np.maximum(risks.lowest_risks(), risks.resolution) for risks in (stable, whole)])
-        @ stable.shares
-    )
+    own = np.maximum([risks.lowest_risks() for risks in (stable, whole)], stable.resolution)
+    floors = own @ stable.shares
     gaps = np.array([risks.values(risks.minimise()) for risks in (stable, whole)]) @ stable.shares - floors
     # The pooled fit leans towards the environments at hand, and so away from a new one.
     expected = floors + gaps * (len(usual) + 1) / max(len(usual) - 1, 1)
     is_steadier = gaps[0] > _STEADIER * max(gaps[1], NEGLIGIBLE * floors[0])
-    statistic = (
-        sample_sizes(stable.table.moments) @ (_misfits(stable, usual) * (usual > 0)) / stable.design_effect
-    )
-    is_rejected = statistic > chdtri(np.count_nonzero(usual) * stable.dimension, _LEVEL)
-    return bool(expected[1] < expected[0] and (is_steadier or is_rejected))
+    rows = sample_sizes(stable.table.moments) * (usual > 0) / stable.design_effect
+    is_rejected = rows @ _misfits(stable, usual) > chdtri(np.count_nonzero(usual) * stable.dimension, _LEVEL)
+    return bool(expected[1] < expected[0] and (is_steadier or is_rejected or not is_sure))
 
 
 def _are_outliers(risks: TableRisks, usual: Floats) -> bool:
