@@ -1,8 +1,8 @@
 """Designs against brute force, and their power: ``python -m benchmarks.study_design [GOAL …]``.
 
 Brute force tries combinations of one environment fewer, each of which holds, shifts and rescales, or only
-rescales some of the allowed variables. The power is simulated again on other seeds: for ICP in every model,
-and for the other goals in every tenth.
+rescales some of the allowed variables. The power of the first few designs that get a number of rows is
+simulated again, on other seeds and always from rows.
 """
 
 import sys
@@ -20,8 +20,11 @@ from theory_checks import Design, check_predictor, design_environments, general_
 from theory_checks.model_checks import linear_predictors, linear_problem
 from theory_checks.sampling_error import CentredRisks
 
-_SEED = 81_000
-_MODELS = 100
+_SEED = 90_000
+# By goal: the models, and how many of their designs have their power simulated again.
+_SIZES = {"icp": (100, 8), "irm": (100, 12), "general-position": (24, 8)}
+# Drawing more rows than this in all, 200 times over, would take most of the study's time.
+_MOST_ROWS = 300_000
 _STUDIES = 200  # A power of 80% is then measured with a standard error of 2.8 points.
 _MOST_COMBINATIONS = 150
 # The designs that brute force tries where none was found, and where one was. ICP's are the quickest to judge.
@@ -107,13 +110,18 @@ def simulated_power(design: Design, rng: np.random.Generator) -> float:
     return float(np.mean(successes))
 
 
+def _total_rows(design: Design) -> int:
+    return design.rows_needed.rows * len(design.model.environments)
+
+
 def main(goals: list[str]) -> None:
     for goal in goals:
         tally: Counter[str] = Counter()
         gaps = []
-        for seed in range(_SEED, _SEED + _MODELS):
+        models, measured = _SIZES[goal]
+        for seed in range(_SEED, _SEED + models):
             model, allowed, at_once = random_task(seed)
-            power = 0.8 if goal == "icp" or seed % 10 == 0 else None
+            power = 0.8 if len(gaps) < measured else None
             design = design_environments(
                 model, allowed, goal=goal, at_once=at_once, power=power, time_limit=10
             )
@@ -121,9 +129,11 @@ def main(goals: list[str]) -> None:
             if design.status == "found" and not reaches(design.model, goal):
                 outcomes.append("not confirmed")
             tally.update(outcomes)
-            if (needed := design.rows_needed) and needed.rows:
+            if (needed := design.rows_needed) and needed.rows and _total_rows(design) <= _MOST_ROWS:
                 gaps.append(100 * (simulated_power(design, np.random.default_rng(seed)) - needed.power))
                 outcomes.append(f"{needed.rows} rows, {gaps[-1]:+.1f} points")
+            elif needed:
+                outcomes.append(f"{needed.rows} rows" if needed.rows else needed.success)
             print(goal, seed, ", ".join(outcomes), file=sys.stderr)
         print(f"{goal}: {dict(tally)}; power less its promise in {len(gaps)} designs:", end=" ")
         print(f"mean {np.mean(gaps):.1f} points, from {min(gaps):.1f} to {max(gaps):.1f}", flush=True)

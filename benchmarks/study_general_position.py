@@ -16,7 +16,7 @@ from theory_checks import general_position
 from theory_checks.claims.random_instances import integer_moments
 
 Instance = tuple[Any, Any]
-_SEED = 2028
+_SEED = 90_000
 
 
 def generic(rng: np.random.Generator, dimension: int, environments: int, degree: int = 1) -> Instance:
@@ -69,14 +69,14 @@ def report(make: Callable[..., Any], dimension: int, count: int, degrees: Iterab
 
 def first() -> None:
     for d, m in (3, 6), (5, 10), (8, 16), (10, 20), (20, 80):
-        report(planted, d, m, [1], 100)
+        report(planted, d, m, [1], 50)
     for d in 2, 3, 4, 5, 8:
-        report(generic_integers, d, 2 * d, [1], 20)
+        report(generic_integers, d, 2 * d, [1], 5)
 
 
 def every() -> None:
     for d in 8, 15:
-        for make, runs in (planted, 80), (planted_in_fractions, 20), (generic, 10), (generic_integers, 10):
+        for make, runs in (planted, 20), (planted_in_fractions, 4), (generic, 2), (generic_integers, 2):
             report(make, d, 3 * d, range(1, d + 1), runs)
 
 

@@ -108,7 +108,8 @@ def discover(
         everything = np.ones(len(names), dtype=bool)
         found = Searched(chosen, SearchRecord(table, plan.alpha), everything, ~everything, False)
     else:
-        found = (_guided(plan, probable, names, confirms) if len(names) > _UNGUIDED else plan).run(chosen)
+        is_guided = len(names) > _UNGUIDED and search != "exhaustive"
+        found = (_guided(plan, probable, names, confirms) if is_guided else plan).run(chosen)
     if chosen.alternative and "continuous" in (found.test.family, probable.family):
         note = (
             f"{quote(table.target)} looks like a count, but a linear model passes the test where a "

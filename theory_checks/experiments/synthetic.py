@@ -154,7 +154,8 @@ def _fit(method: str, table: Table) -> Floats:
         return choose_solvers(method, table, "squared")[method](table).coef
     from causalinv.icp.discovery import discover
 
-    found = table.moments.positions(discover(table, test="classic").causes)
+    # Branch and bound would first learn the graph, which costs more here than testing every set.
+    found = table.moments.positions(discover(table, test="classic", search="exhaustive", n_jobs=1).causes)
     scatter, coef = table.moments.pooled.scatters[0], np.zeros(len(table.variables))
     coef[found] = np.linalg.solve(scatter[np.ix_(found, found)], scatter[found, -1])
     return coef
