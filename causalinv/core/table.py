@@ -285,10 +285,13 @@ class ChunkedTable(Table):
         return self.chunks.total(partial(_as_rows, self.steps), summarise, True)
 
     def over_first_rows(self, summarise: Callable[[Rows], Total]) -> Total | None:
-        convert = partial(_as_rows, self.steps)
-        return self.chunks.first(
-            lambda chunk: numbered_total([convert(chunk)], lambda rows, _: summarise(rows))
-        )
+        steps = self.steps
+
+        def summarise_chunk(chunk: Any) -> Total | None:
+            rows = _as_rows(steps, chunk)
+            return summarise(rows) if len(rows.codes) else None
+
+        return self.chunks.first(summarise_chunk)
 
     def rows(self) -> Rows:
         count, width = int(self.moments.counts.sum()), len(self.moments.columns)

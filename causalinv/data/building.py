@@ -135,7 +135,11 @@ def _one_pass(stream: BlockStream, is_reread: bool) -> Table:
         most = HELD_CELLS // 100 if held[0].faults or block.faults else HELD_CELLS
         if not stream.is_held and (cells > most or stream.expected_cells > HELD_CELLS):
             # Each held block is let go as soon as it is counted.
-            return _streamed(stream, chain((held.pop(0) for _ in range(len(held))), blocks), is_reread)
+            rest, spool = chain((held.pop(0) for _ in range(len(held))), blocks), Spool(stream)
+            # The parsers of text already use every core, and large batches would fill the memory.
+            in_threads = stream.is_typed and _fixed_cost(block) < block.values.size
+            with one_blas_thread():
+                return digest(spool.keeping(rest) if is_reread else rest, options, in_threads).table(spool)
     inventory, complete = _count(held, options)
     inventory.check(options)
     layout = Layout.of(inventory, options.target)
@@ -143,13 +147,15 @@ def _one_pass(stream: BlockStream, is_reread: bool) -> Table:
     return MemoryTable(held=rows.by_row(), **_fields(moments, inventory, layout, options))
 
 
-def _streamed(stream: BlockStream, blocks: Iterator[Block], is_reread: bool) -> Table:
-    spool = Spool(stream)
-    batches = _batches(spool.keeping(blocks) if is_reread else blocks)
-    jobs = (partial(Digest.take, batch, stream.options) for batch in batches)
-    # The parsers of text already use every core.
-    with one_blas_thread():
-        return reduce(add, run_ahead(jobs, 2) if stream.is_typed else (job() for job in jobs)).table(spool)
+def digest(blocks: Iterable[Block], options: ReadOptions, in_threads: bool = False) -> Any:
+    """The Digest of blocks, which are not kept, or None if there are none."""
+    jobs = (partial(Digest.take, batch, options) for batch in _batches(blocks))
+    return reduce(add, run_ahead(jobs, 2) if in_threads else (job() for job in jobs), None)
+
+
+def _fixed_cost(block: Block) -> int:
+    """What a block's Moments cost however few its rows are, in cells."""
+    return len(block.environments.levels) * (len(block.names) ** 2 + 10_000)
 
 
 def _batches(blocks: Iterable[Block]) -> Iterator[list[Block]]:
@@ -157,8 +163,7 @@ def _batches(blocks: Iterable[Block]) -> Iterator[list[Block]]:
     batch: list[Block] = []
     for block in blocks:
         batch.append(block)
-        fixed_cost = len(block.environments.levels) * (len(block.names) ** 2 + 10_000)
-        if sum(part.values.size for part in batch) > min(fixed_cost, HELD_CELLS):
+        if sum(part.values.size for part in batch) > min(_fixed_cost(block), HELD_CELLS):
             yield batch
             batch = []
     if batch:

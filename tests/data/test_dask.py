@@ -57,6 +57,12 @@ def test_passes_run_on_the_workers(client, study):
     assert set(processes) <= set(client.run(os.getpid).values())
 
 
+def test_workers_know_how_many_rows_come_before_theirs(client, study):
+    table = frame_table(dd.from_pandas(study, npartitions=6), "Y", "site").derive(environments=["NA"])
+    firsts, sizes = np.array(table.sum_over_numbered_rows(lambda rows, first: [(first, len(rows.codes))])).T
+    assert (firsts.tolist(), sizes.sum()) == ([0, *np.cumsum(sizes)[:-1]], 200)
+
+
 def test_a_fault_on_a_worker_comes_back_as_one_message(client, study):
     study.loc[450, "dose"] = np.inf
     with pytest.raises(

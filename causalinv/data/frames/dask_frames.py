@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from itertools import repeat
+from itertools import islice, repeat
 from typing import Any
 
 import dask.dataframe as dd
@@ -13,7 +13,7 @@ from causalinv._support.errors import InputError
 from causalinv.core.rows import Rows
 from causalinv.core.table import Table, add, numbered_total
 from causalinv.data.block import Block
-from causalinv.data.building import Digest, build
+from causalinv.data.building import Digest, build, digest
 from causalinv.data.columns.faults import Lessons
 from causalinv.data.frames.containers import is_dask
 from causalinv.data.frames.frame_sheet import DataSet, is_name
@@ -45,7 +45,9 @@ class Partitions:
         return _added(totals)
 
     def first(self, summarise: Callable[[Block], Any]) -> Any:
-        return _added(Partitions(self.parts[:1]).each(lambda blocks: _sum(*map(summarise, [*blocks][:1]))))
+        return _added(
+            Partitions(self.parts[:1]).each(lambda blocks: _sum(*map(summarise, islice(blocks, 1))))
+        )
 
     def each(self, use: Callable[[Iterator[Block]], Any]) -> list[Any]:
         """A task for each partition, which puts its blocks to `use`."""
@@ -68,7 +70,7 @@ def dask_table(data_sets: Sequence[DataSet], options: ReadOptions) -> Table:
     def read(lessons: Lessons) -> Table:
         reader = partial(_blocks, template, options, lessons)
         chunks = Partitions([(partial(reader, own, number), inputs) for own, number, inputs in partitions])
-        digests = chunks.each(lambda blocks: _sum(*(Digest.take([block], options) for block in blocks)))
+        digests = chunks.each(partial(digest, options=options))
         return (_added(digests) or Digest.take([], options)).table(chunks)
 
     return with_target_order(build(read), options.order, template.target_order())
