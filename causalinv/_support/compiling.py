@@ -60,3 +60,8 @@ def hot(function: Callable[..., Any]) -> Any:
 def step(function: Callable[..., Any]) -> Any:
     """Paste a small function into the `hot` loops that call it. For other callers it stays plain Python."""
     return register_jitable(_nrt=False, no_cfunc_wrapper=True, forceinline=True, **_ARITHMETIC)(function)
+
+
+def pasted(function: Callable[..., Any]) -> Any:
+    """A `step` that one place calls. It is compiled only as part of that caller, which takes less time."""
+    return njit(inline="always")(function)

@@ -14,7 +14,7 @@ import math
 import numpy as np
 
 from causalinv._support.arrays import Bools, Floats, Ints
-from causalinv._support.compiling import hot, step
+from causalinv._support.compiling import hot, pasted, step
 from causalinv.core.glm import LINEAR, LOG, LOGISTIC
 
 # The normal scores of a censored time or a grade: linear in the parents, with no noise that can change.
@@ -55,7 +55,6 @@ _SOURCES = 12
 # With fewer rows than about this, an environment says little about a discrete column.
 SMALL_ENVIRONMENT = 30
 _NEVER = 1e30
-_ALL, _THE_REST = 0, 1
 
 
 def workspace(parents: int, environments: int) -> tuple[Floats, Floats, Floats]:
@@ -68,7 +67,7 @@ def workspace(parents: int, environments: int) -> tuple[Floats, Floats, Floats]:
     )
 
 
-@hot
+@pasted
 def fit_mechanism(
     covariances: Floats,
     means: Floats,
@@ -101,7 +100,7 @@ def fit_mechanism(
         _move_to_link_scale(moments, count, sizes, link, fits)
     _share_slopes(moments, count, sizes, is_known, solved, fits)
     _share_level_and_noise(moments, scratch, count, sizes, link, is_known, solved, fits)
-    _fit_usual_slopes(moments, count, solved, fits, True)
+    _fit_usual_slopes(moments, count, solved, fits)
     return score * (link < CHANGES_ONLY) + _weigh_states(count, sizes, link, is_known, fits)
 
 
@@ -156,35 +155,39 @@ def _own_slopes_price(count: int, sizes: Floats, e: int) -> float:
     return count * sizes[SLOPE_PRICE, e] * sizes[ROWS, e] / spare
 
 
-@step
+@pasted
 def _share_slopes(
     moments: Floats, count: int, sizes: Floats, is_known: Bools, solved: Floats, fits: Floats
 ) -> None:
     """Fit one set of slopes, to the group of environments that makes the cheapest story."""
-    cost = _grow_group(moments, count, sizes, is_known, solved, fits, _ALL)
-    sharing = 0
-    for weight in fits[WEIGHT]:
-        sharing += weight > 0
-    # One precise environment can pull the slopes its way, and leave out all the others. Try those instead.
-    is_minority = 2 * sharing <= sizes.shape[1]
-    if is_minority and _grow_group(moments, count, sizes, is_known, solved, fits, _THE_REST) >= cost - 1e-9:
-        _grow_group(moments, count, sizes, is_known, solved, fits, _ALL)
+    first_cost = -math.inf
+    # One precise environment can pull the slopes its way, and leave out most others. Then those are tried
+    # alone, and if they do no better, the first group is grown again.
+    for attempt in range(3):
+        cost, sharing = _grow_group(moments, count, sizes, is_known, solved, fits, attempt != 1)
+        if (attempt == 0 and 2 * sharing > sizes.shape[1]) or cost < first_cost - 1e-9:
+            break
+        first_cost = cost
 
 
-@hot
+@step
 def _grow_group(
-    moments: Floats, count: int, sizes: Floats, is_known: Bools, solved: Floats, fits: Floats, start: int
-) -> float:
-    """From these environments, drop those that gain most from their own slopes, and return what all pay."""
+    moments: Floats, count: int, sizes: Floats, is_known: Bools, solved: Floats, fits: Floats, from_all: bool
+) -> tuple[float, int]:
+    """From all environments or those now left out, drop the ones that gain most from their own slopes.
+
+    Returns what all pay, and how many are left.
+    """
     environments = sizes.shape[1]
     for e in range(environments):
+        fits[LEVEL_WEIGHT, e] = 0.0
         weight = (
             max(sizes[ROWS, e] - count, 1) / sizes[ROWS, e] * sizes[FOR_SLOPES, e] / fits[OWN_VARIANCE, e]
         )
         # A known intervention is judged against the usual slopes, but has no say in them.
-        fits[WEIGHT, e] = weight * (1e-12 if is_known[e] else 1) * (start == _ALL or fits[WEIGHT, e] == 0)
+        fits[WEIGHT, e] = weight * (1e-12 if is_known[e] else 1) * (from_all or fits[WEIGHT, e] == 0)
     for attempt in range(6):
-        _fit_usual_slopes(moments, count, solved, fits, False)
+        _fit_usual_slopes(moments, count, solved, fits)
         most, least, best, cost = 0.0, math.inf, 0, 0.0
         for e in range(environments):
             loss = sizes[FOR_SLOPES, e] * math.log(fits[VARIANCE, e] / fits[OWN_VARIANCE, e]) / 2
@@ -195,33 +198,36 @@ def _grow_group(
                 most = max(most, gain)
                 if gain + _NEVER * is_known[e] < least:
                     least, best = gain + _NEVER * is_known[e], e
-        leaving = 0
+        leaving = sharing = 0
         for e in range(environments):
             if attempt < 5 and fits[WEIGHT, e] > 0 and fits[SLOPE_LOSS, e] > most / 2 and e != best:
                 fits[WEIGHT, e] = 0.0
                 leaving += 1
+            sharing += fits[WEIGHT, e] > 0
         if leaving == 0:
             break
-    return cost + _NEVER * is_known[best]
+    return cost + _NEVER * is_known[best], sharing
 
 
 @hot
-def _fit_usual_slopes(moments: Floats, count: int, solved: Floats, fits: Floats, uses_levels: bool) -> None:
-    """Weighted least squares within environments and, if asked, between those with the usual level."""
+def _fit_usual_slopes(moments: Floats, count: int, solved: Floats, fits: Floats) -> None:
+    """Weighted least squares within environments and between any that have a `LEVEL_WEIGHT`."""
     environments, centre, slopes = fits.shape[1], solved[-2], solved[-1]
-    if uses_levels:
+    weight = 0.0
+    for e in range(environments):
+        weight += fits[LEVEL_WEIGHT, e]
+    if weight > 0:
         for i in range(count + 1):
-            total, weight = 0.0, 1e-300
+            total = 0.0
             for e in range(environments):
                 total += fits[LEVEL_WEIGHT, e] * moments[-1, i, e]
-                weight += fits[LEVEL_WEIGHT, e]
             centre[i] = total / weight
     for i in range(count + 1):
         for j in range(min(i + 1, count)):
             total = 0.0
             for e in range(environments):
                 total += fits[WEIGHT, e] * moments[i, j, e]
-            if uses_levels:
+            if weight > 0:
                 for e in range(environments):
                     gaps = (moments[-1, i, e] - centre[i]) * (moments[-1, j, e] - centre[j])
                     total += fits[LEVEL_WEIGHT, e] * gaps
@@ -267,15 +273,17 @@ def _share_level_and_noise(
                 total -= solved[i, k] * scratch[-1, k, e]
             scratch[-1, i, e] = total / solved[i, i]
     source, least, tried = 0, math.inf, 0
-    for u in range(environments):
+    for turn in range(environments + 1):
+        # The last turn goes to the best again, to leave its weights in place.
+        u = turn if turn < environments else source
         # A tiny environment would resemble any other.
         is_wanted = tried == 0 or (tried < _SOURCES and sizes[ROWS, u] >= min(20, sizes[ROWS, source] / 2))
-        if fits[WEIGHT, u] > 0 and not is_known[u] and (is_wanted or sizes[PREFERENCE, u] > 0):
+        is_fit = fits[WEIGHT, u] > 0 and not is_known[u] and (is_wanted or sizes[PREFERENCE, u] > 0)
+        if is_fit or turn == environments:
             tried += 1
             cost = _compare_with(u, scratch, count, sizes, is_known, fits) - sizes[PREFERENCE, u]
             if cost < least:
                 source, least = u, cost
-    _compare_with(source, scratch, count, sizes, is_known, fits)
     usual = _weighted_mean(fits[NOISE_WEIGHT], fits[VARIANCE])
     for e in range(environments):
         variance = usual if link == LINEAR and fits[NOISE_WEIGHT, e] > 0 else fits[VARIANCE, e]
@@ -284,7 +292,7 @@ def _share_level_and_noise(
             fits[WEIGHT, e] = sizes[FOR_SLOPES, e] / variance
 
 
-@hot
+@step
 def _compare_with(u: int, scratch: Floats, count: int, sizes: Floats, is_known: Bools, fits: Floats) -> float:
     """What it costs to call environment u usual. Those that differ from it get a weight of 0."""
     cost = 0.0

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from causalinv._support.arrays import Bools, Floats, Ints
-from causalinv._support.compiling import hot, step
+from causalinv._support.compiling import hot
 from causalinv.graph.score.contrasts import contrasts
 from causalinv.graph.score.glm import WorkingMoments
 from causalinv.graph.score.mechanism import (
@@ -24,6 +24,7 @@ from causalinv.graph.score.mechanism import (
 from causalinv.graph.score.variables import Variables
 
 _MOST_REFITS = 40
+_NONE = np.zeros(0)
 # A loss of log score that leaves a set in the running, and a squared correlation that links two variables.
 _NEARLY_BEST, _CORRELATED = 3.0, 0.4
 
@@ -51,14 +52,14 @@ class Mechanism(NamedTuple):
     factor: Floats
     fits: Floats
     moments: Floats
-    score: float
 
 
 class _Views(NamedTuple):
     """The data as one child sees them: as they are and then, if it is categorical, each contrast's.
 
     A row of `steps` is a view, how many of the child's own columns count as parents, and a link.
-    `places` says where each of the parents, and last the child, stands in `starts`.
+    `places` says where each of the parents, and last the child, stands in `starts`. They have `width`
+    columns in all.
     """
 
     covariances: Floats
@@ -67,6 +68,7 @@ class _Views(NamedTuple):
     steps: Ints
     starts: Ints
     places: Ints
+    width: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,39 +112,33 @@ class Scorer:
         data, slope_price = self.variables, np.log1p(self.rows * self.edge_sizes**2) / 2
         return (self.edge_price + np.outer(data.widths, data.widths) * slope_price) * data.pair_effects
 
-    def score_subsets(self, child: int, fixed: Ints, candidates: Ints, limit: int = 64) -> Floats:
-        """Entry s is the log score of the `fixed` parents with those candidates whose bits are set in s.
-
-        Sets of more than `limit` candidates are skipped.
-        """
-        widths, variables = self.variables.widths, np.concatenate([fixed, candidates, [child]])
-        prices = self.prices[child][candidates]
-        most, scores = widths[variables].sum(), np.empty((3, 1 << len(candidates)))
-        scratch = np.zeros(most, dtype=np.int64), *workspace(most, len(self.variables.rows))
-        _score_subsets(*self._views(variables), self.is_known[child], prices, limit, *scratch, scores)
+    def score_subsets(self, child: int, fixed: Ints, candidates: Ints) -> Floats:
+        """Entry s is the log score of the `fixed` parents with those candidates whose bits are set in s."""
+        views = self._views(np.concatenate([fixed, candidates, [child]]))
+        scores, best_within = self._run(views, child, self.prices[child][candidates])[0][:2]
         if self.working is not None and self.working.child == child:
-            return scores[0] + self._corrections(child, fixed, candidates, scores[0] >= scores[1])
-        return scores[0].copy()
+            return scores + self._corrections(child, fixed, candidates, scores >= best_within)
+        return scores.copy()
 
     def fit(self, child: int, parents: list[int], reference: int | None = None) -> list[Mechanism]:
         """The child's mechanism, or each contrast's. In doubt, that of environment `reference` is usual."""
         variables = np.array([*sorted(parents), child])
-        return self._fit(self._working_view(variables) or self._views(variables), child, reference)
-
-    def _fit(self, views: _Views, child: int, reference: int | None = None) -> list[Mechanism]:
-        covariances, means, sizes, steps, starts, places = views
+        views, found = self._working_view(variables) or self._views(variables), []
         if reference is not None:
-            sizes = sizes.copy()
-            sizes[:, PREFERENCE, reference] = 3.0
-        columns = np.array([column for j in places.tolist() for column in range(starts[j], starts[j + 1])])
-        width, found = self.variables.widths[child], []
-        count = len(columns) - width
-        for view, _, link in steps[-width:].tolist():
-            local, solved, fits = workspace(count, len(self.variables.rows))
-            data = covariances[view], means[view], sizes[view]
-            score = fit_mechanism(*data, columns, count, link, self.is_known[child], local, solved, fits)
-            found.append(Mechanism(solved[-1, :count], solved[:count, :count], fits, local[0], score))
+            views = views._replace(sizes=views.sizes.copy())
+            views.sizes[:, PREFERENCE, reference] = 3.0
+        count = views.width - self.variables.widths[child]
+        for own in views.steps[-self.variables.widths[child] :, None]:
+            _, local, solved, fits = self._run(views._replace(steps=own), child)
+            found.append(Mechanism(solved[-1, :count], solved[:count, :count], fits, local[0]))
         return found
+
+    def _run(self, views: _Views, child: int, prices: Floats = _NONE) -> tuple[Floats, ...]:
+        """The kernel's tables, and then its workspace as the last fit left it."""
+        columns = np.empty(views.width, np.int64)
+        filled = np.empty((3, 1 << len(prices))), *workspace(len(columns), len(self.variables.rows))
+        _score_subsets(*views[:-1], self.is_known[child], prices, columns, *filled)
+        return filled
 
     def _corrections(self, child: int, fixed: Ints, candidates: Ints, is_lean: Bools) -> Floats:
         """What judging changes on the rows adds to each set's score.
@@ -156,7 +152,7 @@ class Scorer:
             plain, exact = self._views(variables), self._working_view(variables)
             assert exact is not None
             unchanged = plain._replace(steps=np.array([[0, 0, OWN_FITS_ONLY]]))
-            before, alone, changes = (self._fit(views, child)[0].score for views in (plain, unchanged, exact))
+            before, alone, changes = (self._run(views, child)[0][0, 0] for views in (plain, unchanged, exact))
             corrections[subsets & subset == subset] = alone + changes - before
         return corrections
 
@@ -172,26 +168,38 @@ class Scorer:
         covariances, means, rows = found
         starts, steps = np.cumsum([0, *self.variables.widths[variables]]), np.array([[0, 0, WORKING]])
         return _Views(
-            covariances[None], means[None], self._sizes(rows)[None], steps, starts, np.arange(len(variables))
+            covariances[None],
+            means[None],
+            self._sizes(rows)[None],
+            steps,
+            starts,
+            np.arange(len(variables)),
+            len(means),
         )
 
     def _sizes(self, rows: Floats) -> Floats:
         counted = 1 / (self.variables.design_effects[:, None] / rows + np.array(self.drift)[:, None])
         counted[1] *= 1e-12 if self.variables.own_intercepts else 1
         # A changed level or noise is taken to be about one standard deviation away, which costs a half more.
-        prices = (np.log1p(counted) + np.array([[0], [1], [1]])) / 2
+        prices = (np.log1p(counted) + [[0], [1], [1]]) / 2
         # The odds against a change are 3 to 1, and longer where many environments could show one by chance.
-        change = np.full_like(rows, math.log(max(3, len(rows) / 4)))
-        return np.vstack([rows, counted, prices, change, np.zeros_like(rows)])
+        change = np.full(len(rows), math.log(max(3, len(rows) / 4)))
+        return np.concatenate([[rows], counted, prices, [change, 0 * rows]])
 
     def _views(self, variables: Ints) -> _Views:
         data, child = self.variables, variables[-1]
+        columns = data.columns_of(variables.tolist())
         if (width := data.widths[child]) == 1:
             steps = np.array([[0, 0, data.links[data.starts[child]]]])
             return _Views(
-                data.covariances[None], data.means[None], self.sizes[None], steps, data.starts, variables
+                data.covariances[None],
+                data.means[None],
+                self.sizes[None],
+                steps,
+                data.starts,
+                variables,
+                len(columns),
             )
-        columns = data.columns_of(variables)
         covariances, means = data.covariances[np.ix_(columns, columns)], data.means[columns]
         paired, centres, shares = contrasts(covariances, means, width, data.rows)
         return _Views(
@@ -206,6 +214,7 @@ class Scorer:
             ),
             np.cumsum([0, *data.widths[variables]]),
             np.arange(len(variables)),
+            len(columns),
         )
 
 
@@ -219,12 +228,11 @@ def _score_subsets(
     places: Ints,
     is_known: Bools,
     prices: Floats,
-    limit: int,
     columns: Ints,
+    tables: Floats,
     local: Floats,
     solved: Floats,
     fits: Floats,
-    tables: Floats,
 ) -> None:
     """Fill ``tables[0]``, skipping most sets in which two or more members add nothing.
 
@@ -241,15 +249,14 @@ def _score_subsets(
     for price in prices:
         slack = max(slack, price + 1)
     for subset in range(len(scores)):
-        best, spare, is_wanted, size, count, score = -math.inf, 0, subset == 0, 0, 0, 0.0
+        best, spare, is_wanted, count, score = -math.inf, 0, subset == 0, 0, 0.0
         for bit in range(len(prices)):
             if subset >> bit & 1:
                 if best_within[subset ^ 1 << bit] > best:
                     best, spare = best_within[subset ^ 1 << bit], bit
                 is_wanted |= int(extensions[subset ^ 1 << bit]) >> bit & 1 > 0
                 score -= prices[bit]
-                size += 1
-        if is_wanted and size <= limit:
+        if is_wanted:
             # The fixed parents, the chosen candidates and the child.
             for k in range(len(places)):
                 if k < fixed or (subset | len(scores)) >> k - fixed & 1:
@@ -285,21 +292,3 @@ def _score_subsets(
                 extensions[subset] += (
                     spreads[i, j] ** 2 > _CORRELATED * spreads[i, i] * spreads[j, j]
                 ) << bit
-
-
-@step
-def log_add(a: float, b: float) -> float:
-    """log(exp(a) + exp(b))."""
-    high, low = max(a, b), min(a, b)
-    return high + math.log1p(math.exp(low - high)) if low > high - 30 else high
-
-
-@hot
-def sum_over_subsets(logs: Floats) -> None:
-    """Replace entry s by the log of the sum over the subsets of s."""
-    bit = 1
-    while bit < len(logs):
-        for subset in range(len(logs)):
-            if subset & bit:
-                logs[subset] = log_add(logs[subset], logs[subset ^ bit])
-        bit <<= 1

@@ -83,6 +83,13 @@ class Variables:
         """The inverse of the correlations."""
         return np.linalg.inv(self.correlations + 1e-6 * np.eye(len(self.columns)))
 
+    @cached_property
+    def strengths(self) -> Floats:
+        """By pair, the mean squared correlation beyond chance. Pooled first, unequal slopes could cancel."""
+        variances = np.diagonal(self.covariances).T
+        squares = np.square(self.covariances) / variances / variances[:, None]
+        return self.by_variable(((squares @ self.rows - len(self.rows)) / self.rows.sum()).round(9))
+
     def by_variable(self, values: Floats) -> Floats:
         """Of a matrix over the columns, the largest entry in each pair of variables' block."""
         if len(values) == len(self.names):
@@ -91,7 +98,11 @@ class Variables:
 
     def columns_of(self, variables: Iterable[int]) -> list[int]:
         """The positions of these variables' columns."""
-        return [column for j in variables for column in range(self.starts[j], self.starts[j + 1])]
+        return [column for j in variables for column in self._spans[j]]
+
+    @cached_property
+    def _spans(self) -> list[range]:
+        return [range(*ends) for ends in pairwise(self.starts.tolist())]
 
 
 class Usable(NamedTuple):

@@ -56,7 +56,7 @@ def merits(
         return data.by_variable(ranks.T)
 
     blanket = select(allowed, np.zeros_like(allowed))
-    correlated = data.by_variable(np.square(data.correlations).round(9))
+    correlated = data.strengths
     # Each reason holds where its mask does, and its whole number ranks it among the reasons.
     reasons: list[tuple[Bools, Floats | float]] = [
         (correlated * rows > 2 * _RELEVANT, correlated),

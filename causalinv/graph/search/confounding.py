@@ -46,9 +46,9 @@ def without_confounded(posterior: Posterior) -> Posterior:
             a, others, shared, subsets = story
             values = bit_values([candidates], len(is_edge))[0]
             chances[b] = (1 - best) * chances[b]
-            places = values[others].sum() + members(np.arange(len(subsets)), len(shared)) @ values[shared]
+            places = values[others].sum() + members(len(shared)).astype(int) @ values[shared]
             chances[b][places] += best * subsets
-            probabilities[candidates, b] = member_probabilities(chances[b], len(candidates))
+            probabilities[candidates, b] = member_probabilities(chances[b])
             probabilities[b, a] *= 1 - best
             confounded[a, b] = best
     if not confounded:

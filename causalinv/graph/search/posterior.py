@@ -3,11 +3,12 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from causalinv._support.arrays import Bools, Floats, Ints
-from causalinv._support.threads import Mapper, threads
+from causalinv._support.threads import threads
 from causalinv.graph.score.drift import FIRST_GUESS, estimate_drift
 from causalinv.graph.score.glm import WorkingMoments
 from causalinv.graph.score.mechanism import CHANGED
@@ -18,13 +19,15 @@ from causalinv.graph.search.all_orders import sum_over_orders
 from causalinv.graph.search.candidates import merits
 from causalinv.graph.search.knowledge import Constraints
 from causalinv.graph.search.sampled_orders import sample_orders
-from causalinv.graph.search.tables import join_tables, member_probabilities, members, with_totals
+from causalinv.graph.search.tables import ParentTables, member_probabilities, members
 from causalinv.output.progress import progress
 
 MOST_EXACT_VARIABLES = 20
-_THREADED_VARIABLES = 10
-_MOST_ROUNDS = 10
-# So many of a variable's candidates are kept for others than its sure parents.
+# Scoring so many sets, each counted once for every environment, is worth threads and a sign of progress.
+_LONG_JOB = 50_000
+# Up to the first number of variables, one rough round finds the candidates.
+_SMALL, _MOST_ROUNDS = 13, 10
+# So many of a variable's candidates are kept for others than its neighbours so far.
 _ROOM = 3
 # In a tangled table, only what so many rows would show is evidence of a direction.
 _PLAIN_ROWS = 300
@@ -32,25 +35,15 @@ _PLAIN_ROWS = 300
 _HALVING_DRIFT = 0.1
 
 
-@dataclass(frozen=True)
-class Effort:
+class Effort(NamedTuple):
     """How thorough one round is.
 
-    Attributes
-    ----------
-    candidates, most_candidates
-        How many candidate parents a variable gets, and how many if that many help to predict it.
-    is_selective
-        Whether only variables that show some relevance are candidates.
-    exact_variables
-        The sum over orders is exact up to so many variables.
-    chains, sweeps
-        Beyond that, the number of sampled chains and their length.
+    A variable gets `candidates` candidate parents, and up to `most_candidates` if it has many neighbours.
+    The sum over orders is exact up to `exact_variables`, and beyond that `chains` make `sweeps` each.
     """
 
     candidates: int
     most_candidates: int
-    is_selective: bool
     exact_variables: int
     chains: int
     sweeps: int
@@ -66,9 +59,10 @@ class Posterior:
         Entry (i, j) is that of i → j.
     order
         The causal order that agrees best with them.
-    fixed, candidates, set_probabilities
-        By variable: the parents that it has for certain, those that it may have, and the probability of each
-        subset of the latter.
+    is_fixed
+        Whether i → j is taken for certain.
+    candidates, set_probabilities
+        By variable: the other parents that it may have, and the probability of each subset of them.
     is_exact
         Whether all orders were summed over.
     plain_order
@@ -81,7 +75,7 @@ class Posterior:
     constraints: Constraints
     probabilities: Floats
     order: Ints
-    fixed: list[Ints]
+    is_fixed: Bools
     candidates: list[Ints]
     set_probabilities: list[Floats]
     is_exact: bool
@@ -125,8 +119,11 @@ class Posterior:
         best = np.argsort(-chances.round(9), kind="stable")[:most]
         best = best[chances[best] >= min(1e-3, chances[best[0]])]
         return [
-            (sorted([*self.fixed[child].tolist(), *candidates[row > 0].tolist()]), float(chance))
-            for row, chance in zip(members(best, len(candidates)), chances[best], strict=True)
+            (
+                sorted([*np.flatnonzero(self.is_fixed[:, child]).tolist(), *candidates[row > 0].tolist()]),
+                float(chance),
+            )
+            for row, chance in zip(members(len(candidates))[best], chances[best], strict=True)
         ]
 
 
@@ -152,130 +149,98 @@ def infer(
     # Where nothing can be an effect of the target, the other mechanisms have no bearing on its causes.
     judged = range(size) if target is None or allowed[target].any() else [target]
     found = None
-    with threads(n_jobs, when=size >= _THREADED_VARIABLES) as each:
-        for _ in range(_MOST_ROUNDS):
-            before, found = (
-                found,
-                _round(scorer, constraints, found, rough, each if size > rough.exact_variables else map),
-            )
-            scorer = replace(scorer, drift=estimate_drift(scorer, {j: found.best_parents[j] for j in judged}))
-            if size <= final.candidates + 1 and not final.is_selective:
-                break
-            is_crowded = max(map(len, found.best_parents)) >= rough.most_candidates - _ROOM
-            if size <= rough.exact_variables and not is_crowded:
-                break
-            if before is not None and np.sum(before.best_graph != found.best_graph) <= size // 25:
-                break
-        assert found is not None
-        # A variable's sets may exceed its neighbours so far by two. If those prove likely, all are scored.
-        limits = 2 + np.sum(found.probabilities + found.probabilities.T > 0.1, axis=0)
-        if has_tangle := is_tangled(scorer, found.order, replace(found, scorer=scorer).fits):
-            scorer = replace(scorer, edge_sizes=edge_sizes(data))
-        last = _round(scorer, constraints, found, final, each, limits)
-        if _is_cramped(last, limits):
-            last = _round(scorer, constraints, found, final, each)
-        return replace(last, plain_order=_plain_order(last, final, each)) if has_tangle else last
-
-
-def _plain_order(found: Posterior, effort: Effort, each: Mapper) -> Floats:
-    """Weigh the orders again, by what is too large to be luck (Miller and Dunson, 2019)."""
-    scorer, precedes = found.scorer, found.constraints.precedes.copy()
-    drift = Drift(*np.add(scorer.drift, len(scorer.variables.rows) / _PLAIN_ROWS))
-    coarse = replace(scorer, drift=drift, edge_sizes=1.0, working=None)
-    power = 1 / (1 + len(scorer.variables.rows) * scorer.drift.level / _HALVING_DRIFT)
-    scored = each(
-        lambda j: with_totals(coarse.score_subsets(j, found.fixed[j], found.candidates[j])),
-        range(len(precedes)),
-    )
-    tables = join_tables(found.candidates, list(scored))
-    tables = tables._replace(totals=power * tables.totals)
-    for child, parents in enumerate(found.fixed):
-        precedes[parents, child] = True
-    if found.is_exact:
-        precedence = sum_over_orders(tables, precedes)
-    else:
-        precedence = sample_orders(tables, precedes, found.order, effort.chains, effort.sweeps, each)
-    chances = np.where(precedes, 1.0, np.where(precedes.T, 0.0, 0.5))
-    for child, own in enumerate(found.candidates):
-        chances[own, child] = member_probabilities(
-            precedence[tables.offsets[child] : tables.offsets[child + 1]], len(own)
-        )
-        chances[child, own] = 1 - chances[own, child]
-    return chances.round(10)
-
-
-def _is_cramped(found: Posterior, limits: Ints) -> bool:
-    return any(
-        limit < len(own) and chances[np.bitwise_count(np.arange(len(chances))) == limit].sum() > 0.02
-        for own, chances, limit in zip(found.candidates, found.set_probabilities, limits, strict=True)
-    )
+    for _ in range(_MOST_ROUNDS):
+        before, found = found, _round(scorer, constraints, found, rough, n_jobs)
+        scorer = replace(scorer, drift=estimate_drift(scorer, {j: found.best_parents[j] for j in judged}))
+        is_crowded = max(map(len, found.best_parents)) >= rough.most_candidates - _ROOM
+        if size <= final.candidates + 1 or (size <= _SMALL and not is_crowded):
+            break
+        if before is not None and np.sum(before.best_graph != found.best_graph) <= size // 25:
+            break
+    assert found is not None
+    if not is_tangled(scorer, found.order, replace(found, scorer=scorer).fits):
+        return _round(scorer, constraints, found, final, n_jobs)
+    found = _round(replace(scorer, edge_sizes=edge_sizes(data)), constraints, found, final, n_jobs)
+    return replace(found, plain_order=_plain_order(found, final, n_jobs))
 
 
 def _efforts(data: Variables, is_quick: bool) -> tuple[Effort, Effort]:
     """That of the rough rounds, which find the candidates and the drift, and that of the last round."""
     size = len(data.names)
     cost_of_a_set = size * len(data.rows) * (len(data.columns) / size) ** 2
-    most = int(np.clip(math.log2((1 << 20 if is_quick else 1 << 24) / cost_of_a_set), 8, 19))
-    rough = Effort(6 if size <= 13 else min(most, 9), min(most, 11), True, 13, 2, 300)
-    if is_quick:
-        return rough, Effort(min(most, 9 if size <= 13 else 11), min(most, 14), size > 9, 15, 4, 600)
-    if size <= MOST_EXACT_VARIABLES:
-        return rough, Effort(most, most, False, size, 0, 0)
-    return rough, Effort(min(most, 13), min(most, 14), True, 0, 4, 1500)
+    most = int(np.clip(math.log2((1 << 20 if is_quick else 1 << 24) / cost_of_a_set), 8, 14))
+    rough = Effort(6, min(most, 11), 15, 2, 300)
+    return rough, Effort(7, most, 17, 4, 600) if is_quick else Effort(8, most, MOST_EXACT_VARIABLES, 4, 1500)
 
 
 def _round(
-    scorer: Scorer,
-    constraints: Constraints,
-    before: Posterior | None,
-    effort: Effort,
-    each: Mapper,
-    limits: Ints | None = None,
+    scorer: Scorer, constraints: Constraints, before: Posterior | None, effort: Effort, n_jobs: int | None
 ) -> Posterior:
-    fixed, candidates = _choose_parents(scorer, constraints, before, effort)
-    size, precedes, probabilities = len(fixed), constraints.precedes.copy(), np.zeros((len(fixed),) * 2)
-    scored, most = [], [size] * size if limits is None else limits.tolist()
-    with progress("Scoring parents", size) as advance:
-        for table in each(
-            lambda j: with_totals(scorer.score_subsets(j, fixed[j], candidates[j], most[j])), range(size)
-        ):
-            scored.append(table)
-            advance(1)
-    tables = join_tables(candidates, scored)
-    for child, parents in enumerate(fixed):
-        precedes[parents, child] = probabilities[parents, child] = True
-    if is_exact := size <= effort.exact_variables:
-        precedence = sum_over_orders(tables, precedes)
-    else:
-        start = best_order(probabilities, precedes)
-        precedence = sample_orders(tables, precedes, start, effort.chains, effort.sweeps, each)
-    chances = [tables.set_probabilities(child, precedence) for child in range(size)]
+    is_fixed, candidates = _choose_parents(scorer, constraints, before, effort)
+    precedes, probabilities = constraints.precedes | is_fixed, is_fixed.astype(float)
+    tables = _score(scorer, is_fixed, candidates, n_jobs)
+    chances = tables.set_probabilities(_precedence(tables, precedes, effort, n_jobs))
     for child, own in enumerate(candidates):
-        probabilities[own, child] = member_probabilities(chances[child], len(own))
-    probabilities = probabilities.round(10)
-    order = best_order(probabilities, precedes)
-    return Posterior(scorer, constraints, probabilities, order, fixed, candidates, chances, is_exact)
+        probabilities[own, child] = member_probabilities(chances[child])
+    probabilities, is_exact = probabilities.round(9), len(precedes) <= effort.exact_variables
+    order = _best_order(probabilities, precedes)
+    return Posterior(scorer, constraints, probabilities, order, is_fixed, candidates, chances, is_exact)
+
+
+def _score(scorer: Scorer, is_fixed: Bools, candidates: list[Ints], n_jobs: int | None) -> ParentTables:
+    def score(child: int) -> Floats:
+        return scorer.score_subsets(child, is_fixed[:, child].nonzero()[0], candidates[child])
+
+    children, scored = range(len(candidates)), []
+    if sum(1 << len(own) for own in candidates) * len(scorer.variables.rows) < _LONG_JOB:
+        return ParentTables.of(candidates, [score(child) for child in children])
+    with threads(n_jobs) as each, progress("Scoring parents", len(children)) as advance:
+        for scores in each(score, children):
+            scored.append(scores)
+            advance(1)
+    return ParentTables.of(candidates, scored)
+
+
+def _precedence(tables: ParentTables, precedes: Bools, effort: Effort, n_jobs: int | None) -> Floats:
+    """For each variable and subset of its candidates, the chance that just those precede it."""
+    if len(precedes) <= effort.exact_variables:
+        return sum_over_orders(tables, precedes)
+    with threads(n_jobs, when=len(precedes) > 30) as each:
+        start = _best_order(np.zeros(precedes.shape), precedes)
+        return sample_orders(tables, precedes, start, effort.chains, effort.sweeps, each)
+
+
+def _plain_order(found: Posterior, effort: Effort, n_jobs: int | None) -> Floats:
+    """Weigh the orders again, by what is too large to be luck (Miller and Dunson, 2019)."""
+    scorer, environments = found.scorer, len(found.scorer.variables.rows)
+    drift = Drift(*np.add(scorer.drift, environments / _PLAIN_ROWS))
+    coarse = replace(scorer, drift=drift, edge_sizes=1.0, working=None)
+    tables = _score(coarse, found.is_fixed, found.candidates, n_jobs)
+    tables = tables._replace(totals=tables.totals / (1 + environments * scorer.drift.level / _HALVING_DRIFT))
+    precedes = found.constraints.precedes | found.is_fixed
+    chances = 0.5 + (1.0 * precedes - precedes.T) / 2
+    for child, own in enumerate(tables.split(_precedence(tables, precedes, effort, n_jobs))):
+        chances[found.candidates[child], child] = earlier = member_probabilities(own)
+        chances[child, found.candidates[child]] = 1 - earlier
+    return chances.round(9)
 
 
 def _choose_parents(
     scorer: Scorer, constraints: Constraints, before: Posterior | None, effort: Effort
-) -> tuple[list[Ints], list[Ints]]:
-    """Each variable's fixed parents and its candidates."""
+) -> tuple[Bools, list[Ints]]:
+    """Which parents are fixed, and each variable's candidates."""
     data, allowed, is_fixed = scorer.variables, constraints.allowed, constraints.required
-    merit = allowed * (0.0 if effort.is_selective else 1e-3)
-    room = np.full(len(allowed), effort.candidates)
-    if effort.is_selective or len(allowed) > effort.candidates + 1:
-        found, earlier = (None, allowed) if before is None else (before.probabilities, before.earlier)
-        reasons, predictors = merits(data, scorer.rows, allowed, found, earlier, effort.most_candidates)
-        merit, room = merit + reasons, np.clip(predictors + _ROOM, effort.candidates, effort.most_candidates)
-        if found is not None:
-            is_fixed = is_fixed | _overflow(data, (found > 0.99) & earlier, room, predictors >= room)
+    if len(allowed) <= effort.candidates + 1:
+        return is_fixed, [own.nonzero()[0] for own in (allowed & ~is_fixed).T]
+    found, earlier = (None, allowed) if before is None else (before.probabilities, before.earlier)
+    merit, predictors = merits(data, scorer.rows, allowed, found, earlier, effort.most_candidates)
+    needed = predictors if found is None else np.sum(found + found.T > 0.1, axis=0) + _ROOM
+    room = np.clip(needed, effort.candidates, effort.most_candidates)
+    if found is not None:
+        is_fixed = is_fixed | _overflow(data, (found > 0.99) & earlier, room, predictors >= room)
     merit[is_fixed] = 0
-    ranked = [
-        own[:count] for own, count in zip(np.argsort(-merit.T, axis=1, kind="stable"), room, strict=True)
-    ]
-    candidates = [np.sort(own[merit[own, child] > 0]) for child, own in enumerate(ranked)]
-    return [np.flatnonzero(column) for column in is_fixed.T], candidates
+    ranks = np.argsort(np.argsort(-merit, axis=0, kind="stable"), axis=0)
+    return is_fixed, [own.nonzero()[0] for own in ((ranks < room) & (merit > 0)).T]
 
 
 def _overflow(data: Variables, is_sure: Bools, room: Ints, is_crowded: Bools) -> Bools:
@@ -292,7 +257,7 @@ def _overflow(data: Variables, is_sure: Bools, room: Ints, is_crowded: Bools) ->
     return is_sure & (np.cumsum(is_sure, axis=0) <= excess) & ~is_misled
 
 
-def best_order(probabilities: Floats, precedes: Bools) -> Ints:
+def _best_order(probabilities: Floats, precedes: Bools) -> Ints:
     """Take next, among the variables that may come next, the one that the remaining edges point to least."""
     against = np.maximum(probabilities - probabilities.T, 0) + len(precedes) * precedes
     incoming, order = against.sum(axis=0), []

@@ -1,13 +1,18 @@
 """Each variable's candidate parents and their scores, laid out for a sum over orders of the variables."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
+from itertools import pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from causalinv._support.arrays import Floats, Ints
-from causalinv.graph.score.scores import sum_over_subsets
+from causalinv._support.compiling import hot
+
+# A term whose log is so far below that of another adds nothing to their sum.
+NEGLIGIBLE = 25.0
 
 
 class ParentTables(NamedTuple):
@@ -29,31 +34,37 @@ class ParentTables(NamedTuple):
     scores: Floats
     totals: Floats
 
-    def set_probabilities(self, j: int, precedence: Floats) -> Floats:
-        """The posterior over j's parent sets, given the chance that just each subset precedes j."""
-        own = slice(self.offsets[j], self.offsets[j + 1])
+    @classmethod
+    def of(cls, candidates: Sequence[Ints], scored: Sequence[Floats]) -> Self:
+        """Put all variables' scores end to end."""
+        offsets, scores = np.cumsum([0, *map(len, scored)]), np.concatenate(scored)
+        _add_subsets(totals := scores.copy(), offsets)
+        return cls(candidates, offsets, scores, totals)
+
+    def set_probabilities(self, precedence: Floats) -> list[Floats]:
+        """The posterior over each variable's parent sets, given the chance that just each subset precedes it."""
         with np.errstate(divide="ignore"):
-            # Reversing the array complements the subsets, so that the sum runs over supersets.
-            logs = (np.log(precedence[own]) - self.totals[own])[::-1].copy()
-        sum_over_subsets(logs)
-        chances = np.exp(self.scores[own] + logs[::-1])
-        return chances / chances.sum()
+            # Reversing a table complements the subsets, so that the sum runs over supersets.
+            logs = (np.log(precedence) - self.totals)[::-1].copy()
+        _add_subsets(logs, len(logs) - self.offsets[::-1])
+        return self.split(np.exp(self.scores + logs[::-1]))
+
+    def split(self, values: Floats) -> list[Floats]:
+        """By variable, its part of an array that is laid out like the scores."""
+        return [values[start:stop] for start, stop in pairwise(self.offsets.tolist())]
 
 
-def with_totals(scores: Floats) -> tuple[Floats, Floats]:
-    """One variable's scores, the best being 0, and their totals."""
-    scores = scores - scores.max()
-    totals = scores.copy()
-    sum_over_subsets(totals)
-    return scores, totals
-
-
-def join_tables(candidates: Sequence[Ints], tables: Sequence[tuple[Floats, Floats]]) -> ParentTables:
-    """Put all variables' tables end to end."""
-    scores, totals = zip(*tables, strict=True)
-    return ParentTables(
-        candidates, np.cumsum([0, *map(len, scores)]), np.concatenate(scores), np.concatenate(totals)
-    )
+@hot
+def _add_subsets(logs: Floats, offsets: Ints) -> None:
+    """In each variable's table, replace entry s by the log of the sum over the subsets of s."""
+    for j in range(len(offsets) - 1):
+        start, bit = offsets[j], 1
+        while start + bit < offsets[j + 1]:
+            for place in range(start, offsets[j + 1]):
+                if place - start & bit:
+                    high, low = max(logs[place], logs[place - bit]), min(logs[place], logs[place - bit])
+                    logs[place] = high + math.log1p(math.exp(low - high)) if low > high - NEGLIGIBLE else high
+            bit <<= 1
 
 
 def bit_values(candidates: Sequence[Ints], size: int) -> Ints:
@@ -64,18 +75,12 @@ def bit_values(candidates: Sequence[Ints], size: int) -> Ints:
     return values
 
 
-def members(subsets: Ints, size: int) -> Ints:
-    """The bits of each subset, as a row of zeros and ones."""
-    return subsets[:, None] >> np.arange(size) & 1
-
-
-def member_probabilities(set_probabilities: Floats, size: int) -> Floats:
-    """The probability that each of `size` candidates is in the set."""
-    half = size // 2
-    by_halves = set_probabilities.reshape(-1, 1 << half)
-    return np.concatenate([by_halves.sum(0) @ _bits(half), by_halves.sum(1) @ _bits(size - half)])
-
-
 @cache
-def _bits(size: int) -> Floats:
-    return members(np.arange(1 << size), size).astype(float)
+def members(size: int) -> Floats:
+    """For every subset of so many candidates, a row of zeros and ones that says which it holds."""
+    return (np.arange(1 << size)[:, None] >> np.arange(size) & 1).astype(float)
+
+
+def member_probabilities(set_probabilities: Floats) -> Floats:
+    """The probability that each candidate is in the set."""
+    return set_probabilities @ members(len(set_probabilities).bit_length() - 1)

@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from causalinv.graph.search.all_orders import sum_over_orders
 from causalinv.graph.search.sampled_orders import sample_orders
-from causalinv.graph.search.tables import join_tables, member_probabilities, with_totals
+from causalinv.graph.search.tables import ParentTables, member_probabilities
 
 SIZE = 5
 
@@ -39,12 +39,12 @@ def test_edge_probabilities_match_a_listing_of_all_graphs(method, tolerance, is_
     scores = [2 * rng.normal(size=1 << len(own)) for own in candidates]
     precedes = np.zeros((SIZE, SIZE), dtype=bool)
     precedes[[0, 1], [3, 4]] = is_constrained
-    tables = join_tables(candidates, [with_totals(own) for own in scores])
+    tables = ParentTables.of(candidates, scores)
     if method == "exact":
         precedence = sum_over_orders(tables, precedes)
     else:
         precedence = sample_orders(tables, precedes, np.arange(SIZE), 4, 9000, map)
     found = np.zeros((SIZE, SIZE))
     for child, own in enumerate(candidates):
-        found[own, child] = member_probabilities(tables.set_probabilities(child, precedence), len(own))
+        found[own, child] = member_probabilities(tables.set_probabilities(precedence)[child])
     np.testing.assert_allclose(found, by_listing(candidates, scores, precedes), atol=tolerance)
