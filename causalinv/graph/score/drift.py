@@ -53,7 +53,7 @@ def _excess(
     by_column = np.array([2 * losses * is_usual @ (1 + rows * drift), freedoms.sum(axis=1), freedoms @ rows])
     by_variable = np.add.reduceat(by_column, starts, axis=1)
     statistics, freedom, reach = by_variable[:, by_variable[1] > 0.5]
-    if len(freedom) < 2:  # a lone variable's difference is a change, and says nothing of the others
+    if len(freedom) * (len(rows) - 1) < 2:  # a lone difference is a change, and says nothing of the rest
         return 0.0
     ratios = statistics / (freedom * (1 - 2 / (9 * freedom)) ** 3)  # Wilson and Hilferty's median of χ²
     # Two standard errors of the median are allowed for, so that chance alone seldom passes for drift.

@@ -181,7 +181,7 @@ class Scorer:
         counted = 1 / (self.variables.design_effects[:, None] / rows + np.array(self.drift)[:, None])
         counted[1] *= 1e-12 if self.variables.own_intercepts else 1
         # A changed level or noise is taken to be about one standard deviation away, which costs a half more.
-        prices = (np.log1p(counted) + [[0], [1], [1]]) / 2
+        prices = (np.log1p(counted) + np.array([[0], [1], [1]])) / 2
         # The odds against a change are 3 to 1, and longer where many environments could show one by chance.
         change = np.full(len(rows), math.log(max(3, len(rows) / 4)))
         return np.concatenate([[rows], counted, prices, [change, 0 * rows]])

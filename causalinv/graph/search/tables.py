@@ -42,7 +42,7 @@ class ParentTables(NamedTuple):
         return cls(candidates, offsets, scores, totals)
 
     def set_probabilities(self, precedence: Floats) -> list[Floats]:
-        """The posterior over each variable's parent sets, given the chance that just each subset precedes it."""
+        """Each variable's posterior over parent sets, from the chance that just each subset precedes it."""
         with np.errstate(divide="ignore"):
             # Reversing a table complements the subsets, so that the sum runs over supersets.
             logs = (np.log(precedence) - self.totals)[::-1].copy()
