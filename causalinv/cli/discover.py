@@ -79,28 +79,31 @@ def discover(
     export
         Also write the summary to this .csv, .md or .tex file.
     """
+    from causalinv.cli.first_run import compiling_the_graph_meanwhile
     from causalinv.icp import discovery
     from causalinv.icp.diagnosis import diagnose
     from causalinv.output.files import to_json
 
     data.check_output(report)
     data.check_export(export)
-    found = discovery.discover(
-        data.read(is_reread=test != "classic"),
-        alpha=alpha,
-        test=test,
-        family=family,
-        search=search,
-        budget=discovery.DEFAULT_BUDGET if budget is None else budget,
-        max_size=max_size,
-        preselect=preselect,
-        before=before,
-        after=after,
-        adjust=adjust,
-        own_intercepts=own_intercepts,
-        confirm="auto" if confirm is None else confirm,
-        n_jobs=jobs,
-    )
+    table = data.read(is_reread=test != "classic")
+    with compiling_the_graph_meanwhile(jobs):
+        found = discovery.discover(
+            table,
+            alpha=alpha,
+            test=test,
+            family=family,
+            search=search,
+            budget=discovery.DEFAULT_BUDGET if budget is None else budget,
+            max_size=max_size,
+            preselect=preselect,
+            before=before,
+            after=after,
+            adjust=adjust,
+            own_intercepts=own_intercepts,
+            confirm="auto" if confirm is None else confirm,
+            n_jobs=jobs,
+        )
     diagnosis = diagnose(found)
     if export is not None:
         diagnosis.full_summary().save(export)
