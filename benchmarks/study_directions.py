@@ -45,7 +45,7 @@ TABLES = {
         ("carData/SLID", "language", "age sex | education | wages"),
         ("carData/Arrests", "year", "age sex colour | employed checks | released"),
         ("carData/Salaries", "discipline", "sex yrs.since.phd | rank | salary"),
-        ("survival/lung", "inst", "age sex | ph.karno pat.karno meal.cal wt.loss"),
+        ("survival/cancer", "inst", "age sex | ph.karno pat.karno meal.cal wt.loss"),
         ("survival/pbc", "stage", "age sex | bili albumin copper protime platelet"),
         ("mlmRev/Exam", "school", "sex | standLRT | normexam"),
         ("nlme/bdf", "denomina", "sex Minority ses | IQ.verb langPRET aritPRET | langPOST aritPOST"),

@@ -39,7 +39,7 @@ def estimate_drift(scorer: Scorer, parents: Mapping[int, list[int]]) -> Drift:
         scorer = replace(scorer, drift=Drift(*drifts))
         if not any(scorer.drift):
             break
-    return scorer.drift
+    return scorer.drift._replace(level=_MOST) if data.own_intercepts else scorer.drift
 
 
 def _excess(

@@ -42,8 +42,9 @@ def is_tangled(scorer: Scorer, order: Ints, fits: Floats) -> bool:
     losses = (
         fits[row.SLOPE_LOSS : row.NOISE_LOSS + 1] / scorer.sizes[row.FOR_SLOPES : row.FOR_NOISE + 1, None]
     )
-    changes = np.sqrt(2 * losses.sum(axis=0)[fits[row.CHANGED] > 0.5]).clip(max=3)
-    shifts = _likelihoods(changes, 0.0, _SIZES)
+    # Each column's largest stands for all, since among many small environments only large ones are seen.
+    changes = np.sqrt(2 * np.max(losses.sum(axis=0) * (fits[row.CHANGED] > 0.5), axis=1)).clip(max=3)
+    shifts = _likelihoods(changes[changes > 0], 0.0, _SIZES)
     log_odds = np.log(shifts.mean(axis=0) / shifts[-1]).sum()
     absent, *present = _likelihoods(edges, errors, np.append(0, _SIZES))
     return bool(log_odds + _evidence(absent, np.mean(present, axis=0)) > _evidence(absent, present[-1]))
