@@ -28,7 +28,7 @@ _LONG_JOB = 50_000
 # Up to the first number of variables, one rough round finds the candidates.
 _SMALL, _MOST_ROUNDS = 13, 10
 # So many of a variable's candidates are kept for others than its neighbours so far.
-_ROOM = 3
+_ROOM = 4
 # In a tangled table, only what so many rows would show is evidence of a direction.
 _PLAIN_ROWS = 300
 # Each environment adds misfit. That evidence is halved where the drifts of their levels add up to this.
