@@ -29,7 +29,7 @@ def is_tangled(scorer: Scorer, order: Ints, fits: Floats) -> bool:
     data = scorer.variables
     if scorer.drift.level > _LEVEL_DRIFT:
         return True
-    if scorer.rows <= 2 * len(data.columns):
+    if len(order) < 3 or scorer.rows <= 2 * len(data.columns):  # too little to judge by
         return False
     columns, owners = data.columns_of(order), np.repeat(order, data.widths[order])
     correlations = data.correlations[columns][:, columns] + 1e-6 * np.eye(len(columns))

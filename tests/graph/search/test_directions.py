@@ -10,11 +10,11 @@ NOISE = "Normal(0, 1)"
 
 
 def tangle(seed, shift=0.0):
-    """Six variables with weak links all round, and x → y. Only the last of four sites moves anything: x."""
+    """Six variables with weak links all round, and x → y. Two of the four sites may move x."""
     rng, site = np.random.default_rng(seed), np.repeat(range(4), 2000)
     mixing = np.eye(8) + np.triu(rng.normal(scale=0.1, size=(8, 8)), 1)
     frame = pd.DataFrame(rng.normal(size=(len(site), 8)) @ mixing, columns=list("abcdefxy"))
-    frame["x"] += shift * (site == 3)
+    frame["x"] += shift * np.array([0, 0, -1, 1])[site]
     return ci.CausalGraph().fit(frame.assign(y=frame["y"] + frame["x"]), environments=site)
 
 
@@ -42,8 +42,9 @@ def test_weak_links_are_found_and_get_no_direction(seed):
     assert "many weak links" in str(graph.summary())
 
 
-def test_a_plain_change_tells_a_direction_even_in_a_tangle():
-    graph = tangle(0, shift=2)
+@pytest.mark.parametrize("seed", range(3))
+def test_plain_changes_tell_a_direction_even_in_a_tangle(seed):
+    graph = tangle(seed, shift=2)
     assert graph.result_.posterior.plain_order is not None
     assert graph.probabilities_.loc["x", "y"] > 0.9
 
