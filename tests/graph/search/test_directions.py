@@ -13,8 +13,9 @@ def tangle(seed, shift=0.0):
     """Six variables with weak links all round, and x → y. Two of the four sites may move x."""
     rng, site = np.random.default_rng(seed), np.repeat(range(4), 2000)
     mixing = np.eye(8) + np.triu(rng.normal(scale=0.1, size=(8, 8)), 1)
-    frame = pd.DataFrame(rng.normal(size=(len(site), 8)) @ mixing, columns=list("abcdefxy"))
-    frame["x"] += shift * np.array([0, 0, -1, 1])[site]
+    noise = rng.normal(size=(len(site), 8))
+    noise[:, 6] += shift * np.array([0, 0, -1, 1])[site]
+    frame = pd.DataFrame(noise @ mixing, columns=list("abcdefxy"))
     return ci.CausalGraph().fit(frame.assign(y=frame["y"] + frame["x"]), environments=site)
 
 
