@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError
 from causalinv.core.moments import Moments
+from causalinv.core.precision import POPULATION_ROWS, sample_sizes
 from causalinv.core.table import Table
 from causalinv.sem import Model, population
 from causalinv.sem.equations.expressions import Name
@@ -79,9 +81,7 @@ def rows_for_icp(
 
     def succeeds(table: Table) -> bool:
         table = table if len(searched) == len(predictors) else table.derive(predictors=searched)
-        # With Gaussian noise and many rows, "robust" is the classic test, which needs only Moments.
-        options: Any = {"test": test} if table.has_rows else {"test": "classic", "confirm": True}
-        return parents <= set(discover(table, alpha=alpha, n_jobs=1, **options).causes)
+        return parents <= set(discover(table, alpha=alpha, test=test, n_jobs=1).causes)
 
     return _rows_needed(succeeds, success, model, power, rng, deadline, needs_no_rows=test == "robust")
 
@@ -105,8 +105,8 @@ def rows_for_irm(
     spreads = gradient_covariances(by_rows, rival) * row_counts(by_rows)[:, None, None]
 
     def succeeds(table: Table) -> bool:
-        risks = table_problem(table, stated.loss).risks
-        covariances = gradient_covariances(risks, rival) if table.has_rows else spreads / row_counts(risks)[0]
+        risks, rows = table_problem(table, stated.loss).risks, sample_sizes(table.moments)[0]
+        covariances = gradient_covariances(risks, rival) if table.has_rows else spreads / rows
         return orthogonality_pvalue(risks, rival, rival[None], covariances) < alpha
 
     success = (
@@ -159,7 +159,9 @@ def _drawn_moments(exact: Moments, rows: int, rng: np.random.Generator) -> Momen
     roots, (count, width) = axes * np.sqrt(np.maximum(variances, 0))[:, None], variances.shape
     means = exact.means + (roots @ rng.normal(size=(count, width, 1)))[..., 0] / rows**0.5
     scatters = roots @ wishart.rvs(rows - 1, np.eye(width), count, rng) @ roots.mT
-    return Moments(exact.columns, exact.environments, np.full(count, rows), means, scatters)
+    # Tests take a population for so many rows per unit of count, and ask no rows of it to show heavy tails.
+    counts = np.full(count, rows / POPULATION_ROWS)
+    return replace(exact, counts=counts, means=means, scatters=scatters / POPULATION_ROWS)
 
 
 def _rows_needed(

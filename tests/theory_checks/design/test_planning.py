@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import causalinv as ci
+from benchmarks.study_design import random_task
 from theory_checks import check_data, design_environments
 from theory_checks.model_checks import icp_limit, linear_predictors, rank_theorem
 
@@ -83,6 +84,13 @@ def test_a_weak_parent_gets_its_rows_however_many_they_are():
     # and ICP, which tests more than means, somewhat more.
     two_means = 2 * 2.8**2 / (0.001 * found.added["new 1"]["A"]["shift"]) ** 2
     assert 0.9 < found.rows_needed.rows / two_means < 1.8
+
+
+def test_drawn_moments_need_as_many_rows_as_drawn_rows_do():
+    # The target's effects all but stand in for its parent here.
+    model, allowed, at_once = random_task(81042)
+    found = design(model, allowed, at_once=at_once, power=0.8, time_limit=2)
+    assert 350_000 < found.rows_needed.rows < 600_000  # Drawn rows succeed 66% of the time at 302,000.
 
 
 def test_the_promised_rival_is_rejected_as_often():
