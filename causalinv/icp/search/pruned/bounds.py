@@ -113,6 +113,7 @@ class Bounds:
         Return the latest cuts' steps, or none if the branch is rejected.
         """
         indicators = Indicators(region)
+        self.budget.add("bounds", units(0.7, 10 * len(indicators.centre) ** 3))
         cuts, allowance = cuts.by_indicators(indicators.rows), indicators.allowance(shares)
         steps, mixture = steps or (cuts.best_stretches(indicators.spread),), indicators.spread
         for _ in range(_MOST_ROUNDS):

@@ -21,7 +21,7 @@ _SWEEP_ALLOWANCE = 50
 # If a sweep leaves more sets than this to be tested on the rows, it is repeated with their exact kurtosis.
 _FEW_OPEN_SETS = 200
 # Looking for accepted sets proves nothing, so it gets only this share of the work.
-_LOOKING_SHARE = 0.15
+_LOOKING_SHARE = 0.1
 
 
 class Explorer:

@@ -54,8 +54,9 @@ class GammaBounds:
 
     def tighten(self, gamma: float, region: FitRegion, order: Sequence[int], level: float) -> float:
         """A bound no greater than `gamma`. The region is of the columns in `order`."""
-        # The spectrum is computed only once the search has cost as much, so an easy search never pays for it.
-        has_spectrum = bool(self._overall) or min(self.budget.total, self.budget.left) >= self._spectrum_cost
+        # The spectrum is computed once the search has cost half as much, so an easy search never pays for it.
+        is_due = min(2 * self.budget.total, self.budget.left) >= self._spectrum_cost
+        has_spectrum = bool(self._overall) or is_due
         overall, unevenness = self._overall_bound(level) if has_spectrum else (gamma, 0.0)
         gamma = min(gamma, overall)
         limits = Limits(self.counts, len(order) - 1, level, gamma)
