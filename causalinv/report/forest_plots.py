@@ -75,4 +75,5 @@ def _draw(panel: Any, own: pd.DataFrame, common: tuple[float, float, float]) -> 
     reach = 3 * (own["high"] - own["low"]).median()
     widest = min(own["effect"].min(), 0) - reach, max(own["effect"].max(), 0) + reach
     panel.set_xlim(*np.clip(panel.get_xlim(), *widest))
+    panel.locator_params(axis="x", nbins=5)
     panel.set_ylim(last + 0.7 + is_crowded * count / 30, -0.7)
