@@ -17,7 +17,7 @@ def each(fit, problems):
 
 def races():
     probabilities(problem(0, 25).samples), probabilities(problem(0).samples)  # compiles
-    for size, environments, aims in [(11, 3, (1, 100)), (11, 6, (1, 100)), (20, 3, (1,)), (50, 3, (1,))]:
+    for size, environments, aims in [(11, 3, (2, 100)), (11, 6, (2, 100)), (20, 3, (2,)), (50, 3, (2,))]:
         problems = [problem(seed, size, environments=environments).samples for seed in range(8000, 8004)]
         shape = f"4 graphs of {size} variables, {environments} × 1,000 rows"
         for (name, peer), aim in zip(PEERS.items(), aims, strict=False):

@@ -11,7 +11,8 @@ import causalinv as ci
 from benchmarks.graph_problems import FAMILIES, errors, problem
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
-FIRST_SEED = 7000
+# The comparison with the peers has problems of its own.
+FIRST_SEED, PEERS_SEED = 90000, 7000
 # What each condition of Sachs and others (2005) is meant to act on.
 SACHS_TARGETS = {
     "cd3cd28_aktinhib": "akt",
@@ -28,14 +29,17 @@ def probabilities(samples):
     return ci.CausalGraph().fit(samples).probabilities_.to_numpy()
 
 
-def peers(graphs=20):
-    """Errors per graph. A peer's undirected edge counts as missed, and so does one of ours."""
+def peers(graphs=20, count=2):
+    """Errors per graph, beside `count` peers. An undirected edge counts as missed."""
     from benchmarks.graph_peers import PEERS
 
-    methods = {"CausalGraph": lambda samples: probabilities(samples) > 0.5, **PEERS}
+    methods = {
+        "CausalGraph": lambda samples: probabilities(samples) > 0.5,
+        **dict(list(PEERS.items())[:count]),
+    }
     print(f"| Errors per graph | {' | '.join(methods)} |\n|---|--:|--:|--:|")
     for family, options in FAMILIES.items():
-        problems = [problem(FIRST_SEED + seed, **options) for seed in range(graphs)]
+        problems = [problem(PEERS_SEED + seed, **options) for seed in range(graphs)]
         means = [np.mean([errors(fit(p.samples), p.truth) for p in problems]) for fit in methods.values()]
         print(f"| {family} | {' | '.join(f'{mean:.2f}' for mean in means)} |", flush=True)
 

@@ -69,15 +69,8 @@ def graph_figure(graph: LearnedGraph, target: str | None = None) -> Figure:
             FancyBboxPatch((x - w / 2, y - h / 2), w, h, "round,pad=0,rounding_size=6", fc=fill, **outline)
         )
         text = "\n".join(map(label, texts[name].splitlines()))
-        axes.text(
-            x,
-            y,
-            text,
-            ha="center",
-            va="center_baseline" if "\n" not in text else "center",
-            size=_FONT,
-            color=_INK,
-        )
+        upright = "center" if "\n" in text else "center_baseline"
+        axes.text(x, y, text, ha="center", va=upright, size=_FONT, color=_INK)
     axes.text(width / 2, 6 - below, footnote, ha="center", va="bottom", size=8, color="#5b6775")
     keys = _legend({edge.verdict for edge in edges}, bool(is_changed[names].any()))
     axes.legend(
@@ -95,10 +88,8 @@ def _lay_out(
     from rich.cells import cell_len
 
     # Graphviz sees only numbers, so no name can be read as its syntax.
-    layout, number = (
-        AGraph(directed=True, ranksep=0.6, nodesep=0.3),
-        {name: k for k, name in enumerate(texts)},
-    )
+    layout = AGraph(directed=True, ranksep=0.6, nodesep=0.3)
+    number = {name: k for k, name in enumerate(texts)}
     sizes = {}
     for name, text in texts.items():
         lines = text.splitlines() or [""]

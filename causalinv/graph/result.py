@@ -56,9 +56,11 @@ class LearnedGraph(Summarised):
     def changes(self) -> pd.DataFrame:
         """``loc[environment, variable]`` is the probability that its mechanism there is not the usual one."""
         values = np.zeros((len(self._data.rows), len(self.table.variables)))
-        values[:, self._places] = np.transpose(
-            [self._changes_of(j, self._reference) for j in range(len(self._places))]
-        )
+        for child, place in enumerate(self._places):
+            sets, chances = zip(*self.posterior.parent_sets(child, most=8), strict=True)
+            fits = (self.posterior.scorer.fit(child, parents, self._reference) for parents in sets)
+            changed = [np.max([mechanism.fits[CHANGED] for mechanism in own], axis=0) for own in fits]
+            values[:, place] = np.average(changed, axis=0, weights=chances)
         frame = pd.DataFrame(values, index=self._data.environments, columns=list(self.table.variables))
         return frame.loc[list(self.table.moments.environments)]
 
@@ -99,6 +101,12 @@ class LearnedGraph(Summarised):
         """For each other variable in the graph, the probability that it is a parent of this one."""
         chances = zip(self._data.names, self._probabilities[:, self._at(variable)].tolist(), strict=True)
         return {name: chance for name, chance in chances if name != variable}
+
+    def grounds(self, variable: str) -> dict[str, str]:
+        """For each probable parent or child of a variable, what the direction of their edge rests on."""
+        own, grounds = self._at(variable), self._directions[1]
+        reasons = zip(self._data.names, (grounds[own] + grounds[:, own]).tolist(), strict=True)
+        return {name: GROUNDS[reason] for name, reason in reasons if reason}
 
     def leaning(self, source: str, target: str) -> float:
         """The probability of source → target before any doubt about its direction is allowed for."""
@@ -182,9 +190,8 @@ class LearnedGraph(Summarised):
 
     def summary(self) -> Summary:
         """The edges and the changes, in words and tables."""
-        return summarise(
-            self.edges, self.changes, self.posterior, self.table.moments.is_population, self.notes
-        )
+        is_population = self.table.moments.is_population
+        return summarise(self.edges, self.changes, self.posterior, is_population, self.notes)
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain data."""
@@ -245,12 +252,6 @@ class LearnedGraph(Summarised):
         if name in self._data.left_out:
             raise InputError(f"{quote(name)} is not in the graph: it is {self._data.left_out[name]}.")
         return self._data.names.index(name)
-
-    def _changes_of(self, child: int, reference: int) -> Floats:
-        sets, chances = zip(*self.posterior.parent_sets(child, most=8), strict=True)
-        fits = (self.posterior.scorer.fit(child, parents, reference) for parents in sets)
-        changed = [np.max([mechanism.fits[CHANGED] for mechanism in own], axis=0) for own in fits]
-        return np.average(changed, axis=0, weights=chances)
 
     def _equation(self, child: int, parents: list[int]) -> Equation:
         if (key := (child, *parents)) not in self._equations:

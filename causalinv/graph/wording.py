@@ -1,10 +1,11 @@
 """A learned graph in plain words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
 from causalinv.graph.score.mechanism import LOGISTIC
+from causalinv.graph.search.directions import GROUNDS
 from causalinv.graph.search.posterior import Posterior
 from causalinv.output.summary import Grid, Probability, Section, Summary, counted, sample_size, some_of
 
@@ -13,6 +14,10 @@ _MOST_ROWS = 60
 SHOWN = 0.25
 _MOST_LEVELS = 6
 _MARKS = {"probable": "→", "direction unknown": "–", "doubtful": "→?"}
+_GROUNDS_LEGEND = (
+    "A change is one that an environment makes at one end only, and a collider is an effect of two "
+    "unlinked causes."
+)
 
 
 def summarise(
@@ -36,7 +41,9 @@ def summarise(
         f"Method: a posterior over graphs with linear mechanisms, {orders} orders of the variables, on "
         f"{size}."
     )
-    sections = [Section("Causal graph", [verdict, method, *drift_notes(posterior), *notes])]
+    sections = [
+        Section("Causal graph", [verdict, method, *direction_notes(posterior, {}, unknown > 0), *notes])
+    ]
     if len(shown := edges[edges["probability"] + edges["reverse"] > SHOWN]):
         sections.append(_edges(shown, LOGISTIC in data.links))
     if posterior.confounded:
@@ -46,10 +53,16 @@ def summarise(
     return Summary(sections)
 
 
-def drift_notes(posterior: Posterior) -> list[str]:
-    """What weakens the evidence: a tangle, if it costs a direction, and drift that more than halves it."""
+def direction_notes(posterior: Posterior, grounds: Mapping[str, str], has_unknown: bool) -> list[str]:
+    """What a target's directions rest on, by neighbour, and what weakens the evidence."""
     scorer, notes = posterior.scorer, []
-    if posterior.plain_order is not None and (posterior.best_graph & posterior.constraints.allowed.T).any():
+    if groups := [
+        f"{ground} for {some_of(names, 4)}"
+        for ground in GROUNDS[2:]
+        if (names := [name for name in grounds if grounds[name] == ground])
+    ]:
+        notes.append(f"The direction rests on {'; on '.join(groups)}. {_GROUNDS_LEGEND}")
+    if has_unknown and posterior.plain_order is not None:
         notes.append(
             "This table has many weak links, or its environments differ in nearly everything. Such data "
             "mislead about directions, so one is given only where the evidence is plain."
@@ -75,9 +88,7 @@ def _edges(edges: pd.DataFrame, has_binary: bool) -> Section:
     scale = ", in the log odds of its last value if it has two" if has_binary else ""
     legend = (
         "The effect is the change in the right-hand variable for one unit of the left-hand one, with its "
-        f"other parents held fixed{scale}. The 95% interval holds if the graph is right. A direction rests "
-        "on your knowledge, on a change that an environment makes at one end only, on a collider (two "
-        "unlinked causes of one effect), or on other edges that it must fit."
+        f"other parents held fixed{scale}. The 95% interval holds if the graph is right. {_GROUNDS_LEGEND}"
     )
     if (edges["column"] != edges["source"]).any():
         legend += " A category's level is compared with its first in sorted order."

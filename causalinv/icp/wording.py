@@ -6,7 +6,7 @@ from itertools import compress
 from typing import Any
 
 from causalinv._support.errors import option
-from causalinv.graph.wording import drift_notes
+from causalinv.graph.wording import direction_notes
 from causalinv.icp.verdicts import Verdicts
 from causalinv.output.summary import (
     Grid,
@@ -154,7 +154,8 @@ def _variables(found: Verdicts) -> list[str | Grid]:
             legend += f" Levels are compared with {some_of(firsts)}."
     if width > 6:
         legend += " A small p (same) says that the effect differs between environments."
-    return [*blocks, legend, *drift_notes(probable.graph.posterior)]
+    graph, has_unknown = probable.graph, bool(probable.unoriented)
+    return [*blocks, legend, *direction_notes(graph.posterior, graph.grounds(probable.target), has_unknown)]
 
 
 def _effects(found: Verdicts, name: str) -> dict[str, tuple[float, ...]]:

@@ -66,10 +66,13 @@ class WorkingMoments:
             rows = rows.take(taken)
         return cls(child, rows)
 
-    def given(self, data: Variables, parents: list[int]) -> tuple[Floats, Floats, Floats] | None:
-        """The covariances and means of the parents and the working response, and the rows, by environment."""
-        if (key := tuple(sorted(parents))) not in self._known and self.rows is not None:
-            self._known[key] = self._work_out(data, self.rows, data.columns_of(key))
+    def given(self, data: Variables, variables: list[int]) -> tuple[Floats, Floats, Floats] | None:
+        """By environment: the covariances and means of some parents and the working response, and the rows.
+
+        `variables` are the parents and then a child, which must be ours.
+        """
+        if (key := tuple(variables)) not in self._known and key[-1] == self.child and self.rows is not None:
+            self._known[key] = self._work_out(data, self.rows, data.columns_of(key[:-1]))
         return self._known.get(key)
 
     def _work_out(self, data: Variables, rows: Rows, inputs: list[int]) -> tuple[Floats, Floats, Floats]:
@@ -103,7 +106,7 @@ class WorkingMoments:
             covariances[-1, -1], misfits = explained, 0 * misfits
         covariances[-1, -1] += np.maximum(counts - misfits @ is_in, 0) / (weights @ is_in)
         covariances[np.diag_indices(len(covariances))] += 1e-11
-        return covariances, np.ascontiguousarray(means.T), counts
+        return np.ascontiguousarray(covariances), np.ascontiguousarray(means.T), counts
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"rows": None}

@@ -56,15 +56,13 @@ _SOURCES = 12
 SMALL_ENVIRONMENT = 30
 _NEVER = 1e30
 
+Workspace = tuple[Floats, Floats, Floats]
 
-def workspace(parents: int, environments: int) -> tuple[Floats, Floats, Floats]:
-    """The arrays in which `fit_mechanism` works, for up to so many parent columns."""
-    size = parents + 1
-    return (
-        np.zeros((2, size + 1, size, environments)),
-        np.zeros((size + 2, size)),
-        np.zeros((FIT_ROWS, environments)),
-    )
+
+def workspace(size: int, environments: int) -> Workspace:
+    """The arrays in which `fit_mechanism` works, for up to so many columns, the child's among them."""
+    local, solved = np.zeros((2, size + 1, size, environments)), np.zeros((size + 2, size))
+    return local, solved, np.zeros((FIT_ROWS, environments))
 
 
 @pasted
@@ -76,16 +74,15 @@ def fit_mechanism(
     count: int,
     link: int,
     is_known: Bools,
-    local: Floats,
-    solved: Floats,
-    fits: Floats,
+    work: Workspace,
 ) -> float:
     """Score ``columns[count]`` given the `count` columns before it, without the price of the usual slopes.
 
     `covariances` and `means` have the environments in their last axis, and `is_known` marks those that are
-    known to change this mechanism. The last three arrays come from `workspace`. Afterwards ``solved[-1]``
-    holds the usual slopes, and ``solved[:count]`` the Cholesky factor of their precision.
+    known to change this mechanism. Afterwards ``solved[-1]`` in the workspace holds the usual slopes, and
+    ``solved[:count]`` the Cholesky factor of their precision.
     """
+    local, solved, fits = work
     moments, scratch = local[0], local[1]
     for i in range(count + 1):
         for e in range(sizes.shape[1]):
@@ -98,8 +95,8 @@ def fit_mechanism(
         return score
     if link in (LOGISTIC, LOG, CHANGES_ONLY):
         _move_to_link_scale(moments, count, sizes, link, fits)
-    _share_slopes(moments, count, sizes, is_known, solved, fits)
-    _share_level_and_noise(moments, scratch, count, sizes, link, is_known, solved, fits)
+    _share_slopes(count, sizes, is_known, work)
+    _share_level_and_noise(count, sizes, link, is_known, work)
     _fit_usual_slopes(moments, count, solved, fits)
     return score * (link < CHANGES_ONLY) + _weigh_states(count, sizes, link, is_known, fits)
 
@@ -156,15 +153,13 @@ def _own_slopes_price(count: int, sizes: Floats, e: int) -> float:
 
 
 @pasted
-def _share_slopes(
-    moments: Floats, count: int, sizes: Floats, is_known: Bools, solved: Floats, fits: Floats
-) -> None:
+def _share_slopes(count: int, sizes: Floats, is_known: Bools, work: Workspace) -> None:
     """Fit one set of slopes, to the group of environments that makes the cheapest story."""
     first_cost = -math.inf
     # One precise environment can pull the slopes its way, and leave out most others. Then those are tried
     # alone, and if they do no better, the first group is grown again.
     for attempt in range(3):
-        cost, sharing = _grow_group(moments, count, sizes, is_known, solved, fits, attempt != 1)
+        cost, sharing = _grow_group(count, sizes, is_known, work, attempt != 1)
         if (attempt == 0 and 2 * sharing > sizes.shape[1]) or cost < first_cost - 1e-9:
             break
         first_cost = cost
@@ -172,13 +167,14 @@ def _share_slopes(
 
 @step
 def _grow_group(
-    moments: Floats, count: int, sizes: Floats, is_known: Bools, solved: Floats, fits: Floats, from_all: bool
+    count: int, sizes: Floats, is_known: Bools, work: Workspace, from_all: bool
 ) -> tuple[float, int]:
     """From all environments or those now left out, drop the ones that gain most from their own slopes.
 
     Returns what all pay, and how many are left.
     """
-    environments = sizes.shape[1]
+    local, solved, fits = work
+    moments, environments = local[0], sizes.shape[1]
     for e in range(environments):
         fits[LEVEL_WEIGHT, e] = 0.0
         weight = (
@@ -252,18 +248,10 @@ def _fit_usual_slopes(moments: Floats, count: int, solved: Floats, fits: Floats)
 
 
 @step
-def _share_level_and_noise(
-    moments: Floats,
-    scratch: Floats,
-    count: int,
-    sizes: Floats,
-    link: int,
-    is_known: Bools,
-    solved: Floats,
-    fits: Floats,
-) -> None:
+def _share_level_and_noise(count: int, sizes: Floats, link: int, is_known: Bools, work: Workspace) -> None:
     """Find the environment that most others resemble, and set the weights of those that do."""
-    environments = sizes.shape[1]
+    local, solved, fits = work
+    moments, scratch, environments = local[0], local[1], sizes.shape[1]
     for e in range(environments):
         fits[LOG_VARIANCE, e] = math.log(fits[VARIANCE, e]) if link == LINEAR else 0.0
         # The parents' means, whitened by the slopes' precision: an error in the slopes moves the levels too.

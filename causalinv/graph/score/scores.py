@@ -3,24 +3,17 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from causalinv._support.arrays import Bools, Floats, Ints
 from causalinv._support.compiling import hot
+from causalinv.graph.score import mechanism as row
 from causalinv.graph.score.contrasts import contrasts
 from causalinv.graph.score.glm import WorkingMoments
-from causalinv.graph.score.mechanism import (
-    CHANGES_ONLY,
-    FOR_SLOPES,
-    OWN_FITS_ONLY,
-    PREFERENCE,
-    ROWS,
-    WORKING,
-    fit_mechanism,
-    workspace,
-)
+from causalinv.graph.score.mechanism import Workspace, fit_mechanism, workspace
 from causalinv.graph.score.variables import Variables
 
 _MOST_REFITS = 40
@@ -55,11 +48,10 @@ class Mechanism(NamedTuple):
 
 
 class _Views(NamedTuple):
-    """The data as one child sees them: as they are and then, if it is categorical, each contrast's.
+    """The columns of some parents and then their child: as they are and, for a category, in each contrast.
 
     A row of `steps` is a view, how many of the child's own columns count as parents, and a link.
-    `places` says where each of the parents, and last the child, stands in `starts`. They have `width`
-    columns in all.
+    `starts` says where each variable's columns begin, and where the last one's end.
     """
 
     covariances: Floats
@@ -67,8 +59,6 @@ class _Views(NamedTuple):
     sizes: Floats
     steps: Ints
     starts: Ints
-    places: Ints
-    width: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +94,7 @@ class Scorer:
     @cached_property
     def rows(self) -> float:
         """How many rows count as evidence of an edge."""
-        return float(self.sizes[FOR_SLOPES].sum())
+        return float(self.sizes[row.FOR_SLOPES].sum())
 
     @cached_property
     def prices(self) -> Floats:
@@ -114,31 +104,32 @@ class Scorer:
 
     def score_subsets(self, child: int, fixed: Ints, candidates: Ints) -> Floats:
         """Entry s is the log score of the `fixed` parents with those candidates whose bits are set in s."""
-        views = self._views(np.concatenate([fixed, candidates, [child]]))
-        scores, best_within = self._run(views, child, self.prices[child][candidates])[0][:2]
+        views = self._views([*fixed.tolist(), *candidates.tolist(), child])
+        scores, best_within, _ = self._run(views, child, self.prices[child][candidates])[0]
         if self.working is not None and self.working.child == child:
             return scores + self._corrections(child, fixed, candidates, scores >= best_within)
         return scores.copy()
 
     def fit(self, child: int, parents: list[int], reference: int | None = None) -> list[Mechanism]:
         """The child's mechanism, or each contrast's. In doubt, that of environment `reference` is usual."""
-        variables = np.array([*sorted(parents), child])
-        views, found = self._working_view(variables) or self._views(variables), []
+        variables, found = [*sorted(parents), child], []
+        views = self._working_view(variables) or self._views(variables)
         if reference is not None:
             views = views._replace(sizes=views.sizes.copy())
-            views.sizes[:, PREFERENCE, reference] = 3.0
-        count = views.width - self.variables.widths[child]
+            views.sizes[:, row.PREFERENCE, reference] = 3.0
+        count = views.starts[-2]
         for own in views.steps[-self.variables.widths[child] :, None]:
-            _, local, solved, fits = self._run(views._replace(steps=own), child)
+            local, solved, fits = self._run(views._replace(steps=own), child)[1]
             found.append(Mechanism(solved[-1, :count], solved[:count, :count], fits, local[0]))
         return found
 
-    def _run(self, views: _Views, child: int, prices: Floats = _NONE) -> tuple[Floats, ...]:
-        """The kernel's tables, and then its workspace as the last fit left it."""
-        columns = np.empty(views.width, np.int64)
-        filled = np.empty((3, 1 << len(prices))), *workspace(len(columns), len(self.variables.rows))
-        _score_subsets(*views[:-1], self.is_known[child], prices, columns, *filled)
-        return filled
+    def _run(self, views: _Views, child: int, prices: Floats = _NONE) -> tuple[Floats, Workspace]:
+        """The kernel's tables, and its workspace as the last fit left it."""
+        tables, work = np.empty((3, 1 << len(prices))), workspace(*views.means.shape[1:])
+        _score_subsets(
+            *views, self.is_known[child], prices, np.empty(views.starts[-1], np.int64), tables, work
+        )
+        return tables, work
 
     def _corrections(self, child: int, fixed: Ints, candidates: Ints, is_lean: Bools) -> Floats:
         """What judging changes on the rows adds to each set's score.
@@ -147,35 +138,22 @@ class Scorer:
         """
         subsets, corrections = np.arange(len(is_lean)), np.zeros(len(is_lean))
         for subset in sorted(subsets[is_lean].tolist(), key=int.bit_count)[:_MOST_REFITS]:
-            parents = [*fixed, *(j for bit, j in enumerate(candidates) if subset >> bit & 1)]
-            variables = np.array([*sorted(parents), child])
+            variables = [*sorted([*fixed, *candidates[subset >> np.arange(len(candidates)) & 1 > 0]]), child]
             plain, exact = self._views(variables), self._working_view(variables)
             assert exact is not None
-            unchanged = plain._replace(steps=np.array([[0, 0, OWN_FITS_ONLY]]))
+            unchanged = plain._replace(steps=np.array([[0, 0, row.OWN_FITS_ONLY]]))
             before, alone, changes = (self._run(views, child)[0][0, 0] for views in (plain, unchanged, exact))
             corrections[subsets & subset == subset] = alone + changes - before
         return corrections
 
-    def _working_view(self, variables: Ints) -> _Views | None:
-        is_refitted = self.working is not None and self.working.child == variables[-1]
-        found = (
-            self.working.given(self.variables, variables[:-1].tolist())
-            if self.working and is_refitted
-            else None
-        )
-        if found is None:
+    def _working_view(self, variables: list[int]) -> _Views | None:
+        if self.working is None or (found := self.working.given(self.variables, variables)) is None:
             return None
-        covariances, means, rows = found
-        starts, steps = np.cumsum([0, *self.variables.widths[variables]]), np.array([[0, 0, WORKING]])
-        return _Views(
-            covariances[None],
-            means[None],
-            self._sizes(rows)[None],
-            steps,
-            starts,
-            np.arange(len(variables)),
-            len(means),
-        )
+        (covariances, means, rows), steps = found, np.array([[0, 0, row.WORKING]])
+        return _Views(covariances[None], means[None], self._sizes(rows)[None], steps, self._starts(variables))
+
+    def _starts(self, variables: list[int]) -> Ints:
+        return np.array([0, *accumulate(self.variables.widths[variables].tolist())])
 
     def _sizes(self, rows: Floats) -> Floats:
         counted = 1 / (self.variables.design_effects[:, None] / rows + np.array(self.drift)[:, None])
@@ -186,35 +164,20 @@ class Scorer:
         change = np.full(len(rows), math.log(max(3, len(rows) / 4)))
         return np.concatenate([[rows], counted, prices, [change, 0 * rows]])
 
-    def _views(self, variables: Ints) -> _Views:
-        data, child = self.variables, variables[-1]
-        columns = data.columns_of(variables.tolist())
-        if (width := data.widths[child]) == 1:
-            steps = np.array([[0, 0, data.links[data.starts[child]]]])
-            return _Views(
-                data.covariances[None],
-                data.means[None],
-                self.sizes[None],
-                steps,
-                data.starts,
-                variables,
-                len(columns),
-            )
-        covariances, means = data.covariances[np.ix_(columns, columns)], data.means[columns]
+    def _views(self, variables: list[int]) -> _Views:
+        data, starts = self.variables, self._starts(variables)
+        columns, width = np.array(data.columns_of(variables)), data.widths[variables[-1]]
+        covariances, means = data.covariances.take(columns, 0).take(columns, 1), data.means.take(columns, 0)
+        if width == 1:
+            steps = [(0, 0, data.links[columns[-1]])]
+            return _Views(covariances[None], means[None], self.sizes[None], np.array(steps), starts)
         paired, centres, shares = contrasts(covariances, means, width, data.rows)
+        sizes = np.array([self.sizes, *(self._sizes(data.rows * share) for share in shares)])
+        steps = [(0, k, row.OWN_FITS_ONLY) for k in range(width)] + [
+            (k + 1, 0, row.CHANGES_ONLY) for k in range(width)
+        ]
         return _Views(
-            np.ascontiguousarray([covariances, *paired]),
-            np.ascontiguousarray([means, *centres]),
-            np.array([self.sizes, *(self._sizes(data.rows * share) for share in shares)]),
-            np.array(
-                [
-                    *((0, k, OWN_FITS_ONLY) for k in range(width)),
-                    *((k + 1, 0, CHANGES_ONLY) for k in range(width)),
-                ]
-            ),
-            np.cumsum([0, *data.widths[variables]]),
-            np.arange(len(variables)),
-            len(columns),
+            np.array([covariances, *paired]), np.array([means, *centres]), sizes, np.array(steps), starts
         )
 
 
@@ -225,14 +188,11 @@ def _score_subsets(
     sizes: Floats,
     steps: Ints,
     starts: Ints,
-    places: Ints,
     is_known: Bools,
     prices: Floats,
     columns: Ints,
     tables: Floats,
-    local: Floats,
-    solved: Floats,
-    fits: Floats,
+    work: Workspace,
 ) -> None:
     """Fill ``tables[0]``, skipping most sets in which two or more members add nothing.
 
@@ -241,9 +201,9 @@ def _score_subsets(
     """
     # `extensions` has a bit for each candidate that is worth adding to the set.
     scores, best_within, extensions = tables[0], tables[1], tables[2]
-    slack, fixed, width = 0.0, len(places) - len(prices) - 1, starts[places[-1] + 1] - starts[places[-1]]
+    slack, fixed, width = 0.0, len(starts) - len(prices) - 2, starts[-1] - starts[-2]
     rows = 0.0
-    for own in sizes[0, ROWS]:
+    for own in sizes[0, row.ROWS]:
         rows += own
     freedom = rows - sizes.shape[2]
     for price in prices:
@@ -258,9 +218,9 @@ def _score_subsets(
                 score -= prices[bit]
         if is_wanted:
             # The fixed parents, the chosen candidates and the child.
-            for k in range(len(places)):
+            for k in range(len(starts) - 1):
                 if k < fixed or (subset | len(scores)) >> k - fixed & 1:
-                    for column in range(starts[places[k]], starts[places[k] + 1]):
+                    for column in range(starts[k], starts[k + 1]):
                         columns[count] = column
                         count += 1
             # In a small sample, a useless parent gains the more, the fewer degrees of freedom are left.
@@ -270,25 +230,18 @@ def _score_subsets(
             for k in range(len(steps)):
                 view, parents, link = steps[k, 0], count - width + steps[k, 1], steps[k, 2]
                 score += fit_mechanism(
-                    covariances[view],
-                    means[view],
-                    sizes[view],
-                    columns,
-                    parents,
-                    link,
-                    is_known,
-                    local,
-                    solved,
-                    fits,
+                    covariances[view], means[view], sizes[view], columns, parents, link, is_known, work
                 )
         else:
             score = -math.inf
         scores[subset], best_within[subset] = score, max(best, score)
         extensions[subset] = len(scores) - 1 if score > best - _NEARLY_BEST else 0
         if best - slack < score <= best - _NEARLY_BEST:
-            i, spreads = starts[places[fixed + spare]], covariances[0, :, :, 0]
+            i = starts[fixed + spare]
             for bit in range(len(prices)):
-                j = starts[places[fixed + bit]]
-                extensions[subset] += (
-                    spreads[i, j] ** 2 > _CORRELATED * spreads[i, i] * spreads[j, j]
-                ) << bit
+                j = starts[fixed + bit]
+                if (
+                    covariances[0, i, j, 0] ** 2
+                    > _CORRELATED * covariances[0, i, i, 0] * covariances[0, j, j, 0]
+                ):
+                    extensions[subset] += 1 << bit

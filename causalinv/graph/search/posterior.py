@@ -19,7 +19,7 @@ from causalinv.graph.search.all_orders import sum_over_orders
 from causalinv.graph.search.candidates import merits
 from causalinv.graph.search.knowledge import Constraints
 from causalinv.graph.search.sampled_orders import sample_orders
-from causalinv.graph.search.tables import ParentTables, member_probabilities, members
+from causalinv.graph.search.tables import ParentTables, best_order, member_probabilities, members
 from causalinv.output.progress import progress
 
 MOST_EXACT_VARIABLES = 20
@@ -118,13 +118,9 @@ class Posterior:
         chances, candidates = self.set_probabilities[child], self.candidates[child]
         best = np.argsort(-chances.round(9), kind="stable")[:most]
         best = best[chances[best] >= min(1e-3, chances[best[0]])]
-        return [
-            (
-                sorted([*np.flatnonzero(self.is_fixed[:, child]).tolist(), *candidates[row > 0].tolist()]),
-                float(chance),
-            )
-            for row, chance in zip(members(len(candidates))[best], chances[best], strict=True)
-        ]
+        fixed = np.flatnonzero(self.is_fixed[:, child]).tolist()
+        sets = [sorted(fixed + candidates[row > 0].tolist()) for row in members(len(candidates))[best]]
+        return list(zip(sets, chances[best].tolist(), strict=True))
 
 
 def infer(
@@ -183,7 +179,7 @@ def _round(
     for child, own in enumerate(candidates):
         probabilities[own, child] = member_probabilities(chances[child])
     probabilities, is_exact = probabilities.round(9), len(precedes) <= effort.exact_variables
-    order = _best_order(probabilities, precedes)
+    order = best_order(probabilities, precedes)
     return Posterior(scorer, constraints, probabilities, order, is_fixed, candidates, chances, is_exact)
 
 
@@ -205,9 +201,8 @@ def _precedence(tables: ParentTables, precedes: Bools, effort: Effort, n_jobs: i
     """For each variable and subset of its candidates, the chance that just those precede it."""
     if len(precedes) <= effort.exact_variables:
         return sum_over_orders(tables, precedes)
-    with threads(n_jobs, when=len(precedes) > 30) as each:
-        start = _best_order(np.zeros(precedes.shape), precedes)
-        return sample_orders(tables, precedes, start, effort.chains, effort.sweeps, each)
+    with threads(n_jobs) as each:
+        return sample_orders(tables, precedes, effort.chains, effort.sweeps, each)
 
 
 def _plain_order(found: Posterior, effort: Effort, n_jobs: int | None) -> Floats:
@@ -255,14 +250,3 @@ def _overflow(data: Variables, is_sure: Bools, room: Ints, is_crowded: Bools) ->
     precisions = np.diag(data.precisions)[data.starts[:-1]]
     is_misled = (is_sure & is_crowded[:, None] & (precisions[:, None] > precisions)).any(axis=0)
     return is_sure & (np.cumsum(is_sure, axis=0) <= excess) & ~is_misled
-
-
-def _best_order(probabilities: Floats, precedes: Bools) -> Ints:
-    """Take next, among the variables that may come next, the one that the remaining edges point to least."""
-    against = np.maximum(probabilities - probabilities.T, 0) + len(precedes) * precedes
-    incoming, order = against.sum(axis=0), []
-    for _ in range(len(precedes)):
-        order.append(int(incoming.round(7).argmin()))
-        incoming -= against[order[-1]]
-        incoming[order[-1]] = np.inf
-    return np.array(order)

@@ -14,7 +14,7 @@ import numpy as np
 from causalinv._support.arrays import Bools, Floats, Ints
 from causalinv._support.compiling import hot
 from causalinv._support.threads import Mapper
-from causalinv.graph.search.tables import ParentTables, bit_values
+from causalinv.graph.search.tables import ParentTables, best_order, bit_values
 from causalinv.output.progress import progress
 
 # A chain starts at this power of the posterior, which is flat enough to leave a wrong order.
@@ -24,10 +24,8 @@ _SWEEPS_A_CALL = 20
 _WHO, _BIT_IN_MINE, _MY_BIT_IN_THEIRS, _SIDE = range(4)
 
 
-def sample_orders(
-    tables: ParentTables, precedes: Bools, start: Ints, chains: int, sweeps: int, each: Mapper
-) -> Floats:
-    """An estimate of what `sum_over_orders` gives. `start` is an order that `precedes` allows.
+def sample_orders(tables: ParentTables, precedes: Bools, chains: int, sweeps: int, each: Mapper) -> Floats:
+    """An estimate of what `sum_over_orders` gives.
 
     A sweep moves every variable once. The first two thirds of them cool the chains, and the rest are counted.
     """
@@ -35,7 +33,8 @@ def sample_orders(
     mine, theirs = np.nonzero((values > 0) | (values.T > 0) | precedes | precedes.T)
     sides = precedes[mine, theirs].astype(np.int64) - precedes[theirs, mine]
     near = np.column_stack([theirs, values[mine, theirs], values[theirs, mine], sides])
-    ends, ranks = np.searchsorted(mine, np.arange(size + 1)), np.argsort(start)
+    ends = np.searchsorted(mine, np.arange(size + 1))
+    ranks = np.argsort(best_order(np.zeros(precedes.shape), precedes))
     first_places = tables.offsets[:-1] + (values * (ranks < ranks[:, None])).sum(axis=1)
     states = [
         (np.random.default_rng(seed), near.copy(), ranks / size, first_places.copy())

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from causalinv._support.arrays import Floats, Ints
+from causalinv._support.arrays import Bools, Floats, Ints
 from causalinv._support.compiling import hot
 
 # A term whose log is so far below that of another adds nothing to their sum.
@@ -65,6 +65,17 @@ def _add_subsets(logs: Floats, offsets: Ints) -> None:
                     high, low = max(logs[place], logs[place - bit]), min(logs[place], logs[place - bit])
                     logs[place] = high + math.log1p(math.exp(low - high)) if low > high - NEGLIGIBLE else high
             bit <<= 1
+
+
+def best_order(probabilities: Floats, precedes: Bools) -> Ints:
+    """Take next, among the variables that may come next, the one that the remaining edges point to least."""
+    against = np.maximum(probabilities - probabilities.T, 0) + len(precedes) * precedes
+    incoming, order = against.sum(axis=0), []
+    for _ in range(len(precedes)):
+        order.append(int(incoming.round(7).argmin()))
+        incoming -= against[order[-1]]
+        incoming[order[-1]] = np.inf
+    return np.array(order)
 
 
 def bit_values(candidates: Sequence[Ints], size: int) -> Ints:

@@ -43,7 +43,7 @@ def test_edge_probabilities_match_a_listing_of_all_graphs(method, tolerance, is_
     if method == "exact":
         precedence = sum_over_orders(tables, precedes)
     else:
-        precedence = sample_orders(tables, precedes, np.arange(SIZE), 4, 9000, map)
+        precedence = sample_orders(tables, precedes, 4, 9000, map)
     found = np.zeros((SIZE, SIZE))
     for child, own in enumerate(candidates):
         found[own, child] = member_probabilities(tables.set_probabilities(precedence)[child])
