@@ -81,7 +81,7 @@ class Variables:
     @cached_property
     def precisions(self) -> Floats:
         """The inverse of the correlations."""
-        return np.linalg.inv(self.correlations + 1e-6 * np.eye(len(self.columns)))
+        return np.asarray(np.linalg.inv(self.correlations + 1e-6 * np.eye(len(self.columns))))
 
     @cached_property
     def strengths(self) -> Floats:

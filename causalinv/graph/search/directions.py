@@ -28,16 +28,17 @@ def weigh_directions(posterior: Posterior) -> tuple[Floats, Ints]:
         plain = np.clip(posterior.plain_order, np.minimum(shares, 0.5), np.maximum(shares, 0.5))
         shares = np.where(is_known | is_known.T, shares, plain)
     is_apart = ~is_adjacent & ~np.eye(len(is_edge), dtype=bool)
-    is_changed = posterior.is_changed.any(axis=1)
+    changes = posterior.is_changed.sum(axis=1)
+    is_changed = changes + changes[:, None] > 0
     is_collider = is_apart.astype(np.float32) @ is_edge > 0
-    is_told = is_edge & (is_known | is_changed | is_changed[:, None] | is_collider)
+    is_told = is_edge & (is_known | is_changed | is_collider)
     while forced := [
         (a, b) for a, b in np.argwhere(is_edge & ~is_told) if _is_forced(a, b, is_edge, is_told, is_apart)
     ]:
         is_told[tuple(np.transpose(forced))] = True
     is_told &= shares > _TOLD
     shares[is_adjacent & ~is_told & ~is_told.T] = 0.5
-    reasons = [~is_told, is_known, is_changed | is_changed[:, None], is_collider]
+    reasons = [~is_told, is_known, is_changed, is_collider]
     return linked.clip(max=1) * shares, np.select(reasons, range(4), 4)
 
 
