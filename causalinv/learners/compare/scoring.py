@@ -27,21 +27,18 @@ def score_folds(table: Table, folds: Folds) -> dict[str, Floats]:
         totals = table.sum_over_rows(partial(_sum_products, folds, table.target_is_label, len(counts)))
         means = totals[:, 1:] / totals[:, :1, :1]
         risks, products = means[:, :size, 0], means[:, :size, 1:]
-        spreads = (products - risks[:, :, None] * risks[:, None]) * (counts / np.maximum(counts - 1, 1))[
-            ..., None
-        ]
+        rows = counts[..., None]
+        spreads = (products - risks[:, :, None] * risks[:, None]) * rows / np.maximum(rows - 1, 1)
         # One row shows no spread, so it gets that of a Gaussian's square.
-        covariances = np.where(counts[..., None] > 1, spreads, 2 * products * np.eye(size))
+        covariances = np.where(rows > 1, spreads, 2 * products * np.eye(size))
     else:
         risks, covariances = _from_moments(table.moments, folds)
     best, variances = np.nan_to_num(risks.max(axis=0), nan=np.inf).argmin(), covariances.diagonal(0, 1, 2)
     of_gaps = variances + variances[:, [best]] - 2 * covariances[:, best]
     if table.has_rows and (units := Units.of(table)) is not None:
         losses = np.nan_to_num(_losses(folds, table.target_is_label, table.rows())[0].T)
-        variances, of_gaps = (
-            variances * units.effects(losses),
-            of_gaps * units.effects(losses - losses[:, [best]]),
-        )
+        variances = variances * units.effects(losses)
+        of_gaps *= units.effects(losses - losses[:, [best]])
     scores = {"losses": risks}
     if not table.moments.is_population:
         scores["loss_errors"], scores["gap_errors"] = np.sqrt(np.maximum([variances, of_gaps], 0) / counts)

@@ -209,9 +209,8 @@ def _average(method: str, risks: TableRisks, choice: Choice, alpha: float) -> Li
     if risks.is_brief:
         return fit
     stderrs = widen(np.array(errors)).reshape(len(sets), -1)
-    coefs = widen(np.array([narrow.predictor(w)["coef"] for w in weights])).reshape(stderrs.shape) * (
-        stderrs > 0
-    )
+    coefs = widen(np.array([narrow.predictor(w)["coef"] for w in weights])).reshape(stderrs.shape)
+    coefs[stderrs == 0] = 0
     spread = np.sqrt(chances @ (stderrs**2 + (coefs - chances @ coefs) ** 2))
     return fit.with_intervals(spread, alpha, _mixture_quantiles(chances, coefs, stderrs, alpha))
 
