@@ -96,14 +96,14 @@ class Roles:
 
     @cached_property
     def twins(self) -> tuple[str, ...]:
-        """The possible parents that look like second readings: all the target's other parents cause them too.
+        """The possible parents that look like second readings: the target's sure parents all cause them too.
 
         If such a variable never changes and has no cause of its own, the data fit as well whether it causes
         the target, is its effect, or shares noise with it. Only the first would make it safe.
         """
-        possible, twins = {name for own, _ in self.parent_sets for name in own} - {*self.earlier}, []
-        for j in np.flatnonzero(np.isin(self.names, [*possible]) & ~self._is_changed):
-            is_other = np.isin(self.names, [name for name in self.parent_sets[0][0] if name != self.names[j]])
+        shares, twins = np.sum([p * np.isin(self.names, own) for own, p in self.parent_sets], axis=0), []
+        for j in np.flatnonzero((shares > 0) & ~self._is_changed & ~np.isin(self.names, self.earlier)):
+            is_other = (shares > _SURE) & (np.arange(len(self.names)) != j)
             shared, own = self._edges[is_other, j], np.delete(self._edges[:, j] * ~is_other, self._at)
             if np.sum(shared > _SURE) >= _FEWEST_SHARED and shared.min() > _SUSPECT and own.max() < _SURE:
                 twins.append(self.names[j])
