@@ -202,6 +202,7 @@ def _fields(moments: Moments, inventory: Inventory, layout: Layout, options: Rea
         "target_is_label": bool(layout.target_levels),
         "notes": (
             *inventory.notes(options),
+            *inventory.interventions(moments, options),
             *(f"Column {quote(name)} has the same label in every row, and is left out." for name in constant),
         ),
     }

@@ -9,6 +9,7 @@ import numpy as np
 
 from causalinv._support.errors import InputError, quote, quote_all, unknown
 from causalinv.core.labels import MAX_LEVELS, in_order
+from causalinv.core.moments import Moments
 from causalinv.core.target import FewValues
 from causalinv.data.bins import bin_number
 from causalinv.data.block import Block
@@ -17,7 +18,7 @@ from causalinv.data.columns.column_types import FEW_LEVELS, are_codes, are_quant
 from causalinv.data.columns.faults import Fault, ReadAgain, Remedy, as_category, refuse
 from causalinv.data.limits import bins_advice, check_size
 from causalinv.data.options import ReadOptions
-from causalinv.data.screening.missing_codes import Extremes
+from causalinv.data.screening.missing_codes import Extremes, target_follows
 from causalinv.data.screening.spelling import misspelling
 
 _NO_LABEL = "(no label)"
@@ -166,14 +167,25 @@ class Inventory:
                 notes.append(
                     f"Column {quote(name)} holds text, and is taken as a category of {count} levels."
                 )
-        for name, fault in self.extremes.judge(list(self.levels), self.kept, options.target)[1].items():
-            if name not in self.declared:
-                missing = options.remedy("missing", fault.remedies[0].value)
-                notes.append(
-                    f"Column {quote(name)} {fault.problem}. As these rows are whole environments, it is "
-                    f"taken as an intervention. If it is a code, use {missing}."
-                )
         return notes
+
+    def interventions(self, moments: Moments, options: ReadOptions) -> list[str]:
+        """A note on each code that fills whole environments. It is refused unless the target bears it out."""
+        notes, faults = [], {}
+        for name, fault, filled in self._coded():
+            if options.target in (None, name) or not target_follows(moments, filled):
+                faults[name] = fault
+            notes.append(
+                f"Column {quote(name)} {fault.problem}. As these rows are whole environments, where the "
+                "target is far off too, it is taken as an intervention. If it is a code, use "
+                f"{options.remedy('missing', fault.remedies[0].value)}."
+            )
+        refuse(faults, options)
+        return notes
+
+    def _coded(self) -> list[tuple[str, Fault, list[Hashable]]]:
+        found = self.extremes.judge(list(self.levels), self.kept)
+        return [(name, fault, filled) for name, fault, filled in found if name not in self.declared]
 
     def _column_faults(self, options: ReadOptions) -> dict[str, Fault]:
         faults, rows = dict(self.faults), self.kept.total()
@@ -187,8 +199,7 @@ class Inventory:
                 faults[name] = many_labels(name, levels)
             elif fault := misspelling(name, levels):
                 faults[name] = fault
-        coded, _ = self.extremes.judge(list(self.levels), self.kept, options.target)
-        return {name: fault for name, fault in coded.items() if name not in self.declared} | faults
+        return {name: fault for name, fault, filled in self._coded() if not filled} | faults
 
     def _environment_fault(self, options: ReadOptions) -> Fault | None:
         name = str(options.environment)

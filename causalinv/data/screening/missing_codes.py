@@ -1,12 +1,13 @@
 """Numbers such as 999 and −99 that stand for a missing value, told by their distance from the rest."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from causalinv._support.arrays import Floats
+from causalinv.core.moments import Moments
 from causalinv.core.table import add
 from causalinv.core.target import FewValues
 from causalinv.data.block import Block
@@ -21,6 +22,8 @@ _CODES = frozenset([-1.0, *_DIGITS, *(-code for code in _DIGITS)])
 _REPEATED = 3
 _FEWEST_ROWS = 20
 _FEWEST_HELD = 5
+# A target follows an intervention if it moves by so many standard deviations.
+_FOLLOWING = 3
 _CACHED_CELLS = 1 << 16
 
 
@@ -62,29 +65,24 @@ class Extremes:
         return Extremes(*ranges, codes, between)
 
     def judge(
-        self, names: list[str], sizes: Mapping[Hashable, int], target: str | None
-    ) -> tuple[dict[str, Fault], dict[str, Fault]]:
-        """The columns with codes that lie far from their other values, in environments of these `sizes`.
+        self, names: list[str], sizes: Mapping[Hashable, int]
+    ) -> Iterator[tuple[str, Fault, list[Hashable]]]:
+        """Each column with codes that lie far from its other values, in environments of these `sizes`.
 
-        Second come those whose codes fill every environment that has them, as an intervention's value does.
+        Last come the environments with such a code, if it fills them all, as an intervention's value would.
         """
-        faults: dict[str, Fault] = {}
-        held: dict[str, Fault] = {}
         for position in sorted(self.codes) if sum(sizes.values()) >= _FEWEST_ROWS else ():
             far, low, high = self._far_codes(position)
             if set(far) - {7, 8}:
                 name, shown = names[position], [as_text(code) for code in far]
-                is_set = name != target and all(
-                    rows == sizes[label] >= _FEWEST_HELD and _may_be_set(code, low, high)
-                    for (code, label), rows in self.codes[position].items()
-                    if code in far
-                )
-                (held if is_set else faults)[name] = Fault(
+                fault = Fault(
                     f"has {' and '.join(shown)} in {sum(far.values()):,} of its rows, "
                     f"far from the rest ({low:.4g} to {high:.4g}), like a code for a missing value",
                     (Remedy("If so, use", "missing", [f"{name}={code}" for code in shown]), as_real(name)),
                 )
-        return faults, held
+                coded = {label: rows for (code, label), rows in self.codes[position].items() if code in far}
+                is_filled = all(rows == sizes[label] >= _FEWEST_HELD for label, rows in coded.items())
+                yield name, fault, list(coded) if is_filled else []
 
     def _far_codes(self, position: int) -> tuple[dict[float, int], float, float]:
         """The rows of each of a column's distant codes, and the range of its other values."""
@@ -114,10 +112,15 @@ def _is_far(code: float, count: int, low: float, high: float, is_numbered: bool)
     return gap > 3 * (high - low) or (is_repeated and gap >= high - low)
 
 
-def _may_be_set(code: float, low: float, high: float) -> bool:
-    """Whether an experiment may hold a variable here. A site that never measured it has a code throughout."""
-    is_measurement = bool(low % 1 or high % 1)
-    return is_measurement and abs(code) < 100 and not code < 0 <= low
+def target_follows(moments: Moments, filled: list[Hashable]) -> bool:
+    """Whether the last column is far from its usual values in each of the `filled` environments.
+
+    A cause that is held at a distant value takes the target along. Nothing else tells an intervention from a
+    site that never measured the variable, and so has a code in every row.
+    """
+    usual = moments.keep_environments([label for label in moments.environments if label not in filled]).pooled
+    shifts = moments.keep_environments(filled).means[:, -1] - usual.means[0, -1]
+    return bool((shifts**2 > _FOLLOWING**2 * usual.covariances[0, -1, -1]).all())
 
 
 def _ranges(values: Floats) -> tuple[Floats, Floats]:

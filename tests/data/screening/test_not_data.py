@@ -39,8 +39,9 @@ def test_one_digit_beside_doses_or_measurements_is_a_value(study, read, mode, va
     assert "v" in read(study.assign(v=np.resize(values, 120))).variables
 
 
-def test_a_value_that_fills_a_whole_environment_is_an_intervention(study, read, mode):
+def test_a_value_that_fills_an_environment_and_moves_the_target_is_an_intervention(study, read, mode):
     held = study.assign(dose=study["dose"].mask(study["site"] == "None", 99))
+    held["Y"] += held["dose"] - study["dose"]
     for table in (read(held), frame_table(held, "Y", "site")):
         assert table.moments.means[1, 0] == 99
         assert "taken as an intervention" in table.notes[0]
@@ -52,7 +53,7 @@ def test_a_value_that_fills_a_whole_environment_is_an_intervention(study, read, 
         read(held)
 
 
-@pytest.mark.parametrize(("column", "code"), [("dose", 999), ("income", -99), ("smoker", 99)])
+@pytest.mark.parametrize(("column", "code"), [("dose", 99), ("dose", 999), ("income", -99), ("smoker", 99)])
 def test_a_site_that_never_measured_a_variable_is_asked_about(study, read, column, code):
     study[column] = study[column].astype(float).abs().mask(study["site"] == "None", code)
     with pytest.raises(InputError, match=f"'{column}' has {code} in 40"):
