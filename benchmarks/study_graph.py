@@ -37,7 +37,7 @@ def peers(graphs=20, count=2):
         "CausalGraph": lambda samples: probabilities(samples) > 0.5,
         **dict(list(PEERS.items())[:count]),
     }
-    print(f"| Errors per graph | {' | '.join(methods)} |\n|---|--:|--:|--:|")
+    print(f"| Errors per graph | {' | '.join(methods)} |\n|---|{'--:|' * len(methods)}")
     for family, options in FAMILIES.items():
         problems = [problem(PEERS_SEED + seed, **options) for seed in range(graphs)]
         means = [np.mean([errors(fit(p.samples), p.truth) for p in problems]) for fit in methods.values()]
@@ -112,6 +112,10 @@ def real():
             f"{name} {np.sum(own & is_edge)} of {own.sum()}, {np.sum(own & is_edge.T)} reversed"
             for name, own in found.items()
         ]
+        is_linked = (graph + graph.T).to_numpy() > 0.5
+        cells.append(
+            f"our links, whatever their direction, {np.sum(is_linked & is_edge)} of {is_linked.sum() // 2}"
+        )
         print(f"{title}: {'; '.join(cells)}", flush=True)
 
 
