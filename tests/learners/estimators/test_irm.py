@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import causalinv as ci
 from causalinv._support.errors import NoEnvironmentsWarning
 from causalinv.output.files import to_json
-from theory_checks.experiments.synthetic import weight_errors
+from theory_checks.experiments.synthetic import draw_chain, weight_errors
 
 
 def chain(seed=0, rows=1000, slopes=(1.0, 2.0, -1.0, 3.0)):
@@ -318,3 +318,12 @@ def test_the_graph_is_learnt_only_where_it_could_change_the_answer(monkeypatch):
     sem = ci.SEM({"X": "Normal(0, 1)", "Y": "2 * X + Normal(0, 1)", **effects})
     rows = ci.sample([sem, sem.shift(U=2, V=2), sem.shift(X=1), sem.scale(X=2)], 1000, 0)
     assert ci.IRM().fit(rows, "Y", environments="environment").coef_ == pytest.approx([2, 0, 0], abs=0.05)
+
+
+def test_intervals_cover_near_a_double_root():
+    generator, covered = np.random.default_rng(0), []
+    for _ in range(25):
+        model = draw_chain(generator, "FEU")
+        irm = ci.IRM().fit_table(model.sample(1000, generator))
+        covered.append(np.abs(irm.coef_ - np.pad(model.causal_weights, (0, 5))) < 1.96 * irm.stderr_)
+    assert np.mean(covered) > 0.92 and irm.stderr_.max() < 0.15
