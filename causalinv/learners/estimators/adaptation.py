@@ -30,7 +30,8 @@ class _Adaptation(LinearLearner):
         """
         table = self._as_table(X, y, environments, **side)
         if unlabelled is None:
-            return self.fit_table(table)
+            self._warn_of_one_environment(table)
+            return self._fit_with(table)
         if self.conditional:
             raise InputError("Conditional adaptation needs the target, so it cannot use unlabelled rows.")
         return self._fit_with(table, unlabelled=unlabelled_rows(unlabelled, X, table))

@@ -52,7 +52,8 @@ class AnchorRegression(LinearRegressor):
         """
         table = self._as_table(X, y, environments, **side)
         if anchors is None:
-            return self.fit_table(table)
+            self._warn_of_one_environment(table)
+            return self._fit_with(table)
         return self._fit_with(table, anchored=with_anchors(anchors, X, table))
 
     def fit_moments(

@@ -63,7 +63,7 @@ class LinearLearner(EnvironmentEstimator):
         self._keep(self.solve(table))
 
     def _fit_with(self, table: Table, **side_data: Any) -> Self:
-        """Fit with what a learner takes beside the environments, and can use in their place."""
+        """Fit with anything that a learner takes beside the environments, and can use in their place."""
         self._keep(self._solve(self._risks(table), **side_data))
         return self._describe(table)
 

@@ -37,4 +37,7 @@ class WithinIDRegression(LinearRegressor):
             Each row's ID, which may be missing. Otherwise, and from Moments, the environments are the IDs.
         """
         table = self._as_table(X, y, environments, **side)
-        return self.fit_table(table) if ids is None else self._fit_with(table, ids=id_codes(ids, X, table))
+        if ids is None:
+            self._warn_of_one_environment(table)
+            return self._fit_with(table)
+        return self._fit_with(table, ids=id_codes(ids, X, table))
