@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from causalinv._support.errors import InputError, quote
+from causalinv._support.errors import InputError, check_choice, quote
 from causalinv.cli.data_options import VariableOptions
 
 Several = Annotated[list[str] | None, Parameter(consume_multiple=True, group="Knowledge")]
@@ -53,7 +53,6 @@ def graph(
     export
         Also write the summary to this .csv, .md or .tex file.
     """
-    from causalinv._support.errors import check_choice
     from causalinv.graph.formats import SUFFIXES, check_format, save_graph
     from causalinv.graph.learning import learn_graph
     from causalinv.graph.search.knowledge import Knowledge
@@ -81,9 +80,8 @@ def graph(
         start = max((len(label) - 1 for label in labels if text.startswith(label)), default=0)
         rest, listed = _halves(text[start:], "=", "environment=column")
         acts_on.setdefault(text[:start] + rest, []).extend(names(listed))
-    found = learn_graph(
-        table, Knowledge([names(tier) for tier in tiers or ()], absent, present, acts_on), jobs
-    )
+    knowledge = Knowledge([names(tier) for tier in tiers or ()], absent, present, acts_on)
+    found = learn_graph(table, knowledge, jobs)
     print(to_json(found.to_dict()) if json else found.summary())
     if export is not None:
         found.summary().save(export)

@@ -65,7 +65,5 @@ def _graphml(graph: LearnedGraph) -> str:
 
 
 def _csv(graph: LearnedGraph) -> str:
-    names = {
-        column: graph.edges[column].map(as_spreadsheet_text) for column in ("source", "target", "column")
-    }
+    names = {key: graph.edges[key].map(as_spreadsheet_text) for key in ("source", "target", "column")}
     return graph.edges.assign(**names).to_csv(index=False, lineterminator="\n")

@@ -48,28 +48,20 @@ def learn_graph(table: Table, knowledge: Knowledge | None = None, n_jobs: int | 
     if len(data.names) < 2:
         reasons = f" These do not: {quote_all(data.left_out)}." if data.left_out else ""
         raise InputError(f"A graph needs at least two different variables that vary.{reasons}")
-    return _learn(table, data, knowledge, len(data.names), n_jobs)
+    return _learn(table, data, knowledge, len(data.names), n_jobs, None)
 
 
 def learn_around(
-    table: Table,
-    *,
-    is_count: bool = False,
-    knowledge: Knowledge | None = None,
-    most: int = _NEIGHBOURHOOD,
-    n_jobs: int | None = None,
+    table: Table, *, is_count: bool = False, knowledge: Knowledge | None = None, n_jobs: int | None = None
 ) -> LearnedGraph:
-    """The graph of the target, its predictors and theirs in turn: about `most` variables in all.
-
-    `is_count` gives the target a log-linear mean.
-    """
+    """The graph of the target, its predictors and theirs in turn. `is_count` gives it a log-linear mean."""
     table.allow_side("The graph", "rank", *DESIGN, *["exposure"] * is_count)
     table = as_rate(with_neighbours(table))
     target, table, knowledge = table.target, table.without_target(), knowledge or Knowledge()
     knowledge.check(list(table.variables), table.moments.environments)
     everything = usable(table, target)
-    if (rivals := len(everything.groups)) > min(_WHOLE_TABLE, most):
-        near = _neighbourhood(everything, sample_sizes(table.moments).sum(), target, most)
+    if (rivals := len(everything.groups)) > _WHOLE_TABLE:
+        near = _neighbourhood(everything, sample_sizes(table.moments).sum(), target)
         near |= {name for edge in knowledge.required or () for name in edge}
         table = table.derive(predictors=[name for name in table.variables if name in near])
     data = prepare(table, [target] if is_count else [], keep=target)
@@ -78,22 +70,17 @@ def learn_around(
 
 
 def _learn(
-    table: Table,
-    data: Variables,
-    knowledge: Knowledge,
-    rivals: int,
-    n_jobs: int | None,
-    target: str | None = None,
+    table: Table, data: Variables, knowledge: Knowledge, rivals: int, n_jobs: int | None, target: str | None
 ) -> LearnedGraph:
     data = with_design_effects(table, data)
     constraints = knowledge.constraints(data.names, data.environments)
     place = None if target is None else data.names.index(target)
     working = None if place is None else WorkingMoments.of(table, data, place)
-    posterior = infer(data, constraints, rivals=rivals, target=place, working=working, n_jobs=n_jobs)
+    posterior = infer(data, constraints, rivals, place, working, n_jobs)
     return LearnedGraph(table, without_confounded(posterior))
 
 
-def _neighbourhood(everything: Usable, rows: float, target: str, most: int) -> set[str]:
+def _neighbourhood(everything: Usable, rows: float, target: str) -> set[str]:
     """Grow rings around the target: each is what forward selection picks to predict the last."""
     names, groups = list(everything.groups), list(everything.groups.values())
     owners, kept = np.repeat(np.arange(len(names)), list(map(len, groups))), np.concatenate(groups)
@@ -112,13 +99,13 @@ def _neighbourhood(everything: Usable, rows: float, target: str, most: int) -> s
         if depth == 0:
             # A parent can drop out of the selection, if a child that it shares with the target cancels it.
             strength = np.square(correlations[children]).max(axis=0).round(9)
-            strongest = np.argsort(-strength, kind="stable")[: most // 4]
+            strongest = np.argsort(-strength, kind="stable")[: _NEIGHBOURHOOD // 4]
             merit[strongest] += strength[strongest] > least
             # What is constant within each environment has no correlations to be picked by.
             merit[np.bincount(owners, variances > RANK_TOLERANCE)[owners] == 0] += 1e-3
         ranked = owners[np.argsort(-merit, kind="stable")[: np.count_nonzero(merit)]].tolist()
         ring = [j for j in dict.fromkeys(ranked) if j not in near]
-        ring = ring[: _MOST_NEIGHBOURS if depth == 0 else max(most - len(near), 0)]
+        ring = ring[: _MOST_NEIGHBOURS if depth == 0 else max(_NEIGHBOURHOOD - len(near), 0)]
         if not ring:
             break
         near = near + ring

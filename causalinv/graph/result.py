@@ -116,10 +116,8 @@ class LearnedGraph(Summarised):
         """A variable's likeliest sets of parents, best first, with their probabilities."""
         if variable in self._data.left_out:
             return [((), 1.0)]
-        named = [
-            ({self._data.names[i] for i in own}, p)
-            for own, p in self.posterior.parent_sets(self._at(variable))
-        ]
+        sets = self.posterior.parent_sets(self._at(variable))
+        named = [({self._data.names[i] for i in own}, p) for own, p in sets]
         return [(tuple(name for name in self.table.variables if name in own), p) for own, p in named]
 
     def descendants(self, variable: str) -> list[str]:
@@ -261,6 +259,4 @@ class LearnedGraph(Summarised):
         return self._equations[key]
 
     def _best_equations(self) -> dict[int, tuple[list[int], Equation]]:
-        return {
-            child: (own, self._equation(child, own)) for child, own in enumerate(self.posterior.best_parents)
-        }
+        return {j: (own, self._equation(j, own)) for j, own in enumerate(self.posterior.best_parents)}

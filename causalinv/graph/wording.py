@@ -21,11 +21,7 @@ _GROUNDS_LEGEND = (
 
 
 def summarise(
-    edges: pd.DataFrame,
-    changes: pd.DataFrame,
-    posterior: Posterior,
-    is_population: bool,
-    notes: Sequence[str],
+    edges: pd.DataFrame, changes: pd.DataFrame, posterior: Posterior, is_population: bool, notes: list[str]
 ) -> Summary:
     """The verdict and the method, the edges, and the changes."""
     data, verdicts = posterior.scorer.variables, edges.drop_duplicates(["source", "target"])["verdict"]
@@ -37,10 +33,8 @@ def summarise(
     verdict += "they assume that no unmeasured variable drives two columns."
     size = sample_size(data.rows.sum(), len(data.rows), is_population=is_population)
     orders = "summed over all" if posterior.is_exact else "from a sample of"
-    method = (
-        f"Method: a posterior over graphs with linear mechanisms, {orders} orders of the variables, on "
-        f"{size}."
-    )
+    method = f"Method: a posterior over graphs with linear mechanisms, {orders} orders of the variables, on "
+    method += f"{size}."
     sections = [
         Section("Causal graph", [verdict, method, *direction_notes(posterior, {}, unknown > 0), *notes])
     ]

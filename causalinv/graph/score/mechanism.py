@@ -177,9 +177,8 @@ def _grow_group(
     moments, environments = local[0], sizes.shape[1]
     for e in range(environments):
         fits[LEVEL_WEIGHT, e] = 0.0
-        weight = (
-            max(sizes[ROWS, e] - count, 1) / sizes[ROWS, e] * sizes[FOR_SLOPES, e] / fits[OWN_VARIANCE, e]
-        )
+        spare = max(sizes[ROWS, e] - count, 1) / sizes[ROWS, e]
+        weight = spare * sizes[FOR_SLOPES, e] / fits[OWN_VARIANCE, e]
         # A known intervention is judged against the usual slopes, but has no say in them.
         fits[WEIGHT, e] = weight * (1e-12 if is_known[e] else 1) * (from_all or fits[WEIGHT, e] == 0)
     for attempt in range(6):
@@ -294,9 +293,8 @@ def _compare_with(u: int, scratch: Floats, count: int, sizes: Floats, is_known: 
         level = (fits[LEVEL, e] - fits[LEVEL, u]) ** 2 / spread / 2
         noise = (fits[LOG_VARIANCE, e] - fits[LOG_VARIANCE, u]) ** 2
         noise /= 4 / sizes[FOR_NOISE, e] + 4 / sizes[FOR_NOISE, u]
-        changed = (
-            sizes[CHANGE_PRICE, e] + min(level, sizes[LEVEL_PRICE, e]) + min(noise, sizes[NOISE_PRICE, e])
-        )
+        parts = min(level, sizes[LEVEL_PRICE, e]) + min(noise, sizes[NOISE_PRICE, e])
+        changed = sizes[CHANGE_PRICE, e] + parts
         is_usual = level + noise <= changed
         cost += min(level + noise, changed)
         if is_usual or level <= sizes[LEVEL_PRICE, e]:

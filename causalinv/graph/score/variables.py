@@ -162,9 +162,8 @@ def prepare(table: Table, counts: Iterable[str] = (), keep: str | None = None) -
     ranges = dict.fromkeys(counts, (0.0, 1.0)) | dict(moments.binary)
     lent = 1 + bool(ranges) * SMALL_ENVIRONMENT / (1 + (rows / SMALL_ENVIRONMENT) ** 2)
     covariances = moments.covariances[np.ix_(order, kept, kept)].transpose(1, 2, 0)
-    is_held = (RANK_TOLERANCE * scales[:, None] ** 2 >= np.diagonal(covariances).T) & (
-        rows >= _ROWS_TO_BE_HELD
-    )
+    is_held = RANK_TOLERANCE * scales[:, None] ** 2 >= np.diagonal(covariances).T
+    is_held &= rows >= _ROWS_TO_BE_HELD
     covariances = covariances * rows / np.outer(scales, scales)[..., None] + within[..., None] * lent
     covariances /= rows - 1 + lent
     covariances[np.diag_indices(len(kept))] += _RIDGE + _BLUR * np.diag(within)[:, None]
@@ -179,9 +178,8 @@ def prepare(table: Table, counts: Iterable[str] = (), keep: str | None = None) -
             # A link function needs the column from 0 to 1, or in counts, and a mean that is off the edge.
             (low, high), links[column] = ranges[name], LOGISTIC if name in moments.binary else LOG
             factor = scales[column] / (high - low)
-            means[column] = (centres[column] - low) / (high - low) + factor * means[column] * rows / (
-                rows + 1
-            )
+            centre = (centres[column] - low) / (high - low)
+            means[column] = centre + factor * means[column] * rows / (rows + 1)
             covariances[column] *= factor
             covariances[:, column] *= factor
             centres[column], scales[column] = low, high - low

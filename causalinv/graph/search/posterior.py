@@ -126,7 +126,6 @@ class Posterior:
 def infer(
     data: Variables,
     constraints: Constraints,
-    *,
     rivals: int,
     target: int | None,
     working: WorkingMoments | None,

@@ -36,10 +36,8 @@ def sample_orders(tables: ParentTables, precedes: Bools, chains: int, sweeps: in
     ends = np.searchsorted(mine, np.arange(size + 1))
     ranks = np.argsort(best_order(np.zeros(precedes.shape), precedes))
     first_places = tables.offsets[:-1] + (values * (ranks < ranks[:, None])).sum(axis=1)
-    states = [
-        (np.random.default_rng(seed), near.copy(), ranks / size, first_places.copy())
-        for seed in range(chains)
-    ]
+    rngs = map(np.random.default_rng, range(chains))
+    states = [(rng, near.copy(), ranks / size, first_places.copy()) for rng in rngs]
 
     def run(power: float, state: tuple[np.random.Generator, Ints, Floats, Ints]) -> Ints:
         rng, neighbours, keys, places = state
