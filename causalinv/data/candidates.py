@@ -136,7 +136,9 @@ def _environment_numbers(table: Table) -> Iterator[tuple[str, str]]:
         if len(columns) == 1 and not varies[columns[0]]:
             values = moments.means[:, columns[0]]
             is_numbering = not (values % 1).any() and (np.ptp(values) < 2 * count or ID_NAME.fullmatch(name))
-            if len(set(values)) == count > 1 and (count <= 3 or is_numbering):
+            sharing = np.unique(values, return_counts=True)[1]
+            marks_one = len(sharing) == 2 and sharing.min() == 1
+            if marks_one or (len(sharing) == count > 1 and (count <= 3 or is_numbering)):
                 yield name, reason
 
 

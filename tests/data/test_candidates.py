@@ -58,6 +58,14 @@ def test_the_environment_as_a_number_is_no_cause(data):
     assert "'number' is left out, because it only says which" in found.discovery_.table.notes[0]
 
 
+def test_a_dummy_for_one_environment_is_no_cause_but_a_trait_of_several_may_be(data):
+    data["site"] = data.index // 180
+    data = data.assign(is_third=1.0 * (data["site"] == 2), is_urban=1.0 * (data["site"] < 2))
+    kept = causal_candidates(frame_table(data, "Y", "site")).variables
+    assert "is_third" not in kept
+    assert "is_urban" in kept
+
+
 def test_a_trait_of_many_environments_is_a_variable(data):
     data["site"] = data.index // 60
     data["altitude"] = np.random.default_rng(0).integers(2000, size=15)[data["site"]]

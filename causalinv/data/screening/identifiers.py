@@ -16,7 +16,7 @@ from causalinv.data.options import ReadOptions
 
 ID_NAME = re.compile(r"(?i:(.*[\W_])?id|id[\W_].*)|.*[a-z]I[dD]")
 _COUNTER_NAME = re.compile(
-    r"(?i)(.*[\W_])?(no|nr|num|number|row|index|obs|case|record|subject|patient|participant|#)\.?"
+    r"(?i)(.*[\W_])?(no|nr|num|number|row(names?)?|index|obs|case|record|subject|patient|participant|#)\.?"
 )
 _QUANTITY_NAME = re.compile(
     r"(?i).*(year|month|week|day|date|hour|minute|time|period|dose|age\b|jahr).*|t|yr"

@@ -139,3 +139,8 @@ def test_one_message_names_every_offending_column(study, read):
     with pytest.raises(InputError) as refusal:
         read(study)
     assert all(f"Column '{name}'" in str(refusal.value) for name in ("id", "memo", "age", "income"))
+
+
+def test_the_row_names_of_a_subset_from_r_are_left_out(study, read):
+    table = read(study.assign(rownames=np.arange(120) * 3 // 2))
+    assert "'rownames' is left out" in table.notes[0]
