@@ -46,6 +46,9 @@ class Confirmation:
         if len(x) + (len(x) - self.degree) * self.degree > _MOST_UNKNOWNS:
             return None
         for point, kernel, error in self._newton(x):
+            # Where some b_e are zero, G(0) loses rank too, and Newton's method may run to that excluded x.
+            if np.abs(point.astype(float) - x).max() > np.abs(x).max() / 2:
+                return None
             if error <= 10.0 ** -min(digits, _MOST_DIGITS):
                 rounded = self._round(point, kernel, (10 ** (min(digits, _MOST_DIGITS) // 2 - 6),))
                 method = f"The witness was refined until G(x) lost rank to {digits} digits."

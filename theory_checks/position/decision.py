@@ -12,13 +12,14 @@ from theory_checks.moment_input import AffineMaps
 from theory_checks.position.confirmation import Confirmation
 from theory_checks.position.macaulay import prove_by_macaulay
 from theory_checks.position.minors import decide_by_minors
-from theory_checks.position.power import PlantedFailures
+from theory_checks.position.power import PLANTED, PlantedFailures
 from theory_checks.position.result import Decision, GeneralPosition
 from theory_checks.position.search import Candidate, WitnessSearch
 
 LARGEST_DIMENSION = 64
 _CANDIDATES_PER_BATCH = 4
 _FEWEST_STARTS = 512
+_STARTS_AHEAD = 6000
 # Below this relative distance from losing rank, a verdict from floats might rest on their round-off.
 _CLEAR_OF_ROUND_OFF = 1e-6
 
@@ -98,10 +99,14 @@ def _decide(
     def by_measured_search() -> Decision:
         starts = _FEWEST_STARTS
         while not (decision := keep_searching(starts)):
-            is_measured = is_clear_of_zero() and planted.all_found_within(starts // 2, deadline)
-            if is_measured and starts >= 2 * planted.most_starts:
+            deadline.check()
+            if is_clear_of_zero() and planted.search_on(search.starts // 2):
+                # Where the planted failures are hard to find, a real one is too, and it ends all the work.
+                starts = max(starts, min(4 * planted.further_starts, _STARTS_AHEAD))
+            elif planted.found == PLANTED and is_clear_of_zero() and search.starts >= 2 * planted.most_starts:
                 return Decision("holds numerically", f"This is no proof. {grounds()}")
-            starts += starts // 4
+            else:
+                starts = search.starts + 1
         return decision
 
     def grounds() -> str:
@@ -113,10 +118,11 @@ def _decide(
         within = f", each within {planted.most_starts:,} starts" if planted.found else ""
         return f"{searched}. Of {planted.tried} failures planted here, it found {planted.found}{within}."
 
+    # A proof costs more, the further r is below d. So that much more searching comes before it.
     with suppress(OutOfTime):
         return (
             confirm(search.obvious())
-            or keep_searching(4 ** min(maps.dimension - degree, 4))
+            or keep_searching(4 ** min(maps.dimension - degree, 4) - 4)
             or prove_by_macaulay(maps, degree, deadline)
             or keep_searching(_FEWEST_STARTS)
             or by_minors()

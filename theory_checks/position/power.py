@@ -3,7 +3,6 @@
 import numpy as np
 
 from causalinv._support.arrays import Floats
-from theory_checks.algebra.deadline import Deadline
 from theory_checks.moment_input import AffineMaps
 from theory_checks.position.search import WitnessSearch
 
@@ -29,24 +28,26 @@ class PlantedFailures:
         How many copies have been searched, and in how many the search found a witness.
     most_starts
         The most starts that any of those took.
+    further_starts
+        The starts that all copies took after their first batch.
     """
 
     def __init__(self, maps: AffineMaps, degree: int, rng: np.random.Generator) -> None:
         self._maps, self._degree, self._rng = maps, degree, rng
         self._search: WitnessSearch | None = None
-        self.tried = self.found = self.most_starts = 0
+        self.tried = self.found = self.most_starts = self.further_starts = 0
 
-    def all_found_within(self, starts: int, deadline: Deadline) -> bool:
-        """Go on until every failure is found, or one resists so many starts. A later call resumes there."""
-        while self.found < PLANTED:
-            deadline.check()
-            if self._search is None:
-                self._search, self.tried = self._plant(), self.tried + 1
-            if self._search.starts >= starts:
-                return False
-            if any(candidate.is_zero_in_floats for candidate in self._search.next_batch()):
-                self.found, self.most_starts = self.found + 1, max(self.most_starts, self._search.starts)
-                self._search = None
+    def search_on(self, most_starts: int) -> bool:
+        """Run one more batch, unless all failures are found or the present one resists `most_starts`."""
+        if self._search is None and self.found < PLANTED:
+            self._search, self.tried = self._plant(), self.tried + 1
+        if self._search is None or (before := self._search.starts) >= most_starts:
+            return False
+        is_found = any(candidate.is_zero_in_floats for candidate in self._search.next_batch())
+        self.further_starts += self._search.starts - before if before else 0
+        if is_found:
+            self.found, self.most_starts = self.found + 1, max(self.most_starts, self._search.starts)
+            self._search = None
         return True
 
     def _plant(self) -> WitnessSearch:

@@ -24,7 +24,7 @@ def rolled_starts(mixtures: Floats, degree: int, count: int, rng: np.random.Gene
     offsets = np.pad(lengths**2, (0, width - len(lengths)))
     blocks = (axes @ basis.T @ mixtures).reshape(-1, width + 1).astype(np.float32)
     # A witness draws in only the starts of about its own length, so lengths are spread widely.
-    t = 10 ** rng.normal(0.3, 0.7, size=(count, 1))
+    t = 10 ** rng.normal(0.15, 0.6, size=(count, 1))
     scales = ((1 + t**2 * offsets) ** -0.5)[:, :, None].astype(np.float32)
     points = np.column_stack([rng.normal(size=(count, width)) / width**0.5, t]).astype(np.float32)
     # Descent turns U away from directions in which the b_e are large, so half the starts lean towards them.

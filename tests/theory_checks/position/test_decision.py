@@ -12,6 +12,7 @@ from theory_checks import environments_needed, general_position
 from theory_checks.algebra.deadline import Deadline
 from theory_checks.claims.random_instances import integer_moments
 from theory_checks.moment_input import AffineMaps
+from theory_checks.position.confirmation import Confirmation
 from theory_checks.position.minors import decide_by_minors
 from theory_checks.position.power import with_failure
 
@@ -156,6 +157,13 @@ def test_failures_are_found_at_any_scale(length):
     x = length * rng.normal(size=8)
     moved = with_failure(blocks, x, np.linalg.qr(rng.normal(size=(8, 2)))[0])
     assert general_position(second_moments, -moved[:, :, -1], 2).witness == pytest.approx(x)
+
+
+def test_refining_does_not_take_the_excluded_origin_for_a_witness():
+    second_moments, noise_moments = integer_moments(np.random.default_rng(0), 4, 8)
+    noise_moments[:, 0] = 0  # So G(0) loses rank, as it does wherever the target has a cause.
+    confirmation = Confirmation(AffineMaps.read(second_moments, noise_moments, "b"), 1, np.abs, Deadline(10))
+    assert confirmation.by_refining(np.full(4, 1e-7)) is None
 
 
 def test_moments_that_are_all_zero_fail():
