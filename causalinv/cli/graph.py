@@ -1,5 +1,6 @@
 """``causalinv graph``."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -66,6 +67,8 @@ def graph(
     absent, present = (
         [_halves(edge, "->", "cause->effect") for edge in own or ()] for own in (forbidden, required)
     )
+    if target is not None and data.predictors and target not in data.predictors:
+        data = replace(data, predictors=[*data.predictors, target])
     table = data.read(needs_environments=False)
     if target is not None:
         check_choice("column", target, table.variables)

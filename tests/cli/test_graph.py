@@ -68,3 +68,8 @@ def test_bad_options_get_one_message(cli, data, options, message):
     run = cli("graph", *data, *options)
     assert (run.status, run.out) == (2, "")
     assert message in run.err
+
+
+def test_the_target_need_not_be_listed_among_the_predictors(cli, data):
+    run = cli("graph", *data, "--target", TARGET, "--predictors", CAUSE)
+    assert run.status == 0 and TARGET in run.out and EFFECT not in run.out
