@@ -132,7 +132,7 @@ def error_bound(
     largest = max(losses) if loss_bound is None else Fraction(as_rational(loss_bound))
     delta_inv = _largest_distance(list(given.values()), deadline)
     delta_err = max(expected_loss(classifier[h], law) for h, law in given[train].items())
-    risks = {e: sum(expected_loss(classifier[h], {y: p}) for (h, y), p in laws[e].items()) for e in laws}
+    risks: Any = {e: sum(expected_loss(classifier[h], {y: p}) for (h, y), p in laws[e].items()) for e in laws}
     hypotheses = {
         "The loss lies between 0 and C": min(losses) >= 0 and max(losses) <= largest,
         "Every value of Φ occurs in training": len(given[train]) == len(codes),
