@@ -1,6 +1,6 @@
 """What the user knows of the predictors' places around one target, and of the environments' levels."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -12,7 +12,7 @@ from causalinv.core.precision import RANK_TOLERANCE, pooled_scales
 from causalinv.core.ranks.target import rank_family
 from causalinv.core.rows import Rows
 from causalinv.core.table import Table
-from causalinv.graph.search.knowledge import Knowledge
+from causalinv.graph.search.knowledge import Knowledge, as_names
 
 _FEWEST_SITES = 5
 
@@ -28,7 +28,8 @@ class KnownRoles:
     @classmethod
     def of(cls, variables: Collection[str], before: Any, after: Any, adjust: Any) -> Self:
         """Check the user's names, each a list of them, one of them, or None."""
-        known = cls(*map(_names, (before, after, adjust)))
+        given = (() if names is None else as_names(names) for names in (before, after, adjust))
+        known = cls(*(tuple(dict.fromkeys(names)) for names in given))
         for name in (*known.before, *known.after, *known.adjust):
             check_choice("predictor", name, list(variables))
         for name in known.after:
@@ -43,11 +44,6 @@ class KnownRoles:
             for names in (self.before, self.after, self.adjust)
         )
         return Knowledge([before, [table.target], after], required=[(name, table.target) for name in adjust])
-
-
-def _names(given: Any) -> tuple[str, ...]:
-    is_one = isinstance(given, str) or not isinstance(given, Iterable)
-    return () if given is None else tuple(dict.fromkeys(map(str, [given] if is_one else given)))
 
 
 def with_sites_as_clusters(table: Table) -> Table:

@@ -33,20 +33,22 @@ def weigh_directions(posterior: Posterior) -> tuple[Floats, Ints]:
     is_collider = is_apart.astype(np.float32) @ is_edge > 0
     is_told = is_edge & (is_known | is_changed | is_collider)
     while forced := [
-        (a, b) for a, b in np.argwhere(is_edge & ~is_told) if _is_forced(a, b, is_edge, is_told, is_apart)
+        (a, b)
+        for a, b in np.argwhere(is_edge & ~is_told)
+        if _is_forced(a, b, is_edge, is_told, is_apart, constraints.precedes)
     ]:
         is_told[tuple(np.transpose(forced))] = True
-    is_told &= shares > _TOLD
+    is_told &= (shares > _TOLD) & (linked * shares > 0.5)
     shares[is_adjacent & ~is_told & ~is_told.T] = 0.5
     reasons = [~is_told, is_known, is_changed, is_collider]
     return linked.clip(max=1) * shares, np.select(reasons, range(4), 4)
 
 
-def _is_forced(a: int, b: int, is_edge: Bools, is_told: Bools, is_apart: Bools) -> bool:
-    """Whether b → a would make a new collider or a cycle."""
+def _is_forced(a: int, b: int, is_edge: Bools, is_told: Bools, is_apart: Bools, precedes: Bools) -> bool:
+    """Whether b → a would make a new collider, a cycle, or a path against the known order."""
     beside = np.flatnonzero((is_edge[a] | is_edge[:, a]) & ~is_told[a] & ~is_told[:, a] & is_told[:, b])
     return bool(
         (is_told[:, a] & is_apart[b]).any()
-        or (is_told[a] & is_told[:, b]).any()
+        or ((is_told[a] | precedes[a]) & (is_told[:, b] | precedes[:, b])).any()
         or is_apart[np.ix_(beside, beside)].any()
     )

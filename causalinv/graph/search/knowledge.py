@@ -91,16 +91,19 @@ class Knowledge:
                 is_known[[place[name] for name in acts_on.get(str(label), ()) if name in place], e] = True
         required = matrix(_edges(self.required))
         precedes = required | (tiers[:, None] < tiers)
+        # What comes before a required edge's end comes before all that follows it (Warshall's closure).
+        for middle in np.flatnonzero((required | required.T).any(axis=0)):
+            precedes[precedes[:, middle]] |= precedes[middle]
         allowed = ~(matrix(_edges(self.forbidden)) | precedes.T | np.eye(len(place), dtype=bool))
         return Constraints(allowed, required, precedes, is_known)
 
     def _tiers(self) -> list[tuple[str, ...]]:
-        return [_names(tier) for tier in _listed(self.tiers, "tiers is a list of lists of names")]
+        return [as_names(tier) for tier in _listed(self.tiers, "tiers is a list of lists of names")]
 
     def _interventions(self) -> dict[str, tuple[str, ...]]:
         if not isinstance(self.interventions, Mapping | None):
             raise InputError('interventions maps an environment to its variables, as in {"Oslo": ["dose"]}.')
-        return {str(label): _names(names) for label, names in (self.interventions or {}).items()}
+        return {str(label): as_names(names) for label, names in (self.interventions or {}).items()}
 
 
 def _listed(values: Any, form: str) -> list[Any]:
@@ -109,13 +112,14 @@ def _listed(values: Any, form: str) -> list[Any]:
     return [] if values is None else list(values)
 
 
-def _names(names: Any) -> tuple[str, ...]:
+def as_names(names: Any) -> tuple[str, ...]:
+    """One name, or a list of them."""
     is_one = isinstance(names, str) or not isinstance(names, Iterable)
     return (str(names),) if is_one else tuple(map(str, names))
 
 
 def _edges(edges: Any) -> list[tuple[str, ...]]:
-    pairs = [_names(edge) for edge in _listed(edges, "Edges are a list of (cause, effect) pairs")]
+    pairs = [as_names(edge) for edge in _listed(edges, "Edges are a list of (cause, effect) pairs")]
     for pair in pairs:
         if len(pair) != 2:
             raise InputError(f"An edge is a pair (cause, effect), not {quote(', '.join(pair))}.")
