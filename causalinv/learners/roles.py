@@ -94,6 +94,17 @@ class Roles:
         """The variables that are probably direct causes of the target, or probably direct effects."""
         return self._named(np.maximum(self._edges[:, self._at], self._edges[self._at]) > 0.5)
 
+    @property
+    def undirected(self) -> tuple[str, ...]:
+        """The variables that are probably one or the other. `parent_sets` may lean either way on them."""
+        is_linked = self._edges[:, self._at] + self._edges[self._at] > 0.5
+        return self._named(is_linked & ~np.isin(self.names, self.directed))
+
+    @property
+    def sure(self) -> tuple[str, ...]:
+        """The variables that are direct causes of the target beyond doubt."""
+        return self._named(self._edges[:, self._at] > _SURE)
+
     @cached_property
     def twins(self) -> tuple[str, ...]:
         """The possible parents that look like second readings: the target's sure parents all cause them too.

@@ -12,7 +12,7 @@ from causalinv._support.arrays import Floats
 from causalinv._support.errors import check_choice, option, quote, quote_all
 from causalinv._support.parameters import check_level
 from causalinv.core.least_squares import pseudo_inverse
-from causalinv.core.precision import sample_sizes
+from causalinv.core.precision import RANK_TOLERANCE, pooled_scales, sample_sizes
 from causalinv.learners.linear_fit import LinearFit
 from causalinv.learners.roles import Sets, merged
 from causalinv.learners.table_risks import SquaredRisks, TableRisks
@@ -60,7 +60,7 @@ def choose_sets(risks: TableRisks, use: str, may_leave_out: bool = True) -> Choi
             mixture = usual
         risk = cache(partial(_lowest_risk, risks, mixture))
         sets = [(_without_proxies(risks, own, risk), p) for own, p in roles.parent_sets]
-        sets = merged([(_with_earlier(risks, own, risk), p) for own, p in sets])
+        sets = merged([(_varying(risks, _with_earlier(risks, own, risk), mixture), p) for own, p in sets])
         notes += _notes_on_parents(risks, sets)
     else:
         chosen = [(*_stable_set(risks, own, usual), p) for own, p in roles.parent_sets]
@@ -91,10 +91,11 @@ def sets_section(sets: Sets) -> Section:
 
 def _notes_on_parents(risks: TableRisks, sets: Sets) -> list[str]:
     roles, notes = risks.roles, []
+    safe, undirected = {*roles.sure, *roles.earlier}, set(roles.undirected) - set(roles.twins)
     doubtful = [
         f"{quote(name)} ({share:.0%})"
         for name, share in inclusion(sets, risks.table.variables).items()
-        if 0.2 < share < 0.9 or (share > 0.2 and name not in (*roles.directed, *roles.earlier))
+        if name in undirected or (share > 0.2 and (share < 0.9 or name not in safe))
     ]
     if doubtful:
         notes.append(
@@ -110,6 +111,14 @@ def _notes_on_parents(risks: TableRisks, sets: Sets) -> list[str]:
 def _lowest_risk(risks: TableRisks, mixture: Floats, names: tuple[str, ...]) -> float:
     narrow = risks.on(names)
     return float(mixture @ narrow.values(narrow.minimise(mixture)))
+
+
+def _varying(risks: TableRisks, names: tuple[str, ...], mixture: Floats) -> tuple[str, ...]:
+    """Those that vary in the environments that are fitted, which say nothing of the others' slopes."""
+    moments = risks.table.moments
+    squares = moments.covariances.diagonal(0, 1, 2) + np.square(moments.means - mixture @ moments.means)
+    varies = mixture @ squares > RANK_TOLERANCE * pooled_scales(moments) ** 2
+    return tuple(name for name in names if varies[risks.columns_of([name])].any())
 
 
 def _with_earlier(risks: TableRisks, parents: tuple[str, ...], risk: _Risk) -> tuple[str, ...]:

@@ -168,7 +168,10 @@ class Search:
         """With weights that give each environment's term of J the mean of its χ², however few its rows."""
         counts = self.loss.counts
         if self.loss.is_scale_free:
-            small = np.minimum(counts, MOST_ROWS)
+            # Dependent rows can be worth fewer than a fit needs. They then get their share of that many's.
+            small = np.clip(counts, rank + 2, MOST_ROWS)
             exact = (rank + 1) / (digamma(small / 2) - digamma((small - rank - 1) / 2))
-            counts = self.loss.outputs * (exact + counts - small)
+            counts = self.loss.outputs * np.where(
+                counts < small, exact * counts / small, exact + counts - small
+            )
         return Objective(self.loss, counts)

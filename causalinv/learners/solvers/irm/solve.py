@@ -89,7 +89,10 @@ def _solve(search: Search, rank: int | None, spare: int) -> Solution:
         doubts.append(f"{environments} environments leave a continuum of solutions at this rank")
     elif outcome.rank > _ENUMERABLE_RANK and not surplus:
         doubts.append(f"with {environments} environments, solutions of this rank arise by chance")
-    return Solution(outcome.point.predictors[0], outcome.point.kernels[0], outcome, rivals, doubts, notes)
+    weights = outcome.point.predictors[0].copy()
+    if not outcome.rank:  # a constant's slopes are round-off
+        weights[loss.outputs :] = 0
+    return Solution(weights, outcome.point.kernels[0], outcome, rivals, doubts, notes)
 
 
 def _break_tie(risks: TableRisks, search: Search, brier: Search, rank: int | None) -> Solution:
