@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -171,6 +172,18 @@ class ProbableCauses:
         """What the regression behind an effect usually holds: the probable causes, and any baseline."""
         held = {*self.causes, *self._baseline, *self.known.adjust}
         return [name for name in self.variables if name in held]
+
+    @property
+    def stand_ins(self) -> list[str]:
+        """The variables that would be causes in place of a probable one, and so are fitted without it."""
+        causes = set(self.causes) - set(self._baseline)
+        return [name for name in self.effects if causes - set(self.graph.fitted_with(name, self.target))]
+
+    @property
+    def site_level(self) -> list[str]:
+        """The variables with an effect that are constant within each environment."""
+        data = self.graph.posterior.scorer.variables
+        return [name for name in compress(data.names, data.describes_environment) if name in self.effects]
 
     @cached_property
     def _baseline(self) -> list[str]:

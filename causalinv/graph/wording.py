@@ -1,6 +1,6 @@
 """A learned graph in plain words."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import pandas as pd
 
@@ -14,10 +14,11 @@ _MOST_ROWS = 60
 SHOWN = 0.25
 _MOST_LEVELS = 6
 _MARKS = {"probable": "→", "direction unknown": "–", "doubtful": "→?"}
-_GROUNDS_LEGEND = (
-    "A change is one that an environment makes at one end only, and a collider is an effect of two "
-    "unlinked causes."
-)
+_MEANINGS = {
+    "knowledge": "Knowledge is yours, or that a variable is constant within each environment.",
+    "a change": "A change is an environment's change to the equation of either variable.",
+    "a collider": "A collider is an effect of two unlinked causes.",
+}
 
 
 def summarise(
@@ -50,23 +51,27 @@ def summarise(
 def direction_notes(posterior: Posterior, grounds: Mapping[str, str], has_unknown: bool) -> list[str]:
     """What a target's directions rest on, by neighbour, and what weakens the evidence."""
     scorer, notes = posterior.scorer, []
-    if groups := [
-        f"{ground} for {some_of(names, 4)}"
+    if groups := {
+        ground: f"{ground} ({some_of(names, 4)})"
         for ground in GROUNDS[2:]
         if (names := [name for name in grounds if grounds[name] == ground])
-    ]:
-        notes.append(f"The direction rests on {'; on '.join(groups)}. {_GROUNDS_LEGEND}")
+    }:
+        notes.append(f"What tells cause from effect: {'; '.join(groups.values())}.{_meanings(groups)}")
     if has_unknown and posterior.plain_order is not None:
         notes.append(
-            "This table has many weak links, or its environments differ in nearly everything. Such data "
-            "mislead about directions, so one is given only where the evidence is plain."
+            "This table may have many weak links, or environments that differ in nearly everything. Such "
+            "data mislead about directions, so one is given only where the evidence is plain."
         )
     if scorer.drift.slopes * scorer.variables.rows.mean() >= 1:
         notes.append(
-            "Slopes differ between environments by more than chance, so an environment counts as at most "
-            f"{1 / scorer.drift.slopes:,.0f} rows, and an edge weaker than those differences is missed."
+            "Slopes seem to differ between environments, so the probabilities count an environment as at "
+            f"most {1 / scorer.drift.slopes:,.0f} rows, and may miss an edge weaker than those differences."
         )
     return notes
+
+
+def _meanings(grounds: Collection[str]) -> str:
+    return "".join(f" {meaning}" for ground, meaning in _MEANINGS.items() if ground in grounds)
 
 
 def _edges(edges: pd.DataFrame, has_binary: bool) -> Section:
@@ -82,8 +87,8 @@ def _edges(edges: pd.DataFrame, has_binary: bool) -> Section:
     scale = ", in the log odds of its last value if it has two" if has_binary else ""
     legend = (
         "The effect is the change in the right-hand variable for one unit of the left-hand one, with its "
-        f"other parents held fixed{scale}. The 95% interval holds if the graph is right. {_GROUNDS_LEGEND}"
-    )
+        f"other parents held fixed{scale}. The 95% interval holds if the graph is right."
+    ) + _meanings(set(edges["rests_on"]))
     if (edges["column"] != edges["source"]).any():
         legend += " A category's level is compared with its first in sorted order."
     return _section(

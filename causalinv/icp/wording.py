@@ -59,8 +59,8 @@ def headline(found: Verdicts) -> str:
         sentences.append(f"The effect of {some_of(uneven)} differs between environments.")
     if related := _related(found):
         sentences.append(
-            f"{_are(related, 'related', 'related')} to {target}, with an interval that excludes 0. For a "
-            "randomised variable that shows an effect, whatever its probability."
+            f"{_are(related, 'related', 'related')} to {target}, with an interval that excludes 0. If a "
+            "variable was randomised, such an interval shows an effect, whatever the probability."
         )
     if linked := [name for name in probable.unoriented if name not in found.causes]:
         subject = _are(linked, "linked", "linked")
@@ -149,6 +149,12 @@ def _variables(found: Verdicts) -> list[str | Grid]:
         )
         given = [*probable.covariates, *["the environment"] * probable.is_site_adjusted]
         legend += f" Its regression includes {some_of(given)}." if given else ""
+        if probable.stand_ins:
+            subject = _are(probable.stand_ins, "fitted", "fitted")
+            legend += f" But {subject} in place of a probable cause, not beside it."
+        if probable.site_level:
+            subject = _are(probable.site_level, "constant", "constant")
+            legend += f" {subject} within each environment, and so fitted across environments."
         levels, listed = probable.table.levels, {row[0] for row in rows}
         if firsts := [f"{v}={own[0]}" for v, own in levels.items() if own[1:] and f"{v}={own[1]}" in listed]:
             legend += f" Levels are compared with {some_of(firsts)}."
@@ -253,7 +259,7 @@ def _method(found: Verdicts) -> str:
     own = " with an intercept for each environment" * found.table.own_intercepts
     search = f" The 2^{predictors - found.record.forced.sum()} sets were searched by branch and bound."
     if not found.record.is_proved:
-        search += " Most were ruled out by an approximation to the test, which is not a proof."
+        search += " Those that it ruled out were judged by an approximation to the test, which is no proof."
     if found.is_exhaustive:
         search = f" Sets tested: {found.n_sets:,}; accepted: {found.n_accepted:,}."
     return (

@@ -15,6 +15,7 @@ from causalinv import __version__
 from causalinv._support.errors import InputError
 from causalinv.core.table import Table
 from causalinv.graph.result import LearnedGraph
+from causalinv.graph.roles import KnownRoles
 from causalinv.icp.diagnosis import Diagnosis, diagnose
 from causalinv.icp.result import Discovery
 from causalinv.icp.wording import headline
@@ -51,7 +52,8 @@ def write_report(
         raise InputError("A report needs a discovery, a comparison or both.")
     given = parts.quick_discovery(table) if discovery is None else discovery
     found = given.discovery if isinstance(given, Diagnosis) else given
-    compared = parts.quick_comparison(table) if comparison is None else comparison
+    known = found.probable.known if isinstance(found, Discovery) else KnownRoles()
+    compared = parts.quick_comparison(table, known) if comparison is None else comparison
 
     about_causes, cards = [parts.causes_part(found)], []
     if isinstance(found, Discovery):

@@ -11,6 +11,7 @@ from causalinv._support.errors import InputError
 from causalinv.core.table import MemoryTable, Table
 from causalinv.graph.drawing import graph_figure
 from causalinv.graph.result import LearnedGraph
+from causalinv.graph.roles import KnownRoles
 from causalinv.icp.diagnosis import Diagnosis
 from causalinv.icp.discovery import discover
 from causalinv.icp.invariance.choice import recognise_family
@@ -69,14 +70,17 @@ def quick_discovery(table: Table) -> Discovery | str:
         return f"No search for causes could be added. {error}"
 
 
-def quick_comparison(table: Table) -> Comparison | str:
+def quick_comparison(table: Table, known: KnownRoles) -> Comparison | str:
     """The default comparison of methods, that of the quickest on a large table, or why there is none."""
     has_classes = table.target_is_label or len(table.target_levels or ()) == 2
     if has_classes and not _is_small(table):
         return "No comparison of methods was added, because it may take long. Run causalinv fit for one."
     is_large = max(len(table.moments.columns), len(table.moments.environments)) > _QUICK_LINEAR_VARIABLES
+    methods = (["erm"] if has_classes else ["erm", "anchor"]) if is_large else None
+    before = [name for name in table.variables if name in (*known.before, *known.adjust)]
+    after = [name for name in table.variables if name in known.after]
     try:
-        return compare_table(table, (["erm"] if has_classes else ["erm", "anchor"]) if is_large else None)
+        return compare_table(table, methods, before=before, after=after)
     except InputError as error:
         return f"No comparison of methods could be added. {error}"
 
@@ -103,7 +107,8 @@ def graph_picture(graph: LearnedGraph, target: str | None) -> Picture | str:
     except InputError as error:
         return str(error)
     where = "The causal graph" if target is None else f"The causal graph, with {target} outlined"
-    return Picture(figure, f"{where}. An edge shows its probability, unless that is over 0.95.")
+    numbers = "An edge shows its probability, unless that is over 0.95. With no arrow, it counts both ways."
+    return Picture(figure, f"{where}. {numbers}")
 
 
 def residuals_part(diagnosis: Diagnosis) -> Part:

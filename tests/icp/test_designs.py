@@ -227,3 +227,12 @@ def test_a_category_given_twice_is_one_cause():
     codes = rng.binomial(2, 0.2 + 0.3 * e)
     X = pd.DataFrame({"name": np.array(list("abc"))[codes], "code": np.array(list("xyz"))[codes]})
     assert ci.ICP().fit(X, codes % 2 + codes + rng.normal(size=900), environments=e).causes_ == ["name"]
+
+
+def test_the_legend_names_a_variable_that_is_not_fitted_beside_the_probable_cause():
+    rows = data("plm", "Gasoline")
+    predictors = rows[["lincomep", "lrpmg", "lcarpcap"]]
+    icp = ci.ICP().fit(predictors, rows["lgaspcar"], environments=rows["country"], time=rows["year"])
+    alone = smf.ols("lgaspcar ~ lincomep + country", rows).fit().params["lincomep"]
+    assert icp.effects_.loc["lincomep", "effect"] == pytest.approx(alone)
+    assert "lincomep is fitted in place of a probable cause" in " ".join(str(icp.summary()).split())

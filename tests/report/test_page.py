@@ -105,3 +105,10 @@ def test_a_browser_shows_the_names_and_runs_nothing(tmp_path):
     assert run.stdout.count("<img") == 5
     # A blocked script, style or image would be logged.
     assert "CONSOLE" not in run.stderr
+
+
+def test_the_added_comparison_knows_what_the_discovery_was_told(tmp_path):
+    arm, noise = np.random.default_rng(0).normal(size=(2, 600))
+    table = frame_table(pd.DataFrame({"arm": arm}), pd.Series(arm + noise, name="y"), np.arange(600) // 200)
+    assert "may not be direct causes" in report(tmp_path, table)
+    assert "may not be direct causes" not in report(tmp_path, table, before=["arm"])
