@@ -327,3 +327,17 @@ def test_intervals_cover_near_a_double_root():
         irm = ci.IRM().fit_table(model.sample(1000, generator))
         covered.append(np.abs(irm.coef_ - np.pad(model.causal_weights, (0, 5))) < 1.96 * irm.stderr_)
     assert np.mean(covered) > 0.92 and irm.stderr_.max() < 0.15
+
+
+@pytest.mark.parametrize(("causes", "rows", "noise", "seed"), [(60, 70, 0, 17), (20, 40, 0.05, 17)])
+def test_a_graph_that_holds_few_of_many_causes_discards_none(causes, rows, noise, seed):
+    generator = np.random.default_rng(seed)
+    effects = generator.normal(size=causes)
+    effects /= np.linalg.norm(effects)
+    sems, names = [], [*(f"H{i}" for i in range(causes)), "Z", "Y"]
+    for slope in 4, 6:
+        weights = np.zeros((causes + 2, causes + 2))
+        weights[:causes, -1], weights[-1, -2] = effects, slope
+        sems.append(ci.SEM.from_weights(weights, sd=np.append(np.ones(causes + 1), noise), names=names))
+    irm = ci.IRM().fit(ci.sample(sems, rows, generator), "Y", environments="environment")
+    assert irm.coef_ == pytest.approx([*effects, 0], abs=noise + 1e-9)

@@ -4,7 +4,7 @@ IRM's test sees a changing effect of the target only through the target's own re
 view, above all of classes. The graph and the discriminants see the effect's own mechanism. Each proposes
 what to discard, and a proposal counts only if it passes IRM's test too. Columns that are mixtures of the true
 variables mislead the graph. It then finds no parents that leave the target's mechanism unchanged, and so it
-is heard only where it does.
+is heard only where it does. Nor does it overrule the search if it was learnt without columns that matter.
 """
 
 from collections.abc import Iterator
@@ -12,8 +12,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.special import chdtri
 
-from causalinv._support.arrays import Floats
+from causalinv._support.arrays import Floats, Ints
 from causalinv._support.errors import InputError, quote_all
 from causalinv.learners.solvers.irm.column_sets import plausible_sets
 from causalinv.learners.solvers.irm.descent import complement
@@ -26,6 +27,8 @@ from causalinv.learners.table_risks import SquaredRisks, TableRisks
 _AGREEING = 0.02
 # Past this share, a set of columns looks invariant only because it predicts next to nothing.
 _UNRELATED = 0.9
+# Columns matter if they save this much deviance a row beyond chance: about a tenth of the squared error.
+_MATERIAL = 0.1
 
 
 def weigh_evidence(risks: TableRisks, search: Search, found: Solution, may_replace: bool) -> Solution:
@@ -45,6 +48,8 @@ def weigh_evidence(risks: TableRisks, search: Search, found: Solution, may_repla
             continue
         if not len(found.outcome.accepted):
             return Solution(weights, kernel, outcome, used=used)
+        if used is not None and _graph_lacks_causes(risks, used):
+            continue
         if not may_replace:
             return replace(found, doubts=[*found.doubts, f"it relies on what changes: {evidence}"])
         better = replace(found, weights=weights, kernel=kernel, outcome=outcome, used=used)
@@ -58,6 +63,20 @@ def weigh_evidence(risks: TableRisks, search: Search, found: Solution, may_repla
 def _gap(ours: Floats, theirs: Floats) -> float:
     """The variance of two predictors' difference, over the larger one's, from their whitened slopes."""
     return float(np.sum((ours - theirs) ** 2) / np.max([ours @ ours, theirs @ theirs, 1e-300]))
+
+
+def _graph_lacks_causes(risks: TableRisks, used: Ints) -> bool:
+    """Whether some of the `used` columns lie outside the graph, and yet help to predict the target.
+
+    Of many weak causes the graph holds only a few, and it may then take one of those for an effect.
+    """
+    inside = risks.columns_of(name for name in risks.roles.names if name != risks.table.target)
+    few, many = risks.features_of(np.intersect1d(used, inside)), risks.features_of(used)
+    if not (outside := many.shape[1] - few.shape[1]):
+        return False
+    fits = (risks.descend(risks.shares, np.zeros(risks.dimension), basis)[0] for basis in (few, many))
+    saved = risks.deviance_gaps(*(risks.values(fit) @ risks.shares for fit in fits))
+    return bool(saved > _MATERIAL + chdtri(outside, MARGINAL) / risks.sizes.sum())
 
 
 def _may_graph_differ(risks: TableRisks, search: Search, found: Solution) -> bool:
