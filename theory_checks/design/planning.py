@@ -78,6 +78,8 @@ class Design(Summarised):
                 f"Then, with probability {needed.power:.0%} (simulated, standard error {needed.error:.0%}), "
                 f"{needed.success}."
             )
+        if self.model.description:
+            blocks.append(f"This takes the model as true. {self.model.description}")
         heading = f"Design for {GOALS[self.goal]}, with the target {self.model.target}"
         return Summary([Section(heading, blocks)])
 

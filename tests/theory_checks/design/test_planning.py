@@ -118,3 +118,9 @@ def test_bad_options_are_named(options, message):
 
 def test_an_empty_time_limit_is_admitted():
     assert design(FORK, goal="irm", time_limit=0).status == "undecided"
+
+
+def test_a_design_repeats_what_the_model_leaves_in_doubt():
+    doubt = "The data do not tell the direction of A → C."
+    model = ci.Model(FORK.sem, FORK.environments, "Y", doubt)
+    assert doubt in " ".join(str(design(model).summary()).split())
