@@ -32,9 +32,9 @@ class CentredRisks(QuadraticRisks):
 
 
 def row_counts(risks: Risks) -> Floats:
-    """Rows per environment of a sample."""
+    """The independent rows that each environment of a sample is worth."""
     assert risks.counts is not None
-    return risks.counts
+    return risks.counts / risks.design_effect
 
 
 def dispersions(risks: Risks, values: Floats) -> Floats:
@@ -60,7 +60,7 @@ def gradient_covariances(risks: Risks, v: Floats) -> Floats:
     supposed = dispersions(risks, risks.values(v))[:, None, None] * risks.hessians(v)
     if isinstance(risks, LogisticRisks):
         scores = (x * (expit(x @ v) - classes[1])[:, None] for x, classes, _ in risks.parts)
-        shown = np.array([part.T @ part for part in scores]) / counts
+        shown = np.array([part.T @ part / len(part) for part in scores])
         # A good classifier's variance comes from rare mistakes, and a small sample may have none of them.
         is_short = shown @ v @ v < supposed @ v @ v
         return np.where(is_short[:, None, None], supposed, shown) / counts
@@ -75,7 +75,7 @@ def gradient_covariances(risks: Risks, v: Floats) -> Floats:
 
     # The second term keeps a perfect fit's round-off from counting as evidence.
     floor = 2 * RANK_TOLERANCE * risks.target_moments.mean() * risks.hessians(v)
-    return (risks.table.sum_over_rows(summarise) / counts + floor) / counts
+    return (risks.table.sum_over_rows(summarise) / risks.table.moments.counts[:, None, None] + floor) / counts
 
 
 def orthogonality_pvalue(

@@ -23,10 +23,13 @@ class Risks(ABC):
         Names for the environments, where they have any.
     counts
         Rows per environment if the risks are a sample's, and None if they are exact.
+    design_effect
+        How many of those rows are worth one independent row.
     """
 
     dimension: int
     counts: Floats | None = None
+    design_effect: float = 1.0
     environments: tuple[Hashable, ...] = ()
 
     @abstractmethod

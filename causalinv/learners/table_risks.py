@@ -101,7 +101,7 @@ class TableRisks(Risks):
         return Units.of(self._study) if self._study.has_rows else None
 
     @cached_property
-    def design_effect(self) -> float:
+    def design_effect(self) -> float:  # type: ignore[override]  # a cached property can be written too
         """How many of `counts` are worth one independent row, in the direction where that is most."""
         if self.units is None:
             return self.dispersion()

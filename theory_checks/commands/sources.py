@@ -60,9 +60,7 @@ class Source(ReadOptions, _Choice):
         if self.model is not None:
             return as_model(self.model, target=self.target, loss=self.loss, reference=self.reference)
         reading = {option.name: getattr(self, option.name) for option in fields(DataOptions)}
-        table = DataOptions(**reading).read()
-        table.allow_side("A check of the theory")
-        return table
+        return DataOptions(**reading).read()
 
 
 NO_SOURCE = Source()

@@ -10,6 +10,7 @@ import numpy as np
 from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError
 from causalinv.core.moments import Moments
+from causalinv.core.neighbours import with_neighbours
 from causalinv.core.risks import QuadraticRisks, Risks
 from causalinv.core.table import Table
 from causalinv.sem import Model
@@ -103,7 +104,7 @@ def _problem(
         return model_problem(as_model(source, target=target, loss=loss, reference=reference))
     if isinstance(source, Table):
         table = source if target in (None, source.target) else source.derive(target=target)
-        return table_problem(table, loss or "squared", reference)
+        return table_problem(with_neighbours(table), loss or "squared", reference)
     if isinstance(source, Moments):
         if target is None:
             raise InputError("A landscape needs a target, and Moments name none.")

@@ -7,6 +7,7 @@ from typing import Any
 from causalinv._support.errors import InputError, quote
 from causalinv._support.parameters import check_level
 from causalinv.core.moments import Moments
+from causalinv.core.neighbours import with_neighbours
 from causalinv.core.table import Table
 from causalinv.data import as_table
 from causalinv.output.summary import Grid, Section, Summarised, Summary
@@ -75,7 +76,7 @@ class DataReport(Summarised):
         scope = f"Target: {self.target}. Rows: {sum(self.rows.values()):,}. Environments: {len(self.rows):,}."
         rows = [[t.name, t.loss, t.pvalue, t.verdict, t.highest_rank] for t in self.tests]
         tests: list[str | Grid] = [
-            f"Each test is of v'∇R(v) = 0 everywhere, at level {self.alpha:g}, for independent rows.",
+            f"Each test is of v'∇R(v) = 0 everywhere, at level {self.alpha:g}.",
             Grid(["Predictor", "Loss", "p-value", "Invariance", "Highest rank"], rows),
         ]
         if any(test.is_undecided for test in self.tests):
@@ -135,7 +136,7 @@ def check_data(
     check_level(alpha)
     if isinstance(X, Moments):
         X = Table.from_moments(X, y)
-    table = X if isinstance(X, Table) else as_table(X, y, environments)
+    table = with_neighbours(X if isinstance(X, Table) else as_table(X, y, environments))
     moments, deadline = table.moments, Deadline(time_limit)
     if len(labels := moments.environments) < 2:
         raise InputError(f"Invariance needs two environments, and all rows are in {quote(labels[0])}.")

@@ -10,6 +10,7 @@ from causalinv._support.errors import InputError, check_choice, quote
 from causalinv.core.logistic import LogisticRisks
 from causalinv.core.risks import Risks
 from causalinv.core.table import Table
+from causalinv.core.units import Units
 from causalinv.sem.model_file import LOSSES
 from theory_checks.problems.problem import INTERCEPT, Problem
 from theory_checks.problems.reference import best_on, fit_reference
@@ -50,6 +51,9 @@ def table_problem(table: Table, loss: str = "squared", reference: Sequence[Any] 
     risks: Risks = CentredRisks(table) if loss == "squared" else _logistic_risks(table)
     source = "exact moments" if moments.is_population else f"{moments.counts.sum():,.0f} rows"
     grounds = f"The risks come from {source}" + ", centred at the pooled means" * (loss == "squared") + "."
+    if units := Units.of(table):
+        risks.design_effect = _design_effect(table, units)
+        grounds += f" The rows are dependent, so {risks.design_effect:.3g} of them count as one."
     if risks.counts is not None and (factor := allowance(risks)) > 1:
         grounds += f" Without the rows, the tests let growing noise multiply a variance by up to {factor:g}."
     return Problem(names, risks, *fit_reference(risks, reference, table.variables), grounds)
@@ -64,7 +68,17 @@ def risks_problem(risks: Risks, loss: str | None = None, reference: Sequence[Any
     return problem
 
 
+def _design_effect(table: Table, units: Units) -> float:
+    """The largest for a least-squares gradient, at the pooled fit or at 0, along a column or that fit."""
+    centred = table.rows().values - table.moments.pooled.means[0]
+    columns, target = centred[:, :-1], centred[:, -1]
+    fitted = columns @ best_on(CentredRisks(table), np.eye(columns.shape[1]))
+    scores = (np.column_stack([columns, fitted]) * errors[:, None] for errors in (target - fitted, target))
+    return float(max(units.effects(each).max() for each in scores))
+
+
 def _check(table: Table, loss: str) -> None:
+    table.allow_side("A check of the theory", "cluster", "time")
     moments, levels = table.moments, len(table.target_levels or ())
     if not 0 < (width := len(moments.columns) - 1) <= MOST_COLUMNS:
         raise InputError(f"The checks on rows take 1 to {MOST_COLUMNS} predictor columns, not {width:,}.")

@@ -1,7 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 import causalinv as ci
+from causalinv.core.neighbours import with_neighbours
 from causalinv.data import as_table
 from theory_checks import (
     LogisticRisks,
@@ -12,7 +15,8 @@ from theory_checks import (
     invariant_predictors,
     search_predictors,
 )
-from theory_checks.sampling_error import CentredRisks
+from theory_checks.problems.of_data import table_problem
+from theory_checks.sampling_error import CentredRisks, gradient_covariances
 
 EXAMPLE = ci.example("example-2.1")
 
@@ -101,3 +105,33 @@ def test_logistic_loss_keeps_the_level_when_mistakes_are_rare():
 def test_a_bad_level_is_refused():
     with pytest.raises(ci.InputError, match="alpha"):
         check_predictor(from_moments(20, 0), [1, 0], alpha=5)
+
+
+def three_series(seed):
+    generator, sites = np.random.default_rng(seed), []
+    for site, slope in enumerate([1, 2, -1]):
+        x, noise, own = lfilter([0.6], [1, -0.8], generator.normal(size=(3, 600)))
+        sites.append(pd.DataFrame({"X": x, "Z": slope * (x + noise) + own, "Y": x + noise, "site": site}))
+    return pd.concat(sites, ignore_index=True)
+
+
+def test_the_test_keeps_its_level_on_time_series():
+    tables = (with_neighbours(as_table(three_series(seed), "Y", "site")) for seed in range(60))
+    assert sum(not check_predictor(table_problem(table).risks, [1, 0]) for table in tables) <= 6
+    assert "count as one" in str(check_data(three_series(0), "Y", "site").summary())
+
+
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+def test_copies_of_a_row_in_one_cluster_add_no_evidence(loss):
+    rows = EXAMPLE.sample(300, 0).assign(Y=lambda frame: frame["Y"] > 0)
+    copies = rows.loc[rows.index.repeat(5)]
+    once = table_problem(as_table(rows, "Y", "environment"), loss)
+    often = table_problem(as_table(copies, "Y", "environment", clusters=copies.index.to_numpy()), loss)
+    covariances = (gradient_covariances(each.risks, once.pooled) for each in (once, often))
+    assert next(covariances) == pytest.approx(next(covariances), rel=0.02)
+
+
+def test_survey_weights_are_refused_rather_than_ignored():
+    rows = EXAMPLE.sample(50, 0)
+    with pytest.raises(ci.InputError, match="cannot allow for sample_weight"):
+        check_data(as_table(rows, "Y", "environment", sample_weight=np.linspace(1, 2, len(rows))))
