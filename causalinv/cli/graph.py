@@ -85,16 +85,19 @@ def graph(
         acts_on.setdefault(text[:start] + rest, []).extend(names(listed))
     knowledge = Knowledge([names(tier) for tier in tiers or ()], absent, present, acts_on)
     found = learn_graph(table, knowledge, jobs)
-    print(to_json(found.to_dict()) if json else found.summary())
-    if export is not None:
-        found.summary().save(export)
-    if report is not None:
-        from causalinv.cli import typed_command
-        from causalinv.report.page import write_graph_report
+    # The files come first, as a reader such as `head` may end the command; one that fails loses no result.
+    try:
+        if export is not None:
+            found.summary().save(export)
+        if report is not None:
+            from causalinv.cli import typed_command
+            from causalinv.report.page import write_graph_report
 
-        write_graph_report(report, found, target=target, command=typed_command())
-    for path in output or ():
-        save_graph(found, path, target)
+            write_graph_report(report, found, target=target, command=typed_command())
+        for path in output or ():
+            save_graph(found, path, target)
+    finally:
+        print(to_json(found.to_dict()) if json else found.summary())
 
 
 def _halves(text: str, sign: str, form: str) -> tuple[str, str]:

@@ -73,3 +73,12 @@ def test_bad_options_get_one_message(cli, data, options, message):
 def test_the_target_need_not_be_listed_among_the_predictors(cli, data):
     run = cli("graph", *data, "--target", TARGET, "--predictors", CAUSE)
     assert run.status == 0 and TARGET in run.out and EFFECT not in run.out
+
+
+def test_files_are_written_even_if_nobody_reads_the_output(cli, data, tmp_path, monkeypatch):
+    def hang_up(_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("causalinv.cli.graph.print", hang_up, raising=False)
+    assert cli("graph", *data, "-o", tmp_path / "graph.dot").status == 130
+    assert (tmp_path / "graph.dot").exists()
