@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import chdtri
 
 from causalinv._support.arrays import Bools, Floats, Ints
 from causalinv._support.errors import InputError, for_caller, option
@@ -21,6 +22,8 @@ _EVIDENCE = 3.1
 # Dependence that adds less than this share to a mean's variance is harmless.
 _HARMLESS = 0.2
 _MOST_REACH = 400
+# How often unrelated environments are taken to share their shocks.
+_SHARING_LEVEL = 0.02
 
 
 def with_neighbours(table: Table) -> Table:
@@ -52,6 +55,28 @@ def reach_in_time(rows: Rows) -> int:
     rows = rows.take(np.lexsort([rows.side["time"], rows.codes])[: 10 * _MOST_ROWS])
     centred, _ = _centred(rows.values[:, -(_MOST_CELLS // _MOST_ROWS) :], rows.codes)
     return _reach(_noises(centred, np.zeros(centred.shape[1], dtype=bool), [-1]))
+
+
+def share_shocks(rows: Rows, has_target: bool) -> bool:
+    """Whether the noise of different environments moves together from one time to the next.
+
+    If they are seldom observed at the same times, that cannot be seen, and is assumed where they overlap.
+    """
+    rows = rows.take(np.lexsort([rows.side["time"], rows.codes]))
+    times, is_last = rows.side["time"], np.diff(rows.codes, append=-1) != 0
+    is_step = ~is_last[:-1] & (np.diff(times) > 0)
+    _, places, counts = np.unique(times[1:][is_step], return_inverse=True, return_counts=True)
+    if counts[counts > 1].sum() <= len(places) / 2:
+        return bool((np.sort(times[np.roll(is_last, 1)])[1:] < np.sort(times[is_last])[:-1]).any())
+    centred, _ = _centred(rows.values[:, -(_MOST_CELLS // _MOST_ROWS) :], rows.codes)
+    watched = [-1] if has_target else list(range(centred.shape[1]))
+    noises = _noises(centred, np.zeros(centred.shape[1], dtype=bool), watched)[:, len(watched) :]
+    steps = np.diff(noises, axis=0)[is_step] * (counts > 1)[places, None]
+    together = [np.square(np.bincount(places, own)).sum() for own in steps.T]
+    # Successive steps overlap, so three are worth two.
+    freedom = np.count_nonzero(counts > 1) * 2 / 3
+    bar = chdtri(freedom, _SHARING_LEVEL / len(watched)) / freedom
+    return bool(np.any(together > bar * np.square(steps).sum(axis=0)))
 
 
 def _reach_in_file(rows: Rows, has_target: bool) -> int:

@@ -19,7 +19,7 @@ from scipy.special import chdtri, fdtrc, fdtri, ndtri, stdtrit
 
 from causalinv._support.arrays import Floats, Ints
 from causalinv._support.errors import InputError, quote
-from causalinv.core.neighbours import reach_in_time
+from causalinv.core.neighbours import reach_in_time, share_shocks
 from causalinv.core.precision import RANK_TOLERANCE
 from causalinv.core.rows import Rows
 from causalinv.core.table import Table
@@ -70,7 +70,7 @@ class Units:
         The degrees of freedom of an estimate's variance.
     """
 
-    _most_shortfall = np.inf
+    _most_shortfall, _shares_shocks = np.inf, False
 
     def __init__(self, rows: Rows, reach: int = 0, width: int = 1) -> None:
         """Rows up to `reach` apart are dependent, unless there are clusters. Tests have `width` scores."""
@@ -83,13 +83,12 @@ class Units:
         # Row `_rows[i]` counts `_loads[i]` times in unit `_units[i]`.
         if waves:
             self._units, self._rows, self._loads = waves.units, waves.rows, waves.loads
-            # Shocks that environments share cancel in a comparison, and add up in an estimate.
-            shared = waves.numbers if waves.are_parallel else self._units
         else:
-            self._units = shared = np.unique(rows.side.get("cluster", everyone), return_inverse=True)[1]
+            self._units = np.unique(rows.side.get("cluster", everyone), return_inverse=True)[1]
             self._rows, self._loads = everyone, np.ones(len(codes))
-        self._sums = _adder(shared, self._rows, self._loads * self.weights[self._rows], len(codes))
-        self.freedom = max(self._sums.shape[0] - (not self._waves), 1)
+        self._sums = _adder(self._units, self._rows, self._loads * self.weights[self._rows], len(codes))
+        shares = self._masses / self._masses.sum()
+        self.freedom = float(max(sum(waves.freedoms(shares)) if waves else self._sums.shape[0] - 1, 1))
 
     @classmethod
     def of(cls, table: Table, order: Ints | None = None) -> Self | None:
@@ -102,6 +101,8 @@ class Units:
         elif "time" in table.side and "cluster" not in table.side:
             reach = reach_in_time(rows)
         units = cls(rows if order is None else rows.take(order), reach, len(table.moments.columns))
+        if units._waves:
+            units._shares_shocks = share_shocks(rows, table.has_target)
         if table.own_intercepts:
             units._most_shortfall = _MOST_WITHIN
         if not table.environments_are_clusters or "time" in table.side:
@@ -110,9 +111,31 @@ class Units:
 
     def covariance(self, scores: Floats, fitted: int = 0) -> Floats:
         """That of the weighted sum of the scores of a fit of `fitted` coefficients."""
-        sums, rows = self._sums @ scores * np.sqrt(self.shortfall(scores)[0]), len(scores)
-        spent = (rows - 1) / max(rows - fitted, 1) if fitted else 1.0
-        return np.asarray(sums.T @ sums * (len(sums) / self.freedom * spent))
+        if self._waves:
+            sums = self._series_sums(self._waves, scores)
+        else:
+            sums = self._sums @ scores * np.sqrt(self._sums.shape[0] / self.freedom)
+        spent = (len(scores) - 1) / max(len(scores) - fitted, 1) if fitted else 1.0
+        return np.asarray(sums.T @ sums * spent)
+
+    def between_series(
+        self, scores: Floats, residuals: Floats, leverages: Floats
+    ) -> tuple[Floats, float] | None:
+        """The variances of slopes by which to compare the series' own, and their freedom. None for clusters.
+
+        Only the waves can serve, since a series' sum holds its difference from the rest. Each series counts
+        as in the F test: alike, but for its share of the `leverages`, by which the common slope follows it.
+        """
+        if self._waves is None:
+            return None
+        shares = leverages / (leverages.sum(axis=0) + 1e-300)
+        says = np.where(shares > 1e-8, 1 + 1e-9 - shares, 0)
+        scores = scores * np.sqrt(says / (says.sum(axis=0) * shares + 1e-300))[self._codes]
+        # A score is a product. Its waves miss more than its own roughness says, and less than a residual's.
+        shortfall = np.sqrt(self.shortfall(scores)[0] * self.shortfall(residuals)[0])
+        # Unequal series make the F statistic's numerator less steady too, which is charged to this freedom.
+        freedom = np.median(1 / ((1 + 1 / self._waves.counts) @ self._shares(scores) ** 2 - 1 / len(shares)))
+        return np.square(self._sums @ scores).sum(axis=0) * shortfall, float(freedom)
 
     def effects(self, scores: Floats, *, pooled: bool = False) -> Floats:
         """By column, the design effect, at least 1, of the environments' means or of the `pooled` one."""
@@ -120,7 +143,9 @@ class Units:
         centred = scores - (self._members @ scores / self._masses[:, None])[self._codes]
         plain = (self.weights * sizes[self._codes]) @ np.square(centred)
         if pooled and self._waves:
-            found = np.square(self._sums @ (centred * sizes[self._codes, None])).sum(axis=0)
+            centred *= sizes[self._codes, None]
+            found = np.maximum(np.square(self._sums @ centred).sum(axis=0), self._shared_variances(centred))
+            found *= self._waves.shortfall(centred, _MOST_WITHIN)[0]
         else:
             scores = self._without_cycle(scores)
             cells = self._cells(scores) * sizes[:, None] * np.sqrt(self.shortfall(scores)[0])
@@ -139,10 +164,9 @@ class Units:
         effects = self.effects(columns, pooled=not self._waves) if columns.size else np.zeros(0)
         return np.append(0, np.minimum(effects / len(columns), 1 / count))
 
-    @property
-    def student_ratio(self) -> float:
+    def student_ratio(self, tail: float = _INTERVAL_TAIL) -> float:
         """What a standard error must be multiplied by for a normal interval to be Student's."""
-        return float(stdtrit(self.freedom, _INTERVAL_TAIL) / ndtri(_INTERVAL_TAIL))
+        return float(stdtrit(self.freedom, tail) / ndtri(tail))
 
     @property
     def contrast_freedom(self) -> float:
@@ -174,6 +198,36 @@ class Units:
         left = max(1 - leverage, 1 / self.contrast_freedom)
         freedom = 1 / (1 / (self.contrast_freedom * left) + doubt**2 / 2)
         return self._judge(whole - rest, ranks[0], left, freedom), self._judge(rest, ranks[1], left, freedom)
+
+    def _series_sums(self, waves: Waves, scores: Floats) -> Floats:
+        """Rows whose squares add up to the variance of a total over time series.
+
+        Two estimates are pooled by their degrees of freedom: that with each series as a cluster, which counts
+        most where they are many and short, and that of the waves. Each column is then stretched, so that its
+        95% interval at `freedom` is the one at its own degrees of freedom.
+        """
+        shortfall, doubt = waves.shortfall(scores, _MOST_WITHIN)
+        of_series, of_waves = waves.freedoms(self._shares(scores), doubt)
+        # The fit uses up one degree of freedom of each.
+        by_series = self._members @ scores * np.sqrt(of_series + 1)
+        by_wave = self._sums @ scores * np.sqrt((of_waves + 1) * shortfall)
+        sums, freedom = np.vstack([by_series, by_wave]), of_series + of_waves
+        own = stdtrit(np.maximum(freedom, 2), 0.975) / np.sqrt(freedom)
+        shared = np.sqrt(self._shared_variances(scores) * shortfall / (np.square(sums).sum(axis=0) + 1e-300))
+        stretch = np.maximum(own, stdtrit(np.median(waves.counts), 0.975) * shared)
+        return np.asarray(sums * stretch / stdtrit(self.freedom, 0.975))
+
+    def _shares(self, scores: Floats) -> Floats:
+        """By column, each environment's share of the squared scores."""
+        squares = self._members @ (np.square(scores) * self.weights[:, None]) + 1e-300
+        return np.asarray(squares / squares.sum(axis=0))
+
+    def _shared_variances(self, scores: Floats) -> Floats:
+        """Shocks that series share cancel in a comparison, but add up in a total, as if of one series."""
+        if not (self._waves and self._shares_shocks):
+            return np.zeros(1)
+        adder = _adder(self._waves.numbers, self._rows, self._loads * self.weights[self._rows], len(scores))
+        return np.asarray(np.square(adder @ scores).sum(axis=0))
 
     def _judge(self, sums: Floats, rank: int, left: float, freedom: float) -> Comparison:
         units = sums[1:]

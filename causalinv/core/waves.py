@@ -17,7 +17,7 @@ _CORRELATIONS, _MOST_LAGS = 1 - np.geomspace(0.01, 1, 40), 500
 class Waves:
     """Those of each environment. Row ``rows[i]`` counts ``loads[i]`` times in wave ``units[i]``.
 
-    That wave is its environment's ``numbers[i]``-th, from 0.
+    That wave is its environment's ``numbers[i]``-th, from 0. Each environment has `counts` of them, or 1.
     """
 
     def __init__(self, codes: Ints, times: Floats, reach: int) -> None:
@@ -36,9 +36,17 @@ class Waves:
         self.units, self.rows, self.loads, self.numbers = map(np.concatenate, zip(*parts, strict=True))
         self._order, self._sizes, self._starts = order, sizes, np.cumsum(sizes) - sizes
         self._roughness, self._shortfalls = _autoregressive(*sorted(shapes)[len(shapes) // 2])
-        firsts, lasts = times[order[self._starts]], times[order[self._starts + sizes - 1]]
-        # Whether some environment begins before another has ended.
-        self.are_parallel = bool((np.sort(firsts)[1:] < np.sort(lasts)[:-1]).any())
+        self.counts = np.maximum([waves for _, waves in shapes], 1)
+
+    def freedoms(self, shares: Floats, doubt: Floats | float = 0.0) -> tuple[Floats, Floats]:
+        """The degrees of freedom that the series' own sums, and their waves, give the variance of a total.
+
+        The environments have these `shares` of it, by column, and unequal ones give fewer (Satterthwaite).
+        Waves count for less by the `doubt` in their shortfall, and if they are so few as to be biased.
+        """
+        bias = 2 / self.counts @ shares
+        of_waves = 1 / (1 / self.counts @ shares**2 + (doubt**2 + bias**2) / 2)
+        return 1 / np.square(shares).sum(axis=0) - 1, of_waves
 
     def shortfall(self, series: Floats, most: float) -> tuple[Floats, Floats]:
         """By column: the variance of a sum over the waves', up to `most`, and the error of its logarithm.

@@ -137,19 +137,23 @@ class SiteRegression:
             glm = glm.moved(means, np.tile(fit.slopes, (len(means), 1)))[0]
             if np.abs((glm.scores - before) * glm.fitted()[1]).max() < 1e-9:
                 break
-        levers = (glm.design.T - means[rows.codes, :-1]) @ pseudo_inverse(scatters.sum(axis=0)[:-1, :-1])
+        inverse = pseudo_inverse(scatters.sum(axis=0)[:-1, :-1])
+        levers = (glm.design.T - means[rows.codes, :-1]) @ inverse
         residuals = ((glm.outcomes - glm.fitted()[0]) * exposure)[:, None]
+        scores, fitted = levers * residuals, len(ones) - round(fit.freedom)
 
         def shown_by(independent: Units) -> _Fit:
-            variances = np.diag(independent.covariance(levers * residuals, len(ones) - round(fit.freedom)))
+            variances = np.diag(independent.covariance(scores, fitted))
             return fit._replace(variances=variances + 0 * fit.variances, freedom=independent.freedom)
 
         sandwich = contrasts = None
         if (independent := Units.of(replace(table, own_intercepts=True), order)) is not None:
-            sandwich = shown_by(independent)
+            sandwich = contrasts = shown_by(independent)
             if not table.side.keys() & DESIGN:
                 sandwich.variances[_is_shuffled(levers, independent)] = np.nan
-            contrasts = sandwich._replace(variances=sandwich.variances * independent.shortfall(residuals)[0])
+            leverages = np.vecdot(inverse @ scatters[:, :-1, :-1], inverse)
+            if between := independent.between_series(scores, residuals, leverages):
+                contrasts = fit._replace(variances=between[0] + 0 * sandwich.variances, freedom=between[1])
         if table.environments_are_clusters:
             sandwich = shown_by(Units(replace(rows, side={**rows.side, "cluster": rows.codes.astype(float)})))
         # An environment's own slope is no surer for its rows' weighing more than those of the others.

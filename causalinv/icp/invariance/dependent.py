@@ -70,7 +70,7 @@ class DependentTest(InvarianceTest):
             return SetFit(pvalue, risk)
         inverse, own = pseudo_inverse(fit.information), slice(len(fit.coef) - len(columns), None)
         errors = np.sqrt(np.diag(self._units.covariance(design * residuals @ inverse[:, own], len(inverse))))
-        errors *= self._units.student_ratio
+        errors *= self._units.student_ratio()
         errors[np.vecdot(inverse, fit.information)[own] < 1 - 1e-6] = np.inf
         units = self._scales[-1] / self._scales[chosen[1:] - 1]
         return SetFit(pvalue, risk, fit.coef[own, 0] * units, errors * units)

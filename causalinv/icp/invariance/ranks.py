@@ -62,7 +62,7 @@ class RankTest(InvarianceTest):
         else:
             pvalues = [part.pvalue for part in self._comparisons(chosen, fit)]
             shown = self._model.errors(self._rows.design[chosen[1:]], fit, self._units)
-            errors = np.where(np.isfinite(errors), shown * self._units.student_ratio, np.inf)
+            errors = np.where(np.isfinite(errors), shown * self._units.student_ratio(), np.inf)
         pvalue = min(1.0, len(pvalues) * min(pvalues)) if pvalues else 1.0
         scales = self._scales[chosen[1:] - 1]
         return SetFit(pvalue, 2 * fit.loss / count, fit.parameters[: len(columns)] / scales, errors / scales)

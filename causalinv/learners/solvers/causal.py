@@ -221,6 +221,7 @@ def _average(method: str, risks: TableRisks, choice: Choice, alpha: float) -> Li
     coefs = widen(np.array([narrow.predictor(w)["coef"] for w in weights])).reshape(stderrs.shape)
     coefs[stderrs == 0] = 0
     spread = np.sqrt(chances @ (stderrs**2 + (coefs - chances @ coefs) ** 2))
+    stderrs *= risks.units.student_ratio(alpha / 2) if risks.units else 1.0
     return fit.with_intervals(spread, alpha, _mixture_quantiles(chances, coefs, stderrs, alpha))
 
 
