@@ -232,7 +232,7 @@ def test_a_category_given_twice_is_one_cause():
 def test_the_legend_names_a_variable_that_is_not_fitted_beside_the_probable_cause():
     rows = data("plm", "Gasoline")
     predictors = rows[["lincomep", "lrpmg", "lcarpcap"]]
-    icp = ci.ICP().fit(predictors, rows["lgaspcar"], environments=rows["country"], time=rows["year"])
+    icp = ci.ICP().fit(predictors, rows["lgaspcar"], environments=rows["country"])
     alone = smf.ols("lgaspcar ~ lincomep + country", rows).fit().params["lincomep"]
     assert icp.effects_.loc["lincomep", "effect"] == pytest.approx(alone)
     assert "lincomep is fitted in place of a probable cause" in " ".join(str(icp.summary()).split())
