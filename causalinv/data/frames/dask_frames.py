@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from itertools import islice, repeat
+from itertools import accumulate, chain, islice, repeat
 from typing import Any
 
 import dask.dataframe as dd
@@ -29,29 +29,51 @@ PIECE_CELLS = 1 << 20
 
 
 @dataclass(frozen=True)
+class _Sized:
+    """A total over some partitions or chunks, and the number of rows in each."""
+
+    total: Any
+    sizes: list[int]
+
+    def __add__(self, other: "_Sized") -> "_Sized":
+        return _Sized(add(self.total, other.total), self.sizes + other.sizes)
+
+
+@dataclass(frozen=True)
 class Partitions:
-    """The `Chunks` of Dask frames. Each part is a function that reads a partition, and its delayed inputs."""
+    """The `Chunks` of Dask frames. Each part is a function that reads a partition, and its delayed inputs.
+
+    `sizes` are the partitions' numbers of rows, as the first pass found them.
+    """
 
     parts: Sequence[tuple[Callable[..., Iterator[Block]], Sequence[Any]]]
+    sizes: Sequence[int] = ()
 
     def total(self, convert: Callable[[Block], Rows], summarise: Callable[..., Any], numbered: bool) -> Any:
-        if not numbered:
-            return _added(self.each(lambda blocks: numbered_total(map(convert, blocks), summarise)))
-        # A partition waits only until those before it are counted.
-        totals, first = [], 0
-        for rows in self.each(lambda blocks: list(map(convert, blocks))):
-            totals.append(_task(lambda rows, first: numbered_total(rows, summarise, first), rows, first))
-            first = _task(lambda rows, first: first + sum(len(own.codes) for own in rows), rows, first)
-        return _added(totals)
+        def count_too(rows: Rows, first: int) -> _Sized:
+            return _Sized(summarise(rows, first), [len(rows.codes)])
+
+        def use(blocks: Iterator[Block], first: int) -> _Sized:
+            own = numbered_total(map(convert, blocks), count_too, first)
+            return _Sized(None, [0]) if own is None else _Sized(own.total, [sum(own.sizes)])
+
+        found = _added(self.each(use))
+        if numbered and found.sizes != self.sizes:  # `convert` drops rows, so the numbers were wrong
+            found = _added(replace(self, sizes=found.sizes).each(use))
+        return found.total
 
     def first(self, summarise: Callable[[Block], Any]) -> Any:
         return _added(
-            Partitions(self.parts[:1]).each(lambda blocks: _sum(*map(summarise, islice(blocks, 1))))
+            Partitions(self.parts[:1]).each(lambda blocks, _: _sum(*map(summarise, islice(blocks, 1))))
         )
 
-    def each(self, use: Callable[[Iterator[Block]], Any]) -> list[Any]:
-        """A task for each partition, which puts its blocks to `use`."""
-        return [_task(lambda *data, read=read: use(read(*data)), *inputs) for read, inputs in self.parts]
+    def each(self, use: Callable[[Iterator[Block], int], Any]) -> list[Any]:
+        """A task for each partition, which puts to `use` its blocks and the number of its first row."""
+        firsts = accumulate(chain([0], self.sizes, repeat(0)))
+        return [
+            _task(lambda *data, read=read, first=first: use(read(*data), first), *inputs)
+            for (read, inputs), first in zip(self.parts, firsts, strict=False)
+        ]
 
 
 def dask_table(data_sets: Sequence[DataSet], options: ReadOptions) -> Table:
@@ -67,11 +89,15 @@ def dask_table(data_sets: Sequence[DataSet], options: ReadOptions) -> Table:
     empty: list[Any] = [getattr(data, "_meta", data) for data in data_sets[0]]
     template, options = DataSet(*empty).sheet(options)
 
+    def take(blocks: Iterator[Block], _: int) -> _Sized:
+        own = digest(blocks, options)
+        return _Sized(own, [int(own.moments.counts.sum()) if own and own.moments else 0])
+
     def read(lessons: Lessons) -> Table:
         reader = partial(_blocks, template, options, lessons)
         chunks = Partitions([(partial(reader, own, number), inputs) for own, number, inputs in partitions])
-        digests = chunks.each(partial(digest, options=options))
-        return (_added(digests) or Digest.take([], options)).table(chunks)
+        found = _added(chunks.each(take))
+        return (found.total or Digest.take([], options)).table(replace(chunks, sizes=found.sizes))
 
     return with_target_order(build(read), options.order, template.target_order())
 
