@@ -14,6 +14,7 @@ if __name__ == "__main__":
         for name, predictors, test in [
             ("first run", 10, "robust"),
             ("second run", 10, "robust"),
+            ("first sweep", 12, "robust"),
             ("24 predictors", 24, "classic"),
             ("24 predictors", 24, "robust"),
         ]:
