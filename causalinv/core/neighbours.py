@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtri
+import scipy
 
 from causalinv._support.arrays import Bools, Floats, Ints
 from causalinv._support.errors import InputError, for_caller, option
@@ -75,7 +75,7 @@ def share_shocks(rows: Rows, has_target: bool) -> bool:
     together = [np.square(np.bincount(places, own)).sum() for own in steps.T]
     # Successive steps overlap, so three are worth two.
     freedom = np.count_nonzero(counts > 1) * 2 / 3
-    bar = chdtri(freedom, _SHARING_LEVEL / len(watched)) / freedom
+    bar = scipy.special.chdtri(freedom, _SHARING_LEVEL / len(watched)) / freedom
     return bool(np.any(together > bar * np.square(steps).sum(axis=0)))
 
 

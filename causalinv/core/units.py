@@ -15,7 +15,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.special import chdtri, fdtrc, fdtri, ndtri, stdtrit
+import scipy
 
 from causalinv._support.arrays import Floats, Ints
 from causalinv._support.errors import InputError, quote
@@ -50,13 +50,15 @@ class Comparison(NamedTuple):
 
     @property
     def pvalue(self) -> float:
-        return float(fdtrc(self.numerator, self.denominator, self.statistic / self.rank / self.effect))
+        return float(
+            scipy.special.fdtrc(self.numerator, self.denominator, self.statistic / self.rank / self.effect)
+        )
 
     @property
     def widening(self) -> float:
         """What the statistic must be divided by for χ² to reject where this does: see branch and bound."""
-        critical = self.rank * fdtri(self.numerator, self.denominator, 1 - _TEST_TAIL)
-        return float(self.effect * critical / chdtri(self.rank, _TEST_TAIL))
+        critical = self.rank * scipy.special.fdtri(self.numerator, self.denominator, 1 - _TEST_TAIL)
+        return float(self.effect * critical / scipy.special.chdtri(self.rank, _TEST_TAIL))
 
 
 class Units:
@@ -166,7 +168,7 @@ class Units:
 
     def student_ratio(self, tail: float = _INTERVAL_TAIL) -> float:
         """What a standard error must be multiplied by for a normal interval to be Student's."""
-        return float(stdtrit(self.freedom, tail) / ndtri(tail))
+        return float(scipy.special.stdtrit(self.freedom, tail) / scipy.special.ndtri(tail))
 
     @property
     def contrast_freedom(self) -> float:
@@ -212,10 +214,10 @@ class Units:
         by_series = self._members @ scores * np.sqrt(of_series + 1)
         by_wave = self._sums @ scores * np.sqrt((of_waves + 1) * shortfall)
         sums, freedom = np.vstack([by_series, by_wave]), of_series + of_waves
-        own = stdtrit(np.maximum(freedom, 2), 0.975) / np.sqrt(freedom)
+        own = scipy.special.stdtrit(np.maximum(freedom, 2), 0.975) / np.sqrt(freedom)
         shared = np.sqrt(self._shared_variances(scores) * shortfall / (np.square(sums).sum(axis=0) + 1e-300))
-        stretch = np.maximum(own, stdtrit(np.median(waves.counts), 0.975) * shared)
-        return np.asarray(sums * stretch / stdtrit(self.freedom, 0.975))
+        stretch = np.maximum(own, scipy.special.stdtrit(np.median(waves.counts), 0.975) * shared)
+        return np.asarray(sums * stretch / scipy.special.stdtrit(self.freedom, 0.975))
 
     def _shares(self, scores: Floats) -> Floats:
         """By column, each environment's share of the squared scores."""

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import xlogy
+import scipy
 
 from causalinv._support.arrays import Floats
 from causalinv._support.errors import InputError, quote
@@ -83,4 +83,6 @@ class CountRisks(TableRisks):
 
 def poisson_deviances(counts: Floats, means: Floats) -> Floats:
     """Twice the log-likelihood that each row loses to a mean that is its own count."""
-    return np.asarray(2 * (xlogy(counts, counts) - xlogy(counts, means) - counts + means))
+    return np.asarray(
+        2 * (scipy.special.xlogy(counts, counts) - scipy.special.xlogy(counts, means) - counts + means)
+    )

@@ -53,3 +53,10 @@ def test_anchors_need_no_environments(cli, command, frame):
     covariances = frame[["X2", "Y", "X1"]].cov()["X1"]
     assert found["coef"] == {"X2": pytest.approx(covariances["Y"] / covariances["X2"])}
     assert found["details"]["stderr"][0] > 0
+
+
+def test_least_squares_alone_starts_without_the_slow_imports(command):
+    arguments = [*command[:6], "--method", "erm"]
+    code = f"import sys, causalinv.cli as c; assert not c.main({arguments!r}); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout
+    assert {"scipy.special", "pandas", "numba"}.isdisjoint(loaded.split())
