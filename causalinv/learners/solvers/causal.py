@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtri, ndtr
+from scipy.special import chdtri, ndtr, ndtri
 
 from causalinv._support.arrays import Floats
 from causalinv._support.errors import check_choice, option, quote, quote_all
@@ -39,12 +39,18 @@ class Choice(NamedTuple):
 
 def solve_causal(risks: TableRisks, alpha: float = 0.05) -> LinearFit:
     """Average the fits on the target's probable parents. See `causalinv.CausalRegression`."""
-    return _average("Causal predictor", risks, choose_sets(risks, "parents"), alpha)
+    choice = choose_sets(risks, "parents")
+    likeliest, rivals = set(choice.sets[0][0]), []
+    # A neighbour whose direction is unknown may be a parent or not, whichever way the model leans.
+    for name in () if risks.is_brief else risks.roles.undirected:
+        own = tuple(other for other in risks.table.variables if other in likeliest ^ {name})
+        rivals.append((_varying(risks, own, choice.mixture), 0.0))
+    return _average("Causal predictor", risks, choice, alpha, rivals)
 
 
 def solve_stable(risks: TableRisks, alpha: float = 0.05) -> LinearFit:
     """Average the fits on all that predicts the target and is left undisturbed by the environments."""
-    return _average("Stable predictor", risks, choose_sets(risks, "stable"), alpha)
+    return _average("Stable predictor", risks, choose_sets(risks, "stable"), alpha, [])
 
 
 def choose_sets(risks: TableRisks, use: str, may_leave_out: bool = True) -> Choice:
@@ -194,13 +200,15 @@ def _misfits(risks: TableRisks, usual: Floats) -> Floats:
     return risks.deviance_gaps(risks.values(risks.minimise(usual)), risks.lowest_risks())
 
 
-def _average(method: str, risks: TableRisks, choice: Choice, alpha: float) -> LinearFit:
+def _average(method: str, risks: TableRisks, choice: Choice, alpha: float, rivals: Sets) -> LinearFit:
+    """The `rivals` have no weight in the average, but the intervals cover theirs."""
     check_level(alpha)
     table, (sets, mixture, notes) = risks.table, choice
     probabilities = inclusion(sets, table.variables)
-    narrow = risks.on([name for name, probability in probabilities.items() if probability])
-    chances, weights, errors = np.array([p for _, p in sets]), [], []
-    for own, _ in sets:
+    fitted = [*sets, *rivals]
+    narrow = risks.on([name for name in table.variables if any(name in own for own, _ in fitted)])
+    chances, weights, errors = np.array([p for _, p in fitted]), [], []
+    for own, _ in fitted:
         used = narrow.columns_of(own)
         basis = narrow.features_of(used)
         weights.append(narrow.descend(mixture, np.zeros(narrow.dimension), basis)[0])
@@ -217,12 +225,19 @@ def _average(method: str, risks: TableRisks, choice: Choice, alpha: float) -> Li
     fit = replace(fit, encoding=table.encoding, coef=widen(fit.coef))
     if risks.is_brief:
         return fit
-    stderrs = widen(np.array(errors)).reshape(len(sets), -1)
+    stderrs = widen(np.array(errors)).reshape(len(fitted), -1)
     coefs = widen(np.array([narrow.predictor(w)["coef"] for w in weights])).reshape(stderrs.shape)
     coefs[stderrs == 0] = 0
     spread = np.sqrt(chances @ (stderrs**2 + (coefs - chances @ coefs) ** 2))
     stderrs *= risks.units.student_ratio(alpha / 2) if risks.units else 1.0
-    return fit.with_intervals(spread, alpha, _mixture_quantiles(chances, coefs, stderrs, alpha))
+    ends, z = _mixture_quantiles(chances, coefs, stderrs, alpha), -ndtri(alpha / 2)
+    for coef, stderr in zip(coefs[len(sets) :], stderrs[len(sets) :], strict=True):
+        ends[:, 0], ends[:, 1] = (
+            np.fmin(ends[:, 0], coef - z * stderr),
+            np.fmax(ends[:, 1], coef + z * stderr),
+        )
+        spread = np.maximum(spread, (ends[:, 1] - ends[:, 0]) / (2 * z))
+    return fit.with_intervals(spread, alpha, ends)
 
 
 def _covariance(risks: TableRisks, weights: Floats, basis: Floats, mixture: Floats) -> Floats:

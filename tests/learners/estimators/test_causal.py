@@ -200,5 +200,7 @@ def test_a_neighbour_of_unknown_direction_is_named_even_if_it_gets_no_share():
         {"environments": rows["education"]},
     )
     fit = ci.CausalRegression().fit(predictors, rows["age"], **options)
-    assert ci.probable_causes(predictors, rows["age"], **options).loc["smoker", "probability"] > 0.25
-    assert "'smoker' (0%)" in " ".join(str(fit.summary()).split())
+    assert ci.probable_causes(predictors, rows["age"], **options).loc["hispanic", "probability"] > 0.25
+    assert "'hispanic' (0%)" in " ".join(str(fit.summary()).split())
+    low, high = fit.conf_int_.loc["hispanic=yes"]
+    assert low < rows.groupby("hispanic", observed=True)["age"].mean().diff().iloc[-1] < high == 0
