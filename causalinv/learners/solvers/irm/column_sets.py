@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from causalinv._support.arrays import Floats, Ints
+from causalinv.core.least_squares import partial_out
 from causalinv.core.precision import pooled_scales
 from causalinv.core.rows import Rows
 from causalinv.learners.solvers.irm.expansion import MOST_ROWS, Loss, invert
@@ -52,9 +53,8 @@ def plausible_sets(risks: SquaredRisks, loss: Loss, weights: Floats) -> Iterator
 
 def _without(matrices: Floats, at: Any) -> Floats:
     """The matrices with one row and column partialled out."""
-    links = np.delete(matrices[:, at], at, axis=1)
-    others = np.delete(np.delete(matrices, at, axis=1), at, axis=2)
-    return others - links[:, :, None] * (links / matrices[:, at, at, None])[:, None]
+    order = np.append(at, np.delete(np.arange(matrices.shape[1]), at))
+    return partial_out(matrices[:, order[:, None], order], 1, 0.0)[0]
 
 
 def _tails(risks: SquaredRisks, weights: Floats) -> float:
